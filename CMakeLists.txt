@@ -17,4 +17,5 @@ add_subdirectory(proto)
 
 if(CLMUX_TESTS)
   enable_testing()
+  add_subdirectory(tests)
 endif()
