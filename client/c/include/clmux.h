@@ -1,0 +1,410 @@
+/* libclmux: the C client of the clmux GPU daemon.
+ *
+ *     const char *source = "kernel void scale(global float *x, float a)"
+ *                          "{ x[get_global_id(0)] *= a; }";
+ *     float x[] = {1, 2, 3};
+ *     clmux_range range = {.rank = 1, .global = {3}};
+ *     clmux_connection *gpu;
+ *     clmux_program *program;
+ *     clmux_buffer *buffer;
+ *
+ *     if (clmux_connect(NULL, &gpu) || clmux_program_build(gpu, source, NULL, &program) ||
+ *         clmux_buffer_create(gpu, CLMUX_F32, 1, range.global, x, &buffer) ||
+ *         clmux_dispatch(gpu, program, "scale", &range,
+ *                        (clmux_arg[]){clmux_arg_buffer(buffer), clmux_arg_float(2.5)}, 2) ||
+ *         clmux_buffer_read(gpu, buffer, 0, 3, x))
+ *         fprintf(stderr, "%s\n", clmux_error_message(gpu));
+ *     clmux_disconnect(gpu);
+ *
+ * Order. Commands take effect in the order of the calls. A call marked "Waits" returns once it and
+ * everything before it has finished. A call marked "Queued" usually returns at once, and its
+ * command may stay in this process until clmux_flush() or a call that waits. Either way, your
+ * arrays and strings are yours again on return.
+ *
+ * Failure. When the daemon refuses a queued command it skips those behind it, and the next call
+ * that waits returns the error instead of doing its own work. (A queued call that moves much data
+ * may have to wait, and so may return it too.) The connection is then usable again. Buffers whose
+ * creation was refused or skipped give CLMUX_NOT_FOUND, and are freed like any other.
+ *
+ * Threads. One thread at a time may use a connection and its handles. Connections are independent.
+ *
+ * Fork. In a child, an inherited connection answers CLMUX_FORKED, and releasing it or its handles
+ * does not affect the parent. The child can connect for itself.
+ *
+ * The library never prints, aborts or raises a signal, and a signal does not interrupt it. */
+#ifndef CLMUX_H
+#define CLMUX_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CLMUX_API __attribute__((visibility("default")))
+#define CLMUX_CHECKED CLMUX_API __attribute__((warn_unused_result))
+
+typedef struct clmux_connection clmux_connection;
+typedef struct clmux_buffer clmux_buffer;
+typedef struct clmux_shm clmux_shm;
+typedef struct clmux_program clmux_program;
+typedef struct clmux_value clmux_value;
+
+/* The library's release, such as "0.1.0". */
+CLMUX_API const char *clmux_version(void);
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+/* Later releases may add codes: treat anything but CLMUX_OK as a failure. */
+typedef enum clmux_status {
+    CLMUX_OK = 0,
+
+    /* The codes of the wire protocol. The library's own checks use them too. */
+    CLMUX_BAD_MESSAGE = 1,
+    CLMUX_UNKNOWN_METHOD = 2,
+    CLMUX_INVALID_ARGUMENT = 3,
+    CLMUX_NOT_FOUND = 4,
+    CLMUX_ALREADY_EXISTS = 5,
+    CLMUX_TYPE_MISMATCH = 6,
+    CLMUX_OUT_OF_RANGE = 7,
+    CLMUX_TOO_LARGE = 8,
+    CLMUX_QUOTA_EXCEEDED = 9,
+    CLMUX_OUT_OF_MEMORY = 10,
+    CLMUX_BUILD_FAILED = 11,
+    CLMUX_PERMISSION_DENIED = 12,
+    CLMUX_UNSUPPORTED = 13,
+    CLMUX_DEVICE_ERROR = 14,
+
+    CLMUX_NO_DAEMON = 100,      /* nothing listens on the socket */
+    CLMUX_DISCONNECTED = 101,   /* the daemon went away */
+    CLMUX_PROTOCOL_ERROR = 102, /* the answer made no sense */
+    CLMUX_FORKED = 103,         /* the connection belongs to the parent process */
+    CLMUX_SYSTEM_ERROR = 104,   /* a system call failed in this process */
+    CLMUX_UNKNOWN_ERROR = 105   /* the daemon sent a code that is newer than this library */
+} clmux_status;
+
+/* The constant's name in lower case, such as "not_found". */
+CLMUX_API const char *clmux_status_name(clmux_status status);
+
+/* These three describe the connection's latest failure, and are valid until its next one. */
+
+/* For people: the cause, and where possible the remedy. Never NULL, even for a NULL connection. */
+CLMUX_API const char *clmux_error_message(const clmux_connection *connection);
+/* The compiler's log after CLMUX_BUILD_FAILED, otherwise "". */
+CLMUX_API const char *clmux_error_log(const clmux_connection *connection);
+/* A map, or NULL: "method" for a queued command; "requested", "used" and "limit" for a quota. */
+CLMUX_API const clmux_value *clmux_error_details(const clmux_connection *connection);
+
+/* ---- Connections ----------------------------------------------------------------------------- */
+
+enum {
+    CLMUX_ISOLATED = 1,   /* a private worker process, which shares no faults with other clients */
+    CLMUX_UNBUFFERED = 2, /* send each queued command at once, at one system call each */
+    CLMUX_NO_STAGING = 4  /* move arrays through the socket, never through shared memory */
+};
+
+/* Start from CLMUX_OPTIONS_INIT. Zero and NULL mean the default. */
+typedef struct clmux_options {
+    size_t size;        /* of this struct, so that it can grow */
+    const char *socket; /* $CLMUX_SOCKET, $XDG_RUNTIME_DIR/clmux/socket or /run/clmux/socket */
+    const char *name;   /* a label for `clmux status`; the process's name */
+    const char *device; /* an index such as "1", a type such as "cpu", or part of a name */
+    uint64_t flags;
+} clmux_options;
+
+/* clang-format off */
+#define CLMUX_OPTIONS_INIT {sizeof(clmux_options), NULL, NULL, NULL, 0}
+/* clang-format on */
+
+/* `options` may be NULL. Even a failure yields a connection, which holds the message and must be
+ * given to clmux_disconnect(); it is NULL only if memory ran out. Waits. */
+CLMUX_CHECKED clmux_status clmux_connect(const clmux_options *options,
+                                         clmux_connection **connection);
+
+/* Frees the connection with all its handles, and drops unfinished work. Accepts NULL. */
+CLMUX_API void clmux_disconnect(clmux_connection *connection);
+
+/* CLMUX_OK while the connection is usable. Otherwise the error that ended it, which every call on
+ * it returns from then on. Does not contact the daemon. */
+CLMUX_API clmux_status clmux_connection_status(const clmux_connection *connection);
+
+/* The daemon's greeting: "version", "features", "device" and "limits". Owned by the connection. */
+CLMUX_API const clmux_value *clmux_connection_info(const clmux_connection *connection);
+
+/* The path of the socket in use. */
+CLMUX_API const char *clmux_connection_socket(const clmux_connection *connection);
+
+/* Sends the queued commands without waiting for them. Call it before sleeping or computing on the
+ * host, so that the device works meanwhile. */
+CLMUX_CHECKED clmux_status clmux_flush(clmux_connection *connection);
+
+/* Waits. */
+CLMUX_CHECKED clmux_status clmux_sync(clmux_connection *connection);
+
+/* The answers of `devices` and `status`, to be given to clmux_value_free(). Wait. */
+CLMUX_CHECKED clmux_status clmux_query_devices(clmux_connection *connection, clmux_value **devices);
+CLMUX_CHECKED clmux_status clmux_query_status(clmux_connection *connection, clmux_value **status);
+
+/* ---- Buffers --------------------------------------------------------------------------------- */
+
+typedef enum clmux_dtype {
+    CLMUX_U8 = 0,
+    CLMUX_I8 = 1,
+    CLMUX_U16 = 2,
+    CLMUX_I16 = 3,
+    CLMUX_U32 = 4,
+    CLMUX_I32 = 5,
+    CLMUX_U64 = 6,
+    CLMUX_I64 = 7,
+    CLMUX_F16 = 8,
+    CLMUX_F32 = 9,
+    CLMUX_F64 = 10,
+    CLMUX_C64 = 11,
+    CLMUX_C128 = 12
+} clmux_dtype;
+
+#define CLMUX_RANK_MAX 8
+
+/* 0 and NULL for a number that is no dtype. */
+CLMUX_API size_t clmux_dtype_size(clmux_dtype dtype);
+CLMUX_API const char *clmux_dtype_name(clmux_dtype dtype);
+/* Takes "f32", "float32" and the like. */
+CLMUX_API bool clmux_dtype_parse(const char *name, clmux_dtype *dtype);
+
+/* Offsets and counts are in elements, and arrays hold elements of the buffer's dtype. A call whose
+ * range passes the end of a buffer changes nothing. Large arrays travel through shared memory. */
+
+/* A row-major buffer of `rank` extents that holds `data`, or zeros if that is NULL. Queued. */
+CLMUX_CHECKED clmux_status clmux_buffer_create(clmux_connection *connection, clmux_dtype dtype,
+                                               size_t rank, const uint64_t *shape, const void *data,
+                                               clmux_buffer **buffer);
+
+/* The same with one `element` throughout. Queued. */
+CLMUX_CHECKED clmux_status clmux_buffer_create_filled(clmux_connection *connection,
+                                                      clmux_dtype dtype, size_t rank,
+                                                      const uint64_t *shape, const void *element,
+                                                      clmux_buffer **buffer);
+
+/* Queued. */
+CLMUX_CHECKED clmux_status clmux_buffer_write(clmux_connection *connection, clmux_buffer *buffer,
+                                              uint64_t offset, uint64_t count, const void *data);
+
+/* Waits. */
+CLMUX_CHECKED clmux_status clmux_buffer_read(clmux_connection *connection, clmux_buffer *buffer,
+                                             uint64_t offset, uint64_t count, void *data);
+
+/* Queued. */
+CLMUX_CHECKED clmux_status clmux_buffer_fill(clmux_connection *connection, clmux_buffer *buffer,
+                                             uint64_t offset, uint64_t count, const void *element);
+
+/* Between buffers of one dtype; the ranges may overlap. Queued. */
+CLMUX_CHECKED clmux_status clmux_buffer_copy(clmux_connection *connection, clmux_buffer *dst,
+                                             uint64_t dst_offset, clmux_buffer *src,
+                                             uint64_t src_offset, uint64_t count);
+
+/* The answer of `buffer.info`, to be given to clmux_value_free(). Waits. */
+CLMUX_CHECKED clmux_status clmux_buffer_info(clmux_connection *connection, clmux_buffer *buffer,
+                                             clmux_value **info);
+
+/* Earlier commands that use the buffer still run. Accepts NULL. Queued. */
+CLMUX_API void clmux_buffer_free(clmux_buffer *buffer);
+
+/* Known without asking the daemon. All give 0 or NULL for NULL. */
+CLMUX_API clmux_dtype clmux_buffer_dtype(const clmux_buffer *buffer);
+CLMUX_API size_t clmux_buffer_rank(const clmux_buffer *buffer);
+CLMUX_API const uint64_t *clmux_buffer_shape(const clmux_buffer *buffer);
+CLMUX_API uint64_t clmux_buffer_count(const clmux_buffer *buffer);
+
+/* ---- Shared memory --------------------------------------------------------------------------- */
+
+/* Zeroed host memory that the device reads and writes with no copy in between. Waits. */
+CLMUX_CHECKED clmux_status clmux_shm_create(clmux_connection *connection, size_t bytes,
+                                            clmux_shm **shm);
+
+/* Page-aligned, and valid until the shm is freed or its connection is. */
+CLMUX_API void *clmux_shm_data(const clmux_shm *shm);
+CLMUX_API size_t clmux_shm_size(const clmux_shm *shm);
+
+/* `shm_offset` is in bytes. Queued: leave the range unchanged until a later call has waited. */
+CLMUX_CHECKED clmux_status clmux_buffer_write_shm(clmux_connection *connection,
+                                                  clmux_buffer *buffer, uint64_t offset,
+                                                  uint64_t count, clmux_shm *shm,
+                                                  size_t shm_offset);
+
+/* Waits. */
+CLMUX_CHECKED clmux_status clmux_buffer_read_shm(clmux_connection *connection, clmux_buffer *buffer,
+                                                 uint64_t offset, uint64_t count, clmux_shm *shm,
+                                                 size_t shm_offset);
+
+/* Unmaps at once; earlier commands that use the memory still run. Accepts NULL. Queued. */
+CLMUX_API void clmux_shm_free(clmux_shm *shm);
+
+/* ---- Programs -------------------------------------------------------------------------------- */
+
+/* Compiles OpenCL C, unless the daemon has it cached. `options` may be NULL. Waits. */
+CLMUX_CHECKED clmux_status clmux_program_build(clmux_connection *connection, const char *source,
+                                               const char *options, clmux_program **program);
+
+/* "kernels", "signatures", "log" and "cached". Owned by the program. */
+CLMUX_API const clmux_value *clmux_program_info(const clmux_program *program);
+
+/* Earlier dispatches still run. Accepts NULL. Queued. */
+CLMUX_API void clmux_program_free(clmux_program *program);
+
+/* The work-items of a dispatch. Only the first `rank` entries of each array count. */
+typedef struct clmux_range {
+    size_t rank; /* 1 to 3 */
+    uint64_t global[3];
+    uint64_t local[3]; /* all 0 lets the driver choose */
+    uint64_t offset[3];
+} clmux_range;
+
+typedef enum clmux_arg_kind {
+    CLMUX_ARG_BUFFER = 1,
+    CLMUX_ARG_INT = 2,
+    CLMUX_ARG_UINT = 3,
+    CLMUX_ARG_FLOAT = 4,
+    CLMUX_ARG_VECTOR = 5,
+    CLMUX_ARG_BYTES = 6,
+    CLMUX_ARG_LOCAL = 7
+} clmux_arg_kind;
+
+/* A kernel argument, made by one of the functions below. A number is converted to the type of its
+ * parameter, and refused if it does not fit. */
+typedef struct clmux_arg {
+    clmux_arg_kind kind;
+    clmux_dtype dtype;
+    size_t size;
+    union {
+        const void *pointer;
+        int64_t i64;
+        uint64_t u64;
+        double f64;
+    } as;
+} clmux_arg;
+
+/* For a `global` or `constant` pointer. */
+static inline clmux_arg clmux_arg_buffer(clmux_buffer *buffer)
+{
+    clmux_arg arg = {CLMUX_ARG_BUFFER, CLMUX_U8, 0, {buffer}};
+    return arg;
+}
+
+static inline clmux_arg clmux_arg_int(int64_t number)
+{
+    clmux_arg arg = {CLMUX_ARG_INT, CLMUX_I64, 0, {NULL}};
+    arg.as.i64 = number;
+    return arg;
+}
+
+static inline clmux_arg clmux_arg_uint(uint64_t number)
+{
+    clmux_arg arg = {CLMUX_ARG_UINT, CLMUX_U64, 0, {NULL}};
+    arg.as.u64 = number;
+    return arg;
+}
+
+static inline clmux_arg clmux_arg_float(double number)
+{
+    clmux_arg arg = {CLMUX_ARG_FLOAT, CLMUX_F64, 0, {NULL}};
+    arg.as.f64 = number;
+    return arg;
+}
+
+/* For a vector such as `float4`, from an array of `count` elements of `dtype`. */
+static inline clmux_arg clmux_arg_vector(clmux_dtype dtype, const void *elements, size_t count)
+{
+    clmux_arg arg = {CLMUX_ARG_VECTOR, dtype, count, {elements}};
+    return arg;
+}
+
+/* For a struct, or any other value, laid out as on the device. */
+static inline clmux_arg clmux_arg_bytes(const void *bytes, size_t size)
+{
+    clmux_arg arg = {CLMUX_ARG_BYTES, CLMUX_U8, size, {bytes}};
+    return arg;
+}
+
+/* For a `local` pointer: this many bytes for each work-group. */
+static inline clmux_arg clmux_arg_local(size_t bytes)
+{
+    clmux_arg arg = {CLMUX_ARG_LOCAL, CLMUX_U8, bytes, {NULL}};
+    return arg;
+}
+
+/* Runs a kernel. The daemon checks `args` against its signature. Queued. */
+CLMUX_CHECKED clmux_status clmux_dispatch(clmux_connection *connection, clmux_program *program,
+                                          const char *kernel, const clmux_range *range,
+                                          const clmux_arg *args, size_t arg_count);
+
+/* The same, and gives the kernel's time on the device. Waits. */
+CLMUX_CHECKED clmux_status clmux_dispatch_timed(clmux_connection *connection,
+                                                clmux_program *program, const char *kernel,
+                                                const clmux_range *range, const clmux_arg *args,
+                                                size_t arg_count, uint64_t *device_ns);
+
+/* ---- Values ---------------------------------------------------------------------------------- */
+
+/* Answers that may gain keys come as read-only trees, with the keys of the wire protocol. Every
+ * accessor takes NULL, or a value of another type, and then gives NULL, 0 or false, so that calls
+ * can be chained. */
+
+typedef enum clmux_type {
+    CLMUX_TYPE_NIL = 0,
+    CLMUX_TYPE_BOOL = 1,
+    CLMUX_TYPE_UINT = 2, /* an integer from 0 up */
+    CLMUX_TYPE_INT = 3,  /* a negative integer */
+    CLMUX_TYPE_FLOAT = 4,
+    CLMUX_TYPE_STRING = 5,
+    CLMUX_TYPE_BYTES = 6,
+    CLMUX_TYPE_LIST = 7,
+    CLMUX_TYPE_MAP = 8
+} clmux_type;
+
+CLMUX_API clmux_type clmux_value_type(const clmux_value *value);
+/* The entries of a list or map, or the bytes of a string or of bytes. */
+CLMUX_API size_t clmux_value_length(const clmux_value *value);
+/* An entry of a list or map, and the key of a map's entry. */
+CLMUX_API const clmux_value *clmux_value_at(const clmux_value *value, size_t index);
+CLMUX_API const char *clmux_value_key(const clmux_value *map, size_t index);
+/* The entry under a key, or under a path of keys such as "pool.live_bytes". */
+CLMUX_API const clmux_value *clmux_value_get(const clmux_value *map, const char *path);
+
+CLMUX_API bool clmux_value_bool(const clmux_value *value);
+/* 0 if the integer does not fit. */
+CLMUX_API uint64_t clmux_value_uint(const clmux_value *value);
+CLMUX_API int64_t clmux_value_int(const clmux_value *value);
+/* Takes integers too. */
+CLMUX_API double clmux_value_float(const clmux_value *value);
+/* The contents of a string or of bytes, followed by a NUL. Other clients choose their own names,
+ * so escape strings before they reach a terminal. */
+CLMUX_API const char *clmux_value_string(const clmux_value *value);
+
+/* Frees a whole tree that a call handed over. Trees outlive their connection. Accepts NULL. */
+CLMUX_API void clmux_value_free(clmux_value *value);
+
+/* ---- Any method ------------------------------------------------------------------------------ */
+
+/* Calls a wire method. `arguments` is one msgpack map, or NULL with a `size` of 0. When creating
+ * an object, leave its id to the daemon: the lower ids are the library's. Descriptors that come
+ * with the answer are closed. `result` may be NULL, or gets a tree for clmux_value_free(). Waits.
+ */
+CLMUX_CHECKED clmux_status clmux_call(clmux_connection *connection, const char *method,
+                                      const void *arguments, size_t size, clmux_value **result);
+
+/* The same with no answer. Queued. */
+CLMUX_CHECKED clmux_status clmux_notify(clmux_connection *connection, const char *method,
+                                        const void *arguments, size_t size);
+
+/* The ids by which such calls name the library's objects. 0 for NULL. */
+CLMUX_API uint32_t clmux_buffer_id(const clmux_buffer *buffer);
+CLMUX_API uint32_t clmux_shm_id(const clmux_shm *shm);
+CLMUX_API uint32_t clmux_program_id(const clmux_program *program);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
