@@ -14,6 +14,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(proto)
+add_subdirectory(client/c)
 
 if(CLMUX_TESTS)
   enable_testing()

@@ -1,0 +1,78 @@
+include(CMakePackageConfigHelpers)
+
+add_library(clmux_objects OBJECT
+  buffer.c
+  call.c
+  connection.c
+  copier.c
+  dial.c
+  dispatch.c
+  dtype.c
+  failure.c
+  handle.c
+  host.c
+  mapping.c
+  program.c
+  rpc.c
+  shm.c
+  span.c
+  staging.c
+  stream.c
+  transfer.c
+  tree.c
+)
+target_link_libraries(clmux_objects PRIVATE clmux_proto)
+
+add_library(clmux_shared SHARED $<TARGET_OBJECTS:clmux_objects>)
+target_link_libraries(clmux_shared PRIVATE clmux_proto Threads::Threads)
+target_link_options(clmux_shared PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+set_target_properties(clmux_shared PROPERTIES
+  EXPORT_NAME clmux
+  VERSION "${PROJECT_VERSION}"
+  SOVERSION 0
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+# An archive ignores visibility, so the static library is one prelinked object in which all that is
+# hidden has become local. LTO sections would bring the hidden names back.
+set(prelinked "${CMAKE_CURRENT_BINARY_DIR}/clmux.o")
+add_custom_command(OUTPUT "${prelinked}"
+  COMMAND "${CMAKE_LINKER}" -r -o "${prelinked}"
+          $<TARGET_OBJECTS:clmux_objects> $<TARGET_FILE:clmux_proto>
+  COMMAND "${CMAKE_OBJCOPY}" --localize-hidden --remove-section=.gnu.lto_* "${prelinked}"
+  DEPENDS clmux_objects $<TARGET_OBJECTS:clmux_objects> clmux_proto
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(clmux_static STATIC "${prelinked}")
+set(private_libraries ${MSGPACK_LDFLAGS} -lm -pthread)
+target_link_libraries(clmux_static PRIVATE ${private_libraries})
+set_target_properties(clmux_static PROPERTIES LINKER_LANGUAGE C)
+
+foreach(library clmux_shared clmux_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME clmux)
+  target_include_directories(${library} INTERFACE
+    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+endforeach()
+
+install(TARGETS clmux_shared clmux_static EXPORT clmux
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(FILES include/clmux.h TYPE INCLUDE)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/clmux")
+install(EXPORT clmux NAMESPACE clmux:: FILE clmux-config.cmake DESTINATION "${package_folder}")
+write_basic_package_version_file(clmux-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/clmux-config-version.cmake"
+        DESTINATION "${package_folder}")
+
+# Paths start from the .pc file itself, because the prefix may be chosen at install time or later.
+file(RELATIVE_PATH up "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_PREFIX}")
+string(REGEX REPLACE "/$" "" pc_prefix "\${pcfiledir}/${up}")
+foreach(folder libdir includedir)
+  string(TOUPPER "CMAKE_INSTALL_${folder}" variable)
+  set(pc_${folder} "${${variable}}")
+  if(NOT IS_ABSOLUTE "${pc_${folder}}")
+    string(PREPEND pc_${folder} "\${prefix}/")
+  endif()
+endforeach()
+list(JOIN private_libraries " " pc_private_libraries)
+configure_file(clmux.pc.in clmux.pc @ONLY)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/clmux.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")

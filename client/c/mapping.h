@@ -1,0 +1,20 @@
+/* This process's view of memory that it shares with the daemon. */
+#pragma once
+
+#include "client/c/connection.h"
+
+typedef enum {
+    MAPPING_FOR_CALLER,
+    MAPPING_FOR_STAGING, /* faulted in at once, and not passed on to children */
+} MappingUse;
+
+struct clmux_shm {
+    Handle handle;
+    char *data;
+    MappingUse use;
+};
+
+/* In order: make the handle, send `shm.create` with these arguments, and attach its descriptor. */
+clmux_shm *mapping_new(clmux_connection *connection, uint64_t bytes);
+void mapping_write_arguments(const clmux_shm *shm, Writer *writer);
+clmux_status mapping_attach(clmux_shm *shm, MappingUse use, Failure *failure);

@@ -1,0 +1,197 @@
+#include "client/c/stream.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "client/c/host.h"
+#include "proto/checked.h"
+
+#define READ_BYTES_MIN KIB(16)
+#define INPUT_BYTES_KEPT MIB(4)
+
+#define SPIN_US_DEFAULT 300
+#define SPIN_US_MAX 1000000
+/* With fewer cores, a spinning client takes one from the daemon that it is waiting for. */
+#define SPIN_CORES_MIN 4
+#define SPIN_NS_BEFORE_YIELDING 40000
+#define SLOW_WAITS_MAX 2
+
+static const FrameLimits answer_limits = {GIB(8), UINT64_C(1) << 28, WIRE_DEPTH_MAX - 1};
+
+void stream_init(Stream *stream, int fd)
+{
+    uint64_t usual = host_cores() >= SPIN_CORES_MIN ? SPIN_US_DEFAULT : 0;
+    uint64_t spin_us = host_setting("CLMUX_SPIN_US", usual, SPIN_US_MAX);
+    *stream = (Stream){.fd = fd, .descriptor = -1, .spin_ns = 1000 * spin_us};
+}
+
+void stream_deinit(Stream *stream)
+{
+    stream_drop_descriptor(stream);
+    if (stream->fd >= 0)
+        close(stream->fd);
+    free(stream->input);
+    *stream = (Stream){.fd = -1, .descriptor = -1};
+}
+
+int stream_take_descriptor(Stream *stream)
+{
+    int descriptor = stream->descriptor;
+    stream->descriptor = -1;
+    return descriptor;
+}
+
+void stream_drop_descriptor(Stream *stream)
+{
+    if (stream->descriptor >= 0)
+        close(stream_take_descriptor(stream));
+}
+
+static void keep_descriptors(Stream *stream, struct msghdr *header)
+{
+    for (struct cmsghdr *part = CMSG_FIRSTHDR(header); part; part = CMSG_NXTHDR(header, part)) {
+        if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS)
+            continue;
+        for (size_t at = 0; at < part->cmsg_len - CMSG_LEN(0); at += sizeof(int)) {
+            int descriptor;
+            memcpy(&descriptor, CMSG_DATA(part) + at, sizeof descriptor);
+            if (stream->descriptor < 0)
+                stream->descriptor = descriptor;
+            else
+                close(descriptor);
+        }
+    }
+}
+
+/* Makes room for the rest of the message in progress, as far as its headers tell, and some more. */
+static bool make_room(Stream *stream)
+{
+    size_t held = stream->end - stream->start;
+    size_t wanted = max_u64(held, stream->frame.length) + READ_BYTES_MIN;
+    if (held == 0 && stream->capacity > INPUT_BYTES_KEPT) {
+        free(stream->input);
+        stream->input = NULL;
+        stream->capacity = 0;
+    }
+    if (stream->start && (held == 0 || stream->start + wanted > stream->capacity)) {
+        if (held)
+            memmove(stream->input, stream->input + stream->start, held);
+        stream->start = 0;
+        stream->end = held;
+    }
+    if (wanted <= stream->capacity)
+        return true;
+    size_t capacity = max_u64(wanted, 2 * stream->capacity);
+    char *input = realloc(stream->input, capacity);
+    if (!input)
+        return false;
+    stream->input = input;
+    stream->capacity = capacity;
+    return true;
+}
+
+/* One attempt, which may succeed with nothing read. */
+static StreamStatus read_some(Stream *stream, int flags, bool *got_bytes)
+{
+    if (!make_room(stream))
+        return STREAM_NO_MEMORY;
+    union {
+        struct cmsghdr alignment;
+        char bytes[CMSG_SPACE(4 * sizeof(int))];
+    } control;
+    struct iovec room = {stream->input + stream->end, stream->capacity - stream->end};
+    struct msghdr header = {.msg_iov = &room,
+                            .msg_iovlen = 1,
+                            .msg_control = control.bytes,
+                            .msg_controllen = sizeof control.bytes};
+    ssize_t length = recvmsg(stream->fd, &header, flags | MSG_CMSG_CLOEXEC);
+    *got_bytes = length > 0;
+    if (length <= 0)
+        return length < 0 && (errno == EINTR || errno == EAGAIN) ? STREAM_OK : STREAM_CLOSED;
+    stream->end += (size_t)length;
+    keep_descriptors(stream, &header);
+    return STREAM_OK;
+}
+
+/* Waking from a blocking read takes longer than a small kernel, so this polls first, for as long
+ * as recent waits were short enough for that to pay. */
+static StreamStatus read_more(Stream *stream)
+{
+    uint64_t spin_ns = stream->slow_waits < SLOW_WAITS_MAX ? stream->spin_ns : 0;
+    uint64_t started = host_now_ns(), waited = 0;
+    StreamStatus status = STREAM_OK;
+    for (bool got_bytes = false; !got_bytes && status == STREAM_OK;) {
+        bool spinning = waited < spin_ns;
+        if (spinning && waited > SPIN_NS_BEFORE_YIELDING)
+            sched_yield();
+        status = read_some(stream, spinning ? MSG_DONTWAIT : 0, &got_bytes);
+        waited = host_now_ns() - started;
+    }
+    if (waited < stream->spin_ns)
+        stream->slow_waits = 0;
+    else if (stream->slow_waits < SLOW_WAITS_MAX)
+        stream->slow_waits++;
+    return status;
+}
+
+StreamStatus stream_receive(Stream *stream, Text *message)
+{
+    for (;;) {
+        FrameStatus found = FRAME_INCOMPLETE;
+        if (stream->end > stream->start)
+            found = frame_scan(&stream->frame, &answer_limits, stream->input + stream->start,
+                               stream->end - stream->start);
+        if (found == FRAME_COMPLETE)
+            break;
+        StreamStatus status = found == FRAME_INCOMPLETE ? read_more(stream) : STREAM_GARBLED;
+        if (status != STREAM_OK)
+            return status;
+    }
+    *message = (Text){stream->input + stream->start, stream->frame.length};
+    stream->start += message->length;
+    frame_reset(&stream->frame);
+    return STREAM_OK;
+}
+
+/* The daemon stops reading while its answers are not read. */
+static StreamStatus await_room(Stream *stream)
+{
+    struct pollfd watched = {.fd = stream->fd, .events = POLLIN | POLLOUT};
+    if (poll(&watched, 1, -1) < 0)
+        return errno == EINTR ? STREAM_OK : STREAM_NO_MEMORY;
+    bool got_bytes;
+    return watched.revents & POLLIN ? read_some(stream, MSG_DONTWAIT, &got_bytes) : STREAM_OK;
+}
+
+static size_t advance(struct iovec *part, size_t sent)
+{
+    size_t taken = min_u64(sent, part->iov_len);
+    if (taken) {
+        part->iov_base = (char *)part->iov_base + taken;
+        part->iov_len -= taken;
+    }
+    return sent - taken;
+}
+
+StreamStatus stream_send(Stream *stream, Text head, Text tail)
+{
+    struct iovec parts[] = {{(void *)head.chars, head.length}, {(void *)tail.chars, tail.length}};
+    struct msghdr header = {.msg_iov = parts, .msg_iovlen = tail.length ? 2 : 1};
+    StreamStatus status = STREAM_OK;
+    while (status == STREAM_OK && (parts[0].iov_len || parts[1].iov_len)) {
+        ssize_t sent = sendmsg(stream->fd, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (sent >= 0)
+            advance(&parts[1], advance(&parts[0], (size_t)sent));
+        else if (errno == EAGAIN)
+            status = await_room(stream);
+        else if (errno != EINTR)
+            status = errno == ENOMEM || errno == ENOBUFS ? STREAM_NO_MEMORY : STREAM_CLOSED;
+    }
+    if (status == STREAM_CLOSED)
+        shutdown(stream->fd, SHUT_RDWR);
+    return status;
+}
