@@ -1,0 +1,59 @@
+"""Kernels that several topics share, so that each is compiled once."""
+import uuid
+
+COMMON = """
+kernel void scale(global float *x, float a) { x[get_global_id(0)] *= a; }
+
+kernel void advance(global uint *x, uint a) { x[get_global_id(0)] = x[get_global_id(0)] * 3 + a; }
+
+/* Takes time in proportion to `rounds`, and only then stores `mark` in all of x. */
+kernel void slow(global uint *x, uint count, ulong rounds, uint mark)
+{
+    uint state = x[0] | 1;
+    for (ulong i = 0; i < rounds; i++) {
+        state ^= state << 13;
+        state ^= state >> 17;
+        state ^= state << 5;
+    }
+    for (uint i = 0; i < count; i++)
+        x[i] = state ? mark : 0; /* xorshift never reaches 0, but no compiler knows */
+}
+"""
+
+ENDLESS_ROUNDS = 1 << 62
+
+
+def buffer(id):
+    return {"buffer": id}
+
+
+def unique_source(value=1):
+    """A program that no cache has seen, whose kernel `put` stores `value`."""
+    return f"kernel void put(global int *x) {{ int v{uuid.uuid4().hex} = 0; *x = {value}; }}"
+
+
+def run_put(client, program):
+    target = client.create("i32", [])
+    client.run(program, "put", [buffer(target)])
+    return client.values(target)
+
+
+class SlowKernel:
+    """Keeps the device busy for a while, so that a test can act in the meantime."""
+
+    def __init__(self, client, seconds=0.25):
+        self.client = client
+        self.program = client.build(COMMON)
+        scratch = client.create("u32", 1)
+        self.rounds = 1 << 20
+        nanoseconds = min(client.call("dispatch", **self.arguments(scratch), timing=True)
+                          ["device_ns"] for _ in range(3))
+        self.rounds = int(self.rounds * seconds * 1e9 / nanoseconds)
+        client.call("free", id=scratch)
+
+    def arguments(self, target, count=1, mark=7):
+        return dict(program=self.program, kernel="slow", global_=1,
+                    args=[buffer(target), count, self.rounds, mark])
+
+    def start(self, target, count=1, mark=7):
+        self.client.notify("dispatch", **self.arguments(target, count, mark))

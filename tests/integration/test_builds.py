@@ -1,0 +1,182 @@
+"""Compiling, and the caches in memory and on disk."""
+import pytest
+
+from harness import eventually
+from programs import buffer, run_put, unique_source
+from wire import refused
+
+
+def counters(client):
+    return client.call("status")["programs"]
+
+
+def build(client, source, **arguments):
+    return client.call("program.build", source=source, **arguments)
+
+
+def test_a_build_error_returns_the_log_and_takes_no_id(client):
+    for _ in range(2):
+        with refused("build_failed") as refusal:
+            client.build("kernel void k(global int *x) { *x = misspelt; }", id=1)
+        assert "misspelt" in refusal.details["log"]
+    client.create("u8", 1, id=1)
+
+
+def test_a_log_is_valid_utf8_whatever_the_source(client):
+    with refused("build_failed") as refusal:
+        client.build(b"#error caf\xe9 \xff\n")
+    assert "caf" in refusal.details["log"]
+
+
+def test_a_warning_is_in_the_log_of_a_cached_build_too(client):
+    source = "#warning mind the gap\n" + unique_source()
+    first, second = build(client, source), build(client, source)
+    assert "mind the gap" in first["log"] and second["log"] == first["log"]
+
+
+def test_a_nul_does_not_silently_end_the_source(client):
+    with refused("build_failed invalid_argument"):
+        client.build(unique_source() + "\0 not OpenCL")
+
+
+def test_a_source_past_the_limit(client, limits):
+    with refused("too_large", "source"):
+        client.build(" " * (limits["source_bytes"] + 1))
+
+
+@pytest.mark.parametrize("options", ["-o out", "--version", "-DA=1 stray", "-DA\0", ["-w"]])
+def test_unknown_options(client, options):
+    with refused("invalid_argument", "option"):
+        client.build(unique_source(), options=options)
+
+
+def test_options_are_part_of_the_key(client):
+    source = unique_source("VALUE")
+    for options, value, cached in [("-DVALUE=1", 1, False), ("-D VALUE=2 -cl-mad-enable", 2, False),
+                                   ("-DVALUE=1", 1, True)]:
+        built = build(client, source, options=options)
+        assert (built["cached"], run_put(client, built["id"])) == (cached, value)
+
+
+def test_identical_builds_merge_and_then_come_from_memory(daemon, client):
+    before, source = counters(client), unique_source(5)
+    askers = [daemon.connect(name="asker") for _ in range(6)]
+    msgids = [asker.request("program.build", id=1, source=source) for asker in askers]
+    cached = [asker.result(msgid)["cached"] for asker, msgid in zip(askers, msgids)]
+    assert sorted(cached) == [False] + [True] * 5
+    for asker in askers:
+        assert run_put(asker, 1) == 5
+        asker.close()
+    eventually(daemon.holdings, (1, 0))
+
+    merged = counters(client)
+    assert build(client, source)["cached"]
+    after = counters(client)
+    assert after["builds"] == before["builds"] + 1
+    assert after["memory_hits"] == merged["memory_hits"] + 1
+
+
+def test_a_merged_build_survives_the_client_that_started_it(daemon, client):
+    starter, source = daemon.connect(name="starter"), unique_source()
+    starter.request("program.build", source=source)
+    client.call("status")
+    msgid = client.request("program.build", source=source)
+    starter.close()
+    assert client.result(msgid)["kernels"] == ["put"]
+
+
+def test_a_merged_failure_reaches_everyone(daemon):
+    askers, source = [daemon.connect(name="asker") for _ in range(3)], unique_source("misspelt")
+    for asker, msgid in [(a, a.request("program.build", source=source)) for a in askers]:
+        with refused("build_failed") as refusal:
+            asker.result(msgid)
+        assert "misspelt" in refusal.details["log"]
+
+
+@pytest.mark.parametrize("directive", ["#include", "# /**/ inc\\\nlude"])
+def test_an_included_file_is_never_stale(client, folder, directive):
+    source = f'{directive} "value.h"\n' + unique_source("VALUE")
+    for value in 1, 2:
+        (folder / "value.h").write_text(f"#define VALUE {value}\n")
+        built = build(client, source, options=f"-I {folder}")
+        assert (built["cached"], run_put(client, built["id"])) == (False, value)
+
+
+def test_the_disk_cache_outlives_the_daemon(start_daemon, folder):
+    source = "typedef short unit; kernel void put(global int *x, unit a) { *x = a; }"
+    options = dict(cache_dir=folder, env={"POCL_CACHE_DIR": None})
+    first = start_daemon(**options)
+    compiled = build(first.connect(), source, id=1)
+    assert not compiled["cached"]
+    eventually(lambda: len(first.cache_entries()), 1)
+    first.stop()
+    assert first.cache_entries()[0].parents[1].stat().st_mode & 0o077 == 0
+
+    client = start_daemon(**options).connect()
+    assert build(client, source, id=1) == {**compiled, "cached": True}
+    assert (counters(client)["builds"], counters(client)["disk_hits"]) == (0, 1)
+    target = client.create("i32", [])
+    client.run(1, "put", [buffer(target), -3.0])
+    assert client.values(target) == -3
+    with refused("out_of_range"):
+        client.run(1, "put", [buffer(target), 40000])
+
+
+def test_a_damaged_entry_is_rebuilt_and_replaced(start_daemon):
+    daemon = start_daemon("--cached-programs", 0)
+    client, source = daemon.connect(), unique_source(1)
+
+    def build_and_forget(source, value):
+        built = build(client, source)
+        assert run_put(client, built["id"]) == value
+        client.call("free", id=built["id"])
+        eventually(lambda: counters(client)["cached"], 0)
+        return built["cached"]
+
+    build_and_forget(source, 1)
+    [entry] = daemon.cache_entries()
+    build_and_forget(unique_source(2), 2)
+    [other] = set(daemon.cache_entries()) - {entry}
+    whole = entry.read_bytes()
+    flipped = bytearray(whole)
+    flipped[len(whole) * 3 // 4] ^= 1
+    for name, damaged in dict(empty=b"", header=whole[:10], truncated=whole[:-1], flipped=flipped,
+                              foreign=other.read_bytes()).items():
+        entry.write_bytes(damaged)
+        assert not build_and_forget(source, 1), name
+    assert build_and_forget(source, 1)
+
+
+def test_memory_keeps_the_programs_in_use_and_the_latest_others(start_daemon):
+    client = start_daemon("--cached-programs", 1, "--cache-size", 0).connect()
+    held, older, newer = unique_source(4), unique_source(), unique_source()
+    program = client.build(held)
+    for source in older, newer:
+        client.call("free", id=client.build(source))
+    assert [build(client, source)["cached"] for source in (held, newer, older)] == [
+        True, True, False]
+    assert run_put(client, program) == 4
+
+
+def test_the_disk_cache_is_bounded_and_drops_the_oldest(start_daemon, folder):
+    roomy = start_daemon(cache_dir=folder)
+    roomy.connect().build(unique_source())
+    roomy.stop()
+    [oldest] = roomy.cache_entries()
+    limit = oldest.stat().st_size * 5 // 2
+
+    tight = start_daemon("--cache-size", limit, cache_dir=folder)
+    for _ in range(2):
+        tight.connect().build(unique_source())
+    tight.stop()
+    entries = tight.cache_entries()
+    assert entries and oldest not in entries
+    assert sum(entry.stat().st_size for entry in entries) <= limit
+
+
+def test_an_unusable_cache_folder_costs_only_the_cache(start_daemon, folder):
+    (folder / "file").touch()
+    daemon = start_daemon(cache_dir=folder / "file/cache")
+    client = daemon.connect()
+    assert run_put(client, client.build(unique_source(3))) == 3
+    assert "cache" in daemon.log()
