@@ -1,0 +1,10 @@
+add_library(clmux_unit_support STATIC support.c)
+target_link_libraries(clmux_unit_support PUBLIC clmux_proto PkgConfig::CMOCKA)
+
+clmux_unit_test(element)
+clmux_unit_test(error)
+clmux_unit_test(frame)
+clmux_unit_test(shape)
+clmux_unit_test(text)
+clmux_unit_test(value)
+clmux_unit_test(writer)
