@@ -137,8 +137,7 @@ class Daemon:
             self.disconnect_all()
             if not self._killed:
                 self.stop()
-            # GCC's UBSan ignores log_path when ASan is linked too.
-            assert "runtime error:" not in self.log()
+            assert "runtime error:" not in self.log()  # UBSan, also outside tests/run
         finally:
             print(self.log(), end="")
             shutil.rmtree(self.folder)

@@ -8,7 +8,7 @@ from programs import ENDLESS_ROUNDS, SlowKernel, unique_source
 from wire import MIB, request
 
 
-def slow_source(doublings=19):
+def slow_source(doublings=20):
     """The time goes into the preprocessor, which every driver's compiler has."""
     macros = "".join(f"#define M{i + 1} M{i} + M{i}\n" for i in range(doublings))
     return f"#define M0 1\n{macros}#if M{doublings}\n{unique_source()}\n#endif\n"
