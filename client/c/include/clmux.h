@@ -22,8 +22,8 @@
  * arrays and strings are yours again on return.
  *
  * Failure. When the daemon refuses a queued command it skips those behind it, and the next call
- * that waits returns the error instead of doing its own work. (A queued call that moves much data
- * may have to wait, and so may return it too.) The connection is then usable again. Buffers whose
+ * that waits returns the error instead of doing its own work. (Creating or writing a buffer
+ * sometimes waits, and so may return it too.) The connection is then usable again. Buffers whose
  * creation was refused or skipped give CLMUX_NOT_FOUND, and are freed like any other.
  *
  * Threads. One thread at a time may use a connection and its handles. Connections are independent.
