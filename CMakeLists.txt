@@ -15,6 +15,7 @@ include(cmake/Dependencies.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(client/c)
+add_subdirectory(client/cli)
 
 if(CLMUX_TESTS)
   enable_testing()

@@ -1,0 +1,88 @@
+#include "client/cli/cli.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "client/cli/json.h"
+
+ExitCode cli_error(ExitCode code, const char *format, ...)
+{
+    char message[2048], escaped[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    text_escape(escaped, sizeof escaped, text_of(message));
+    fflush(stdout);
+    fprintf(stderr, "clmux: %s\n", escaped);
+    return code;
+}
+
+ExitCode cli_check(const clmux_connection *connection, clmux_status status)
+{
+    if (status == CLMUX_OK)
+        return CLI_OK;
+    return cli_error(status == CLMUX_NO_DAEMON ? CLI_NO_DAEMON : CLI_FAILED, "%s",
+                     clmux_error_message(connection));
+}
+
+clmux_options cli_connection_options(const Invocation *invocation)
+{
+    clmux_options options = CLMUX_OPTIONS_INIT;
+    options.socket = invocation->options[OPTION_SOCKET];
+    options.device = invocation->options[OPTION_DEVICE];
+    return options;
+}
+
+ExitCode cli_connect(const Invocation *invocation, clmux_connection **connection)
+{
+    clmux_options options = cli_connection_options(invocation);
+    clmux_status status = clmux_connect(&options, connection);
+    return cli_check(*connection, status);
+}
+
+ExitCode cli_show(const Invocation *invocation,
+                  clmux_status (*query)(clmux_connection *, clmux_value **),
+                  void (*print)(const clmux_value *))
+{
+    clmux_connection *connection;
+    clmux_value *answer = NULL;
+    ExitCode code = cli_connect(invocation, &connection);
+    if (code == CLI_OK)
+        code = cli_check(connection, query(connection, &answer));
+    clmux_disconnect(connection);
+    if (code != CLI_OK)
+        return code;
+
+    if (invocation->options[OPTION_JSON])
+        json_print_line(stdout, answer);
+    else
+        print(answer);
+    clmux_value_free(answer);
+    return CLI_OK;
+}
+
+uint64_t field_number(const clmux_value *map, const char *path)
+{
+    return clmux_value_uint(clmux_value_get(map, path));
+}
+
+bool field_flag(const clmux_value *map, const char *path)
+{
+    return clmux_value_bool(clmux_value_get(map, path));
+}
+
+Phrase field_text(const clmux_value *map, const char *path)
+{
+    const clmux_value *value = clmux_value_get(map, path);
+    const char *chars = clmux_value_string(value);
+    Phrase phrase;
+    text_escape(phrase.chars, sizeof phrase.chars,
+                (Text){chars, chars ? clmux_value_length(value) : 0});
+    return phrase;
+}
+
+Phrase field_bytes(const clmux_value *map, const char *path)
+{
+    return text_bytes(field_number(map, path));
+}

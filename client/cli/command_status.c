@@ -1,0 +1,50 @@
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "client/cli/cli.h"
+
+static void print_totals(const clmux_value *status)
+{
+    uint64_t uptime = (uint64_t)clmux_value_float(clmux_value_get(status, "daemon.uptime_seconds"));
+    printf("daemon    clmuxd %s, pid %" PRIu64 ", up %" PRIu64 ":%02u:%02u\n",
+           field_text(status, "daemon.version").chars, field_number(status, "daemon.pid"),
+           uptime / 3600, (unsigned)(uptime / 60 % 60), (unsigned)(uptime % 60));
+    printf("device    %" PRIu64 ": %s\n", field_number(status, "device.index"),
+           field_text(status, "device.name").chars);
+    printf("memory    %s live, %s at the peak, %s cached\n",
+           field_bytes(status, "pool.live_bytes").chars,
+           field_bytes(status, "pool.peak_bytes").chars,
+           field_bytes(status, "pool.cached_bytes").chars);
+    printf("blocks    %" PRIu64 " reused, %" PRIu64 " newly allocated\n",
+           field_number(status, "pool.hits"), field_number(status, "pool.misses"));
+    printf("programs  %" PRIu64 " compiled, %" PRIu64 " found in memory, %" PRIu64
+           " found on disk\n",
+           field_number(status, "programs.builds"), field_number(status, "programs.memory_hits"),
+           field_number(status, "programs.disk_hits"));
+}
+
+/* The name comes last, so that no name can shift or imitate a figure. */
+static void print_client(const clmux_value *client)
+{
+    printf("%8" PRIu64 " %10s %10s %8" PRIu64 " %10" PRIu64 " %10.3f s  %-8s  %s\n",
+           field_number(client, "pid"), field_bytes(client, "live_bytes").chars,
+           field_bytes(client, "shm_bytes").chars, field_number(client, "objects"),
+           field_number(client, "commands"), (double)field_number(client, "device_ns") * 1e-9,
+           field_flag(client, "isolated") ? "isolated" : "shared",
+           field_text(client, "name").chars);
+}
+
+static void print_status(const clmux_value *status)
+{
+    print_totals(status);
+    printf("\n%8s %10s %10s %8s %10s %12s  %-8s  %s\n", "PID", "BUFFERS", "SHM", "OBJECTS",
+           "COMMANDS", "DEVICE TIME", "WORKER", "NAME");
+    const clmux_value *clients = clmux_value_get(status, "clients");
+    for (size_t i = 0; i < clmux_value_length(clients); i++)
+        print_client(clmux_value_at(clients, i));
+}
+
+ExitCode command_status(const Invocation *invocation)
+{
+    return cli_show(invocation, clmux_query_status, print_status);
+}

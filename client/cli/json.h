@@ -1,0 +1,12 @@
+/* JSON that is also safe to show on a terminal. */
+#pragma once
+
+#include <clmux.h>
+#include <stdio.h>
+
+#include "proto/text.h"
+
+/* Control characters become escapes, and bytes that are not UTF-8 become U+FFFD. */
+void json_print_string(FILE *file, Text text);
+/* On one line, with its newline. */
+void json_print_line(FILE *file, const clmux_value *value);
