@@ -1,0 +1,28 @@
+add_executable(clmux-bench
+  bench.c
+  compare.c
+  daemon.c
+  job.c
+  main.c
+  measure_allocation.c
+  measure_dispatch.c
+  measure_memory.c
+  measure_processes.c
+  measure_scaling.c
+  measure_transfers.c
+  measures.c
+  peer.c
+  peer_main.c
+  process.c
+  report.c
+  session_clmux.c
+  session_direct.c
+  session_socket.c
+)
+target_link_libraries(clmux-bench PRIVATE clmux_json clmux_static clmux_proto OpenCL::OpenCL m)
+
+if(TARGET clmuxd)
+  add_dependencies(clmux-bench clmuxd)
+  add_test(NAME bench.quick COMMAND clmux-bench --quick --timeout 120)
+  set_tests_properties(bench.quick PROPERTIES TIMEOUT 300)
+endif()

@@ -1,0 +1,48 @@
+/* What every part of the benchmark shares. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "proto/checked.h"
+
+typedef struct {
+    size_t index;
+    char name[256];
+    char platform[256];
+    char driver[128];
+    bool is_gpu;
+} Device;
+
+typedef struct {
+    bool quick;
+    bool json;
+    unsigned rounds;
+    const char *wanted_device; /* NULL for the daemon's default */
+    char program[PATH_MAX];    /* this executable */
+    char folder[PATH_MAX];     /* for sockets, caches and logs */
+    Device device;
+} Bench;
+
+extern Bench bench;
+
+/* The smoke test takes every path of a full run, at a fraction of its size. */
+static inline size_t bench_size(size_t full, size_t quick)
+{
+    return bench.quick ? quick : full;
+}
+
+/* Seconds on a clock that all processes share. */
+double bench_now(void);
+void bench_sleep(double seconds);
+
+/* Each measure has its own process, so giving up is how errors are handled. */
+_Noreturn void bench_fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Skips exit handlers, in which drivers can take long or hang. */
+_Noreturn void bench_exit(int status);
+
+/* Zeroed, and never NULL. */
+void *bench_allocate(size_t count, size_t size);
+/* Joins into a buffer of PATH_MAX bytes. */
+void bench_path(char *path, const char *folder, const char *name);

@@ -1,0 +1,18 @@
+/* Runs two contenders in turns, so that whatever else the machine does falls on both alike. */
+#pragma once
+
+#include "tests/bench/report.h"
+
+typedef struct {
+    void *state;
+    /* Does the work once, and gives the seconds that one unit of it took. */
+    double (*sample)(void *state);
+    /* Optional, and not timed. */
+    void (*begin_round)(void *state);
+    void (*end_round)(void *state);
+    /* The least time for which a round takes samples; 0 for the usual. */
+    double round_seconds;
+} Contender;
+
+/* Warms both up, samples them and prints the row. */
+void compare(const Row *row, Contender subject, Contender baseline);

@@ -1,0 +1,10 @@
+/* Private daemons with default settings. Each measure starts its own, so that none inherits
+ * another's pool, and all share one compile cache. */
+#pragma once
+
+/* Gives the path of the socket, once it accepts connections. */
+const char *daemon_start(void);
+/* Fails unless each one stops cleanly. */
+void daemon_stop_all(void);
+/* Copies what the latest measure's daemons have logged to stderr. */
+void daemon_show_log(void);

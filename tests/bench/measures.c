@@ -1,0 +1,65 @@
+#include "tests/bench/measures.h"
+
+#include "tests/bench/bench.h"
+
+/* A cost counts as flat if a hundred times the load raises it by no more than this. */
+#define FLAT 1.5
+
+/* A row is its title, its baseline, its unit, its goal, and the targets for a CPU and a GPU. */
+/* clang-format off */
+const Measure measures[] = {
+    {"round-trip", measure_round_trip, {
+        {"Small dispatch, waited for", "launch + clFinish",
+         SHOW_SECONDS, COST_AT_MOST, 2, 2}}},
+    {"pipelined", measure_pipelined, {
+        {"Pipelined small dispatches", "direct",
+         SHOW_PER_SECOND, BENEFIT_AT_LEAST, 0.6, 0.8}}},
+    {"transfer-shared", measure_shared_transfers, {
+        {"256 MiB up, shared memory", "direct, pinned",
+         SHOW_BYTES_PER_SECOND, BENEFIT_AT_LEAST, 0.9, 0.95},
+        {"256 MiB down, shared memory", "direct, pinned",
+         SHOW_BYTES_PER_SECOND, BENEFIT_AT_LEAST, 0.9, 0.95}}},
+    {"transfer-array", measure_array_transfers, {
+        {"256 MiB up, ordinary array", "direct, same array",
+         SHOW_BYTES_PER_SECOND, BENEFIT_AT_LEAST, 0.5, 1.2},
+        {"256 MiB down, ordinary array", "direct, same array",
+         SHOW_BYTES_PER_SECOND, BENEFIT_AT_LEAST, 0.5, 1.2}}},
+    {"transfer-inline", measure_inline_transfers, {
+        {"16 MiB up, inline", "a bare socket",
+         SHOW_BYTES_PER_SECOND, BENEFIT_AT_LEAST, 0.6, 0.6},
+        {"16 MiB down, inline", "a bare socket",
+         SHOW_BYTES_PER_SECOND, BENEFIT_AT_LEAST, 0.6, 0.6}}},
+    {"long-kernel", measure_long_kernel, {
+        {"A kernel of 1 ms", "direct",
+         SHOW_SECONDS, COST_AT_MOST, 1.05, 1.03}}},
+    {"first-result", measure_first_result, {
+        {"Connect to first result", "a new context, warm cache",
+         SHOW_SECONDS, BENEFIT_AT_LEAST, 50, 100}}},
+    {"allocation", measure_allocation, {
+        {"Create, fill and free 64 MiB", "clCreateBuffer each time",
+         SHOW_SECONDS, BENEFIT_AT_LEAST, 5, 2.5}}},
+    {"processes", measure_total_rate, {
+        {"8 processes of 50 us jobs", "a context each",
+         SHOW_PER_SECOND, BENEFIT_AT_LEAST, 0.8, 8}}},
+    {"memory", measure_memory, {
+        {"Memory of 16 clients and daemon", "a context each",
+         SHOW_BYTES, BENEFIT_AT_LEAST, 3, 8}}},
+    {"neighbours", measure_neighbours, {
+        {"p99 round trip beside uploads", "clmux, alone",
+         SHOW_SECONDS, TAIL_AT_MOST, NO_TARGET, 5},
+        {"p99 round trip beside compiles", "clmux, alone",
+         SHOW_SECONDS, TAIL_AT_MOST, NO_TARGET, 5}}},
+    {"many-clients", measure_many_clients, {
+        {"Round trip among 1,000 clients", "clmux, 10 clients",
+         SHOW_SECONDS, COST_AT_MOST, FLAT, FLAT},
+        {"Disconnect among 1,000 clients", "clmux, 10 clients",
+         SHOW_SECONDS, COST_AT_MOST, FLAT, FLAT}}},
+    {"many-buffers", measure_many_buffers, {
+        {"Round trip among 100,000 buffers", "clmux, 1,000 buffers",
+         SHOW_SECONDS, COST_AT_MOST, FLAT, FLAT},
+        {"Pipelined among 100,000 buffers", "clmux, 1,000 buffers",
+         SHOW_SECONDS, COST_AT_MOST, FLAT, FLAT}}},
+};
+/* clang-format on */
+
+const size_t measure_count = COUNT_OF(measures);

@@ -1,0 +1,38 @@
+/* A measure is a function that starts what it needs and prints its rows. */
+#pragma once
+
+#include "tests/bench/report.h"
+
+typedef struct {
+    const char *name;
+    void (*run)(const Row *rows);
+    Row rows[2];
+} Measure;
+
+extern const Measure measures[];
+extern const size_t measure_count;
+
+/* measure_dispatch.c */
+void measure_round_trip(const Row *rows);
+void measure_pipelined(const Row *rows);
+void measure_long_kernel(const Row *rows);
+
+/* measure_transfers.c */
+void measure_shared_transfers(const Row *rows);
+void measure_array_transfers(const Row *rows);
+void measure_inline_transfers(const Row *rows);
+
+/* measure_allocation.c */
+void measure_allocation(const Row *rows);
+
+/* measure_processes.c */
+void measure_first_result(const Row *rows);
+void measure_total_rate(const Row *rows);
+void measure_neighbours(const Row *rows);
+
+/* measure_memory.c */
+void measure_memory(const Row *rows);
+
+/* measure_scaling.c */
+void measure_many_clients(const Row *rows);
+void measure_many_buffers(const Row *rows);

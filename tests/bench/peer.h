@@ -1,0 +1,53 @@
+/* Another process of this program, which takes orders over a socket. It is executed afresh, since
+ * a process that has touched OpenCL cannot fork and use it. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define PEER_FLAG "--peer"
+
+/* Each is answered with one number, which is 0 unless stated. */
+typedef enum {
+    TASK_FIRST_RESULT, /* opens the session and checks a small job; gives the seconds for that */
+    TASK_JOBS,         /* runs jobs of `amount` steps until `deadline`; gives how many */
+    TASK_CHECK,        /* checks those jobs */
+    TASK_UPLOAD,       /* answers, then uploads until the next order */
+    TASK_COMPILE,      /* answers, then compiles new programs until the next order */
+    TASK_RESERVE,      /* sets aside `amount` bytes of memory */
+    TASK_STORE,        /* receives those bytes */
+    TASK_FETCH,        /* sends them */
+} Task;
+
+typedef struct {
+    Task task;
+    uint64_t amount;
+    double deadline;
+} Order;
+
+typedef struct {
+    pid_t pid;
+    int fd;
+} Peer;
+
+/* Its session will go through the daemon at `socket`, or be direct if that is NULL. */
+Peer peer_start(const char *socket);
+void peer_order(Peer *peer, Order order);
+double peer_await(Peer *peer);
+void peer_send(Peer *peer, const void *bytes, size_t size);
+void peer_receive(Peer *peer, void *bytes, size_t size);
+
+typedef struct {
+    Peer peers[16];
+    size_t count;
+} Team;
+
+/* Returns once each peer has its first result. */
+Team team_start(const char *socket, size_t count);
+/* Gives the sum of the answers. */
+double team_run(Team *team, Order order);
+void team_stop(Team *team);
+
+/* The other end: `arguments` are those after PEER_FLAG. */
+_Noreturn void peer_main(char **arguments);

@@ -1,0 +1,119 @@
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "proto/wire.h"
+#include "tests/bench/job.h"
+#include "tests/bench/peer.h"
+
+static struct {
+    Peer parent;
+    const char *socket; /* empty for a direct session */
+    Job job;
+    HostMemory upload;
+    void *upload_buffer;
+    unsigned compiles;
+    char *stored;
+    size_t stored_size;
+} self = {.parent.fd = STDIN_FILENO};
+
+static double first_result(void)
+{
+    double start = bench_now();
+    self.job =
+        job_new(*self.socket ? session_clmux(self.socket, 0) : session_direct(), JOB_SMALL, 1);
+    job_launch(&self.job);
+    job_check(&self.job);
+    return bench_now() - start;
+}
+
+static double run_jobs(Order order)
+{
+    size_t count = 0;
+    self.job.steps = (uint32_t)order.amount;
+    do {
+        job_run(&self.job);
+        count++;
+    } while (bench_now() < order.deadline);
+    return (double)count;
+}
+
+static void prepare_upload(void)
+{
+    Session *session = self.job.session;
+    if (self.upload_buffer)
+        return;
+    self.upload = session->pin(session, bench_size(MIB(256), MIB(1)) / sizeof(uint32_t));
+    self.upload_buffer = session->create(session, self.upload.count, 0);
+}
+
+static void upload(void)
+{
+    self.job.session->write(self.job.session, self.upload_buffer, self.upload);
+}
+
+/* The constant gets past caches that look at the preprocessed source. */
+static void compile(void)
+{
+    char source[128];
+    snprintf(source, sizeof(source), "kernel void k(global float *x) { *x = sin(*x + %u); }",
+             self.compiles++);
+    session_clmux_compile(self.job.session, source);
+}
+
+static void repeat_until_next_order(void (*work)(void))
+{
+    struct pollfd orders = {.fd = self.parent.fd, .events = POLLIN};
+    do
+        work();
+    while (poll(&orders, 1, 0) == 0);
+}
+
+static double perform(Order order)
+{
+    switch (order.task) {
+    case TASK_FIRST_RESULT:
+        return first_result();
+    case TASK_JOBS:
+        return run_jobs(order);
+    case TASK_CHECK:
+        job_check(&self.job);
+        break;
+    case TASK_UPLOAD:
+        prepare_upload();
+        break;
+    case TASK_COMPILE:
+        break;
+    case TASK_RESERVE:
+        free(self.stored);
+        self.stored_size = order.amount;
+        self.stored = bench_allocate(self.stored_size, 1);
+        break;
+    case TASK_STORE:
+        peer_receive(&self.parent, self.stored, self.stored_size);
+        break;
+    case TASK_FETCH:
+        peer_send(&self.parent, self.stored, self.stored_size);
+        break;
+    }
+    return 0;
+}
+
+void peer_main(char **arguments)
+{
+    self.socket = arguments[0];
+    bench.wanted_device = arguments[1];
+    peer_receive(&self.parent, &bench.quick, sizeof(bench.quick));
+    peer_receive(&self.parent, &bench.device, sizeof(bench.device));
+
+    Order order;
+    while (recv(self.parent.fd, &order, sizeof(order), MSG_WAITALL) == sizeof(order)) {
+        double answer = perform(order);
+        peer_send(&self.parent, &answer, sizeof(answer));
+        if (order.task == TASK_UPLOAD || order.task == TASK_COMPILE)
+            repeat_until_next_order(order.task == TASK_UPLOAD ? upload : compile);
+    }
+    bench_exit(EXIT_SUCCESS);
+}
