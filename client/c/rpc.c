@@ -263,6 +263,10 @@ static clmux_status await(clmux_connection *connection, const Value **answer, Fa
         failure_deinit(&refusal);
         return status;
     }
+    /* The daemon's message tells its reader to send `sync`. */
+    if (was_halted)
+        text_append(refusal.message, sizeof refusal.message,
+                    " (libclmux has already resumed the queue)");
     return failure_move(own_refusal && !was_halted ? own_refusal : &connection->failure, &refusal);
 }
 
