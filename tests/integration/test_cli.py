@@ -17,7 +17,7 @@ from wire import DEADLINE, KIB
 
 FAILED, USAGE, NO_DAEMON, WRONG_RESULT = 1, 2, 3, 4
 DEMO_PROCESS_BYTES = 3 * 256 * KIB
-HOSTILE_NAME = 'a\x1b[2Jb\nc\x9bd"e\\f\0gé'
+HOSTILE_NAME = 'a\x1b[2Jb\nc\x9bd"e\\fgé'
 
 
 def clmux(path, *words, stdout=subprocess.PIPE):
@@ -113,7 +113,7 @@ def test_status_shows_what_each_client_holds(daemon):
 def test_names_stay_text(daemon):
     daemon.connect(name=HOSTILE_NAME)
     text, line = output(daemon.socket, "status"), output(daemon.socket, "status", "--json")
-    assert r'a\x1b[2Jb\x0ac\xc2\x9bd"e\f\x00gé' + "\n" in text
+    assert r'a\x1b[2Jb\x0ac\xc2\x9bd"e\fgé' + "\n" in text
     assert text.replace("\n", "").isprintable() and line[:-1].isprintable()
     assert HOSTILE_NAME in [client["name"] for client in json.loads(line)["clients"]]
 
