@@ -1,0 +1,212 @@
+#include "daemon/common/channel.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Only a peer that has stopped reading gets this far behind. */
+#define BACKLOG_BYTES_MAX MIB(64)
+#define PACKETS_PER_TURN 64
+
+typedef struct {
+    List link;
+    ControlType type;
+    Descriptors fds;
+    char body[];
+} Packet;
+
+struct Channel {
+    uv_poll_t poll;
+    int fd;
+    const ChannelHandlers *handlers; /* NULL once nothing more may be delivered */
+    void *owner;
+    List backlog;
+    size_t backlog_bytes;
+};
+
+static const size_t body_sizes[CONTROL_TYPE_COUNT] = {
+#define X(type, member) [CONTROL_##type] = sizeof((ControlMessage *)0)->member,
+    CONTROL_TYPES(X)
+#undef X
+};
+
+static bool send_packet(int fd, ControlType type, const void *body, const Descriptors *fds)
+{
+    uint32_t tag = type;
+    struct iovec parts[] = {{&tag, sizeof tag}, {(void *)body, body_sizes[type]}};
+    return descriptors_send(fd, parts, 2, fds) >= 0;
+}
+
+/* On failure, errno is EAGAIN exactly if nothing has arrived yet. */
+static bool receive_packet(int fd, ControlType *type, ControlMessage *message, Descriptors *fds)
+{
+    uint32_t tag = CONTROL_TYPE_COUNT;
+    struct iovec parts[] = {{&tag, sizeof tag}, {message, sizeof *message}};
+    ssize_t length = descriptors_receive(fd, parts, 2, fds);
+    /* A peer that exits with unread packets causes one reset; what it sent is still there. */
+    if (length < 0 && errno == ECONNRESET)
+        length = descriptors_receive(fd, parts, 2, fds);
+    if (length < 0)
+        return false;
+    if (tag >= CONTROL_TYPE_COUNT || (size_t)length != sizeof tag + body_sizes[tag]) {
+        descriptors_close(fds);
+        errno = EPROTO;
+        return false;
+    }
+    *type = (ControlType)tag;
+    return true;
+}
+
+static bool deliver_one(Channel *channel)
+{
+    ControlType type;
+    ControlMessage message;
+    Descriptors fds;
+    const ChannelHandlers *handlers = channel->handlers;
+    if (!handlers)
+        return false;
+    if (receive_packet(channel->fd, &type, &message, &fds)) {
+        handlers->on_message(channel->owner, type, &message, &fds);
+        descriptors_close(&fds);
+        return true;
+    }
+    if (errno != EAGAIN) {
+        channel->handlers = NULL;
+        uv_poll_stop(&channel->poll);
+        handlers->on_lost(channel->owner);
+    }
+    return false;
+}
+
+void channel_drain(Channel *channel)
+{
+    while (deliver_one(channel))
+        continue;
+}
+
+/* The reader then finds the end of the stream, which reports the loss outside any caller. */
+static void break_off(Channel *channel)
+{
+    shutdown(channel->fd, SHUT_RDWR);
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events);
+
+static void send_backlog(Channel *channel)
+{
+    LIST_EACH (Packet, packet, &channel->backlog, link) {
+        if (!send_packet(channel->fd, packet->type, packet->body, &packet->fds)) {
+            if (errno == EAGAIN)
+                return;
+            break_off(channel);
+        }
+        channel->backlog_bytes -= sizeof *packet + body_sizes[packet->type];
+        list_remove(&packet->link);
+        free(packet);
+    }
+    uv_poll_start(&channel->poll, UV_READABLE, on_poll);
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events)
+{
+    Channel *channel = CONTAINER_OF(poll, Channel, poll);
+    if (status < 0) {
+        break_off(channel);
+        channel_drain(channel);
+        return;
+    }
+    if (events & UV_WRITABLE)
+        send_backlog(channel);
+    for (int i = 0; i < PACKETS_PER_TURN && deliver_one(channel); i++)
+        continue;
+}
+
+Channel *channel_new(uv_loop_t *loop, int fd, const ChannelHandlers *handlers, void *owner)
+{
+    Channel *channel = calloc(1, sizeof *channel);
+    if (!channel || uv_poll_init(loop, &channel->poll, fd) < 0) {
+        free(channel);
+        close(fd);
+        return NULL;
+    }
+    channel->fd = fd;
+    channel->handlers = handlers;
+    channel->owner = owner;
+    list_init(&channel->backlog);
+    uv_poll_start(&channel->poll, UV_READABLE, on_poll);
+    return channel;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    Channel *channel = CONTAINER_OF(handle, Channel, poll);
+    LIST_EACH (Packet, packet, &channel->backlog, link)
+        free(packet);
+    free(channel);
+}
+
+void channel_free(Channel *channel)
+{
+    if (!channel)
+        return;
+    channel->handlers = NULL;
+    uv_close((uv_handle_t *)&channel->poll, on_closed);
+    descriptor_close(&channel->fd);
+}
+
+void channel_send_with(Channel *channel, ControlType type, const void *body, Descriptors fds)
+{
+    if (!channel || !channel->handlers)
+        return;
+    if (list_is_empty(&channel->backlog)) {
+        if (send_packet(channel->fd, type, body, &fds))
+            return;
+        if (errno != EAGAIN) {
+            break_off(channel);
+            return;
+        }
+        uv_poll_start(&channel->poll, UV_READABLE | UV_WRITABLE, on_poll);
+    }
+
+    size_t size = sizeof(Packet) + body_sizes[type];
+    Packet *packet = channel->backlog_bytes < BACKLOG_BYTES_MAX ? malloc(size) : NULL;
+    if (!packet) {
+        break_off(channel);
+        return;
+    }
+    packet->type = type;
+    packet->fds = fds;
+    memcpy(packet->body, body, body_sizes[type]);
+    list_init(&packet->link);
+    list_append(&channel->backlog, &packet->link);
+    channel->backlog_bytes += size;
+}
+
+void channel_send(Channel *channel, ControlType type, const void *body)
+{
+    channel_send_with(channel, type, body, (Descriptors){0});
+}
+
+void channel_send_token(Channel *channel, ControlType type, uint64_t token)
+{
+    channel_send(channel, type, &token);
+}
+
+bool control_send_now(int fd, ControlType type, const void *body)
+{
+    return send_packet(fd, type, body, &(Descriptors){0});
+}
+
+bool control_receive_now(int fd, ControlType expected, ControlMessage *message)
+{
+    ControlType type;
+    Descriptors fds;
+    while (!receive_packet(fd, &type, message, &fds)) {
+        if (errno != EAGAIN)
+            return false;
+        poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, -1);
+    }
+    descriptors_close(&fds);
+    return type == expected;
+}

@@ -1,0 +1,105 @@
+/* The messages between the supervisor and its children.
+ *
+ * Both ends are the same executable, so messages are plain structs, one to a packet. On a CPU
+ * device a kernel can take over its worker: the supervisor trusts no index or string in them. */
+#pragma once
+
+#include "daemon/common/device_info.h"
+#include "daemon/common/report.h"
+#include "daemon/common/settings.h"
+
+/* Where a child finds its end of the channel. */
+#define CONTROL_FD 3
+#define CONTROL_CLIENTS_PER_PACKET 32
+/* The first worker is started with this: it lists the devices, and takes the default one. */
+#define CONTROL_DEVICE_UNKNOWN UINT32_MAX
+
+typedef enum {
+    BUDGET_DEVICE, /* blocks on one device, cached ones included; shared by that device's workers */
+    BUDGET_HOST,   /* shared memory and host copies; shared by all workers */
+    BUDGET_USER,   /* objects at the sizes asked for; shared by one user's workers */
+    BUDGET_KIND_COUNT
+} BudgetKind;
+
+typedef struct {
+    Settings settings;
+    WorkerIdentity identity;
+    char device_name[sizeof((DeviceInfo *)0)->name];
+    int32_t supervisor_pid;
+    uint64_t daemon_started_ns;
+} ControlStart;
+
+/* Comes with the client's socket and, where there is one, a pidfd of its process. */
+typedef struct {
+    int32_t pid;
+    char name[16]; /* of the process */
+    uint32_t length;
+    char received[WIRE_HELLO_BYTES]; /* what the supervisor has already read from the socket */
+} ControlClient;
+
+typedef struct {
+    char cause[256];
+    char kernel[128];
+    int32_t client_pid;
+} ControlFault;
+
+typedef struct {
+    uint32_t kind; /* a BudgetKind */
+    uint64_t bytes;
+    uint64_t spare_bytes;    /* ask: welcome on top, to save asking again soon */
+    uint64_t idle_before_ns; /* ask, squeeze: buffers last used before this may be spilled */
+    uint64_t others_bytes;   /* grant: what the other workers hold */
+    uint32_t device_is_full; /* ask: squeeze the others even if the ledger has room */
+} ControlBudget;
+
+typedef struct {
+    uint64_t token;
+    uint32_t count;
+    WorkerIdentity identity;
+    ClientReport items[CONTROL_CLIENTS_PER_PACKET];
+} ControlClients;
+
+typedef struct {
+    uint64_t token;
+    WorkerIdentity identity;
+    WorkerReport report;
+} ControlReport;
+
+/* X(type, member of ControlMessage) */
+#define CONTROL_TYPES(X)                                                                           \
+    X(DEVICES, devices)        /* first worker: what it found */                                   \
+    X(START, start)            /* supervisor: the first message to a worker */                     \
+    X(READY, token)            /* worker: the device is open */                                    \
+    X(STOP, token)             /* supervisor: finish running work and exit */                      \
+    X(FAULT, fault)            /* worker: why it is about to exit */                               \
+    X(CLIENT, client)          /* supervisor: serve this connection */                             \
+    X(ADOPTED, token)          /* worker: has taken the oldest connection sent to it */            \
+    X(CLOSED, token)           /* worker: a connection has ended */                                \
+    X(BUDGET_ASK, budget)      /* worker: needs more; one ask of a kind at a time */               \
+    X(BUDGET_GRANT, budget)    /* supervisor: the answer; 0 bytes is a refusal */                  \
+    X(BUDGET_RETURN, budget)   /* worker: gives some back */                                       \
+    X(BUDGET_SQUEEZE, budget)  /* supervisor: another worker needs this much */                    \
+    X(BUDGET_SQUEEZED, budget) /* worker: has returned what it could */                            \
+    X(STATUS_ASK, token)       /* worker: a client wants status */                                 \
+    X(REPORT_ASK, token)       /* supervisor: send your figures */                                 \
+    X(REPORT_CLIENTS, clients) /* worker, then relayed to the one that asked */                    \
+    X(REPORT, report)          /* the same; ends one worker's figures */                           \
+    X(STATUS_DONE, token)      /* supervisor: every report has been relayed */
+
+typedef enum {
+#define X(type, member) CONTROL_##type,
+    CONTROL_TYPES(X)
+#undef X
+    CONTROL_TYPE_COUNT
+} ControlType;
+
+typedef union {
+    uint64_t token;
+    DeviceList devices;
+    ControlStart start;
+    ControlClient client;
+    ControlFault fault;
+    ControlBudget budget;
+    ControlClients clients;
+    ControlReport report;
+} ControlMessage;

@@ -1,0 +1,51 @@
+#include "daemon/common/descriptors.h"
+
+#include <string.h>
+#include <unistd.h>
+
+typedef union {
+    char bytes[CMSG_SPACE(DESCRIPTORS_MAX * sizeof(int))];
+    size_t alignment;
+} Ancillary;
+
+ssize_t descriptors_send(int socket, struct iovec *parts, size_t part_count,
+                         const Descriptors *descriptors)
+{
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = part_count};
+    Ancillary ancillary = {0};
+    if (descriptors->count) {
+        size_t size = descriptors->count * sizeof(int);
+        message.msg_control = ancillary.bytes;
+        message.msg_controllen = CMSG_SPACE(size);
+        struct cmsghdr *header = (struct cmsghdr *)(void *)ancillary.bytes;
+        header->cmsg_len = CMSG_LEN(size);
+        header->cmsg_level = SOL_SOCKET;
+        header->cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(header), descriptors->fds, size);
+    }
+    return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+ssize_t descriptors_receive(int socket, struct iovec *parts, size_t part_count,
+                            Descriptors *descriptors)
+{
+    Ancillary ancillary;
+    struct msghdr message = {.msg_iov = parts,
+                             .msg_iovlen = part_count,
+                             .msg_control = ancillary.bytes,
+                             .msg_controllen = CMSG_LEN(sizeof descriptors->fds)};
+    ssize_t length = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    const struct cmsghdr *header = length >= 0 ? CMSG_FIRSTHDR(&message) : NULL;
+    descriptors->count = 0;
+    if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
+        descriptors->count = (header->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+        memcpy(descriptors->fds, CMSG_DATA(header), descriptors->count * sizeof(int));
+    }
+    return length;
+}
+
+void descriptors_close(Descriptors *descriptors)
+{
+    while (descriptors->count)
+        close(descriptors->fds[--descriptors->count]);
+}

@@ -1,0 +1,53 @@
+#include "daemon/common/files.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool path_format(Path *path, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(path->chars, sizeof path->chars, format, args);
+    va_end(args);
+    if (length >= 0 && (size_t)length < sizeof path->chars)
+        return true;
+    errno = ENAMETOOLONG;
+    return false;
+}
+
+bool folder_create(const char *path, mode_t mode)
+{
+    Path partial;
+    if (!path_format(&partial, "%s/", path))
+        return false;
+    for (char *slash = strchr(partial.chars + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(partial.chars, mode) < 0 && errno != EEXIST)
+            return false;
+        *slash = '/';
+    }
+    /* The trailing slash makes this fail on anything but a folder. */
+    return access(partial.chars, X_OK) == 0;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+{
+    (void)info, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+void descriptor_close(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}

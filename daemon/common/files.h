@@ -1,0 +1,20 @@
+/* File-system chores. Failures leave their cause in errno. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "proto/error.h"
+
+typedef struct {
+    char chars[PATH_MAX];
+} Path;
+
+bool path_format(Path *path, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Creates the folder and any missing parents with this mode. */
+bool folder_create(const char *path, mode_t mode);
+/* Removes as much as it can, and follows no symbolic link. */
+void folder_remove(const char *path);
+/* Closes a descriptor unless it is -1, and leaves -1 behind. */
+void descriptor_close(int *fd);

@@ -1,0 +1,48 @@
+/* The figures behind `status`, as a worker reports them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "proto/wire.h"
+
+/* Lists, so that summing and writing the figures cannot miss one. */
+#define POOL_FIGURES(X) X(live_bytes) X(peak_bytes) X(cached_bytes) X(allocations) X(hits) X(misses)
+#define MEMORY_FIGURES(X)                                                                          \
+    X(device_bytes) X(host_bytes) X(spills) X(uploaded_bytes) X(downloaded_bytes)
+#define PROGRAM_FIGURES(X) X(builds) X(memory_hits) X(disk_hits) X(cached)
+
+#define FIGURE_FIELD(name) uint64_t name;
+
+typedef struct {
+    POOL_FIGURES(FIGURE_FIELD)
+} PoolFigures;
+
+typedef struct {
+    MEMORY_FIGURES(FIGURE_FIELD)
+} MemoryFigures;
+
+typedef struct {
+    PROGRAM_FIGURES(FIGURE_FIELD)
+} ProgramFigures;
+
+typedef struct {
+    int32_t pid;
+    char name[WIRE_NAME_BYTES + 1];
+    PoolFigures pool;
+    uint64_t shm_bytes, objects, commands, device_ns;
+} ClientReport;
+
+typedef struct {
+    PoolFigures pool;
+    MemoryFigures memory;
+    ProgramFigures programs;
+} WorkerReport;
+
+/* Filled in by the supervisor, which does not take a worker's word for who it is. */
+typedef struct {
+    int32_t pid;
+    uint32_t uid;
+    uint32_t device;
+    bool isolated;
+} WorkerIdentity;

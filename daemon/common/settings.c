@@ -1,0 +1,219 @@
+#include "daemon/common/settings.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/common/clock.h"
+#include "daemon/common/quantity.h"
+#include "proto/checked.h"
+
+#define AT(field) offsetof(Settings, field)
+#define ANY SETTING_UNLIMITED
+
+const Setting setting_table[] = {
+    {"socket", SETTING_PATH, AT(socket), "auto", 0, 0,
+     "Where to listen: $CLMUX_SOCKET, else $XDG_RUNTIME_DIR/clmux/socket, else /run/clmux/socket."},
+    {"cache-dir", SETTING_PATH, AT(cache_dir), "auto", 0, 0,
+     "Where compiled programs are kept: $CACHE_DIRECTORY, else clmux in the user's cache folder."},
+    {"log-level", SETTING_LOG_LEVEL, AT(log_level), "info", 0, 0,
+     "One of error, warning, info and debug."},
+
+    {"client-memory", SETTING_SIZE, AT(client_memory), "unlimited", 1, ANY,
+     "Buffers, textures and shared memory of one connection, at the sizes asked for."},
+    {"user-memory", SETTING_SIZE, AT(user_memory), "unlimited", 1, ANY,
+     "The same for one user, across all connections and devices."},
+    {"device-memory", SETTING_SIZE, AT(device_memory), "auto", 1, ANY,
+     "What the daemon may hold on each device: 90% of it, or half where it is the host's memory."},
+    {"host-memory", SETTING_SIZE, AT(host_memory), "auto", 0, ANY,
+     "Shared memory, mapped buffers and spilled buffers of all users: half of the host's memory."},
+
+    {"pool-cached", SETTING_SIZE, AT(pool_cached), "auto", 0, ANY,
+     "Free blocks that a worker keeps for reuse: half of device-memory."},
+    {"pool-min-block", SETTING_SIZE, AT(pool_min_block), "256", 16, GIB(1),
+     "The smallest block; smaller buffers take this much."},
+    {"pool-max-block", SETTING_SIZE, AT(pool_max_block), "unlimited", 0, ANY,
+     "The largest pooled block; larger buffers are allocated exactly and released when freed."},
+    {"pool-preallocate", SETTING_BLOCKS, AT(pool_preallocate), "none", 0, 0,
+     "Blocks that a shared worker makes when it starts, such as 4x64M,16x1M."},
+    {"pool-idle", SETTING_SECONDS, AT(pool_idle_ns), "60", NS_PER_MS, ANY,
+     "How long a free block is kept unused."},
+
+    {"cache-size", SETTING_SIZE, AT(cache_size), "512M", 0, ANY,
+     "Compiled programs on disk, for each user."},
+    {"cached-programs", SETTING_COUNT, AT(cached_programs), "256", 0, 65536,
+     "Programs that a worker keeps in memory while no client holds them."},
+
+    {"kernel-timeout", SETTING_SECONDS, AT(kernel_timeout_ns), "300", NS_PER_MS, ANY,
+     "How long a kernel may run before its worker is ended."},
+    {"build-timeout", SETTING_SECONDS, AT(build_timeout_ns), "300", NS_PER_MS, ANY,
+     "How long a compile may take before its worker is ended."},
+    {"stop-timeout", SETTING_SECONDS, AT(stop_timeout_ns), "3", 0, ANY,
+     "How long running work may take to finish when the daemon stops."},
+
+    {"inline-bytes", SETTING_SIZE, AT(inline_bytes), "64M", KIB(64), GIB(1),
+     "The data in one message or answer."},
+    {"message-depth", SETTING_COUNT, AT(message_depth), "16", 8, WIRE_DEPTH_MAX,
+     "The nesting of a message."},
+    {"unsent-bytes", SETTING_SIZE, AT(unsent_bytes), "4M", MIB(1), GIB(1),
+     "A connection's unsent answers, past which the daemon stops reading it."},
+    {"source-bytes", SETTING_SIZE, AT(source_bytes), "4M", 1, MIB(64), "A program's source."},
+    {"objects", SETTING_COUNT, AT(objects), "262144", 1, 1 << 24, "The ids of one connection."},
+    {"queued-commands", SETTING_COUNT, AT(queued_commands), "256", 1, 65536,
+     "A connection's commands on the device, past which the daemon stops reading it."},
+
+    {"spin", SETTING_SECONDS, AT(spin_ns), "auto", 0, NS_PER_SECOND,
+     "How long a worker polls for a result before it sleeps: chosen by device and cores."},
+    {"assume-discrete", SETTING_SWITCH, AT(assume_discrete), "no", 0, 0,
+     "Treat every device as having its own memory. For testing."},
+};
+
+const size_t setting_count = COUNT_OF(setting_table);
+
+static bool parse_path(const char *text, Path *path, Error *error)
+{
+    return (text[0] && path_format(path, "%s", text)) ||
+           error_set(error, ERROR_INVALID_ARGUMENT, "must be a path of 1 to %d bytes",
+                     PATH_MAX - 1);
+}
+
+static bool parse_log_level(Text text, uint64_t *level, Error *error)
+{
+    static const char *const names[] = {"error", "warning", "info", "debug"};
+    for (*level = 0; *level < COUNT_OF(names); ++*level)
+        if (text_is_ignoring_case(text, names[*level]))
+            return true;
+    return error_set(error, ERROR_INVALID_ARGUMENT, "must be error, warning, info or debug, not %s",
+                     text_quote(text).chars);
+}
+
+static bool parse_block_group(char *group, Preallocation *list, Error *error)
+{
+    char *times = strpbrk(group, "xX");
+    if (!times || list->count == PREALLOCATIONS_MAX)
+        return false;
+    *times = '\0';
+    uint64_t *blocks = &list->groups[list->count].blocks;
+    uint64_t *bytes = &list->groups[list->count++].bytes;
+    return quantity_parse_count(group, blocks, error) && *blocks <= 65536 &&
+           quantity_parse_size(times + 1, bytes, error) && *bytes > 0;
+}
+
+static bool parse_blocks(const char *text, Preallocation *list, Error *error)
+{
+    *list = (Preallocation){0};
+    if (text_is_ignoring_case(text_of(text), "none"))
+        return true;
+    Path copy;
+    bool valid = path_format(&copy, "%s", text);
+    for (char *rest = copy.chars; valid && rest;)
+        valid = parse_block_group(strsep(&rest, ","), list, error);
+    return valid || error_set(error, ERROR_INVALID_ARGUMENT,
+                              "must be up to %d groups of COUNTxSIZE, such as 4x64M,16x1M, not %s",
+                              PREALLOCATIONS_MAX, text_quote(text_of(text)).chars);
+}
+
+static Phrase describe_bound(const Setting *setting, uint64_t bound)
+{
+    Phrase phrase = {""};
+    if (setting->kind == SETTING_SIZE)
+        return text_bytes(bound);
+    if (setting->kind == SETTING_SECONDS)
+        text_append(phrase.chars, sizeof phrase.chars, "%g", (double)bound / NS_PER_SECOND);
+    else
+        text_append(phrase.chars, sizeof phrase.chars, "%" PRIu64, bound);
+    return phrase;
+}
+
+static bool parse_quantity(const Setting *setting, const char *text, uint64_t *value, Error *error)
+{
+    if (setting->highest == ANY && text_is_ignoring_case(text_of(text), "unlimited")) {
+        *value = SETTING_UNLIMITED;
+        return true;
+    }
+    bool parsed = setting->kind == SETTING_SIZE    ? quantity_parse_size(text, value, error)
+                  : setting->kind == SETTING_COUNT ? quantity_parse_count(text, value, error)
+                                                   : quantity_parse_seconds(text, value, error);
+    if (!parsed)
+        return false;
+    bool low = *value < setting->lowest;
+    if (low || *value > setting->highest)
+        return error_set(error, ERROR_OUT_OF_RANGE, "must be at %s %s, not %s",
+                         low ? "least" : "most",
+                         describe_bound(setting, low ? setting->lowest : setting->highest).chars,
+                         text_quote(text_of(text)).chars);
+    return true;
+}
+
+bool setting_parse(const Setting *setting, const char *text, Settings *settings, Error *error)
+{
+    void *field = (char *)settings + setting->offset;
+    if (strcmp(setting->initial, "auto") == 0 && text_is_ignoring_case(text_of(text), "auto")) {
+        if (setting->kind == SETTING_PATH)
+            ((Path *)field)->chars[0] = '\0';
+        else
+            *(uint64_t *)field = SETTING_AUTO;
+        return true;
+    }
+    switch (setting->kind) {
+    case SETTING_PATH:
+        return parse_path(text, field, error);
+    case SETTING_SWITCH:
+        return quantity_parse_switch(text, field, error);
+    case SETTING_LOG_LEVEL:
+        return parse_log_level(text_of(text), field, error);
+    case SETTING_BLOCKS:
+        return parse_blocks(text, field, error);
+    default:
+        return parse_quantity(setting, text, field, error);
+    }
+}
+
+void settings_init(Settings *settings)
+{
+    Error unused;
+    memset(settings, 0, sizeof *settings);
+    for (size_t i = 0; i < setting_count; i++)
+        setting_parse(&setting_table[i], setting_table[i].initial, settings, &unused);
+}
+
+static bool path_from_variable(Path *path, const char *variable, const char *suffix)
+{
+    const char *value = getenv(variable);
+    return value && value[0] && path_format(path, "%s%s", value, suffix);
+}
+
+bool settings_finish(Settings *settings, Error *error)
+{
+    Path *socket = &settings->socket, *cache = &settings->cache_dir;
+    if (!socket->chars[0] && !path_from_variable(socket, "CLMUX_SOCKET", "") &&
+        !path_from_variable(socket, "XDG_RUNTIME_DIR", WIRE_USER_SOCKET_SUFFIX))
+        path_format(socket, WIRE_SYSTEM_SOCKET);
+    if (!cache->chars[0] && !path_from_variable(cache, "CACHE_DIRECTORY", "") &&
+        !path_from_variable(cache, "XDG_CACHE_HOME", "/clmux") &&
+        !path_from_variable(cache, "HOME", "/.cache/clmux"))
+        path_format(cache, "/var/cache/clmux");
+
+    if (settings->host_memory == SETTING_AUTO)
+        settings->host_memory = (uint64_t)(sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE));
+    if (settings->pool_max_block && settings->pool_max_block < settings->pool_min_block)
+        return error_set(error, ERROR_INVALID_ARGUMENT,
+                         "pool-max-block (%s) is below pool-min-block (%s); use 0 to pool nothing",
+                         text_bytes(settings->pool_max_block).chars,
+                         text_bytes(settings->pool_min_block).chars);
+    return true;
+}
+
+void settings_print_help(FILE *out)
+{
+    static const char *const placeholders[] = {
+        [SETTING_PATH] = " PATH",       [SETTING_SIZE] = " SIZE", [SETTING_COUNT] = " N",
+        [SETTING_SECONDS] = " SECONDS", [SETTING_SWITCH] = "",    [SETTING_LOG_LEVEL] = " LEVEL",
+        [SETTING_BLOCKS] = " LIST",
+    };
+    for (size_t i = 0; i < setting_count; i++) {
+        const Setting *setting = &setting_table[i];
+        fprintf(out, "  --%s%s  (default: %s)\n      %s\n", setting->name,
+                placeholders[setting->kind], setting->initial, setting->help);
+    }
+}
