@@ -1,0 +1,11 @@
+/* OpenCL's objects as opaque types, for the layers that do not include its headers. */
+#pragma once
+
+typedef struct Device Device;
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): OpenCL's own tags */
+typedef struct _cl_mem DeviceMemory;
+typedef struct _cl_command_queue Stream;
+typedef struct _cl_event Fence;
+typedef struct _cl_program DeviceProgram;
+typedef struct _cl_kernel DeviceKernel;
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -1,0 +1,53 @@
+/* An in-order command queue, and fences that tell how far it has got.
+ *
+ * Only stream_new() and stream_free() block, provided that host memory for a discrete GPU is
+ * pinned. Offsets and sizes are in bytes, and sizes are never 0. */
+#pragma once
+
+#include "daemon/opencl/handles.h"
+#include "proto/error.h"
+
+typedef struct {
+    DeviceMemory *memory;
+    uint64_t offset;
+} DeviceAddress;
+
+typedef enum {
+    FENCE_QUEUED,
+    FENCE_RUNNING,
+    FENCE_PASSED,
+    FENCE_FAILED,
+} FenceState;
+
+Stream *stream_new(Device *device, bool timed, Error *error);
+void stream_free(Stream *stream);
+
+bool stream_write(Stream *stream, DeviceAddress to, const void *from, uint64_t size, Error *error);
+bool stream_read(Stream *stream, void *to, DeviceAddress from, uint64_t size, Error *error);
+bool stream_copy(Stream *stream, DeviceAddress to, DeviceAddress from, uint64_t size, Error *error);
+/* The pattern's size is a power of two up to 16 that divides the offset and the size. */
+bool stream_fill(const Device *device, Stream *stream, DeviceAddress to, uint64_t size,
+                 const void *pattern, size_t pattern_size, Error *error);
+/* For wrapped host memory: makes one side's writes visible to the other. */
+bool stream_make_coherent(Stream *stream, DeviceMemory *memory, uint64_t size, bool host_wrote,
+                          Error *error);
+
+/* Later commands wait for a fence of another stream, which must have been flushed. */
+bool stream_await(Stream *stream, Fence *fence, Error *error);
+Fence *stream_mark(Stream *stream, Error *error);
+bool stream_flush(Stream *stream, Error *error);
+
+/* After FENCE_PASSED, the host sees everything that earlier commands wrote. */
+FenceState fence_state(Fence *fence, Error *error);
+
+typedef struct {
+    void (*ring)(void *data);
+    void *data;
+} FenceBell;
+
+/* Rings, on any thread, when the fence passes or fails. The bell must outlive the device. */
+bool fence_watch(Fence *fence, FenceBell *bell, Error *error);
+/* For the passed fence of a launch on a timed stream. */
+bool fence_duration(Fence *fence, uint64_t *nanoseconds, Error *error);
+Fence *fence_ref(Fence *fence);
+void fence_unref(Fence *fence);
