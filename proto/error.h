@@ -21,6 +21,8 @@
     X(BUILD_FAILED, "build_failed")                                                                \
     X(PERMISSION_DENIED, "permission_denied")                                                      \
     X(UNSUPPORTED, "unsupported")                                                                  \
+    X(BUSY, "busy")                                                                                \
+    X(TIMED_OUT, "timed_out")                                                                      \
     X(DEVICE_ERROR, "device_error")
 
 typedef enum {

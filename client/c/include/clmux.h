@@ -76,6 +76,8 @@ typedef enum clmux_status {
     CLMUX_PERMISSION_DENIED = 12,
     CLMUX_UNSUPPORTED = 13,
     CLMUX_DEVICE_ERROR = 14,
+    CLMUX_BUSY = 15,
+    CLMUX_TIMED_OUT = 16,
 
     CLMUX_NO_DAEMON = 100,      /* nothing listens on the socket */
     CLMUX_DISCONNECTED = 101,   /* the daemon went away */

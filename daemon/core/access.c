@@ -1,0 +1,67 @@
+#include "daemon/core/access.h"
+
+void access_add(Access *access, Storage *storage, AccessMode mode, uint64_t bytes)
+{
+    if (bytes == 0)
+        return;
+    if (mode == ACCESS_REPLACE && bytes < storage->size)
+        mode = ACCESS_UPDATE;
+    for (size_t i = 0; i < access->count; i++) {
+        if (access->storages[i] == storage) {
+            access->modes[i] |= (uint8_t)mode;
+            return;
+        }
+    }
+    access->storages[access->count] = storage;
+    access->modes[access->count++] = (uint8_t)mode;
+}
+
+Step access_check(Session *session, const Storage *storage, bool writes)
+{
+    if (writes && storage->is_readonly)
+        return session_fail(session, ERROR_PERMISSION_DENIED,
+                            "the buffer is read-only; copy it to change it, or declare the "
+                            "kernel's parameter const");
+    if (storage->write_maps || (writes && storage->read_maps))
+        return session_fail(session, ERROR_BUSY,
+                            "the buffer is mapped for %s, here or by another client; try again "
+                            "after buffer.unmap",
+                            storage->write_maps ? "writing" : "reading");
+    return STEP_DONE;
+}
+
+/* Bringing the contents over writes to the block, even for a command that only reads. */
+static bool writes_block(const Access *access, size_t index)
+{
+    return (access->modes[index] & ACCESS_REPLACE) ||
+           storage_needs_device_update(access->storages[index]);
+}
+
+Step access_begin(Access *access)
+{
+    Session *session = access->session;
+    Task *task = &session->task;
+    Queue *queue = session->queue;
+    for (size_t i = 0; i < access->count; i++)
+        TRY(access_check(session, access->storages[i], access->modes[i] & ACCESS_REPLACE));
+    TRY(queue_ready(queue, task));
+    TRY(residency_admit(task, session->account, access->storages, access->count));
+
+    for (size_t i = 0; i < access->count; i++)
+        TRY(storage_follow(access->storages[i], queue, task, writes_block(access, i)));
+    for (size_t i = 0; i < access->count; i++) {
+        if (access->modes[i] == ACCESS_RESERVE)
+            continue;
+        TRY(storage_hold(access->storages[i], queue, task, writes_block(access, i)));
+        TRY(storage_update_device(access->storages[i], queue, task,
+                                  access->modes[i] & ACCESS_READ));
+    }
+    return STEP_DONE;
+}
+
+void access_commit(Access *access)
+{
+    for (size_t i = 0; i < access->count; i++)
+        if (access->modes[i] & ACCESS_REPLACE)
+            storage_note_device_write(access->storages[i]);
+}

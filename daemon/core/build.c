@@ -1,0 +1,169 @@
+#include "daemon/core/build.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "daemon/common/log.h"
+#include "daemon/core/disk_cache.h"
+#include "daemon/core/engine.h"
+#include "daemon/opencl/compiler.h"
+#include "daemon/opencl/type_probe.h"
+
+enum {
+    PART_KERNELS,
+    PART_PARAMETERS,
+    PART_LOG,
+    PART_BINARY
+};
+_Static_assert(PART_BINARY + 1 == CACHE_PARTS, "an entry has a part for each result");
+
+void build_discard(Program *program)
+{
+    for (uint32_t i = 0; program->kernels && i < program->signatures.kernel_count; i++)
+        device_kernel_free(program->kernels[i].handle);
+    compiler_release(program->handle);
+    signatures_deinit(&program->signatures);
+    free(program->kernels);
+    free(program->memos);
+    program->handle = NULL;
+    program->kernels = NULL;
+    program->memos = NULL;
+}
+
+static bool create_kernels(Program *program)
+{
+    const Signatures *signatures = &program->signatures;
+    program->kernels = calloc(signatures->kernel_count + 1, sizeof *program->kernels);
+    program->memos = calloc(signatures->parameter_count + 1, sizeof *program->memos);
+    if (!program->kernels || !program->memos)
+        return error_set(&program->error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
+
+    for (uint32_t i = 0; i < signatures->kernel_count; i++) {
+        const Signature *signature = &signatures->kernels[i];
+        Kernel *kernel = &program->kernels[i];
+        *kernel = (Kernel){.program = program,
+                           .name = text_of(signature->name),
+                           .parameter_count = signature->parameter_count,
+                           .parameters = signatures->parameters + signature->first_parameter,
+                           .memos = program->memos + signature->first_parameter,
+                           .hash = program->hash ^ text_hash(text_of(signature->name))};
+        kernel->handle = device_kernel_new(program->engine->device, program->handle,
+                                           signature->name, &kernel->limits, &program->error);
+        if (!kernel->handle)
+            return false;
+    }
+    return true;
+}
+
+static void *duplicate(Text bytes)
+{
+    char *copy = calloc(1, bytes.length + 1);
+    return copy ? memcpy(copy, bytes.chars, bytes.length) : NULL;
+}
+
+static bool restore(Program *program, const Text parts[CACHE_PARTS])
+{
+    program->signatures = (Signatures){
+        .kernel_count = (uint32_t)(parts[PART_KERNELS].length / sizeof(Signature)),
+        .parameter_count = (uint32_t)(parts[PART_PARAMETERS].length / sizeof(Parameter)),
+        .kernels = duplicate(parts[PART_KERNELS]),
+        .parameters = duplicate(parts[PART_PARAMETERS]),
+    };
+    if (!program->signatures.kernels || !program->signatures.parameters)
+        return false;
+    program->binary_bytes = parts[PART_BINARY].length;
+    program->handle = compiler_load(program->engine->device, parts[PART_BINARY], program->options,
+                                    &program->error);
+    if (!program->handle || !create_kernels(program))
+        return false;
+    program->log = duplicate(parts[PART_LOG]);
+    return true;
+}
+
+static bool load(Program *program, const DiskCache *cache)
+{
+    CacheEntry entry;
+    bool loaded = disk_cache_load(cache, program->key, &entry) && restore(program, entry.parts);
+    cache_entry_deinit(&entry);
+    if (!loaded)
+        build_discard(program);
+    return loaded;
+}
+
+static void store(Program *program, const DiskCache *cache)
+{
+    const Signatures *signatures = &program->signatures;
+    Writer binary = {0};
+    if (signatures->kernel_count && compiler_save(program->handle, &binary)) {
+        program->binary_bytes = binary.length;
+        Text parts[CACHE_PARTS] = {
+            [PART_KERNELS] = {(const char *)signatures->kernels,
+                              signatures->kernel_count * sizeof(Signature)},
+            [PART_PARAMETERS] = {(const char *)signatures->parameters,
+                                 signatures->parameter_count * sizeof(Parameter)},
+            [PART_LOG] = text_of(program->log ? program->log : ""),
+            [PART_BINARY] = {binary.bytes, binary.length},
+        };
+        disk_cache_store(cache, program->key, parts);
+    }
+    writer_deinit(&binary);
+}
+
+static void summarise_failure(Program *program)
+{
+    const char *line = program->log ? strcasestr(program->log, "error") : NULL;
+    if (!line || program->error.code != ERROR_BUILD_FAILED)
+        return;
+    while (line > program->log && line[-1] != '\n')
+        line--;
+    char first[400];
+    text_escape(first, sizeof first, (Text){line, strcspn(line, "\n")});
+    error_format(&program->error, ERROR_BUILD_FAILED,
+                 "the source does not compile: %s (the details hold the whole log)", first);
+}
+
+static bool compile(Program *program, const char *options)
+{
+    Device *device = program->engine->device;
+    program->handle =
+        compiler_build(device, program->source, options, &program->log, &program->error);
+    if (!program->handle) {
+        summarise_failure(program);
+        return false;
+    }
+    if (compiler_describe(program->handle, &program->signatures, &program->error)) {
+        type_probe_resolve(device, program->source, options, &program->signatures);
+        if (create_kernels(program))
+            return true;
+    }
+    build_discard(program);
+    return false;
+}
+
+/* A driver's own cache may overlook included files as well; a new macro each time defeats it. */
+static void compile_afresh(Program *program)
+{
+    char *options;
+    if (asprintf(&options, "%s -DCLMUX_BUILD_%" PRIu64, program->options, uv_hrtime()) < 0) {
+        error_format(&program->error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
+        return;
+    }
+    compile(program, options);
+    free(options);
+}
+
+void build_run(Program *program)
+{
+    const Engine *engine = program->engine;
+    if (!program->is_cacheable) {
+        compile_afresh(program);
+        return;
+    }
+    DiskCache cache;
+    disk_cache_open(&cache, engine->user_cache.chars, engine->settings.cache_size, program->key);
+    program->came_from_disk = load(program, &cache);
+    if (!program->came_from_disk && compile(program, program->options) && cache.is_usable)
+        store(program, &cache);
+    disk_cache_close(&cache);
+}

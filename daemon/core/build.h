@@ -1,0 +1,9 @@
+/* The blocking half of a program's life, which runs on the build lane. */
+#pragma once
+
+#include "daemon/core/program.h"
+
+/* Loads the program from the disk cache, or compiles and stores it. On failure it has no handle. */
+void build_run(Program *program);
+/* Releases all results except the log. */
+void build_discard(Program *program);

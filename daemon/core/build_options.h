@@ -1,0 +1,11 @@
+/* Looks at what a client hands to the compiler, before the compiler does. */
+#pragma once
+
+#include "proto/error.h"
+
+#define BUILD_OPTIONS_BYTES_MAX 16384
+
+/* Compilers take options that load plug-ins and write files, so only OpenCL's own are allowed. */
+bool build_options_check(Text options, Error *error);
+/* Whether the binary may depend on files, which no cache key covers. Errs on the side of yes. */
+bool source_reads_files(Text source);

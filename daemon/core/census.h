@@ -1,0 +1,25 @@
+/* Gathers the figures of every worker that a client may see, by way of the supervisor. */
+#pragma once
+
+#include "daemon/core/engine.h"
+
+typedef struct {
+    WorkerIdentity worker;
+    ClientReport report;
+} CensusClient;
+
+typedef struct {
+    Object object;
+    Engine *engine;
+    uint64_t token;
+    bool is_complete;
+    List waiters;
+    Writer clients; /* an array of CensusClient */
+    Writer workers; /* an array of ControlReport */
+} Census;
+
+/* NULL if out of memory. */
+Census *census_start(Engine *engine);
+Step census_await(Census *census, Task *task);
+/* For CONTROL_REPORT_ASK, _REPORT_CLIENTS, _REPORT and _STATUS_DONE. */
+void census_on_message(Engine *engine, ControlType type, const ControlMessage *message);

@@ -1,0 +1,207 @@
+#include "daemon/core/command.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "daemon/core/transfer.h"
+#include "daemon/opencl/memory.h"
+
+/* A sub-buffer. Its block outlives it, so releasing it frees no memory and does not block. */
+typedef struct {
+    Object object;
+    DeviceMemory *memory;
+} Slice;
+
+static void slice_destroy(Object *object)
+{
+    device_memory_free(((Slice *)object)->memory);
+    free(object);
+}
+
+static const ObjectType slice_type = {.name = "slice", .destroy = slice_destroy};
+
+void command_init(Command *command, Session *session)
+{
+    command->session = session;
+    command->binding_count = 0;
+    command->has_launched = command->wants_fence = false;
+    command->fence = NULL;
+    access_init(&command->access, session);
+}
+
+const Binding *command_use(Command *command, Buffer *buffer, AccessMode mode)
+{
+    for (Binding *binding = command->bindings; binding < command->bindings + command->binding_count;
+         binding++) {
+        const Buffer *bound = binding->buffer;
+        if (bound->storage == buffer->storage && bound->layout.offset == buffer->layout.offset &&
+            bound->layout.bytes == buffer->layout.bytes) {
+            binding->mode |= mode;
+            return binding;
+        }
+    }
+    command->bindings[command->binding_count] = (Binding){.buffer = buffer, .mode = mode};
+    return &command->bindings[command->binding_count++];
+}
+
+static Step draft_stand_in(Command *command, Binding *binding)
+{
+    Session *session = command->session;
+    const Layout *layout = &binding->buffer->layout;
+    for (size_t i = 0; i < command->binding_count; i++) {
+        const Binding *other = &command->bindings[i];
+        if (other != binding && buffers_overlap(other->buffer, binding->buffer) &&
+            ((other->mode | binding->mode) & ACCESS_REPLACE))
+            return session_fail(session, ERROR_UNSUPPORTED,
+                                "two arguments overlap, one is written, and one is a view that "
+                                "starts at byte %" PRIu64 ", which is no multiple of %" PRIu32
+                                "; pass the whole buffer and an offset instead",
+                                layout->offset, session->engine->info->slice_alignment);
+    }
+    TRY(session_draft_buffer(session, layout->dtype, &layout->shape, &binding->stand_in));
+    access_add(&command->access, binding->stand_in->storage, ACCESS_REPLACE, layout->bytes);
+    return STEP_DONE;
+}
+
+static Step bind_slice(Session *session, Binding *binding)
+{
+    const Buffer *buffer = binding->buffer;
+    Slice *slice = calloc(1, sizeof *slice);
+    if (!slice)
+        return task_out_of_memory(&session->task);
+    object_init(&slice->object, &slice_type);
+    binding->memory = slice->memory =
+        device_memory_slice(buffer->storage->block->memory, buffer->layout.offset,
+                            buffer->layout.bytes, &session->task.error);
+    Step step = slice->memory ? queue_hold(session->queue, &session->task, slice) : STEP_FAILED;
+    object_unref(slice);
+    return step;
+}
+
+static Step bind_memory(Session *session, Binding *binding)
+{
+    const Buffer *buffer = binding->stand_in ? binding->stand_in : binding->buffer;
+    if (buffer->layout.bytes == 0)
+        return STEP_DONE;
+    if (!buffer_is_whole(buffer))
+        return bind_slice(session, binding);
+    binding->memory = buffer->storage->block->memory;
+    binding->serial = buffer->storage->block->serial;
+    if (binding->stand_in && (binding->mode & ACCESS_READ))
+        return transfer_enqueue_copy(session, buffer_address(buffer, 0),
+                                     buffer_address(binding->buffer, 0), buffer->layout.bytes);
+    return STEP_DONE;
+}
+
+Step command_begin(Command *command)
+{
+    Session *session = command->session;
+    for (size_t i = 0; i < command->binding_count; i++) {
+        Binding *binding = &command->bindings[i];
+        const Layout *layout = &binding->buffer->layout;
+        access_add(&command->access, binding->buffer->storage, binding->mode, layout->bytes);
+        if (layout->offset && layout->bytes &&
+            layout->offset % session->engine->info->slice_alignment)
+            TRY(draft_stand_in(command, binding));
+    }
+    TRY(access_begin(&command->access));
+    for (size_t i = 0; i < command->binding_count; i++)
+        TRY(bind_memory(session, &command->bindings[i]));
+    return STEP_DONE;
+}
+
+static bool set_argument(Kernel *kernel, uint32_t index, const Argument *argument, Error *error)
+{
+    static DeviceMemory *const no_memory = NULL;
+    const void *value = argument->value, *identity = value;
+    uint64_t size = argument->size, identity_size = size;
+    if (argument->kind == ARGUMENT_BUFFER) {
+        const Binding *binding = argument->binding;
+        value = binding ? &binding->memory : &no_memory;
+        size = sizeof(DeviceMemory *);
+        identity = binding && binding->serial ? &binding->serial : NULL;
+        identity_size = sizeof binding->serial;
+    } else if (argument->kind == ARGUMENT_LOCAL) {
+        identity = &argument->size;
+        identity_size = sizeof argument->size;
+    }
+
+    ArgumentMemo *memo = &kernel->memos[index];
+    bool is_memorable = identity && identity_size <= sizeof memo->bytes;
+    if (is_memorable && memo->size == identity_size &&
+        memcmp(memo->bytes, identity, identity_size) == 0)
+        return true;
+    memo->size = 0;
+    if (!device_kernel_set(kernel->handle, index, value, size, error))
+        return error_wrap(error, "args[%" PRIu32 "] (%s): ", index, kernel->parameters[index].name);
+    if (is_memorable) {
+        memo->size = (uint32_t)identity_size;
+        memcpy(memo->bytes, identity, identity_size);
+    }
+    return true;
+}
+
+static uint64_t fingerprint_of(const Kernel *kernel, const Grid *grid)
+{
+    uint64_t hash = kernel->hash;
+    for (uint64_t i = 0; i < grid->dimensions; i++) {
+        hash = (hash ^ grid->global[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash ^ hash >> 29 ^ (2 * grid->local[i] + (grid->offset[i] != 0))) *
+               UINT64_C(0xd6e8feb86659fd93);
+    }
+    return (hash ^ hash >> 32) | UINT64_C(1) << 63;
+}
+
+static Step enqueue(Command *command, Kernel *kernel, const Argument *arguments, const Grid *grid)
+{
+    Task *task = &command->session->task;
+    Queue *queue = command->session->queue;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        REQUIRE(set_argument(kernel, i, &arguments[i], &task->error));
+    TRY(queue_hold(queue, task, kernel->program));
+
+    uint64_t fingerprint = fingerprint_of(kernel, grid);
+    bool stands_alone = !watchdog_knows_quick(task->engine, fingerprint);
+    if (stands_alone && queue->open->workload.kernels)
+        queue_checkpoint(queue);
+    command->fence = NULL;
+    REQUIRE(device_kernel_launch(kernel->handle, queue->stream, grid,
+                                 stands_alone || command->wants_fence ? &command->fence : NULL,
+                                 &task->error));
+    queue_count(queue, command->fence);
+
+    Workload *workload = &queue->open->workload;
+    workload->kernels++;
+    workload->kernel_name = kernel->name.chars;
+    workload->fingerprint = stands_alone ? fingerprint : 0;
+    return STEP_DONE;
+}
+
+/* Once a part of a command is on the device, a failure can no longer leave everything as it was. */
+static Step escalate(const Command *command, Step step)
+{
+    if (step == STEP_FAILED && command->has_launched)
+        command->session->task.error.code = ERROR_DEVICE_ERROR;
+    return step;
+}
+
+Step command_launch(Command *command, Kernel *kernel, const Argument *arguments, const Grid *grid)
+{
+    TRY(escalate(command, enqueue(command, kernel, arguments, grid)));
+    command->has_launched = true;
+    return STEP_DONE;
+}
+
+Step command_end(Command *command)
+{
+    for (size_t i = 0; i < command->binding_count; i++) {
+        const Binding *binding = &command->bindings[i];
+        if (binding->stand_in && (binding->mode & ACCESS_REPLACE))
+            TRY(escalate(command,
+                         transfer_enqueue_copy(command->session, buffer_address(binding->buffer, 0),
+                                               buffer_address(binding->stand_in, 0),
+                                               binding->buffer->layout.bytes)));
+    }
+    access_commit(&command->access);
+    return STEP_DONE;
+}

@@ -1,0 +1,68 @@
+/* Everything that a worker's clients share. One thread owns it, so nothing here is locked. */
+#pragma once
+
+#include "daemon/common/channel.h"
+#include "daemon/common/clock.h"
+#include "daemon/common/table.h"
+#include "daemon/core/budget.h"
+#include "daemon/core/completion.h"
+#include "daemon/core/names.h"
+#include "daemon/core/program.h"
+#include "daemon/core/relief.h"
+#include "daemon/core/residency.h"
+#include "daemon/core/staging.h"
+#include "daemon/core/warm_up.h"
+#include "daemon/core/watchdog.h"
+
+struct Engine {
+    /* Set by the worker before engine_init(). */
+    uv_loop_t *loop;
+    Channel *supervisor;
+    Settings settings;
+    WorkerIdentity identity;
+    int32_t supervisor_pid;
+    uint64_t daemon_started_ns;
+    DeviceList devices;
+    const DeviceInfo *info;
+    Device *device;
+    Path user_cache; /* this user's folder in the cache */
+
+    uint64_t now_ns; /* as of this turn of the loop */
+    uint64_t last_serial;
+    List ready; /* tasks */
+    List sessions;
+    Table censuses;
+    WorkerReport figures;
+
+    Lane lanes[LANE_COUNT];
+    Budget budgets[BUDGET_KIND_COUNT];
+    Relief reliefs[BUDGET_KIND_COUNT];
+    Pool pool;
+    Staging staging;
+    Residency residency;
+    Queues queues;
+    Completion completion;
+    Watchdog watchdog;
+    Programs programs;
+    Names published;
+    WarmUp warm_up;
+
+    bool failed;
+    ControlFault fault;
+};
+
+bool engine_init(Engine *engine);
+/* Collects finished work and runs the tasks that are ready. Returns whether the loop should come
+ * round again without sleeping. */
+bool engine_turn(Engine *engine);
+/* Whether the device and the libraries have nothing left to do. */
+bool engine_is_idle(const Engine *engine);
+
+/* The context is ruined or stuck: the worker will tell its clients and exit. `suspect` may be NULL.
+ */
+void engine_fail(Engine *engine, const Queue *suspect, const char *format, ...) PRINTF_LIKE(3, 4);
+
+static inline uint64_t engine_next_serial(Engine *engine)
+{
+    return ++engine->last_serial;
+}

@@ -1,0 +1,154 @@
+#include "daemon/core/host_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/common/log.h"
+#include "daemon/core/engine.h"
+#include "daemon/opencl/memory.h"
+#include "proto/checked.h"
+
+const ObjectType shm_type = {"shared memory", host_memory_destroy, host_memory_disown};
+
+static bool map_pages(HostMemory *memory, bool shareable)
+{
+    if (shareable) {
+        memory->fd = memfd_create("clmux", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+        if (memory->fd < 0 || ftruncate(memory->fd, (off_t)memory->size) < 0 ||
+            fcntl(memory->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+            return false;
+    }
+    if (memory->size == 0)
+        return true;
+    void *bytes = mmap(NULL, memory->size, PROT_READ | PROT_WRITE,
+                       shareable ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, memory->fd, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+    memory->bytes = bytes;
+    if (memory->size >= MIB(2))
+        madvise(bytes, memory->size, MADV_HUGEPAGE);
+    return true;
+}
+
+HostMemory *host_memory_new(Engine *engine, const ObjectType *type, uint64_t size, bool shareable,
+                            Error *error)
+{
+    HostMemory *memory = calloc(1, sizeof *memory);
+    if (memory) {
+        object_init(&memory->object, type);
+        memory->engine = engine;
+        memory->size = size;
+        memory->fd = -1;
+        memory->serial = engine_next_serial(engine);
+        memory->pin_state = engine->info->unified_memory || size == 0 ? PIN_SETTLED : PIN_NEEDED;
+        list_init(&memory->waiters);
+        list_init(&memory->cache_link);
+        if (map_pages(memory, shareable))
+            return memory;
+    }
+    error_format(error, ERROR_OUT_OF_MEMORY, "cannot allocate %s of host memory: %s",
+                 text_bytes(size).chars, strerror(errno));
+    if (memory)
+        descriptor_close(&memory->fd);
+    free(memory);
+    return NULL;
+}
+
+Step host_memory_create(Task *task, const ObjectType *type, uint64_t size, bool shareable,
+                        HostMemory **memory)
+{
+    Budget *budget = &task->engine->budgets[BUDGET_HOST];
+    Step step = budget_ensure(budget, task, size, 0);
+    if (step == STEP_FAILED && size <= budget->limit) {
+        storages_drop_spare_host_copies(task->engine, size - budget_slack(budget));
+        if (size <= budget_slack(budget) + budget->leaving)
+            return task_wait(task, &budget->waiters);
+    }
+    TRY(step);
+
+    *memory = host_memory_new(task->engine, type, size, shareable, &task->error);
+    REQUIRE(*memory);
+    budget_take(budget, size);
+    (*memory)->budgeted = size;
+    return STEP_DONE;
+}
+
+static void release_work(Job *job)
+{
+    HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
+    device_memory_free(memory->pin);
+    if (memory->bytes)
+        munmap(memory->bytes, memory->size);
+}
+
+static void release_finish(Job *job)
+{
+    HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
+    budget_refund(&memory->engine->budgets[BUDGET_HOST], memory->budgeted, true);
+    free(memory);
+}
+
+void host_memory_disown(Object *object)
+{
+    HostMemory *memory = (HostMemory *)object;
+    if (!memory->leaving)
+        memory->engine->budgets[BUDGET_HOST].leaving += memory->budgeted;
+    memory->leaving = true;
+    charge_retire(&memory->charge);
+    descriptor_close(&memory->fd);
+}
+
+void host_memory_destroy(Object *object)
+{
+    static const JobType release = {.work = release_work, .finish = release_finish};
+    HostMemory *memory = (HostMemory *)object;
+    host_memory_disown(object);
+    charge_refund(&memory->charge);
+    lane_submit(&memory->engine->lanes[LANE_RELEASE], &memory->job, &release);
+}
+
+static void pin_work(Job *job)
+{
+    HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
+    Error error;
+    memory->pin = device_memory_wrap(memory->engine->device, memory->bytes, memory->size, &error);
+    if (!memory->pin)
+        log_warning("cannot pin %s, so copies of it will be slow: %s",
+                    text_bytes(memory->size).chars, error.message);
+}
+
+static void pin_finish(Job *job)
+{
+    HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
+    memory->pin_state = PIN_SETTLED;
+    tasks_wake(&memory->waiters);
+    object_unref(memory);
+}
+
+Step host_memory_pin(HostMemory *memory, Task *task)
+{
+    static const JobType pin = {.work = pin_work, .finish = pin_finish};
+    if (memory->pin_state == PIN_SETTLED)
+        return STEP_DONE;
+    if (memory->pin_state == PIN_NEEDED) {
+        memory->pin_state = PIN_UNDER_WAY;
+        object_ref(memory);
+        lane_submit(&memory->engine->lanes[LANE_PIN], &memory->job, &pin);
+    }
+    return task_wait(task, &memory->waiters);
+}
+
+int host_memory_share(const HostMemory *memory, bool writable, Error *error)
+{
+    Path path;
+    path_format(&path, "/proc/self/fd/%d", memory->fd);
+    int fd =
+        writable ? fcntl(memory->fd, F_DUPFD_CLOEXEC, 0) : open(path.chars, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        error_format(error, ERROR_OUT_OF_MEMORY, "cannot make a descriptor to send: %s",
+                     strerror(errno));
+    return fd;
+}

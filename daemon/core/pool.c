@@ -1,0 +1,234 @@
+#include "daemon/core/pool.h"
+
+#include <stdlib.h>
+
+#include "daemon/core/engine.h"
+#include "daemon/opencl/memory.h"
+#include "proto/checked.h"
+
+/* Plain memory below this size is released faster than a thread can be woken. */
+#define INLINE_RELEASE_MAX KIB(128)
+
+typedef struct {
+    Job job;
+    Block *block;
+    DeviceMemory *memory;
+    Error error;
+} Allocation;
+
+static Budget *device_budget(Engine *engine)
+{
+    return &engine->budgets[BUDGET_DEVICE];
+}
+
+static void mark_leaving(Block *block)
+{
+    if (!block->leaving)
+        device_budget(block->engine)->leaving += block->size;
+    block->leaving = true;
+}
+
+static void release_work(Job *job)
+{
+    device_memory_free(CONTAINER_OF(job, Block, job)->memory);
+}
+
+static void release_finish(Job *job)
+{
+    Block *block = CONTAINER_OF(job, Block, job);
+    budget_refund(device_budget(block->engine), block->size, true);
+    object_unref(block->host);
+    free(block);
+}
+
+/* Always asynchronous unless `may_be_instant`, so that callers can count on `leaving`. */
+static void release(Block *block, bool may_be_instant)
+{
+    static const JobType type = {.work = release_work, .finish = release_finish};
+    Engine *engine = block->engine;
+    mark_leaving(block);
+    if (may_be_instant && device_memory_is_plain(engine->device) &&
+        block->size < INLINE_RELEASE_MAX) {
+        release_work(&block->job);
+        release_finish(&block->job);
+    } else {
+        lane_submit(&engine->lanes[LANE_RELEASE], &block->job, &type);
+    }
+}
+
+static Block *uncache(Block *block)
+{
+    block->engine->figures.pool.cached_bytes -= block->size;
+    list_remove(&block->class_link);
+    list_remove(&block->age_link);
+    return block;
+}
+
+uint64_t pool_release(Engine *engine, uint64_t bytes)
+{
+    uint64_t released = 0;
+    LIST_EACH (Block, block, &engine->pool.by_age, age_link) {
+        if (released >= bytes)
+            break;
+        released += block->size;
+        release(uncache(block), false);
+    }
+    return released;
+}
+
+static void trim_idle(uv_timer_t *timer)
+{
+    Engine *engine = CONTAINER_OF(timer, Engine, pool.trimmer);
+    uint64_t now = uv_hrtime(), idle_ns = engine->settings.pool_idle_ns;
+    LIST_EACH (Block, block, &engine->pool.by_age, age_link) {
+        if (block->preallocated)
+            continue;
+        if (block->idle_since_ns + idle_ns > now) {
+            uint64_t due_ms = (block->idle_since_ns + idle_ns - now) / NS_PER_MS + 1;
+            uv_timer_start(timer, trim_idle, due_ms, 0);
+            return;
+        }
+        release(uncache(block), true);
+    }
+}
+
+static uint64_t cached_limit(const Engine *engine)
+{
+    uint64_t limit = engine->settings.pool_cached;
+    return limit == SETTING_AUTO ? engine->budgets[BUDGET_DEVICE].limit / 2 : limit;
+}
+
+static void cache(Block *block)
+{
+    Engine *engine = block->engine;
+    Pool *pool = &engine->pool;
+    block->idle_since_ns = engine->now_ns;
+    list_append(&pool->classes[size_class_index(block->size)], &block->class_link);
+    list_append(&pool->by_age, &block->age_link);
+    engine->figures.pool.cached_bytes += block->size;
+    if (engine->figures.pool.cached_bytes > cached_limit(engine))
+        pool_release(engine, engine->figures.pool.cached_bytes - cached_limit(engine));
+    if (!uv_is_active((uv_handle_t *)&pool->trimmer))
+        uv_timer_start(&pool->trimmer, trim_idle, engine->settings.pool_idle_ns / NS_PER_MS + 1, 0);
+}
+
+static void block_destroy(Object *object)
+{
+    Block *block = (Block *)object;
+    Engine *engine = block->engine;
+    charge_refund(&block->charge);
+    if (block->returning)
+        engine->pool.returning_bytes -= block->size;
+    block->returning = false;
+    tasks_wake(&device_budget(engine)->waiters);
+
+    if (block->state == BLOCK_READY && block->poolable && !block->leaving &&
+        block->size <= cached_limit(engine))
+        cache(block);
+    else
+        release(block, !block->leaving);
+}
+
+static const ObjectType block_type = {.name = "block", .destroy = block_destroy};
+
+void pool_init(Engine *engine)
+{
+    for (size_t i = 0; i < COUNT_OF(engine->pool.classes); i++)
+        list_init(&engine->pool.classes[i]);
+    list_init(&engine->pool.by_age);
+    uv_timer_init(engine->loop, &engine->pool.trimmer);
+}
+
+static bool is_pooled_size(const Engine *engine, uint64_t size)
+{
+    return size >= engine->settings.pool_min_block && size == size_class_round(size) &&
+           size <= size_class_round(max_u64(engine->settings.pool_max_block, 16)) &&
+           engine->settings.pool_max_block && size <= engine->info->max_buffer_bytes &&
+           size <= engine->budgets[BUDGET_DEVICE].limit;
+}
+
+uint64_t pool_block_size(const Engine *engine, uint64_t size)
+{
+    uint64_t rounded = size_class_round(max_u64(size, engine->settings.pool_min_block));
+    return is_pooled_size(engine, rounded) ? rounded : size;
+}
+
+Block *pool_reuse(Engine *engine, uint64_t block_size)
+{
+    if (!is_pooled_size(engine, block_size))
+        return NULL;
+    /* Newest first: it is warm in the caches, and lets the surplus age out. */
+    Block *block =
+        LIST_LAST(&engine->pool.classes[size_class_index(block_size)], Block, class_link);
+    return block ? object_ref(uncache(block)) : NULL;
+}
+
+static void allocate_work(Job *job)
+{
+    Allocation *allocation = CONTAINER_OF(job, Allocation, job);
+    const Block *block = allocation->block;
+    Device *device = block->engine->device;
+    allocation->memory = block->host ? device_memory_wrap(device, block->host->bytes, block->size,
+                                                          &allocation->error)
+                                     : device_memory_new(device, block->size, &allocation->error);
+}
+
+static void allocate_finish(Job *job)
+{
+    Allocation *allocation = CONTAINER_OF(job, Allocation, job);
+    Block *block = allocation->block;
+    block->memory = allocation->memory;
+    block->state = block->memory ? BLOCK_READY : BLOCK_FAILED;
+    if (!block->memory)
+        block->engine->pool.failure = allocation->error;
+    tasks_wake(&device_budget(block->engine)->waiters);
+    object_unref(block);
+    free(allocation);
+}
+
+Block *pool_allocate(Engine *engine, uint64_t block_size, HostMemory *host)
+{
+    static const JobType type = {.work = allocate_work, .finish = allocate_finish};
+    Block *block = calloc(1, sizeof *block);
+    Allocation *allocation = calloc(1, sizeof *allocation);
+    if (!block || !allocation) {
+        free(block);
+        free(allocation);
+        return NULL;
+    }
+    bool is_plain = device_memory_is_plain(engine->device);
+    object_init(&block->object, &block_type);
+    block->engine = engine;
+    block->size = block_size;
+    block->dirty = is_plain ? 0 : block_size;
+    block->serial = engine_next_serial(engine);
+    block->host = host ? object_ref(host) : NULL;
+    block->poolable = !host && is_pooled_size(engine, block_size);
+    list_init(&block->class_link);
+    list_init(&block->age_link);
+    budget_take(device_budget(engine), block_size);
+
+    allocation->block = object_ref(block);
+    if (is_plain) {
+        allocate_work(&allocation->job);
+        allocate_finish(&allocation->job);
+    } else {
+        lane_submit(&engine->lanes[LANE_ALLOCATE], &allocation->job, &type);
+    }
+    return block;
+}
+
+void block_give_back(Block *block, Charge charge)
+{
+    block->charge = charge;
+    charge_retire(&block->charge);
+    block->returning = true;
+    block->engine->pool.returning_bytes += block->size;
+    object_unref(block);
+}
+
+void block_discard(Block *block)
+{
+    mark_leaving(block);
+    object_unref(block);
+}

@@ -1,0 +1,79 @@
+/* Compiled programs, shared by all of a worker's clients and kept for a while after the last. */
+#pragma once
+
+#include "daemon/common/table.h"
+#include "daemon/core/lane.h"
+#include "daemon/core/object.h"
+#include "daemon/core/task.h"
+#include "daemon/opencl/kernel.h"
+#include "daemon/opencl/signature.h"
+
+typedef struct Program Program;
+
+/* What the driver was last given for a parameter, to skip giving it the same again. */
+typedef struct {
+    uint32_t size; /* 0 if unknown */
+    char bytes[20];
+} ArgumentMemo;
+
+typedef struct {
+    Program *program;
+    Text name;
+    uint32_t parameter_count;
+    const Parameter *parameters;
+    ArgumentMemo *memos;
+    DeviceKernel *handle;
+    KernelLimits limits;
+    uint64_t hash; /* of its program's key and its name */
+} Kernel;
+
+typedef enum {
+    PROGRAM_BUILDING,
+    PROGRAM_READY,
+    PROGRAM_FAILED,
+} ProgramState;
+
+struct Program {
+    Object object;
+    Engine *engine;
+    ProgramState state;
+    List waiters;
+    List idle_link;
+    Job job;
+
+    /* Device, driver, options and source: all that the binary depends on. */
+    Text key;
+    uint64_t hash;
+    Text source;         /* inside the key */
+    const char *options; /* likewise */
+    bool is_cacheable;
+    bool is_listed;  /* in Programs.by_hash */
+    bool is_claimed; /* a client has been told that it caused the compile */
+
+    /* The build's results. */
+    DeviceProgram *handle;
+    Signatures signatures;
+    Kernel *kernels;
+    ArgumentMemo *memos;
+    char *log;
+    uint64_t binary_bytes;
+    bool came_from_disk;
+    Error error;
+};
+
+typedef struct {
+    Table by_hash;
+    List idle; /* held by nobody, least recently used first */
+    uint64_t idle_count, idle_bytes;
+} Programs;
+
+extern const ObjectType program_type;
+
+void programs_init(Engine *engine);
+/* A reference to the program for this source, which may still be building. NULL if out of memory.
+ */
+Program *program_obtain(Engine *engine, Text source, Text options);
+/* Waits for the build, and fails as it did. */
+Step program_await(Program *program, Task *task);
+/* NULL if there is none of this name. */
+Kernel *program_find_kernel(const Program *program, Text name);

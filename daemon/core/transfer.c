@@ -1,0 +1,128 @@
+#include "daemon/core/transfer.h"
+
+#include "daemon/core/access.h"
+
+static Step begin_single(Access *access, Session *session, Buffer *buffer, AccessMode mode,
+                         uint64_t size)
+{
+    access_init(access, session);
+    access_add(access, buffer->storage, mode, size);
+    return access_begin(access);
+}
+
+/* Nothing to move, but a read-only buffer refuses even that. */
+static Step write_nothing(Session *session, const Buffer *buffer)
+{
+    return access_check(session, buffer->storage, true);
+}
+
+Step transfer_write(Session *session, Buffer *to, uint64_t offset, HostAddress from, uint64_t size)
+{
+    Task *task = &session->task;
+    Queue *queue = session->queue;
+    Access access;
+    if (size == 0)
+        return write_nothing(session, to);
+    TRY(host_memory_pin(from.memory, task));
+    TRY(begin_single(&access, session, to, ACCESS_REPLACE, size));
+    TRY(queue_hold(queue, task, from.memory));
+    REQUIRE(
+        stream_write(queue->stream, buffer_address(to, offset), from.bytes, size, &task->error));
+    queue_count(queue, NULL);
+    if (from.memory->object.type == &staging_type) {
+        queue->open->staged_bytes += size;
+        queue->staged_bytes += size;
+    }
+    access_commit(&access);
+    return STEP_DONE;
+}
+
+Step transfer_read(Session *session, HostAddress to, Buffer *from, uint64_t offset, uint64_t size)
+{
+    Task *task = &session->task;
+    Queue *queue = session->queue;
+    Access access;
+    if (size == 0)
+        return STEP_DONE;
+    TRY(host_memory_pin(to.memory, task));
+    TRY(begin_single(&access, session, from, ACCESS_READ, size));
+    TRY(queue_hold(queue, task, to.memory));
+    REQUIRE(stream_read(queue->stream, to.bytes, buffer_address(from, offset), size, &task->error));
+    queue_count(queue, NULL);
+    return STEP_DONE;
+}
+
+Step transfer_fill(Session *session, Buffer *to, uint64_t offset, const void *element,
+                   uint64_t size)
+{
+    Access access;
+    if (size == 0)
+        return write_nothing(session, to);
+    TRY(begin_single(&access, session, to, ACCESS_REPLACE, size));
+    REQUIRE(stream_fill(session->engine->device, session->queue->stream, buffer_address(to, offset),
+                        size, element, dtype_size(to->layout.dtype), &session->task.error));
+    queue_count(session->queue, NULL);
+    access_commit(&access);
+    return STEP_DONE;
+}
+
+Step transfer_enqueue_copy(Session *session, DeviceAddress to, DeviceAddress from, uint64_t size)
+{
+    REQUIRE(stream_copy(session->queue->stream, to, from, size, &session->task.error));
+    queue_count(session->queue, NULL);
+    return STEP_DONE;
+}
+
+/* OpenCL refuses overlapping ranges, so they go through a temporary, a piece at a time and starting
+ * from the end at which nothing unread is overwritten. */
+static Step copy_through(Session *session, DeviceAddress to, DeviceAddress from, uint64_t size,
+                         const Buffer *temporary)
+{
+    DeviceAddress middle = buffer_address(temporary, 0);
+    for (uint64_t done = 0, piece; done < size; done += piece) {
+        piece = min_u64(size - done, temporary->layout.bytes);
+        uint64_t at = to.offset > from.offset ? size - done - piece : done;
+        TRY(transfer_enqueue_copy(session, middle, (DeviceAddress){from.memory, from.offset + at},
+                                  piece));
+        TRY(transfer_enqueue_copy(session, (DeviceAddress){to.memory, to.offset + at}, middle,
+                                  piece));
+    }
+    return STEP_DONE;
+}
+
+Step transfer_copy(Session *session, Buffer *to, uint64_t to_offset, Buffer *from,
+                   uint64_t from_offset, uint64_t size)
+{
+    enum {
+        OVERLAP_PIECES = 16
+    };
+    if (size == 0)
+        return write_nothing(session, to);
+
+    Access access;
+    access_init(&access, session);
+    access_add(&access, from->storage, ACCESS_READ, size);
+    access_add(&access, to->storage, ACCESS_REPLACE, size);
+    Buffer *temporary = NULL;
+    if (to->storage == from->storage && ranges_overlap(to->layout.offset + to_offset, size,
+                                                       from->layout.offset + from_offset, size)) {
+        Shape piece = shape_flat(min_u64(size, max_u64(size / OVERLAP_PIECES + 1, KIB(64))));
+        TRY(session_draft_buffer(session, DTYPE_U8, &piece, &temporary));
+        access_add(&access, temporary->storage, ACCESS_REPLACE, temporary->layout.bytes);
+    }
+    TRY(access_begin(&access));
+
+    DeviceAddress target = buffer_address(to, to_offset),
+                  source = buffer_address(from, from_offset);
+    TRY(temporary ? copy_through(session, target, source, size, temporary)
+                  : transfer_enqueue_copy(session, target, source, size));
+    access_commit(&access);
+    return STEP_DONE;
+}
+
+Step transfer_to_device(Session *session, Buffer *buffer, bool with_contents)
+{
+    Access access;
+    return begin_single(&access, session, buffer, with_contents ? ACCESS_READ : ACCESS_RESERVE,
+                        buffer->layout.bytes);
+}

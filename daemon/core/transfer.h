@@ -1,0 +1,20 @@
+/* Commands that move or set a buffer's bytes. Offsets and sizes are in bytes and already checked.
+ */
+#pragma once
+
+#include "daemon/core/session.h"
+
+/* The host memory is pinned, or will be, and is held until the copy has finished. */
+Step transfer_write(Session *session, Buffer *to, uint64_t offset, HostAddress from, uint64_t size);
+Step transfer_read(Session *session, HostAddress to, Buffer *from, uint64_t offset, uint64_t size);
+/* `element` is of the buffer's dtype. */
+Step transfer_fill(Session *session, Buffer *to, uint64_t offset, const void *element,
+                   uint64_t size);
+/* The ranges may overlap. */
+Step transfer_copy(Session *session, Buffer *to, uint64_t to_offset, Buffer *from,
+                   uint64_t from_offset, uint64_t size);
+/* Gives the buffer its block, and if `with_contents` also brings those over. */
+Step transfer_to_device(Session *session, Buffer *buffer, bool with_contents);
+
+/* Enqueues one copy inside an access that has begun. */
+Step transfer_enqueue_copy(Session *session, DeviceAddress to, DeviceAddress from, uint64_t size);
