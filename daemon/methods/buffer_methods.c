@@ -1,0 +1,259 @@
+/* Creating buffers and shared memory, and moving their contents. */
+#include <inttypes.h>
+
+#include "daemon/core/transfer.h"
+#include "daemon/methods/buffer_support.h"
+#include "daemon/methods/table.h"
+#include "proto/element.h"
+
+static Step check_data_count(Call *call, const Value *data, const Layout *layout)
+{
+    uint64_t count;
+    TRY(data_count(call, data, layout->dtype, &count));
+    if (count == layout->count)
+        return STEP_DONE;
+    return call_fail(call, ERROR_INVALID_ARGUMENT,
+                     "data has %" PRIu64 " elements of %s, but shape %s needs %" PRIu64, count,
+                     dtype_name(layout->dtype), shape_describe(&layout->shape).chars,
+                     layout->count);
+}
+
+#define CREATE_ARGUMENTS(X)                                                                        \
+    X(id, NEW_BUFFER, OPTIONAL)                                                                    \
+    X(dtype, DTYPE, REQUIRED)                                                                      \
+    X(shape, ANY, REQUIRED)                                                                        \
+    X(data, ANY, OPTIONAL)                                                                         \
+    X(fill, ANY, OPTIONAL) X(mappable, FLAG, OPTIONAL) X(immutable, FLAG, OPTIONAL)
+
+METHOD(buffer_create, "buffer.create", CREATE_ARGUMENTS, 0)
+{
+    Session *session = call->session;
+    const Value *data = args->data.given, *fill = args->fill.given;
+    Dtype dtype = args->dtype.dtype;
+    Shape shape;
+    Layout layout;
+    char element[DTYPE_SIZE_MAX];
+    TRY(arg_shape(call, &args->shape, &shape));
+    REQUIRE(layout_init(&layout, call->engine, dtype, &shape, call->error));
+    if (data && fill)
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "give data or fill, not both");
+    if (data)
+        TRY(check_data_count(call, data, &layout));
+    if (fill && !element_from_value(fill, dtype, element, call->error))
+        return call_blame(call, "fill ");
+
+    Buffer *buffer;
+    TRY(session_draft_buffer(session, dtype, &shape, &buffer));
+    if (args->mappable.number)
+        TRY(storage_obtain_host(buffer->storage, call->task, true));
+    if (data) {
+        HostAddress staged;
+        TRY(data_stage(call, data, dtype, layout.bytes, &staged));
+        TRY(transfer_write(session, buffer, 0, staged, layout.bytes));
+    } else if (fill) {
+        TRY(transfer_fill(session, buffer, 0, element, layout.bytes));
+    } else {
+        TRY(transfer_to_device(session, buffer, false));
+    }
+    buffer->storage->is_readonly = args->immutable.number;
+    buffer->storage->version = 0;
+    buffer_register(call, args->id.number, buffer);
+    return STEP_DONE;
+}
+
+static Step check_shm_offset(Call *call, const Arg *shm, const Arg *shm_offset)
+{
+    if (shm_offset->given && !shm->given)
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "shm_offset needs shm");
+    return STEP_DONE;
+}
+
+#define WRITE_ARGUMENTS(X)                                                                         \
+    X(id, BUFFER, REQUIRED)                                                                        \
+    X(offset, COUNT, OPTIONAL)                                                                     \
+    X(data, ANY, OPTIONAL)                                                                         \
+    X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
+
+METHOD(buffer_write, "buffer.write", WRITE_ARGUMENTS, 0)
+{
+    Buffer *buffer = args->id.object;
+    const Value *data = args->data.given;
+    Dtype dtype = buffer->layout.dtype;
+    if (!data == !args->shm.given)
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "give either data, or shm and count");
+    if (!data && !args->count.given)
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "a write from shm needs count");
+    TRY(check_shm_offset(call, &args->shm, &args->shm_offset));
+
+    uint64_t count = args->count.number;
+    if (data)
+        TRY(data_count(call, data, dtype, &count));
+    if (args->count.given && args->count.number != count)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "count is %" PRIu64 ", but data has %" PRIu64 " elements; leave count out",
+                         args->count.number, count);
+
+    Range range;
+    HostAddress from;
+    TRY(range_resolve(call, buffer, "", args->offset.number, &count, &range));
+    TRY(data ? data_stage(call, data, dtype, range.bytes, &from)
+             : shm_resolve(call, &args->shm, &args->shm_offset, range.bytes, &from));
+    return transfer_write(call->session, buffer, range.offset_bytes, from, range.bytes);
+}
+
+#define FILL_ARGUMENTS(X)                                                                          \
+    X(id, BUFFER, REQUIRED)                                                                        \
+    X(value, ANY, REQUIRED) X(offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
+
+METHOD(buffer_fill, "buffer.fill", FILL_ARGUMENTS, 0)
+{
+    Buffer *buffer = args->id.object;
+    char element[DTYPE_SIZE_MAX];
+    Range range;
+    if (!element_from_value(args->value.given, buffer->layout.dtype, element, call->error))
+        return call_blame(call, "value ");
+    TRY(range_resolve(call, buffer, "", args->offset.number, arg_optional(&args->count), &range));
+    return transfer_fill(call->session, buffer, range.offset_bytes, element, range.bytes);
+}
+
+static Step read_as_bin(Call *call, Buffer *buffer, const Range *range)
+{
+    Session *session = call->session;
+    uint64_t limit = call->engine->settings.inline_bytes;
+    if (range->bytes > limit)
+        return call_fail(
+            call, ERROR_TOO_LARGE,
+            "the read is %" PRIu64 " bytes, past the limit of %" PRIu64
+            " (%s) for one answer; read in chunks with offset and count, or into shared "
+            "memory (shm.create)",
+            range->bytes, limit, text_bytes(limit).chars);
+    if (range->bytes)
+        TRY(session_stage(session, &session->downloads, range->bytes, &call->payload));
+    TRY(transfer_read(session, call->payload, buffer, range->offset_bytes, range->bytes));
+    call->payload_bytes = range->bytes;
+    writer_bin_header(call->result, range->bytes);
+    return STEP_DONE;
+}
+
+static Step read_as_list(Call *call, Buffer *buffer, const Range *range)
+{
+    Session *session = call->session;
+    Dtype dtype = buffer->layout.dtype;
+    uint64_t numbers = range->bytes / dtype_size(dtype_component(dtype));
+    uint64_t limit = settings_message_values(&call->engine->settings);
+    if (numbers > limit)
+        return call_fail(call, ERROR_TOO_LARGE,
+                         "the list would have %" PRIu64 " numbers, past the limit of %" PRIu64
+                         "; read in chunks, as bin, or into shared memory",
+                         numbers, limit);
+
+    /* More than a piece, so that the memory is a draft and lasts through the wait below. */
+    HostAddress staged;
+    TRY(session_stage(session, NULL, max_u64(range->bytes, STAGING_PIECE_MAX + 1), &staged));
+    if (session->stage == 0) {
+        TRY(transfer_read(session, staged, buffer, range->offset_bytes, range->bytes));
+        session->stage = 1 + buffer->storage->version;
+    }
+    TRY(queue_drain(session->queue, call->task));
+    elements_write_list(staged.bytes, range->count, dtype, call->result);
+    return STEP_DONE;
+}
+
+#define READ_ARGUMENTS(X)                                                                          \
+    X(id, BUFFER, REQUIRED)                                                                        \
+    X(offset, COUNT, OPTIONAL)                                                                     \
+    X(count, COUNT, OPTIONAL)                                                                      \
+    X(dtype, DTYPE, OPTIONAL)                                                                      \
+    X(as, TEXT, OPTIONAL) X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL)
+
+METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
+{
+    static const char *const forms[] = {"bin", "list", NULL};
+    Buffer *buffer = args->id.object;
+    const Layout *layout = &buffer->layout;
+    unsigned as_list;
+    Range range;
+    if (args->dtype.given && args->dtype.dtype != layout->dtype)
+        return call_fail(call, ERROR_TYPE_MISMATCH,
+                         "dtype is %s, but the buffer holds %s; a read does not convert",
+                         dtype_name(args->dtype.dtype), dtype_name(layout->dtype));
+    TRY(arg_choice(call, "as", &args->as, forms, &as_list));
+    if (as_list && args->shm.given)
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "give as \"list\" or shm, not both");
+    TRY(check_shm_offset(call, &args->shm, &args->shm_offset));
+    TRY(range_resolve(call, buffer, "", args->offset.number, arg_optional(&args->count), &range));
+
+    bool is_published = !list_is_empty(&buffer->storage->names) && !buffer->storage->is_scratch;
+    Shape shape = args->offset.given || args->count.given ? shape_flat(range.count) : layout->shape;
+    writer_map(call->result, 2U + is_published + !args->shm.given);
+    writer_string(call->result, "dtype");
+    writer_string(call->result, dtype_name(layout->dtype));
+    writer_string(call->result, "shape");
+    shape_write(&shape, call->result);
+    if (is_published) {
+        uint64_t stage = call->session->stage;
+        writer_string(call->result, "version");
+        writer_u64(call->result, stage ? stage - 1 : buffer->storage->version);
+    }
+
+    if (args->shm.given) {
+        HostAddress to;
+        TRY(shm_resolve(call, &args->shm, &args->shm_offset, range.bytes, &to));
+        return transfer_read(call->session, to, buffer, range.offset_bytes, range.bytes);
+    }
+    writer_string(call->result, "data");
+    return as_list ? read_as_list(call, buffer, &range) : read_as_bin(call, buffer, &range);
+}
+
+#define COPY_ARGUMENTS(X)                                                                          \
+    X(src, BUFFER, REQUIRED)                                                                       \
+    X(dst, BUFFER, REQUIRED)                                                                       \
+    X(src_offset, COUNT, OPTIONAL) X(dst_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
+
+METHOD(buffer_copy, "buffer.copy", COPY_ARGUMENTS, 0)
+{
+    Buffer *src = args->src.object, *dst = args->dst.object;
+    Range from, to;
+    if (src->layout.dtype != dst->layout.dtype)
+        return call_fail(call, ERROR_TYPE_MISMATCH,
+                         "src holds %s, but dst holds %s; a copy does not convert",
+                         dtype_name(src->layout.dtype), dtype_name(dst->layout.dtype));
+    TRY(range_resolve(call, src, "src_", args->src_offset.number, arg_optional(&args->count),
+                      &from));
+    TRY(range_resolve(call, dst, "dst_", args->dst_offset.number, &from.count, &to));
+    return transfer_copy(call->session, dst, to.offset_bytes, src, from.offset_bytes, from.bytes);
+}
+
+#define SHM_ARGUMENTS(X) X(id, NEW_SHM, OPTIONAL) X(bytes, COUNT, REQUIRED)
+
+METHOD(shm_create, "shm.create", SHM_ARGUMENTS, METHOD_SENDS_FD)
+{
+    Session *session = call->session;
+    uint64_t bytes = args->bytes.number;
+    if (bytes > SETTING_UNLIMITED)
+        return call_fail(call, ERROR_TOO_LARGE, "bytes is %" PRIu64 ", more than any host has",
+                         bytes);
+
+    HostMemory *memory = session_recall(session);
+    if (!memory) {
+        Charge charge;
+        TRY(account_charge(session->account, call->task, CHARGE_SHM, bytes, &charge));
+        Step step = host_memory_create(call->task, &shm_type, bytes, true, &memory);
+        if (step != STEP_DONE) {
+            charge_refund(&charge);
+            return step;
+        }
+        memory->charge = charge;
+        TRY(session_keep(session, memory));
+    }
+    TRY(host_memory_pin(memory, call->task));
+
+    /* The mapping keeps the memory alive, so the daemon's only descriptor goes with the answer. */
+    call->fd = memory->fd;
+    memory->fd = -1;
+    MapWriter map = map_begin(call->result);
+    writer_u64(map_key(&map, "id"), session_add(session, (uint32_t)args->id.number, memory));
+    writer_u64(map_key(&map, "bytes"), bytes);
+    writer_u64(map_key(&map, "fds"), 1);
+    return STEP_DONE;
+}

@@ -1,0 +1,121 @@
+#include "daemon/methods/buffer_support.h"
+
+#include <inttypes.h>
+
+#include "proto/element.h"
+
+Step range_resolve(Call *call, const Buffer *buffer, const char *prefix, uint64_t offset,
+                   const uint64_t *count, Range *range)
+{
+    const Layout *layout = &buffer->layout;
+    range->count = count ? *count : layout->count - min_u64(offset, layout->count);
+    if (!range_fits(offset, range->count, layout->count))
+        return call_fail(call, ERROR_OUT_OF_RANGE,
+                         "%soffset %" PRIu64 " and count %" PRIu64
+                         " pass the end of the buffer, which has %" PRIu64 " elements",
+                         prefix, offset, range->count, layout->count);
+    range->offset_bytes = offset * dtype_size(layout->dtype);
+    range->bytes = range->count * dtype_size(layout->dtype);
+    return STEP_DONE;
+}
+
+Step arg_shape(Call *call, const Arg *arg, Shape *shape)
+{
+    return shape_from_value(arg->given, shape, call->error) ? STEP_DONE
+                                                            : call_blame(call, "shape ");
+}
+
+Step arg_choice(Call *call, const char *name, const Arg *arg, const char *const *choices,
+                unsigned *index)
+{
+    for (*index = 0; choices[*index]; ++*index)
+        if (!arg->given || text_is(arg->text, choices[*index]))
+            return STEP_DONE;
+    char listed[128] = "";
+    for (unsigned i = 0; choices[i]; i++)
+        text_append(listed, sizeof listed, "%s\"%s\"",
+                    !i               ? ""
+                    : choices[i + 1] ? ", "
+                                     : " or ",
+                    choices[i]);
+    return call_fail(call, ERROR_INVALID_ARGUMENT, "%s must be %s, not %s", name, listed,
+                     text_quote(arg->text).chars);
+}
+
+Step data_count(Call *call, const Value *data, Dtype dtype, uint64_t *count)
+{
+    Text bytes;
+    if (value_get_text(data, &bytes)) {
+        *count = bytes.length / dtype_size(dtype);
+        if (bytes.length % dtype_size(dtype) == 0)
+            return STEP_DONE;
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "data has %zu bytes, which is no multiple of the %zu in one %s",
+                         bytes.length, dtype_size(dtype), dtype_name(dtype));
+    }
+    if (!value_is_array(data))
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "data must be little-endian bytes or a flat array of numbers, not %s",
+                         value_describe(data).chars);
+    uint32_t numbers = data->via.array.size;
+    *count = dtype_is_complex(dtype) ? numbers / 2 : numbers;
+    if (dtype_is_complex(dtype) && numbers % 2)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "data has %" PRIu32 " numbers, but %s needs a real and an imaginary part "
+                         "for each element",
+                         numbers, dtype_name(dtype));
+    return STEP_DONE;
+}
+
+Step data_stage(Call *call, const Value *data, Dtype dtype, uint64_t bytes, HostAddress *address)
+{
+    Text raw;
+    bool is_raw = value_get_text(data, &raw);
+    *address = (HostAddress){0};
+    if (bytes == 0)
+        return STEP_DONE;
+    if (is_raw && call->message_memory) {
+        *address = (HostAddress){call->message_memory, (char *)raw.chars};
+        return STEP_DONE;
+    }
+    TRY(session_stage(call->session, &call->session->uploads, bytes, address));
+    if (is_raw)
+        memcpy(address->bytes, raw.chars, bytes);
+    else if (!elements_from_list(value_as_list(data), dtype, address->bytes, call->error))
+        return call_blame(call, "data ");
+    return STEP_DONE;
+}
+
+Step shm_resolve(Call *call, const Arg *shm, const Arg *shm_offset, uint64_t bytes,
+                 HostAddress *address)
+{
+    HostMemory *memory = shm->object;
+    if (!range_fits(shm_offset->number, bytes, memory->size))
+        return call_fail(call, ERROR_OUT_OF_RANGE,
+                         "%" PRIu64 " bytes at shm_offset %" PRIu64
+                         " pass the end of the shared memory, which has %" PRIu64 " bytes",
+                         bytes, shm_offset->number, memory->size);
+    *address = (HostAddress){memory, bytes ? memory->bytes + shm_offset->number : NULL};
+    return STEP_DONE;
+}
+
+void layout_write(const Layout *layout, MapWriter *map)
+{
+    writer_string(map_key(map, "dtype"), dtype_name(layout->dtype));
+    shape_write(&layout->shape, map_key(map, "shape"));
+    writer_u64(map_key(map, "count"), layout->count);
+    writer_u64(map_key(map, "bytes"), layout->bytes);
+}
+
+MapWriter buffer_describe(Call *call, uint64_t id, const Buffer *buffer)
+{
+    MapWriter map = map_begin(call->result);
+    writer_u64(map_key(&map, "id"), id);
+    layout_write(&buffer->layout, &map);
+    return map;
+}
+
+MapWriter buffer_register(Call *call, uint64_t id, Buffer *buffer)
+{
+    return buffer_describe(call, session_add(call->session, (uint32_t)id, buffer), buffer);
+}

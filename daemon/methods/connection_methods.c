@@ -1,0 +1,102 @@
+/* hello, devices, sync and free */
+#include <inttypes.h>
+
+#include "daemon/methods/table.h"
+
+static const char *const features[] = {
+    "shm", "timing", "isolated", "map", "spill", "names", "views", "scratch",
+};
+
+static void write_limits(const Engine *engine, Writer *writer)
+{
+    const Settings *settings = &engine->settings;
+    MapWriter map = map_begin(writer);
+    writer_u64(map_key(&map, "inline_bytes"), settings->inline_bytes);
+    writer_u64(map_key(&map, "message_bytes"), settings_message_bytes(settings));
+    writer_u64(map_key(&map, "message_values"), settings_message_values(settings));
+    writer_u64(map_key(&map, "message_depth"), settings->message_depth);
+    writer_u64(map_key(&map, "unsent_bytes"), settings->unsent_bytes);
+    writer_u64(map_key(&map, "source_bytes"), settings->source_bytes);
+    writer_u64(map_key(&map, "objects"), settings->objects);
+    writer_u64(map_key(&map, "shm_objects"), SESSION_SHM_MAX);
+    writer_u64(map_key(&map, "programs"), SESSION_PROGRAMS_MAX);
+    writer_u64(map_key(&map, "buffer_bytes"), engine->info->max_buffer_bytes);
+    writer_u64(map_key(&map, "client_memory"), settings->client_memory);
+    writer_u64(map_key(&map, "user_memory"), engine->budgets[BUDGET_USER].limit);
+    writer_u64(map_key(&map, "device_memory"), engine->budgets[BUDGET_DEVICE].limit);
+    writer_u64(map_key(&map, "host_memory"), engine->budgets[BUDGET_HOST].limit);
+}
+
+/* The supervisor has already acted on `device` and `isolated`; this explains what it could not. */
+static Step check_routing(Call *call, const Value *device, bool isolated)
+{
+    const Engine *engine = call->engine;
+    if (call->session->commands)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "hello must be a connection's first message; connect again");
+    if (call->message_bytes > WIRE_HELLO_BYTES)
+        return call_fail(call, ERROR_TOO_LARGE,
+                         "hello has %" PRIu64 " bytes, past the limit of %" PRIu64,
+                         call->message_bytes, WIRE_HELLO_BYTES);
+    const DeviceInfo *chosen = device_list_select(&engine->devices, device, call->error);
+    REQUIRE(chosen);
+    if (chosen != engine->info || isolated != engine->identity.isolated)
+        return call_fail(call, ERROR_UNSUPPORTED,
+                         "the devices have changed since the daemon started; restart it");
+    return STEP_DONE;
+}
+
+#define HELLO_ARGUMENTS(X)                                                                         \
+    X(version, COUNT, OPTIONAL)                                                                    \
+    X(name, TEXT, OPTIONAL) X(device, ANY, OPTIONAL) X(isolated, FLAG, OPTIONAL)
+
+METHOD(hello, "hello", HELLO_ARGUMENTS, 0)
+{
+    TRY(check_routing(call, args->device.given, args->isolated.number));
+    if (args->version.given && args->version.number < WIRE_VERSION)
+        return call_fail(call, ERROR_UNSUPPORTED, "version is %" PRIu64 ", but the first is %d",
+                         args->version.number, WIRE_VERSION);
+    Text name = args->name.text;
+    if (name.length > WIRE_NAME_BYTES)
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "name has %zu bytes, past the limit of %d",
+                         name.length, WIRE_NAME_BYTES);
+    if (name.length && memchr(name.chars, '\0', name.length))
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "name %s contains a NUL byte",
+                         text_quote(name).chars);
+    if (name.length) {
+        memcpy(call->session->name, name.chars, name.length);
+        call->session->name[name.length] = '\0';
+    }
+
+    MapWriter map = map_begin(call->result);
+    writer_u64(map_key(&map, "version"), WIRE_VERSION);
+    writer_array(map_key(&map, "features"), COUNT_OF(features));
+    for (size_t i = 0; i < COUNT_OF(features); i++)
+        writer_string(call->result, features[i]);
+    device_info_write(call->engine->info, &call->engine->devices, map_key(&map, "device"));
+    write_limits(call->engine, map_key(&map, "limits"));
+    return STEP_DONE;
+}
+
+METHOD(devices, "devices", NO_ARGUMENTS, 0)
+{
+    const DeviceList *devices = &call->engine->devices;
+    writer_array(call->result, devices->count);
+    for (uint32_t i = 0; i < devices->count; i++)
+        device_info_write(&devices->items[i], devices, call->result);
+    return STEP_DONE;
+}
+
+/* Every answer waits for the commands before it, so there is nothing left to do. */
+METHOD(sync, "sync", NO_ARGUMENTS, METHOD_RESUMES)
+{
+    return STEP_DONE;
+}
+
+#define FREE_ARGUMENTS(X) X(id, OBJECT, REQUIRED)
+
+METHOD(free, "free", FREE_ARGUMENTS, METHOD_RUNS_WHILE_HALTED)
+{
+    session_remove(call->session, (uint32_t)args->id.number);
+    return STEP_DONE;
+}

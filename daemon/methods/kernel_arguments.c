@@ -1,0 +1,208 @@
+#include "daemon/methods/kernel_arguments.h"
+
+#include <inttypes.h>
+
+#include "proto/element.h"
+
+/* One argument on its way from a value to the driver. Messages are predicates. */
+typedef struct {
+    Call *call;
+    Command *command;
+    const Parameter *parameter;
+    const Value *value;
+    Argument *argument;
+    char *scratch;
+} Conversion;
+
+/* The X of {key: X}, or NULL if the value is anything else. */
+static const Value *unwrap(const Value *value, const char *key)
+{
+    const Value *inner = value_find(value, key);
+    for (uint32_t i = 0; inner && i < value->via.map.size; i++) {
+        const Value *other = &value->via.map.ptr[i].val;
+        if (other != inner && !value_is_nil(other))
+            return NULL;
+    }
+    return inner;
+}
+
+static Phrase describe_argument(const Value *value)
+{
+    if (!value_is_map(value) || value->via.map.size == 0)
+        return value_describe(value);
+    Phrase phrase = {"a map with"};
+    for (uint32_t i = 0; i < value->via.map.size && i < 3; i++)
+        text_append(phrase.chars, sizeof phrase.chars, "%s %s", i ? "," : "",
+                    value_describe(&value->via.map.ptr[i].key).chars);
+    return phrase;
+}
+
+static bool refuse_form(const Conversion *conversion, const char *wanted)
+{
+    static const char *const forms[] = {"buffer", "local", "bytes"};
+    const Value *value = conversion->value;
+    bool is_some_argument = !value_is_map(value);
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        is_some_argument |= unwrap(value, forms[i]) != NULL;
+    return error_set(conversion->call->error,
+                     is_some_argument ? ERROR_TYPE_MISMATCH : ERROR_INVALID_ARGUMENT,
+                     "must be %s, not %s", wanted, describe_argument(value).chars);
+}
+
+static bool convert_buffer(const Conversion *conversion)
+{
+    const Parameter *parameter = conversion->parameter;
+    Call *call = conversion->call;
+    const Value *wrapped = unwrap(conversion->value, "buffer");
+    uint64_t id;
+    if (!wrapped)
+        return refuse_form(conversion, "{\"buffer\": id}");
+    Buffer *buffer = value_to_u64(wrapped, &id, call->error)
+                         ? session_find(call->session, id, &buffer_type, call->error)
+                         : NULL;
+    if (!buffer)
+        return error_wrap(call->error, "buffer ");
+
+    const Layout *layout = &buffer->layout;
+    if (parameter->kind == TYPE_NUMBER && parameter->dtype != dtype_component(layout->dtype))
+        return error_set(call->error, ERROR_TYPE_MISMATCH,
+                         "needs a buffer of %s, but buffer %" PRIu64 " holds %s",
+                         dtype_name(parameter->dtype), id, dtype_name(layout->dtype));
+    uint64_t constant_limit = call->engine->info->max_constant_bytes;
+    if (parameter->space == SPACE_CONSTANT && layout->bytes > constant_limit)
+        return error_set(call->error, ERROR_TOO_LARGE,
+                         "has %" PRIu64 " bytes, but constant memory holds %" PRIu64
+                         "; declare it global const",
+                         layout->bytes, constant_limit);
+    if (access_check(call->session, buffer->storage, !parameter->is_const) != STEP_DONE)
+        return error_wrap(call->error, "cannot take buffer %" PRIu64 ": ", id);
+
+    *conversion->argument = ARGUMENT_BOUND(command_use(
+        conversion->command, buffer, parameter->is_const ? ACCESS_READ : ACCESS_UPDATE));
+    return true;
+}
+
+static bool convert_local(const Conversion *conversion)
+{
+    Error *error = conversion->call->error;
+    const Value *wrapped = unwrap(conversion->value, "local");
+    uint64_t bytes;
+    if (!wrapped)
+        return refuse_form(conversion, "{\"local\": bytes}");
+    if (!value_to_u64(wrapped, &bytes, error))
+        return error_wrap(error, "local ");
+    if (bytes == 0)
+        return error_set(error, ERROR_INVALID_ARGUMENT, "needs at least 1 byte of local memory");
+    *conversion->argument = ARGUMENT_LOCAL_BYTES(bytes);
+    return true;
+}
+
+static bool convert_bytes(const Conversion *conversion, const Value *wrapped)
+{
+    Error *error = conversion->call->error;
+    uint32_t size = conversion->parameter->size;
+    Text bytes;
+    if (!value_to_text(wrapped, &bytes, error))
+        return error_wrap(error, "bytes ");
+    if (size ? bytes.length != size : bytes.length == 0)
+        return error_set(error, ERROR_TYPE_MISMATCH,
+                         "takes %" PRIu32 " bytes, padding included, but %zu were given", size,
+                         bytes.length);
+    /* Drivers may load a vector with aligned instructions. */
+    if (bytes.length <= KERNEL_VALUE_BYTES_MAX)
+        bytes.chars = memcpy(conversion->scratch, bytes.chars, bytes.length);
+    *conversion->argument = (Argument){ARGUMENT_VALUE, bytes.chars, bytes.length, NULL};
+    return true;
+}
+
+static bool convert_value(const Conversion *conversion)
+{
+    const Parameter *parameter = conversion->parameter;
+    const Value *value = conversion->value;
+    Error *error = conversion->call->error;
+    const Value *wrapped = unwrap(value, "bytes");
+    if (wrapped)
+        return convert_bytes(conversion, wrapped);
+    if (parameter->kind != TYPE_NUMBER)
+        return refuse_form(conversion, "{\"bytes\": bin}");
+
+    *conversion->argument = (Argument){ARGUMENT_VALUE, conversion->scratch, parameter->size, NULL};
+    if (parameter->width == 1)
+        return value_is_number(value)
+                   ? element_from_value(value, parameter->dtype, conversion->scratch, error)
+                   : refuse_form(conversion, "a number");
+    if (!value_is_array(value) || value->via.array.size != parameter->width) {
+        char wanted[32] = "";
+        text_append(wanted, sizeof wanted, "an array of %" PRIu32 " numbers", parameter->width);
+        return refuse_form(conversion, wanted);
+    }
+    memset(conversion->scratch, 0, parameter->size);
+    return elements_from_list(value_as_list(value), parameter->dtype, conversion->scratch, error);
+}
+
+static bool convert(const Conversion *conversion)
+{
+    const Parameter *parameter = conversion->parameter;
+    if (parameter->kind == TYPE_IMAGE || parameter->kind == TYPE_SAMPLER)
+        return error_set(conversion->call->error, ERROR_UNSUPPORTED,
+                         "is an image or a sampler, which this daemon cannot pass");
+    if (parameter->space == SPACE_PRIVATE)
+        return convert_value(conversion);
+    return parameter->space == SPACE_LOCAL ? convert_local(conversion) : convert_buffer(conversion);
+}
+
+static Phrase describe_parameter(const Parameter *parameter)
+{
+    Phrase phrase = {""};
+    if (parameter->space != SPACE_PRIVATE && parameter->kind != TYPE_IMAGE)
+        text_append(phrase.chars, sizeof phrase.chars, "%s ", address_space_name(parameter->space));
+    text_append(phrase.chars, sizeof phrase.chars, "%s %s", parameter->type, parameter->name);
+    return phrase;
+}
+
+static Step refuse_count(Call *call, const Kernel *kernel, size_t given)
+{
+    Error *error = call->error;
+    error_format(error, ERROR_INVALID_ARGUMENT,
+                 "args has %zu entries, but kernel %s takes %" PRIu32, given,
+                 text_quote(kernel->name).chars, kernel->parameter_count);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        text_append(error->message, sizeof error->message, "%s %s", i ? "," : ":",
+                    describe_parameter(&kernel->parameters[i]).chars);
+    return STEP_FAILED;
+}
+
+Step kernel_arguments_parse(Call *call, const Kernel *kernel, const Value *given, Command *command,
+                            KernelArguments *arguments)
+{
+    /* Lua and PHP cannot tell an empty array from an empty map. */
+    bool is_empty = !given || (value_is_map(given) && given->via.map.size == 0);
+    if (!is_empty && !value_is_array(given))
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "args must be an array, not %s",
+                         value_describe(given).chars);
+    ValueList values = is_empty ? (ValueList){0} : value_as_list(given);
+    if (values.count != kernel->parameter_count)
+        return refuse_count(call, kernel, values.count);
+
+    arguments->local_bytes = kernel->limits.local_bytes;
+    for (size_t i = 0; i < values.count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        Argument *argument = &arguments->items[i];
+        if (!convert(&(Conversion){call, command, parameter, &values.items[i], argument,
+                                   arguments->values[i]}))
+            return call_blame(call, "args[%zu] (%s) of kernel %s ", i,
+                              describe_parameter(parameter).chars, text_quote(kernel->name).chars);
+        if (argument->kind == ARGUMENT_LOCAL &&
+            !checked_add(arguments->local_bytes, argument->size, &arguments->local_bytes))
+            arguments->local_bytes = UINT64_MAX;
+    }
+
+    uint64_t limit = call->engine->info->local_memory_bytes;
+    if (arguments->local_bytes > limit)
+        return call_fail(call, ERROR_TOO_LARGE,
+                         "the kernel would use %" PRIu64
+                         " bytes of local memory, but the device has "
+                         "%" PRIu64,
+                         arguments->local_bytes, limit);
+    return STEP_DONE;
+}

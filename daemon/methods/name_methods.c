@@ -1,0 +1,142 @@
+/* Buffers that the clients of one worker share by name. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "daemon/core/alarm.h"
+#include "daemon/methods/buffer_support.h"
+#include "daemon/methods/table.h"
+
+#define TIMEOUT_SECONDS_MAX 1e9
+
+#define PUBLISH_ARGUMENTS(X)                                                                       \
+    X(id, BUFFER, REQUIRED)                                                                        \
+    X(name, NAME, REQUIRED) X(readonly, FLAG, OPTIONAL) X(persist, FLAG, OPTIONAL)
+
+METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
+{
+    Names *published = &call->engine->published;
+    const Buffer *buffer = args->id.object;
+    Storage *storage = buffer->storage;
+    if (storage->is_scratch)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "a scratch buffer belongs to its connection; publish a copy of it");
+    if (names_find(published, args->name.text))
+        return call_fail(call, ERROR_ALREADY_EXISTS,
+                         "a buffer named %s exists; unlink it, or choose another name",
+                         text_quote(args->name.text).chars);
+    if (args->readonly.number && storage->write_maps)
+        return call_fail(call, ERROR_BUSY,
+                         "the buffer is mapped for writing; unmap it before it becomes read-only");
+    if (published->count >= call->engine->settings.objects)
+        return budget_refuse(call->task, "objects", 1, published->count,
+                             call->engine->settings.objects);
+
+    Name *name = names_add(published, args->name.text, buffer, args->persist.number);
+    if (!name)
+        return task_out_of_memory(call->task);
+    name->client_pid = call->session->pid;
+    storage->is_readonly |= args->readonly.number;
+    return STEP_DONE;
+}
+
+static Step find_name(Call *call, const Names *names, Text text, Name **name)
+{
+    *name = names_find(names, text);
+    if (*name)
+        return STEP_DONE;
+    if (names != &call->engine->published)
+        return call_fail(call, ERROR_NOT_FOUND, "this connection has no scratch buffer named %s",
+                         text_quote(text).chars);
+    return call_fail(
+        call, ERROR_NOT_FOUND,
+        "no buffer is named %s in this %s worker; a name lasts while someone holds its "
+        "buffer, unless it was published with persist",
+        text_quote(text).chars, call->engine->identity.isolated ? "isolated" : "user's");
+}
+
+#define OPEN_ARGUMENTS(X) X(id, NEW_BUFFER, OPTIONAL) X(name, NAME, REQUIRED)
+
+METHOD(buffer_open, "buffer.open", OPEN_ARGUMENTS, 0)
+{
+    Name *name;
+    TRY(find_name(call, &call->engine->published, args->name.text, &name));
+    Buffer *buffer = buffer_new(name->storage, &name->layout);
+    TRY(session_keep(call->session, buffer));
+    MapWriter map = buffer_register(call, args->id.number, buffer);
+    writer_bool(map_key(&map, "readonly"), name->storage->is_readonly);
+    writer_u64(map_key(&map, "version"), name->storage->version);
+    return STEP_DONE;
+}
+
+static Names *names_for(Call *call, const Arg *scratch)
+{
+    return scratch->number ? &call->session->scratch : &call->engine->published;
+}
+
+#define LIST_ARGUMENTS(X) X(scratch, FLAG, OPTIONAL)
+
+METHOD(buffer_list, "buffer.list", LIST_ARGUMENTS, 0)
+{
+    Names *names = names_for(call, &args->scratch);
+    writer_array(call->result, names->count);
+    LIST_EACH (Name, name, &names->all, link) {
+        MapWriter map = map_begin(call->result);
+        writer_text(map_key(&map, "name"), name_text(name));
+        layout_write(&name->layout, &map);
+        writer_bool(map_key(&map, "readonly"), name->storage->is_readonly);
+        writer_bool(map_key(&map, "persist"), name->persists);
+        writer_u64(map_key(&map, "version"), name->storage->version);
+        writer_i64(map_key(&map, "pid"),
+                   args->scratch.number ? call->session->pid : name->client_pid);
+    }
+    return STEP_DONE;
+}
+
+#define UNLINK_ARGUMENTS(X) X(name, NAME, REQUIRED) X(scratch, FLAG, OPTIONAL)
+
+METHOD(buffer_unlink, "buffer.unlink", UNLINK_ARGUMENTS, 0)
+{
+    Name *name;
+    TRY(find_name(call, names_for(call, &args->scratch), args->name.text, &name));
+    name_remove(name);
+    return STEP_DONE;
+}
+
+static Step await_version(Call *call, Storage *storage, uint64_t seen, double seconds)
+{
+    if (storage->version > seen)
+        return STEP_DONE;
+    Alarm *alarm = session_recall(call->session);
+    if (!alarm && seconds > 0 && seconds <= TIMEOUT_SECONDS_MAX)
+        TRY(session_keep(call->session,
+                         alarm = alarm_new(call->task, (uint64_t)ceil(seconds * 1000))));
+    if (seconds == 0 || (alarm && alarm->has_rung))
+        return call_fail(call, ERROR_TIMED_OUT,
+                         "the buffer is still at version %" PRIu64 " after %g seconds",
+                         storage->version, seconds);
+    return task_wait(call->task, &storage->version_waiters);
+}
+
+#define WAIT_ARGUMENTS(X)                                                                          \
+    X(id, BUFFER, REQUIRED) X(version, COUNT, OPTIONAL) X(timeout, ANY, OPTIONAL)
+
+METHOD(buffer_wait, "buffer.wait", WAIT_ARGUMENTS, 0)
+{
+    Session *session = call->session;
+    Storage *storage = ((Buffer *)args->id.object)->storage;
+    double seconds = INFINITY;
+    if (args->timeout.given && !(value_get_double(args->timeout.given, &seconds) && seconds >= 0))
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "timeout must be 0 or more seconds, not %s",
+                         value_describe(args->timeout.given).chars);
+    if (session->stage == 0)
+        session->stage = 1 + storage->version;
+    TRY(await_version(call, storage,
+                      args->version.given ? args->version.number : session->stage - 1, seconds));
+
+    /* A version counts from when its write is enqueued; the answer waits until it has finished. */
+    TRY(queue_ready(session->queue, call->task));
+    TRY(storage_follow(storage, session->queue, call->task, false));
+    MapWriter map = map_begin(call->result);
+    writer_u64(map_key(&map, "version"), storage->version);
+    return STEP_DONE;
+}

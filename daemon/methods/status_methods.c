@@ -1,0 +1,141 @@
+/* status and pool.trim */
+#include "daemon/core/census.h"
+#include "daemon/methods/table.h"
+
+typedef struct {
+    const ControlReport *items;
+    size_t count;
+} Reports;
+
+#define WRITE_FIGURE(name) writer_u64(map_key(map, #name), figures->name);
+
+static void write_pool_figures(const PoolFigures *figures, MapWriter *map)
+{
+    POOL_FIGURES(WRITE_FIGURE)
+    writer_double(map_key(map, "hit_ratio"),
+                  figures->allocations ? (double)figures->hits / (double)figures->allocations : 0);
+}
+
+static void write_memory_figures(const MemoryFigures *figures, MapWriter *map)
+{
+    MEMORY_FIGURES(WRITE_FIGURE)
+}
+
+static void write_program_figures(const ProgramFigures *figures, MapWriter *map)
+{
+    PROGRAM_FIGURES(WRITE_FIGURE)
+}
+
+/* Returns whether any worker is on that device. */
+static bool sum_device(Reports reports, uint32_t device, WorkerReport *sum)
+{
+    bool found = false;
+    *sum = (WorkerReport){0};
+    for (const ControlReport *item = reports.items; item < reports.items + reports.count; item++) {
+        if (item->identity.device != device)
+            continue;
+        found = true;
+#define ADD(name) sum->pool.name += item->report.pool.name;
+        POOL_FIGURES(ADD)
+#undef ADD
+#define ADD(name) sum->memory.name += item->report.memory.name;
+        MEMORY_FIGURES(ADD)
+#undef ADD
+#define ADD(name) sum->programs.name += item->report.programs.name;
+        PROGRAM_FIGURES(ADD)
+#undef ADD
+    }
+    return found;
+}
+
+static void write_pool(const WorkerReport *sum, uint32_t device, Writer *writer)
+{
+    MapWriter map = map_begin(writer);
+    writer_u64(map_key(&map, "device"), device);
+    write_pool_figures(&sum->pool, &map);
+    write_memory_figures(&sum->memory, &map);
+}
+
+static void write_pools(const Engine *engine, Reports reports, Writer *writer)
+{
+    WorkerReport sum;
+    size_t count = 0;
+    for (uint32_t device = 0; device < engine->devices.count; device++)
+        count += sum_device(reports, device, &sum);
+    writer_array(writer, count);
+    for (uint32_t device = 0; device < engine->devices.count; device++)
+        if (sum_device(reports, device, &sum))
+            write_pool(&sum, device, writer);
+}
+
+static void write_client(const CensusClient *client, Writer *writer)
+{
+    const ClientReport *report = &client->report;
+    MapWriter map = map_begin(writer);
+    writer_i64(map_key(&map, "pid"), report->pid);
+    writer_string(map_key(&map, "name"), report->name);
+    write_pool_figures(&report->pool, &map);
+    writer_u64(map_key(&map, "shm_bytes"), report->shm_bytes);
+    writer_u64(map_key(&map, "objects"), report->objects);
+    writer_u64(map_key(&map, "commands"), report->commands);
+    writer_u64(map_key(&map, "device_ns"), report->device_ns);
+    writer_bool(map_key(&map, "isolated"), client->worker.isolated);
+    writer_i64(map_key(&map, "worker"), client->worker.pid);
+}
+
+static void write_clients(const Census *census, uint32_t device, Writer *writer)
+{
+    const CensusClient *clients = (const void *)census->clients.bytes;
+    size_t total = census->clients.length / sizeof *clients, count = 0;
+    for (size_t i = 0; i < total; i++)
+        count += clients[i].worker.device == device;
+    writer_array(writer, count);
+    for (size_t i = 0; i < total; i++)
+        if (clients[i].worker.device == device)
+            write_client(&clients[i], writer);
+}
+
+static void write_processes(const Engine *engine, MapWriter *status)
+{
+    MapWriter daemon = map_begin(map_key(status, "daemon"));
+    writer_i64(map_key(&daemon, "pid"), engine->supervisor_pid);
+    writer_string(map_key(&daemon, "version"), CLMUX_RELEASE);
+    writer_u64(map_key(&daemon, "uptime_seconds"),
+               (engine->now_ns - engine->daemon_started_ns) / NS_PER_SECOND);
+    MapWriter worker = map_begin(map_key(status, "worker"));
+    writer_i64(map_key(&worker, "pid"), engine->identity.pid);
+    writer_bool(map_key(&worker, "isolated"), engine->identity.isolated);
+}
+
+METHOD(status, "status", NO_ARGUMENTS, 0)
+{
+    Engine *engine = call->engine;
+    TRY(queue_drain(call->session->queue, call->task));
+    Census *census = session_recall(call->session);
+    if (!census)
+        TRY(session_keep(call->session, census = census_start(engine)));
+    TRY(census_await(census, call->task));
+
+    Reports reports = {(const void *)census->workers.bytes,
+                       census->workers.length / sizeof(ControlReport)};
+    WorkerReport sum;
+    sum_device(reports, engine->info->index, &sum);
+    MapWriter map = map_begin(call->result);
+    write_pool(&sum, engine->info->index, map_key(&map, "pool"));
+    write_pools(engine, reports, map_key(&map, "pools"));
+    write_clients(census, engine->info->index, map_key(&map, "clients"));
+    MapWriter programs = map_begin(map_key(&map, "programs"));
+    write_program_figures(&sum.programs, &programs);
+    write_processes(engine, &map);
+    device_info_write(engine->info, &engine->devices, map_key(&map, "device"));
+    return STEP_DONE;
+}
+
+METHOD(pool_trim, "pool.trim", NO_ARGUMENTS, 0)
+{
+    /* The caller's own frees reach the cache only when its commands have finished. */
+    TRY(queue_drain(call->session->queue, call->task));
+    MapWriter map = map_begin(call->result);
+    writer_u64(map_key(&map, "released_bytes"), pool_release(call->engine, UINT64_MAX));
+    return STEP_DONE;
+}

@@ -1,0 +1,43 @@
+/* Every method of the protocol. */
+#pragma once
+
+#include <stdio.h>
+
+#include "daemon/methods/method.h"
+
+/* Searched in this order, so the most frequent come first. */
+#define METHODS(X)                                                                                 \
+    X(dispatch)                                                                                    \
+    X(sync)                                                                                        \
+    X(free)                                                                                        \
+    X(buffer_create)                                                                               \
+    X(buffer_read)                                                                                 \
+    X(buffer_write)                                                                                \
+    X(buffer_fill)                                                                                 \
+    X(buffer_copy)                                                                                 \
+    X(buffer_info)                                                                                 \
+    X(buffer_map)                                                                                  \
+    X(buffer_unmap)                                                                                \
+    X(buffer_prefetch)                                                                             \
+    X(buffer_view)                                                                                 \
+    X(buffer_scratch)                                                                              \
+    X(buffer_publish)                                                                              \
+    X(buffer_open)                                                                                 \
+    X(buffer_wait)                                                                                 \
+    X(buffer_list)                                                                                 \
+    X(buffer_unlink)                                                                               \
+    X(shm_create)                                                                                  \
+    X(program_build)                                                                               \
+    X(pool_trim)                                                                                   \
+    X(hello)                                                                                       \
+    X(devices)                                                                                     \
+    X(status)
+
+#define X(symbol) extern const Method method_##symbol;
+METHODS(X)
+#undef X
+
+/* NULL, with unknown_method, if there is none of this name. */
+const Method *method_find(Text name, Error *error);
+/* A line for each method: its name and arguments, with a ? after optional ones. */
+void methods_print(FILE *out);
