@@ -120,3 +120,8 @@ def test_an_isolated_client_has_a_worker_that_ends_with_it(daemon, client):
     assert (entry["isolated"], entry["worker"], entry["live_bytes"]) == (True, worker["pid"], 123)
     loner.close()
     eventually(lambda: is_running(worker["pid"]), False)
+
+
+def test_a_name_is_refused_rather_than_cut_at_a_nul(client):
+    with refused("invalid_argument", "NUL"):
+        client.call("hello", name="before\0after")

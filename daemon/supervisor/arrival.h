@@ -1,0 +1,24 @@
+/* A client, from accept() until a worker has taken it over. */
+#pragma once
+
+#include "daemon/common/control.h"
+#include "daemon/common/descriptors.h"
+#include "daemon/supervisor/supervisor.h"
+
+typedef struct {
+    Supervisor *supervisor;
+    List link; /* among the supervisor's arrivals, then among a worker's */
+    uv_poll_t poll;
+    Descriptors fds; /* the socket, and a pidfd where the system has them */
+    WorkerIdentity wanted;
+    unsigned attempts;
+    ControlClient client;
+} Arrival;
+
+/* Takes over the socket. */
+void arrival_begin(Supervisor *supervisor, int fd);
+void arrival_free(Arrival *arrival);
+/* Hands the client to a worker, again if the last one died before it took over. */
+void arrival_route(Arrival *arrival);
+/* Answers the first message with this error, and frees the arrival. */
+void arrival_refuse(Arrival *arrival, const Error *error);

@@ -1,0 +1,282 @@
+#include "daemon/supervisor/child.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/common/clock.h"
+#include "daemon/common/log.h"
+#include "daemon/supervisor/survey.h"
+#include "proto/checked.h"
+
+/* A worker that dies sooner than this counts towards a crash loop. */
+#define STEADY_NS (10 * NS_PER_SECOND)
+#define BACK_OFF_FIRST_MS 50
+#define BACK_OFF_MS_MAX 1000
+#define ROUTING_ATTEMPTS 3
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    Child *child = handle->data;
+    if (--child->open_handles == 0)
+        free(child);
+}
+
+static bool is_kept_warm(const Child *child)
+{
+    Error unused;
+    const DeviceList *devices = &child->supervisor->devices;
+    return !child->identity.isolated && child->identity.uid == geteuid() &&
+           child->identity.device == device_list_select(devices, NULL, &unused)->index;
+}
+
+/* Clients that it never took over have lost nothing, and can go to its successor. */
+static void pass_on_arrivals(Child *child)
+{
+    Error error;
+    error_format(&error, ERROR_DEVICE_ERROR, "%s",
+                 child->supervisor->is_stopping ? "the daemon is stopping" : child->fault.cause);
+    LIST_EACH (Arrival, arrival, &child->arrivals, link) {
+        if (child->is_ready && !child->supervisor->is_stopping &&
+            arrival->attempts < ROUTING_ATTEMPTS)
+            arrival_route(arrival);
+        else
+            arrival_refuse(arrival, &error);
+    }
+}
+
+static void note_death(Child *child)
+{
+    Supervisor *supervisor = child->supervisor;
+    const ControlFault *fault = &child->fault;
+    if (fault->kernel[0])
+        log_error("worker %d of uid %u is lost: %s (kernel \"%s\" of pid %d)", child->identity.pid,
+                  child->identity.uid, fault->cause, fault->kernel, fault->client_pid);
+    else
+        log_error("worker %d of uid %u is lost: %s", child->identity.pid, child->identity.uid,
+                  fault->cause);
+    if (!child->identity.isolated) {
+        bool is_early = uv_hrtime() - child->spawned_ns < STEADY_NS;
+        supervisor->early_deaths = is_early ? supervisor->early_deaths + 1 : 0;
+    }
+}
+
+static void child_finish(Child *child)
+{
+    Supervisor *supervisor = child->supervisor;
+    list_remove(&child->link);
+    channel_free(child->channel);
+    child->channel = NULL;
+    descriptor_close(&child->channel_end);
+    for (int kind = 0; kind < BUDGET_KIND_COUNT; kind++)
+        lease_end(&child->leases[kind]);
+    surveys_forget(child);
+
+    if (!child->was_told_to_stop)
+        note_death(child);
+    pass_on_arrivals(child);
+    Error error;
+    if (supervisor->devices.count == 0)
+        supervisor_stop(supervisor, EXIT_FAILURE);
+    else if (!supervisor->is_stopping && child->is_ready && is_kept_warm(child) &&
+             !child_for(supervisor, child->identity, &error))
+        log_error("%s", error.message);
+
+    uv_close((uv_handle_t *)&child->delay, on_handle_closed);
+    if (child->process.data)
+        uv_close((uv_handle_t *)&child->process, on_handle_closed);
+    supervisor_on_child_gone(supervisor);
+}
+
+static void on_process_exit(uv_process_t *process, int64_t status, int signal_number)
+{
+    Child *child = process->data;
+    channel_drain(child->channel);
+    char *cause = child->fault.cause;
+    if (!cause[0] && signal_number)
+        text_append(cause, sizeof child->fault.cause, "the worker was ended by signal %d (%s)",
+                    signal_number, strsignal(signal_number));
+    else if (!cause[0])
+        text_append(cause, sizeof child->fault.cause, "the worker exited with status %d",
+                    (int)status);
+    child_finish(child);
+}
+
+void child_kill(Child *child)
+{
+    child->is_retiring = true;
+    if (uv_is_active((uv_handle_t *)&child->process))
+        uv_process_kill(&child->process, SIGKILL);
+}
+
+void child_stop(Child *child)
+{
+    child->is_retiring = child->was_told_to_stop = true;
+    channel_send_token(child->channel, CONTROL_STOP, 0);
+    if (child->identity.pid == 0)
+        child_finish(child);
+}
+
+static void on_devices(Child *child, const DeviceList *devices)
+{
+    Supervisor *supervisor = child->supervisor;
+    Error unused;
+    if (child->identity.device != CONTROL_DEVICE_UNKNOWN)
+        return;
+    child->identity.device = devices->count ? device_list_select(devices, NULL, &unused)->index : 0;
+    supervisor_on_devices(supervisor, devices);
+}
+
+static void on_fault(Child *child, const ControlFault *fault)
+{
+    child->is_retiring = true;
+    child->fault = *fault;
+    child->fault.cause[sizeof fault->cause - 1] = '\0';
+    child->fault.kernel[sizeof fault->kernel - 1] = '\0';
+}
+
+static void on_message(void *owner, ControlType type, ControlMessage *message, Descriptors *fds)
+{
+    (void)fds;
+    Child *child = owner;
+    switch (type) {
+    case CONTROL_DEVICES:
+        on_devices(child, &message->devices);
+        break;
+    case CONTROL_READY:
+        child->is_ready = true;
+        break;
+    case CONTROL_FAULT:
+        on_fault(child, &message->fault);
+        break;
+    case CONTROL_ADOPTED:
+        if (!list_is_empty(&child->arrivals))
+            arrival_free(CONTAINER_OF(child->arrivals.next, Arrival, link));
+        break;
+    case CONTROL_CLOSED:
+        child->connections -= child->connections > 0;
+        if (child->identity.isolated && child->connections == 0)
+            child_stop(child);
+        break;
+    case CONTROL_BUDGET_ASK:
+    case CONTROL_BUDGET_RETURN:
+    case CONTROL_BUDGET_SQUEEZED:
+        if (message->budget.kind >= BUDGET_KIND_COUNT ||
+            !lease_on_message(child, type, &message->budget))
+            child_kill(child);
+        break;
+    case CONTROL_STATUS_ASK:
+    case CONTROL_REPORT_CLIENTS:
+    case CONTROL_REPORT:
+        survey_on_message(child, type, message);
+        break;
+    default:
+        child_kill(child);
+    }
+}
+
+static void on_channel_lost(void *owner)
+{
+    child_kill(owner);
+}
+
+static void spawn(uv_timer_t *timer)
+{
+    static char program[] = "clmuxd", flag[] = "--worker";
+    Child *child = timer->data;
+    /* Kernels can printf to standard output, and that is no place for a client's text. */
+    uv_stdio_container_t stdio[] = {
+        {.flags = UV_IGNORE},
+        {.flags = UV_IGNORE},
+        {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+        [CONTROL_FD] = {.flags = UV_INHERIT_FD, .data.fd = child->channel_end},
+    };
+    /* /proc/self/exe stays this very build through an upgrade, and so do the control structs. Its
+     * own session keeps a terminal's Ctrl-C from reaching the worker before the supervisor. */
+    uv_process_options_t options = {.file = "/proc/self/exe",
+                                    .args = (char *[]){program, flag, NULL},
+                                    .flags = UV_PROCESS_DETACHED,
+                                    .stdio = stdio,
+                                    .stdio_count = COUNT_OF(stdio),
+                                    .exit_cb = on_process_exit};
+    int status = uv_spawn(child->supervisor->loop, &child->process, &options);
+    child->process.data = child;
+    child->open_handles++;
+    child->spawned_ns = uv_hrtime();
+    descriptor_close(&child->channel_end);
+    if (status < 0) {
+        text_append(child->fault.cause, sizeof child->fault.cause, "cannot start a worker: %s",
+                    uv_strerror(status));
+        child_finish(child);
+        return;
+    }
+    child->identity.pid = child->process.pid;
+    log_debug("started worker %d for uid %u", child->identity.pid, child->identity.uid);
+}
+
+static uint64_t back_off_ms(const Child *child)
+{
+    unsigned deaths = child->supervisor->early_deaths;
+    if (child->identity.isolated || deaths < 2)
+        return 0;
+    return min_u64((uint64_t)BACK_OFF_FIRST_MS << min_u64(deaths - 2, 16), BACK_OFF_MS_MAX);
+}
+
+static void send_orders(Child *child)
+{
+    const Supervisor *supervisor = child->supervisor;
+    ControlStart start = {.settings = supervisor->settings,
+                          .identity = child->identity,
+                          .supervisor_pid = getpid(),
+                          .daemon_started_ns = supervisor->started_ns};
+    if (child->identity.device != CONTROL_DEVICE_UNKNOWN)
+        memcpy(start.device_name, supervisor->devices.items[child->identity.device].name,
+               sizeof start.device_name);
+    channel_send(child->channel, CONTROL_START, &start);
+}
+
+Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
+{
+    static const ChannelHandlers handlers = {on_message, on_channel_lost};
+    int ends[2] = {-1, -1};
+    Child *child = calloc(1, sizeof *child);
+    if (!child || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ||
+        !(child->channel = channel_new(supervisor->loop, ends[0], &handlers, child))) {
+        error_format(error, ERROR_OUT_OF_MEMORY, "cannot start a worker: %s", strerror(errno));
+        descriptor_close(&ends[1]);
+        free(child);
+        return NULL;
+    }
+    child->supervisor = supervisor;
+    child->identity = identity;
+    child->identity.pid = 0;
+    child->channel_end = ends[1];
+    list_init(&child->arrivals);
+    list_init(&child->link);
+    list_append(&supervisor->children, &child->link);
+    send_orders(child);
+
+    uv_timer_init(supervisor->loop, &child->delay);
+    child->delay.data = child;
+    child->open_handles = 1;
+    uv_timer_start(&child->delay, spawn, back_off_ms(child), 0);
+    return child;
+}
+
+Child *child_for(Supervisor *supervisor, WorkerIdentity wanted, Error *error)
+{
+    LIST_EACH (Child, child, &supervisor->children, link) {
+        const WorkerIdentity *is = &child->identity;
+        if (!wanted.isolated && !is->isolated && !child->is_retiring && is->uid == wanted.uid &&
+            is->device == wanted.device)
+            return child;
+    }
+    return child_new(supervisor, wanted, error);
+}
+
+void child_hand_over(Child *child, Arrival *arrival)
+{
+    child->connections++;
+    list_append(&child->arrivals, &arrival->link);
+    channel_send_with(child->channel, CONTROL_CLIENT, &arrival->client, arrival->fds);
+}

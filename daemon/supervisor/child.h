@@ -1,0 +1,35 @@
+/* A worker process, as the supervisor sees it. */
+#pragma once
+
+#include "daemon/common/channel.h"
+#include "daemon/supervisor/arrival.h"
+#include "daemon/supervisor/ledger.h"
+
+typedef struct Child {
+    Supervisor *supervisor;
+    List link;
+    WorkerIdentity identity; /* the pid is 0 until it has been spawned */
+    uv_process_t process;
+    uv_timer_t delay;
+    int open_handles;
+    Channel *channel;
+    int channel_end; /* the worker's, until it has been spawned */
+    uint64_t spawned_ns;
+
+    bool is_ready;
+    bool is_retiring; /* takes no more clients */
+    bool was_told_to_stop;
+    ControlFault fault;
+
+    List arrivals;        /* sent, but not yet taken over */
+    uint32_t connections; /* those included */
+    Lease leases[BUDGET_KIND_COUNT];
+} Child;
+
+/* NULL on failure. */
+Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error);
+/* The worker for such a client, started if need be. */
+Child *child_for(Supervisor *supervisor, WorkerIdentity wanted, Error *error);
+void child_hand_over(Child *child, Arrival *arrival);
+void child_stop(Child *child);
+void child_kill(Child *child);

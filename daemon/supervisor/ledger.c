@@ -1,0 +1,178 @@
+#include "daemon/supervisor/ledger.h"
+
+#include <stdlib.h>
+
+#include "daemon/common/clock.h"
+#include "daemon/supervisor/child.h"
+#include "proto/checked.h"
+
+#define PATIENCE_MS 2000
+
+struct Ledger {
+    Supervisor *supervisor;
+    List link;
+    BudgetKind kind;
+    uint32_t scope; /* a device or a uid */
+    uint64_t granted;
+    List members, asks;
+    uv_timer_t patience; /* runs while the first ask is squeezing the others */
+    bool is_squeezing;
+};
+
+static uint64_t ledger_limit(const Ledger *ledger)
+{
+    const Supervisor *supervisor = ledger->supervisor;
+    if (ledger->kind == BUDGET_DEVICE)
+        return device_memory_limit(&supervisor->devices.items[ledger->scope],
+                                   &supervisor->settings);
+    return ledger->kind == BUDGET_HOST ? supervisor->settings.host_memory
+                                       : supervisor->settings.user_memory;
+}
+
+static uint64_t ledger_room(const Ledger *ledger)
+{
+    return ledger_limit(ledger) - min_u64(ledger->granted, ledger_limit(ledger));
+}
+
+static Ledger *ledger_for(const Child *child, BudgetKind kind)
+{
+    Supervisor *supervisor = child->supervisor;
+    uint32_t scope = kind == BUDGET_DEVICE ? child->identity.device
+                     : kind == BUDGET_USER ? child->identity.uid
+                                           : 0;
+    LIST_EACH (Ledger, ledger, &supervisor->ledgers, link)
+        if (ledger->kind == kind && ledger->scope == scope)
+            return ledger;
+
+    Ledger *ledger = malloc(sizeof *ledger);
+    if (!ledger)
+        return NULL;
+    *ledger = (Ledger){.supervisor = supervisor, .kind = kind, .scope = scope};
+    list_init(&ledger->members);
+    list_init(&ledger->asks);
+    list_init(&ledger->link);
+    list_append(&supervisor->ledgers, &ledger->link);
+    uv_timer_init(supervisor->loop, &ledger->patience);
+    return ledger;
+}
+
+static void drop_ask(Lease *lease)
+{
+    Ledger *ledger = lease->ledger;
+    if (ledger->asks.next == &lease->ask_link) {
+        ledger->is_squeezing = false;
+        uv_timer_stop(&ledger->patience);
+    }
+    list_remove(&lease->ask_link);
+}
+
+/* Part of what was asked for still helps a worker that can free the rest itself. */
+static void answer(Lease *lease)
+{
+    Ledger *ledger = lease->ledger;
+    uint64_t room = ledger_room(ledger);
+    uint64_t bytes = lease->ask.device_is_full ? 0 : min_u64(lease->ask.bytes, room);
+    bytes += min_u64(lease->ask.spare_bytes, (room - bytes) / 2);
+    lease->granted += bytes;
+    ledger->granted += bytes;
+    drop_ask(lease);
+    channel_send(lease->child->channel, CONTROL_BUDGET_GRANT,
+                 &(ControlBudget){.kind = ledger->kind,
+                                  .bytes = bytes,
+                                  .others_bytes = ledger->granted - lease->granted});
+}
+
+static void serve(Ledger *ledger);
+
+static void on_patience_over(uv_timer_t *timer)
+{
+    Ledger *ledger = CONTAINER_OF(timer, Ledger, patience);
+    answer(CONTAINER_OF(ledger->asks.next, Lease, ask_link));
+    serve(ledger);
+}
+
+static void squeeze_others(Ledger *ledger, const Lease *asker)
+{
+    const ControlBudget *ask = &asker->ask;
+    ControlBudget squeeze = {.kind = ledger->kind,
+                             .bytes = ask->bytes - (ask->device_is_full ? 0 : ledger_room(ledger)),
+                             .idle_before_ns = ask->idle_before_ns};
+    LIST_EACH (Lease, lease, &ledger->members, member_link) {
+        if (lease != asker && lease->granted) {
+            lease->squeezes++;
+            channel_send(lease->child->channel, CONTROL_BUDGET_SQUEEZE, &squeeze);
+        }
+    }
+    /* An asker with nothing of its own left to spill would fail, so it waits out running kernels.
+     */
+    uint64_t kernel_ms = ledger->supervisor->settings.kernel_timeout_ns / NS_PER_MS;
+    ledger->is_squeezing = true;
+    uv_timer_start(&ledger->patience, on_patience_over,
+                   PATIENCE_MS + (ask->idle_before_ns == UINT64_MAX ? kernel_ms : 0), 0);
+}
+
+static bool awaits_replies(Ledger *ledger, const Lease *asker)
+{
+    LIST_EACH (Lease, lease, &ledger->members, member_link)
+        if (lease != asker && lease->granted && lease->squeezes)
+            return true;
+    return false;
+}
+
+static void serve(Ledger *ledger)
+{
+    for (Lease *first; (first = LIST_FIRST(&ledger->asks, Lease, ask_link));) {
+        if (first->ask.device_is_full || first->ask.bytes > ledger_room(ledger)) {
+            if (!ledger->is_squeezing)
+                squeeze_others(ledger, first);
+            if (awaits_replies(ledger, first))
+                return;
+        }
+        answer(first);
+    }
+}
+
+static bool join(Lease *lease, Child *child, BudgetKind kind)
+{
+    if (child->identity.device >= child->supervisor->devices.count)
+        return false;
+    *lease = (Lease){.ledger = ledger_for(child, kind), .child = child};
+    list_init(&lease->member_link);
+    list_init(&lease->ask_link);
+    if (lease->ledger)
+        list_append(&lease->ledger->members, &lease->member_link);
+    return lease->ledger;
+}
+
+bool lease_on_message(Child *child, ControlType type, const ControlBudget *message)
+{
+    Lease *lease = &child->leases[message->kind];
+    if (!lease->ledger && !join(lease, child, (BudgetKind)message->kind))
+        return false;
+
+    if (type == CONTROL_BUDGET_ASK && list_is_empty(&lease->ask_link)) {
+        lease->ask = *message;
+        list_append(&lease->ledger->asks, &lease->ask_link);
+    } else if (type == CONTROL_BUDGET_RETURN && message->bytes <= lease->granted) {
+        lease->granted -= message->bytes;
+        lease->ledger->granted -= message->bytes;
+    } else if (type == CONTROL_BUDGET_SQUEEZED && lease->squeezes) {
+        lease->squeezes--;
+    } else {
+        return false;
+    }
+    serve(lease->ledger);
+    return true;
+}
+
+void lease_end(Lease *lease)
+{
+    Ledger *ledger = lease->ledger;
+    if (!ledger)
+        return;
+    drop_ask(lease);
+    list_remove(&lease->member_link);
+    ledger->granted -= lease->granted;
+    lease->ledger = NULL;
+    serve(ledger);
+}

@@ -1,0 +1,27 @@
+/* The limits that workers share, and who holds how much of each. See core/budget.h for the other
+ * side.
+ *
+ * Asks are served one at a time. One that does not fit squeezes the other holders, and is answered
+ * when it fits, when all have replied, or when they take too long. */
+#pragma once
+
+#include "daemon/common/control.h"
+#include "daemon/common/list.h"
+
+typedef struct Child Child;
+typedef struct Ledger Ledger;
+
+/* One worker's part of one ledger. A zeroed Lease has not joined it yet. */
+typedef struct {
+    Ledger *ledger;
+    Child *child;
+    List member_link, ask_link;
+    uint64_t granted;
+    uint32_t squeezes; /* not yet replied to */
+    ControlBudget ask;
+} Lease;
+
+/* False if the worker broke the rules, or memory ran out. */
+bool lease_on_message(Child *child, ControlType type, const ControlBudget *message);
+/* The worker is gone, and all it held with it. */
+void lease_end(Lease *lease);

@@ -1,0 +1,135 @@
+#include "daemon/supervisor/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "daemon/common/list.h"
+#include "daemon/common/log.h"
+
+#define ACCEPTS_PER_TURN 64
+#define PAUSE_MS 100
+
+static bool fail(Error *error, const char *action, const char *path)
+{
+    return error_set(error, ERROR_PERMISSION_DENIED, "cannot %s %s: %s", action, path,
+                     strerror(errno));
+}
+
+/* The lock file stays behind: removing it would let two daemons each lock a file of that name. */
+static bool take_lock(Listener *listener, const char *path, Error *error)
+{
+    Path folder, lock;
+    path_format(&folder, "%s", path);
+    path_format(&lock, "%s.lock", path);
+    if (!folder_create(dirname(folder.chars), 0700))
+        return fail(error, "create the folder of", path);
+    listener->lock = open(lock.chars, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (listener->lock < 0)
+        return fail(error, "open", lock.chars);
+    if (flock(listener->lock, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno != EWOULDBLOCK)
+        return fail(error, "lock", lock.chars);
+    return error_set(error, ERROR_ALREADY_EXISTS,
+                     "another clmuxd is already running on %s; stop it, or choose another --socket",
+                     path);
+}
+
+static bool remove_stale_socket(const struct sockaddr_un *address, Error *error)
+{
+    const char *path = address->sun_path;
+    struct stat info;
+    if (lstat(path, &info) < 0)
+        return true;
+    if (!S_ISSOCK(info.st_mode))
+        return error_set(error, ERROR_ALREADY_EXISTS,
+                         "%s exists and is not a socket; move it, or choose another --socket",
+                         path);
+
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    bool is_stale = connect(probe, (const struct sockaddr *)address, sizeof *address) < 0 &&
+                    errno == ECONNREFUSED;
+    descriptor_close(&probe);
+    if (!is_stale)
+        return error_set(error, ERROR_ALREADY_EXISTS,
+                         "another program is already listening on %s; choose another --socket",
+                         path);
+    return unlink(path) == 0 || fail(error, "remove the stale socket", path);
+}
+
+static bool bind_privately(Listener *listener, Error *error)
+{
+    listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    mode_t previous = umask(0177);
+    listener->owns_path =
+        listener->fd >= 0 && bind(listener->fd, (const struct sockaddr *)&listener->address,
+                                  sizeof listener->address) == 0;
+    umask(previous);
+    return (listener->owns_path && listen(listener->fd, SOMAXCONN) == 0) ||
+           fail(error, "listen on", listener->address.sun_path);
+}
+
+bool listener_open(Listener *listener, uv_loop_t *loop, const char *path, Error *error)
+{
+    *listener = (Listener){.fd = -1, .lock = -1, .address.sun_family = AF_UNIX};
+    uv_timer_init(loop, &listener->pause);
+    if (strlen(path) >= sizeof listener->address.sun_path)
+        return error_set(error, ERROR_TOO_LARGE,
+                         "the socket's path is too long: %zu bytes, where the limit is %zu: %s",
+                         strlen(path), sizeof listener->address.sun_path - 1, path);
+    memcpy(listener->address.sun_path, path, strlen(path));
+    if (!take_lock(listener, path, error) || !remove_stale_socket(&listener->address, error) ||
+        !bind_privately(listener, error))
+        return false;
+    return uv_poll_init(loop, &listener->poll, listener->fd) == 0 || fail(error, "poll", path);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events);
+
+static void resume(uv_timer_t *timer)
+{
+    uv_poll_start(&CONTAINER_OF(timer, Listener, pause)->poll, UV_READABLE, on_readable);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    Listener *listener = CONTAINER_OF(poll, Listener, poll);
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+        if (fd >= 0) {
+            listener->on_connection(listener, fd);
+            continue;
+        }
+        /* Out of descriptors the socket stays readable, so polling on would spin. */
+        if (errno != EAGAIN && errno != ECONNABORTED && errno != EINTR) {
+            log_warning("cannot accept a client: %s", strerror(errno));
+            uv_poll_stop(poll);
+            uv_timer_start(&listener->pause, resume, PAUSE_MS, 0);
+        }
+        return;
+    }
+}
+
+void listener_start(Listener *listener, void (*on_connection)(Listener *listener, int fd))
+{
+    listener->on_connection = on_connection;
+    resume(&listener->pause);
+}
+
+void listener_close(Listener *listener)
+{
+    uv_timer_stop(&listener->pause);
+    if (listener->on_connection)
+        uv_poll_stop(&listener->poll);
+    if (listener->owns_path)
+        unlink(listener->address.sun_path);
+    listener->owns_path = false;
+    descriptor_close(&listener->fd);
+    descriptor_close(&listener->lock);
+}

@@ -1,0 +1,24 @@
+/* The daemon's socket, and the lock that makes it the only daemon on that path. */
+#pragma once
+
+#include <sys/un.h>
+#include <uv.h>
+
+#include "daemon/common/files.h"
+
+typedef struct Listener Listener;
+
+struct Listener {
+    int fd, lock;
+    struct sockaddr_un address;
+    bool owns_path;
+    uv_poll_t poll;
+    uv_timer_t pause;
+    void (*on_connection)(Listener *listener, int fd);
+};
+
+/* Clients can connect from here on, and wait until listener_start(). On failure,
+ * listener_close() still applies. */
+bool listener_open(Listener *listener, uv_loop_t *loop, const char *path, Error *error);
+void listener_start(Listener *listener, void (*on_connection)(Listener *listener, int fd));
+void listener_close(Listener *listener);

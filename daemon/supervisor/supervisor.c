@@ -1,0 +1,130 @@
+#include "daemon/supervisor/supervisor.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "daemon/common/clock.h"
+#include "daemon/common/log.h"
+#include "daemon/supervisor/arrival.h"
+#include "daemon/supervisor/child.h"
+
+/* After the workers' own deadline, for one that is stuck in its driver. */
+#define STOP_GRACE_MS 1000
+
+static void kill_children(uv_timer_t *timer)
+{
+    Supervisor *supervisor = CONTAINER_OF(timer, Supervisor, stop_deadline);
+    LIST_EACH (Child, child, &supervisor->children, link)
+        child_kill(child);
+}
+
+void supervisor_on_child_gone(Supervisor *supervisor)
+{
+    if (supervisor->is_stopping && list_is_empty(&supervisor->children))
+        uv_stop(supervisor->loop);
+}
+
+void supervisor_stop(Supervisor *supervisor, int exit_status)
+{
+    if (supervisor->is_stopping)
+        return;
+    supervisor->is_stopping = true;
+    supervisor->exit_status = exit_status;
+    listener_close(&supervisor->listener);
+    LIST_EACH (Arrival, arrival, &supervisor->arrivals, link)
+        arrival_free(arrival);
+    LIST_EACH (Child, child, &supervisor->children, link)
+        child_stop(child);
+    uv_timer_start(&supervisor->stop_deadline, kill_children,
+                   supervisor->settings.stop_timeout_ns / NS_PER_MS + STOP_GRACE_MS, 0);
+    supervisor_on_child_gone(supervisor);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    Supervisor *supervisor = handle->data;
+    if (supervisor->is_stopping) {
+        kill_children(&supervisor->stop_deadline);
+        return;
+    }
+    log_info("stopping on %s", number == SIGINT ? "SIGINT" : "SIGTERM");
+    supervisor_stop(supervisor, EXIT_SUCCESS);
+}
+
+static void on_connection(Listener *listener, int fd)
+{
+    arrival_begin(CONTAINER_OF(listener, Supervisor, listener), fd);
+}
+
+void supervisor_on_devices(Supervisor *supervisor, const DeviceList *devices)
+{
+    if (devices->count == 0) {
+        log_error("no OpenCL device was found. Install a driver: pocl-opencl-icd for the CPU, "
+                  "nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd for a GPU. If one is "
+                  "installed, check /etc/OpenCL/vendors and this user's access to the device.");
+        supervisor_stop(supervisor, EXIT_FAILURE);
+        return;
+    }
+    Error unused;
+    supervisor->devices = *devices;
+    const DeviceInfo *chosen = device_list_select(&supervisor->devices, NULL, &unused);
+    for (uint32_t i = 0; i < devices->count; i++) {
+        const DeviceInfo *info = &supervisor->devices.items[i];
+        log_info("device %u: %s (%s, %s, %s)%s", i, info->name, device_type_name(info->type),
+                 info->platform, text_bytes(info->memory_bytes).chars,
+                 info == chosen ? ", the default" : "");
+    }
+    if (supervisor->is_stopping)
+        return;
+    listener_start(&supervisor->listener, on_connection);
+    log_info("listening on %s", supervisor->settings.socket.chars);
+}
+
+static void watch_signal(Supervisor *supervisor, uv_signal_t *handle, int number)
+{
+    uv_signal_init(supervisor->loop, handle);
+    handle->data = supervisor;
+    uv_signal_start(handle, on_signal, number);
+}
+
+/* Each client costs a socket and a pidfd, so the usual soft limit would admit about 500. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+int supervisor_run(const Settings *settings)
+{
+    static Supervisor supervisor;
+    raise_descriptor_limit();
+    supervisor.loop = uv_default_loop();
+    if (!supervisor.loop) {
+        log_error("cannot start an event loop");
+        return EXIT_FAILURE;
+    }
+    supervisor.settings = *settings;
+    supervisor.started_ns = uv_hrtime();
+    list_init(&supervisor.arrivals);
+    list_init(&supervisor.children);
+    list_init(&supervisor.ledgers);
+    list_init(&supervisor.surveys);
+    uv_timer_init(supervisor.loop, &supervisor.stop_deadline);
+    watch_signal(&supervisor, &supervisor.terminate, SIGTERM);
+    watch_signal(&supervisor, &supervisor.interrupt, SIGINT);
+
+    Error error;
+    if (!listener_open(&supervisor.listener, supervisor.loop, settings->socket.chars, &error) ||
+        !child_new(&supervisor,
+                   (WorkerIdentity){.uid = geteuid(), .device = CONTROL_DEVICE_UNKNOWN}, &error)) {
+        log_error("%s", error.message);
+        listener_close(&supervisor.listener);
+        return EXIT_FAILURE;
+    }
+    uv_run(supervisor.loop, UV_RUN_DEFAULT);
+    return supervisor.exit_status;
+}

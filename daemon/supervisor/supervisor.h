@@ -1,0 +1,35 @@
+/* The process that listens, admits and routes clients, keeps the budgets and restarts workers. */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/common/device_info.h"
+#include "daemon/common/list.h"
+#include "daemon/supervisor/listener.h"
+
+typedef struct Supervisor {
+    uv_loop_t *loop;
+    Settings settings;
+    DeviceList devices; /* empty until the first worker has reported */
+    uint64_t started_ns;
+
+    Listener listener;
+    List arrivals; /* that have not been routed yet */
+    List children;
+    List ledgers;
+    List surveys;
+    uint64_t last_survey_token;
+    unsigned early_deaths; /* of shared workers, in a row */
+
+    uv_signal_t terminate, interrupt;
+    uv_timer_t stop_deadline;
+    bool is_stopping;
+    int exit_status;
+} Supervisor;
+
+/* Returns the exit status. */
+int supervisor_run(const Settings *settings);
+void supervisor_on_devices(Supervisor *supervisor, const DeviceList *devices);
+void supervisor_stop(Supervisor *supervisor, int exit_status);
+/* A worker has exited and been forgotten. */
+void supervisor_on_child_gone(Supervisor *supervisor);

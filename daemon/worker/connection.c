@@ -1,0 +1,256 @@
+#include "daemon/worker/connection.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/common/log.h"
+#include "daemon/worker/exchange.h"
+
+/* How long a rejected client may go on writing, so that it gets to read the reason. */
+#define LINGER_MS 1000
+
+typedef struct {
+    Exchange exchange;
+    ExchangeState state;
+    OutboxState output;
+    Task sender;
+
+    int fd, pidfd;
+    uv_poll_t socket_poll, process_poll;
+    uv_timer_t linger;
+    int open_handles;
+    int events; /* that the socket is polled for */
+
+    bool peer_has_shut_down; /* its sending side; there may still be input to read */
+    bool input_has_ended;
+    bool is_winding_down;
+} Connection;
+
+static Connection *connection_of(Session *session)
+{
+    return CONTAINER_OF(session, Connection, exchange.session);
+}
+
+static void on_handle_closed(uv_handle_t *handle)
+{
+    Connection *connection = handle->data;
+    if (--connection->open_handles == 0)
+        free(connection);
+}
+
+static void close_handle(void *pointer)
+{
+    uv_handle_t *handle = pointer;
+    if (handle->data)
+        uv_close(handle, on_handle_closed);
+}
+
+static void connection_close(Connection *connection)
+{
+    Session *session = &connection->exchange.session;
+    log_debug("client %d has gone", session->pid);
+    channel_send_token(session->engine->supervisor, CONTROL_CLOSED, 0);
+    task_reset(&connection->sender);
+    exchange_deinit(&connection->exchange);
+    close_handle(&connection->socket_poll);
+    close_handle(&connection->process_poll);
+    close_handle(&connection->linger);
+    descriptor_close(&connection->fd);
+    descriptor_close(&connection->pidfd);
+}
+
+static bool wants_input(const Connection *connection)
+{
+    return !connection->input_has_ended &&
+           (connection->state == EXCHANGE_NEEDS_INPUT || connection->state == EXCHANGE_REJECTED);
+}
+
+static void on_socket(uv_poll_t *poll, int status, int events);
+
+/* Changing the events costs system calls, so reading is switched off only once it gets in the way.
+ * No client sends urgent data: asking for it is how libuv is made to report a hang-up alone. */
+static void update_events(Connection *connection, bool stop_reading)
+{
+    int events = UV_PRIORITIZED;
+    if (wants_input(connection) || (!stop_reading && (connection->events & UV_READABLE)))
+        events |= UV_READABLE;
+    if (connection->output == OUTBOX_AWAITS_SOCKET)
+        events |= UV_WRITABLE;
+    if (!connection->peer_has_shut_down)
+        events |= UV_DISCONNECT;
+    if (events != connection->events)
+        uv_poll_start(&connection->socket_poll, events, on_socket);
+    connection->events = events;
+}
+
+static void on_linger_over(uv_timer_t *timer)
+{
+    connection_close(timer->data);
+}
+
+/* Sends what is due, and decides what to wait for next. */
+static void settle(Connection *connection)
+{
+    Exchange *exchange = &connection->exchange;
+    Session *session = &exchange->session;
+    if (session->engine->failed)
+        return;
+    connection->output = outbox_send(&exchange->outbox, connection->fd, session->queue->finished);
+
+    bool is_rejected = connection->state == EXCHANGE_REJECTED;
+    bool is_done = connection->output == OUTBOX_EMPTY && connection->input_has_ended &&
+                   (is_rejected || connection->state == EXCHANGE_NEEDS_INPUT);
+    if (is_done || connection->output == OUTBOX_BROKEN || connection->state == EXCHANGE_BROKEN) {
+        connection_close(connection);
+        return;
+    }
+    if (is_rejected && connection->output == OUTBOX_EMPTY &&
+        !uv_is_active((uv_handle_t *)&connection->linger)) {
+        shutdown(connection->fd, SHUT_WR);
+        uv_timer_start(&connection->linger, on_linger_over, LINGER_MS, 0);
+    }
+    if (connection->state == EXCHANGE_NEEDS_READER &&
+        exchange->outbox.weight <= session->engine->settings.unsent_bytes)
+        task_wake(&session->task);
+    if (connection->state == EXCHANGE_NEEDS_INPUT && queue_is_idle(session->queue)) {
+        staging_arena_clear(&session->uploads);
+        staging_arena_clear(&session->downloads);
+    }
+    update_events(connection, false);
+}
+
+static void run_sender(Task *task)
+{
+    settle(CONTAINER_OF(task, Connection, sender));
+}
+
+static void run_session(Task *task)
+{
+    Connection *connection = connection_of(CONTAINER_OF(task, Session, task));
+    Exchange *exchange = &connection->exchange;
+    if (connection->state != EXCHANGE_REJECTED)
+        connection->state = exchange_serve(exchange);
+
+    size_t left = inbox_pending(&exchange->inbox).length;
+    if (connection->state == EXCHANGE_NEEDS_INPUT && connection->input_has_ended && left &&
+        !connection->is_winding_down) {
+        Error error;
+        error_format(&error, ERROR_BAD_MESSAGE, "the input ended %zu bytes into a message", left);
+        connection->state = exchange_reject(exchange, &error);
+    }
+    settle(connection);
+}
+
+static void serve_soon(Connection *connection)
+{
+    if (connection->state == EXCHANGE_NEEDS_INPUT)
+        connection->state = EXCHANGE_WAITS;
+    task_wake(&connection->exchange.session.task);
+}
+
+static bool receive(Connection *connection)
+{
+    static char discarded[KIB(64)];
+    Exchange *exchange = &connection->exchange;
+    ssize_t length =
+        connection->state == EXCHANGE_REJECTED
+            ? recv(connection->fd, discarded, sizeof discarded, MSG_DONTWAIT)
+            : inbox_receive(&exchange->inbox, exchange->session.engine, connection->fd);
+    if (length < 0)
+        return errno == EAGAIN;
+    connection->input_has_ended = length == 0;
+    serve_soon(connection);
+    return true;
+}
+
+static bool has_hung_up(int fd)
+{
+    struct pollfd state = {.fd = fd, .events = POLLPRI};
+    return poll(&state, 1, 0) > 0;
+}
+
+static void on_socket(uv_poll_t *poll, int status, int events)
+{
+    Connection *connection = poll->data;
+    /* After a half-close, a full one shows only as more of the events already asked for. */
+    connection->peer_has_shut_down |= (events & UV_DISCONNECT) != 0;
+    bool is_suspect = connection->peer_has_shut_down || (events & UV_PRIORITIZED);
+    bool reads = (events & UV_READABLE) && wants_input(connection);
+    if (status < 0 || (is_suspect && has_hung_up(connection->fd)) ||
+        (reads && !receive(connection))) {
+        connection_close(connection);
+        return;
+    }
+    if (events & UV_WRITABLE)
+        task_wake(&connection->sender);
+    update_events(connection, (events & UV_READABLE) && !reads);
+}
+
+/* A forked child may still hold the socket open. */
+static void on_process_exit(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    connection_close(poll->data);
+}
+
+static bool start_poll(Connection *connection, uv_loop_t *loop, uv_poll_t *poll, int fd)
+{
+    if (fd < 0 || uv_poll_init(loop, poll, fd) < 0)
+        return false;
+    poll->data = connection;
+    connection->open_handles++;
+    return true;
+}
+
+void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *fds)
+{
+    Connection *connection = fds->count ? calloc(1, sizeof *connection) : NULL;
+    if (!connection) {
+        log_warning("dropped client %d for lack of memory or descriptors", client->pid);
+        channel_send_token(engine->supervisor, CONTROL_CLOSED, 0);
+        return;
+    }
+    connection->fd = fds->fds[0];
+    connection->pidfd = fds->count > 1 ? fds->fds[1] : -1;
+    fds->count = 0;
+    uv_timer_init(engine->loop, &connection->linger);
+    connection->linger.data = connection;
+    connection->open_handles = 1;
+    task_init(&connection->sender, engine, run_sender);
+
+    Session *session = &connection->exchange.session;
+    if (!exchange_init(&connection->exchange, engine, client->pid,
+                       (Text){client->received, client->length}, run_session) ||
+        !start_poll(connection, engine->loop, &connection->socket_poll, connection->fd)) {
+        connection_close(connection);
+        return;
+    }
+    if (start_poll(connection, engine->loop, &connection->process_poll, connection->pidfd))
+        uv_poll_start(&connection->process_poll, UV_READABLE, on_process_exit);
+    memcpy(session->name, client->name, sizeof client->name);
+    session->queue->listener = &connection->sender;
+    log_debug("client %d has connected", session->pid);
+    serve_soon(connection);
+}
+
+void connections_wind_down(Engine *engine)
+{
+    LIST_EACH (Session, session, &engine->sessions, link) {
+        Connection *connection = connection_of(session);
+        connection->input_has_ended = connection->is_winding_down = true;
+        serve_soon(connection);
+    }
+}
+
+void connections_abort(Engine *engine, const Error *error)
+{
+    LIST_EACH (Session, session, &engine->sessions, link) {
+        Connection *connection = connection_of(session);
+        exchange_abort(&connection->exchange, error);
+        outbox_send(&connection->exchange.outbox, connection->fd, session->queue->finished);
+        /* The client should not have to wait for the driver's teardown to see the end. */
+        shutdown(connection->fd, SHUT_RDWR);
+    }
+}

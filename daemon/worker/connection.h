@@ -1,0 +1,11 @@
+/* A client's socket: when to read it, when to write it, and when it has ended. */
+#pragma once
+
+#include "daemon/core/engine.h"
+
+/* Takes over the socket and, if there is one, the pidfd. */
+void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *fds);
+/* Every connection reads no more, finishes what it has received, and closes. */
+void connections_wind_down(Engine *engine);
+/* Tells every client that is waiting, as far as its socket takes it. The process exits next. */
+void connections_abort(Engine *engine, const Error *error);

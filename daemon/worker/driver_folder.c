@@ -1,0 +1,92 @@
+#include "daemon/worker/driver_folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "daemon/common/log.h"
+
+#define PREFIX "clmux-worker-"
+
+static int lock_folder(const char *path, int operation)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0 && flock(fd, operation) < 0)
+        descriptor_close(&fd);
+    return fd;
+}
+
+static void remove_abandoned(const char *parent)
+{
+    DIR *listing = opendir(parent);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        Path path;
+        if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) != 0 ||
+            !path_format(&path, "%s/%s", parent, entry->d_name))
+            continue;
+        int lock = lock_folder(path.chars, LOCK_EX | LOCK_NB);
+        if (lock >= 0)
+            folder_remove(path.chars);
+        descriptor_close(&lock);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+static bool create_in(DriverFolder *folder, const char *parent)
+{
+    if (!path_format(&folder->path, "%s/" PREFIX "XXXXXX", parent) ||
+        !mkdtemp(folder->path.chars)) {
+        folder->path.chars[0] = '\0';
+        return false;
+    }
+    folder->lock = lock_folder(folder->path.chars, LOCK_EX);
+    return true;
+}
+
+static bool create_in_cache(DriverFolder *folder, const Path *user_cache)
+{
+    Path parent;
+    if (!path_format(&parent, "%s/scratch", user_cache->chars) ||
+        !folder_create(parent.chars, 0700))
+        return false;
+    /* Keeps a starting neighbour from finding the new folder before it is locked. */
+    int parent_lock = lock_folder(parent.chars, LOCK_EX);
+    remove_abandoned(parent.chars);
+    bool created = create_in(folder, parent.chars);
+    int cause = errno;
+    descriptor_close(&parent_lock);
+    errno = cause;
+    return created;
+}
+
+void driver_folder_prepare(DriverFolder *folder, const Path *user_cache)
+{
+    *folder = (DriverFolder){.lock = -1};
+    if (!create_in_cache(folder, user_cache)) {
+        log_warning("cannot write to the cache folder %s: %s", user_cache->chars, strerror(errno));
+        const char *temporary = getenv("TMPDIR");
+        if (!create_in(folder, temporary ? temporary : "/tmp"))
+            return;
+    }
+    if (!getenv("POCL_CACHE_DIR")) {
+        setenv("POCL_CACHE_DIR", folder->path.chars, 0);
+        /* Has PoCL delete a program's files along with the program. */
+        setenv("POCL_KERNEL_CACHE", "0", 0);
+    }
+
+    /* NVIDIA's cache checks and bounds itself, and saves assembling a cached program's PTX. */
+    Path nvidia;
+    if (path_format(&nvidia, "%s/nvidia", user_cache->chars))
+        setenv("CUDA_CACHE_PATH", nvidia.chars, 0);
+    setenv("CUDA_CACHE_MAXSIZE", "268435456", 0);
+}
+
+void driver_folder_remove(const DriverFolder *folder)
+{
+    if (folder->path.chars[0])
+        folder_remove(folder->path.chars);
+}

@@ -1,0 +1,227 @@
+#include "daemon/worker/worker.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "daemon/common/log.h"
+#include "daemon/core/census.h"
+#include "daemon/opencl/device.h"
+#include "daemon/worker/connection.h"
+#include "daemon/worker/driver_folder.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
+typedef struct {
+    Engine engine;
+    DriverFolder driver_folder;
+    uv_prepare_t turn;
+    uv_idle_t spinner;
+    uv_timer_t stop_deadline;
+    uv_signal_t terminate;
+    bool is_stopping;
+} Worker;
+
+static Worker worker;
+
+/* Skips exit handlers: a driver's can hang or crash while its threads still run kernels. */
+static _Noreturn void leave(int status)
+{
+    driver_folder_remove(&worker.driver_folder);
+#ifdef __SANITIZE_ADDRESS__
+    if (status == EXIT_SUCCESS && engine_is_idle(&worker.engine))
+        __lsan_do_leak_check();
+#endif
+    _exit(status);
+}
+
+static _Noreturn void leave_with_fault(void)
+{
+    Engine *engine = &worker.engine;
+    control_send_now(CONTROL_FD, CONTROL_FAULT, &engine->fault);
+    Error error;
+    error_format(&error, ERROR_DEVICE_ERROR, "%s", engine->fault.cause);
+    if (engine->fault.kernel[0])
+        text_append(error.message, sizeof error.message, " (kernel \"%s\" of pid %d)",
+                    engine->fault.kernel, engine->fault.client_pid);
+    text_append(error.message, sizeof error.message,
+                "; this worker's buffers are lost, so connect again");
+    if (engine->loop)
+        connections_abort(engine, &error);
+    leave(EXIT_FAILURE);
+}
+
+/* An active idle handle is what keeps libuv from sleeping. */
+static void on_spin(uv_idle_t *spinner)
+{
+    (void)spinner;
+}
+
+static void on_turn(uv_prepare_t *turn)
+{
+    (void)turn;
+    Engine *engine = &worker.engine;
+    bool keeps_going = engine_turn(engine);
+    if (engine->failed)
+        leave_with_fault();
+    if (worker.is_stopping && list_is_empty(&engine->sessions) &&
+        (engine_is_idle(engine) || engine->identity.isolated))
+        leave(EXIT_SUCCESS);
+    if (keeps_going)
+        uv_idle_start(&worker.spinner, on_spin);
+    else
+        uv_idle_stop(&worker.spinner);
+}
+
+static void on_stop_deadline(uv_timer_t *timer)
+{
+    (void)timer;
+    Error error;
+    error_format(&error, ERROR_DEVICE_ERROR, "the daemon stopped before this had finished");
+    connections_abort(&worker.engine, &error);
+    leave(EXIT_SUCCESS);
+}
+
+static void stop(void)
+{
+    if (worker.is_stopping)
+        return;
+    worker.is_stopping = true;
+    connections_wind_down(&worker.engine);
+    uv_timer_start(&worker.stop_deadline, on_stop_deadline,
+                   worker.engine.settings.stop_timeout_ns / NS_PER_MS, 0);
+}
+
+static void on_terminate(uv_signal_t *handle, int number)
+{
+    (void)handle, (void)number;
+    stop();
+}
+
+static void on_control(void *owner, ControlType type, ControlMessage *message, Descriptors *fds)
+{
+    Engine *engine = owner;
+    switch (type) {
+    case CONTROL_CLIENT:
+        /* Left unacknowledged, the client goes to this worker's successor. */
+        if (worker.is_stopping)
+            break;
+        channel_send_token(engine->supervisor, CONTROL_ADOPTED, 0);
+        connection_adopt(engine, &message->client, fds);
+        break;
+    case CONTROL_STOP:
+        stop();
+        break;
+    case CONTROL_BUDGET_GRANT:
+        budget_on_grant(&engine->budgets[message->budget.kind], &message->budget);
+        break;
+    case CONTROL_BUDGET_SQUEEZE:
+        relief_on_squeeze(engine, &message->budget);
+        break;
+    case CONTROL_REPORT_ASK:
+    case CONTROL_REPORT_CLIENTS:
+    case CONTROL_REPORT:
+    case CONTROL_STATUS_DONE:
+        census_on_message(engine, type, message);
+        break;
+    default:
+        break;
+    }
+}
+
+static void on_supervisor_lost(void *owner)
+{
+    (void)owner;
+    leave(EXIT_FAILURE);
+}
+
+static void take_orders(const ControlStart *start)
+{
+    Engine *engine = &worker.engine;
+    engine->settings = start->settings;
+    engine->identity = start->identity;
+    engine->identity.pid = getpid();
+    engine->supervisor_pid = start->supervisor_pid;
+    engine->daemon_started_ns = start->daemon_started_ns;
+    log_set_level((LogLevel)engine->settings.log_level);
+    path_format(&engine->user_cache, "%s/%u", engine->settings.cache_dir.chars,
+                start->identity.uid);
+
+    /* The channel tells of the supervisor's death too, but only while the loop is running. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != start->supervisor_pid)
+        _exit(EXIT_FAILURE);
+
+    char threads[8] = "";
+    text_append(threads, sizeof threads, "%d", LANE_THREADS);
+    setenv("UV_THREADPOOL_SIZE", threads, 1);
+}
+
+static bool open_device(const ControlStart *start, Error *error)
+{
+    Engine *engine = &worker.engine;
+    DeviceList *devices = &engine->devices;
+    device_list_load(devices, &engine->settings);
+    uint32_t index = start->identity.device;
+    if (index == CONTROL_DEVICE_UNKNOWN) {
+        control_send_now(CONTROL_FD, CONTROL_DEVICES, devices);
+        if (devices->count == 0)
+            leave(EXIT_SUCCESS);
+        index = device_list_select(devices, NULL, error)->index;
+    } else if (index >= devices->count ||
+               strcmp(devices->items[index].name, start->device_name) != 0) {
+        return error_set(error, ERROR_DEVICE_ERROR, "device %u is no longer %s; restart the daemon",
+                         index, start->device_name);
+    }
+    engine->identity.device = index;
+    engine->info = &devices->items[index];
+    engine->device = device_open(engine->info, error);
+    return engine->device;
+}
+
+static bool start_loop(void)
+{
+    static const ChannelHandlers handlers = {on_control, on_supervisor_lost};
+    Engine *engine = &worker.engine;
+    uv_loop_t *loop = uv_default_loop();
+    if (!loop)
+        return false;
+    engine->loop = loop;
+    engine->supervisor = channel_new(loop, CONTROL_FD, &handlers, engine);
+    if (!engine_init(engine) || !engine->supervisor)
+        return false;
+    uv_idle_init(loop, &worker.spinner);
+    uv_timer_init(loop, &worker.stop_deadline);
+    uv_signal_init(loop, &worker.terminate);
+    uv_signal_start(&worker.terminate, on_terminate, SIGTERM);
+    uv_prepare_init(loop, &worker.turn);
+    uv_prepare_start(&worker.turn, on_turn);
+    return true;
+}
+
+_Noreturn void worker_main(void)
+{
+    static ControlMessage first;
+    prctl(PR_SET_NAME, "clmuxd-worker");
+    if (!control_receive_now(CONTROL_FD, CONTROL_START, &first)) {
+        log_error("only clmuxd itself can start a worker");
+        _exit(EXIT_FAILURE);
+    }
+    /* A driver may run a linker, which must not inherit the channel. */
+    fcntl(CONTROL_FD, F_SETFD, FD_CLOEXEC);
+    take_orders(&first.start);
+    driver_folder_prepare(&worker.driver_folder, &worker.engine.user_cache);
+
+    Error error = {.message = "the host is out of memory or descriptors"};
+    if (!open_device(&first.start, &error) || !start_loop()) {
+        engine_fail(&worker.engine, NULL, "cannot start a worker: %s", error.message);
+        leave_with_fault();
+    }
+    channel_send_token(worker.engine.supervisor, CONTROL_READY, 0);
+    uv_run(worker.engine.loop, UV_RUN_DEFAULT);
+    leave(EXIT_FAILURE);
+}
