@@ -14,6 +14,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(proto)
+add_subdirectory(kernels)
 add_subdirectory(daemon)
 add_subdirectory(client/c)
 add_subdirectory(client/cli)

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t max_work_group_size, max_work_item_sizes[3];
     uint64_t max_image2d[2], max_image3d[3];
     bool unified_memory, fp16, fp64, images;
+    bool exact_division; /* and square roots, in f32, if a build asks for them */
 } DeviceInfo;
 
 typedef struct {

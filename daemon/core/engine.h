@@ -5,6 +5,7 @@
 #include "daemon/common/clock.h"
 #include "daemon/common/table.h"
 #include "daemon/core/budget.h"
+#include "daemon/core/builtin.h"
 #include "daemon/core/completion.h"
 #include "daemon/core/names.h"
 #include "daemon/core/program.h"
@@ -44,6 +45,7 @@ struct Engine {
     Completion completion;
     Watchdog watchdog;
     Programs programs;
+    Builtins builtins;
     Names published;
     WarmUp warm_up;
 

@@ -7,7 +7,7 @@
 #define SESSION_SHM_MAX 1024
 #define SESSION_PROGRAMS_MAX 1024
 
-typedef struct {
+typedef struct Session {
     Task task;
     Engine *engine;
     List link;

@@ -94,6 +94,9 @@ static void describe(cl_device_id id, DeviceInfo *info)
     QUERY(id, CL_DEVICE_EXTENSIONS, extensions);
     info->fp16 = strstr(extensions, "cl_khr_fp16");
     info->fp64 = strstr(extensions, "cl_khr_fp64");
+    cl_device_fp_config single = 0;
+    clGetDeviceInfo(id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof single, &single, NULL);
+    info->exact_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 }
 
 void device_list_load(DeviceList *list, const Settings *settings)
