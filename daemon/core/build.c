@@ -8,7 +8,7 @@
 #include "daemon/core/disk_cache.h"
 #include "daemon/core/engine.h"
 #include "daemon/opencl/compiler.h"
-#include "daemon/opencl/type_probe.h"
+#include "daemon/opencl/reflection.h"
 
 enum {
     PART_KERNELS,
@@ -125,18 +125,11 @@ static void summarise_failure(Program *program)
 
 static bool compile(Program *program, const char *options)
 {
-    Device *device = program->engine->device;
-    program->handle =
-        compiler_build(device, program->source, options, &program->log, &program->error);
-    if (!program->handle) {
-        summarise_failure(program);
-        return false;
-    }
-    if (compiler_describe(program->handle, &program->signatures, &program->error)) {
-        type_probe_resolve(device, program->source, options, &program->signatures);
-        if (create_kernels(program))
-            return true;
-    }
+    program->handle = reflection_build(program->engine->device, program->source, options,
+                                       &program->log, &program->signatures, &program->error);
+    if (program->handle && create_kernels(program))
+        return true;
+    summarise_failure(program);
     build_discard(program);
     return false;
 }

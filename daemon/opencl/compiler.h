@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/opencl/handles.h"
-#include "daemon/opencl/signature.h"
 #include "proto/error.h"
 #include "proto/writer.h"
 
@@ -12,6 +11,4 @@ DeviceProgram *compiler_build(Device *device, Text source, const char *options, 
 DeviceProgram *compiler_load(Device *device, Text binary, const char *options, Error *error);
 /* Appends the binary that compiler_load() takes. */
 bool compiler_save(DeviceProgram *program, Writer *binary);
-/* Only for a program from compiler_build(). Leaves typedefs and structs to type_probe.h. */
-bool compiler_describe(DeviceProgram *program, Signatures *signatures, Error *error);
 void compiler_release(DeviceProgram *program);

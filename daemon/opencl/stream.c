@@ -1,10 +1,12 @@
 #include "daemon/opencl/stream.h"
 
 #include "daemon/opencl/driver.h"
+#include "daemon/opencl/memory.h"
 #include "proto/checked.h"
 
-/* NVIDIA's fill fails or hangs from 2 GiB. */
-#define FILL_CHUNK GIB(1)
+/* NVIDIA's fill keeps only 32 bits of its offset, and fails or hangs from a size of 2 GiB. So a
+ * fill is cut at multiples of this, and each piece past the first goes through a sub-buffer. */
+#define FILL_WINDOW GIB(1)
 #define PATTERN_MAX 128
 
 Stream *stream_new(Device *device, bool timed, Error *error)
@@ -44,6 +46,21 @@ bool stream_copy(Stream *stream, DeviceAddress to, DeviceAddress from, uint64_t 
                         "clEnqueueCopyBuffer", error);
 }
 
+static bool fill_within_window(Stream *stream, DeviceAddress to, uint64_t size, Text pattern,
+                               Error *error)
+{
+    uint64_t within = to.offset % FILL_WINDOW, start = to.offset - within;
+    DeviceMemory *window =
+        start ? device_memory_slice(to.memory, start, within + size, error) : to.memory;
+    if (!window)
+        return false;
+    cl_int status = clEnqueueFillBuffer(stream, window, pattern.chars, pattern.length, within, size,
+                                        0, NULL, NULL);
+    if (start)
+        device_memory_free(window);
+    return driver_check(status, "clEnqueueFillBuffer", error);
+}
+
 bool stream_fill(const Device *device, Stream *stream, DeviceAddress to, uint64_t size,
                  const void *pattern, size_t pattern_size, Error *error)
 {
@@ -57,10 +74,9 @@ bool stream_fill(const Device *device, Stream *stream, DeviceAddress to, uint64_
          pattern_size *= 2)
         memcpy(wide + pattern_size, wide, pattern_size);
 
-    for (uint64_t done = 0; done < size; done += FILL_CHUNK) {
-        cl_int status = clEnqueueFillBuffer(stream, to.memory, wide, pattern_size, to.offset + done,
-                                            min_u64(size - done, FILL_CHUNK), 0, NULL, NULL);
-        if (!driver_check(status, "clEnqueueFillBuffer", error))
+    for (uint64_t end = to.offset + size; to.offset < end; to.offset += size) {
+        size = min_u64(end - to.offset, FILL_WINDOW - to.offset % FILL_WINDOW);
+        if (!fill_within_window(stream, to, size, (Text){wide, pattern_size}, error))
             return false;
     }
     return true;

@@ -74,8 +74,9 @@ static void emit_kind_macro(Writer *code, const DeviceInfo *info)
                  i ? widths[i] : 0);
         }
     }
-    emit(code, ")\n#define CLMUX_SAY(name, n) __kernel __attribute__((reqd_work_group_size("
-               "((n) & 7) + 1, ((n) >> 3 & 7) + 1, ((n) >> 6 & 3) + 1))) void name(void) {}\n");
+    emit(code,
+         ")\n#define CLMUX_SAY(name, n) __kernel __attribute__((reqd_work_group_size("
+         "((n) & 7) + 1, ((n) >> 3 & 7) + 1, ((n) >> 6 & 3) + 1))) void name(int unused) {}\n");
 }
 
 static void emit_probe(Writer *code, const Parameter *parameter, uint32_t index)

@@ -173,3 +173,16 @@ def test_a_buffer_past_4_gib(start_daemon, limits, device):
     assert client.values(1, offset=size - 7) == [0, 3, 4, 0, 9, 9, 0]
     assert not client.read(1, count=MIB).any()  # where a 32-bit offset would have landed
     assert client.pool()["live_bytes"] == size
+
+
+def test_fills_reach_every_gib_of_a_large_buffer(start_daemon, limits, device):
+    size = 4 * GIB + MIB
+    if device["type"] == "cpu" or limits["buffer_bytes"] < size:
+        pytest.skip("needs a GPU with room for a buffer past 4 GiB")
+    client = start_daemon().connect()
+    edges = [0, *range(GIB - 2, size, GIB), size - 4]
+    for fill, expected in [(7, 7), (None, 0)]:  # the second gets the block of the first
+        large = client.create("u8", size, fill=fill)
+        assert [client.values(large, offset=at, count=4) for at in edges] == [[expected] * 4] * 6
+        client.call("free", id=large)
+    assert client.pool()["hits"] == 1
