@@ -4,6 +4,7 @@
  * device a kernel can take over its worker: the supervisor trusts no index or string in them. */
 #pragma once
 
+#include "daemon/common/counters.h"
 #include "daemon/common/device_info.h"
 #include "daemon/common/report.h"
 #include "daemon/common/settings.h"
@@ -44,6 +45,39 @@ typedef struct {
 } ControlFault;
 
 typedef struct {
+    WorkerIdentity worker;
+    ControlFault fault;
+    uint64_t at_ns;
+    int64_t unix_time;
+} FaultRecord;
+
+typedef struct {
+    uint64_t token;
+    FaultRecord record;
+} ControlPastFault;
+
+typedef enum {
+    WORKER_STARTING,
+    WORKER_RUNNING,
+    WORKER_STOPPING,
+    WORKER_UNRESPONSIVE,
+} WorkerState;
+
+typedef struct {
+    uint64_t token;
+    WorkerIdentity identity;
+    WorkerState state;
+    uint32_t connections;
+    uint64_t uptime_ns;
+} ControlStanding;
+
+typedef struct {
+    uint64_t token;
+    Counters counters;
+    uint64_t faults, refusals;
+} ControlTotals;
+
+typedef struct {
     uint32_t kind; /* a BudgetKind */
     uint64_t bytes;
     uint64_t spare_bytes;    /* ask: welcome on top, to save asking again soon */
@@ -67,24 +101,27 @@ typedef struct {
 
 /* X(type, member of ControlMessage) */
 #define CONTROL_TYPES(X)                                                                           \
-    X(DEVICES, devices)        /* first worker: what it found */                                   \
-    X(START, start)            /* supervisor: the first message to a worker */                     \
-    X(READY, token)            /* worker: the device is open */                                    \
-    X(STOP, token)             /* supervisor: finish running work and exit */                      \
-    X(FAULT, fault)            /* worker: why it is about to exit */                               \
-    X(CLIENT, client)          /* supervisor: serve this connection */                             \
-    X(ADOPTED, token)          /* worker: has taken the oldest connection sent to it */            \
-    X(CLOSED, token)           /* worker: a connection has ended */                                \
-    X(BUDGET_ASK, budget)      /* worker: needs more; one ask of a kind at a time */               \
-    X(BUDGET_GRANT, budget)    /* supervisor: the answer; 0 bytes is a refusal */                  \
-    X(BUDGET_RETURN, budget)   /* worker: gives some back */                                       \
-    X(BUDGET_SQUEEZE, budget)  /* supervisor: another worker needs this much */                    \
-    X(BUDGET_SQUEEZED, budget) /* worker: has returned what it could */                            \
-    X(STATUS_ASK, token)       /* worker: a client wants status */                                 \
-    X(REPORT_ASK, token)       /* supervisor: send your figures */                                 \
-    X(REPORT_CLIENTS, clients) /* worker, then relayed to the one that asked */                    \
-    X(REPORT, report)          /* the same; ends one worker's figures */                           \
-    X(STATUS_DONE, token)      /* supervisor: every report has been relayed */
+    X(DEVICES, devices)         /* first worker: what it found */                                  \
+    X(START, start)             /* supervisor: the first message to a worker */                    \
+    X(READY, token)             /* worker: the device is open */                                   \
+    X(STOP, token)              /* supervisor: finish running work and exit */                     \
+    X(FAULT, fault)             /* worker: why it is about to exit */                              \
+    X(CLIENT, client)           /* supervisor: serve this connection */                            \
+    X(ADOPTED, token)           /* worker: has taken the oldest connection sent to it */           \
+    X(CLOSED, token)            /* worker: a connection has ended */                               \
+    X(BUDGET_ASK, budget)       /* worker: needs more; one ask of a kind at a time */              \
+    X(BUDGET_GRANT, budget)     /* supervisor: the answer; 0 bytes is a refusal */                 \
+    X(BUDGET_RETURN, budget)    /* worker: gives some back */                                      \
+    X(BUDGET_SQUEEZE, budget)   /* supervisor: another worker needs this much */                   \
+    X(BUDGET_SQUEEZED, budget)  /* worker: has returned what it could */                           \
+    X(STATUS_ASK, token)        /* worker: a client wants status */                                \
+    X(REPORT_ASK, token)        /* supervisor: send your figures */                                \
+    X(REPORT_CLIENTS, clients)  /* worker, then relayed to the one that asked */                   \
+    X(REPORT, report)           /* the same; ends one worker's figures */                          \
+    X(COUNTERS, counters)       /* worker: its totals, before a report and before it exits */      \
+    X(STATUS_WORKER, standing)  /* supervisor: its own view of one worker */                       \
+    X(STATUS_FAULT, past_fault) /* supervisor: one recent fault */                                 \
+    X(STATUS_DONE, totals)      /* supervisor: that was all */
 
 typedef enum {
 #define X(type, member) CONTROL_##type,
@@ -102,4 +139,8 @@ typedef union {
     ControlBudget budget;
     ControlClients clients;
     ControlReport report;
+    Counters counters;
+    ControlStanding standing;
+    ControlPastFault past_fault;
+    ControlTotals totals;
 } ControlMessage;

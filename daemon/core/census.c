@@ -10,6 +10,8 @@ static void census_destroy(Object *object)
     table_remove(&census->engine->censuses, census->token);
     writer_deinit(&census->clients);
     writer_deinit(&census->workers);
+    writer_deinit(&census->standings);
+    writer_deinit(&census->faults);
     free(census);
 }
 
@@ -33,7 +35,9 @@ Step census_await(Census *census, Task *task)
 {
     if (!census->is_complete)
         return task_wait(task, &census->waiters);
-    return census->clients.failed || census->workers.failed ? task_out_of_memory(task) : STEP_DONE;
+    bool failed = census->clients.failed || census->workers.failed || census->standings.failed ||
+                  census->faults.failed;
+    return failed ? task_out_of_memory(task) : STEP_DONE;
 }
 
 static void describe_session(const Session *session, ClientReport *report)
@@ -63,6 +67,7 @@ static void send_report(Engine *engine, uint64_t token)
     last.report.memory.device_bytes = device->used - device->leaving;
     last.report.memory.host_bytes = host->used - host->leaving;
     last.report.programs.cached = engine->programs.by_hash.count;
+    channel_send(engine->supervisor, CONTROL_COUNTERS, &engine->counters);
     channel_send(engine->supervisor, CONTROL_REPORT, &last);
 }
 
@@ -82,7 +87,12 @@ void census_on_message(Engine *engine, ControlType type, const ControlMessage *m
                        sizeof(CensusClient));
     } else if (type == CONTROL_REPORT) {
         writer_raw(&census->workers, &message->report, sizeof message->report);
+    } else if (type == CONTROL_STATUS_WORKER) {
+        writer_raw(&census->standings, &message->standing, sizeof message->standing);
+    } else if (type == CONTROL_STATUS_FAULT) {
+        writer_raw(&census->faults, &message->past_fault.record, sizeof(FaultRecord));
     } else {
+        census->totals = message->totals;
         census->is_complete = true;
         tasks_wake(&census->waiters);
     }

@@ -34,6 +34,7 @@ struct Engine {
     List sessions;
     Table censuses;
     WorkerReport figures;
+    Counters counters;
 
     Lane lanes[LANE_COUNT];
     Budget budgets[BUDGET_KIND_COUNT];

@@ -70,6 +70,7 @@ METHOD(hello, "hello", HELLO_ARGUMENTS, 0)
 
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "version"), WIRE_VERSION);
+    writer_i64(map_key(&map, "worker_pid"), call->engine->identity.pid);
     writer_array(map_key(&map, "features"), COUNT_OF(features));
     for (size_t i = 0; i < COUNT_OF(features); i++)
         writer_string(call->result, features[i]);

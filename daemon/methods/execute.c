@@ -65,6 +65,7 @@ static Step attempt(Call *call, const Envelope *envelope, const Method *method)
     if (step != STEP_FAILED)
         return step;
 
+    call->engine->counters.errors[call->error->code]++;
     if (call->error->code == ERROR_DEVICE_ERROR) {
         engine_fail(call->engine, session->queue, "%s", call->error->message);
         return STEP_FAILED;
@@ -87,7 +88,8 @@ Step execute_message(Call *call, const Envelope *envelope)
     if (!call->engine->warm_up.is_done)
         return task_wait(call->task, &call->engine->warm_up.waiters);
 
-    const Method *method = method_find(envelope->method, call->error);
+    size_t index = 0;
+    const Method *method = method_find(envelope->method, &index, call->error);
     if (session->is_halted && !(method && (method->flags & METHOD_RUNS_WHILE_HALTED)))
         answer_while_halted(call, envelope, method);
     else
@@ -100,6 +102,7 @@ Step execute_message(Call *call, const Envelope *envelope)
     if (call->payload_bytes)
         object_ref(call->payload.memory);
     session->commands++;
+    call->engine->counters.commands[index] += method != NULL;
     session_end_message(session);
     return STEP_DONE;
 }

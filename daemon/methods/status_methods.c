@@ -1,12 +1,14 @@
 /* status and pool.trim */
-#include "daemon/core/census.h"
+#include "daemon/methods/status_health.h"
 #include "daemon/methods/table.h"
 
 typedef struct {
     const ControlReport *items;
     size_t count;
+    uint32_t uid; /* those of other users are skipped */
 } Reports;
 
+#define ANY_DEVICE UINT32_MAX
 #define WRITE_FIGURE(name) writer_u64(map_key(map, #name), figures->name);
 
 static void write_pool_figures(const PoolFigures *figures, MapWriter *map)
@@ -32,7 +34,7 @@ static bool sum_device(Reports reports, uint32_t device, WorkerReport *sum)
     bool found = false;
     *sum = (WorkerReport){0};
     for (const ControlReport *item = reports.items; item < reports.items + reports.count; item++) {
-        if (item->identity.device != device)
+        if (item->identity.device != device || item->identity.uid != reports.uid)
             continue;
         found = true;
 #define ADD(name) sum->pool.name += item->report.pool.name;
@@ -81,18 +83,54 @@ static void write_client(const CensusClient *client, Writer *writer)
     writer_u64(map_key(&map, "device_ns"), report->device_ns);
     writer_bool(map_key(&map, "isolated"), client->worker.isolated);
     writer_i64(map_key(&map, "worker"), client->worker.pid);
+    writer_u64(map_key(&map, "device"), client->worker.device);
 }
 
-static void write_clients(const Census *census, uint32_t device, Writer *writer)
+static bool is_among(const WorkerIdentity *worker, uint32_t uid, uint32_t device)
 {
-    const CensusClient *clients = (const void *)census->clients.bytes;
-    size_t total = census->clients.length / sizeof *clients, count = 0;
-    for (size_t i = 0; i < total; i++)
-        count += clients[i].worker.device == device;
+    return worker->uid == uid && (device == ANY_DEVICE || worker->device == device);
+}
+
+static void write_clients(const Census *census, uint32_t uid, uint32_t device, Writer *writer)
+{
+    size_t count = 0;
+    CENSUS_EACH (CensusClient, client, census->clients)
+        count += is_among(&client->worker, uid, device);
     writer_array(writer, count);
-    for (size_t i = 0; i < total; i++)
-        if (clients[i].worker.device == device)
-            write_client(&clients[i], writer);
+    CENSUS_EACH (CensusClient, client, census->clients)
+        if (is_among(&client->worker, uid, device))
+            write_client(client, writer);
+}
+
+static bool is_first_of_its_user(Reports reports, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (reports.items[i].identity.uid == reports.items[index].identity.uid)
+            return false;
+    return true;
+}
+
+/* The caller has seen its own clients already, and may have very many. */
+static bool opens_other_user(Reports reports, size_t index)
+{
+    return reports.items[index].identity.uid != reports.uid && is_first_of_its_user(reports, index);
+}
+
+static void write_users(const Census *census, Reports reports, Writer *writer)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < reports.count; i++)
+        count += opens_other_user(reports, i);
+    writer_array(writer, count);
+    for (size_t i = 0; i < reports.count; i++) {
+        if (!opens_other_user(reports, i))
+            continue;
+        Reports theirs = {reports.items, reports.count, reports.items[i].identity.uid};
+        MapWriter map = map_begin(writer);
+        writer_u64(map_key(&map, "uid"), theirs.uid);
+        write_pools(census->engine, theirs, map_key(&map, "pools"));
+        write_clients(census, theirs.uid, ANY_DEVICE, map_key(&map, "clients"));
+    }
 }
 
 static void write_processes(const Engine *engine, MapWriter *status)
@@ -117,16 +155,18 @@ METHOD(status, "status", NO_ARGUMENTS, 0)
     TRY(census_await(census, call->task));
 
     Reports reports = {(const void *)census->workers.bytes,
-                       census->workers.length / sizeof(ControlReport)};
+                       CENSUS_COUNT(census->workers, ControlReport), engine->identity.uid};
     WorkerReport sum;
     sum_device(reports, engine->info->index, &sum);
     MapWriter map = map_begin(call->result);
     write_pool(&sum, engine->info->index, map_key(&map, "pool"));
     write_pools(engine, reports, map_key(&map, "pools"));
-    write_clients(census, engine->info->index, map_key(&map, "clients"));
+    write_clients(census, reports.uid, engine->info->index, map_key(&map, "clients"));
     MapWriter programs = map_begin(map_key(&map, "programs"));
     write_program_figures(&sum.programs, &programs);
     write_processes(engine, &map);
+    status_write_health(census, &map);
+    write_users(census, reports, map_key(&map, "other_users"));
     device_info_write(engine->info, &engine->devices, map_key(&map, "device"));
     return STEP_DONE;
 }

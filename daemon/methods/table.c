@@ -6,11 +6,16 @@ static const Method *const methods[] = {
 #undef X
 };
 
-const Method *method_find(Text name, Error *error)
+_Static_assert(COUNT_OF(methods) <= COUNTED_METHODS_MAX, "every method has a counter");
+
+const Method *method_find(Text name, size_t *index, Error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(methods); i++)
-        if (text_equal(name, (Text){methods[i]->name, methods[i]->name_length}))
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        if (text_equal(name, (Text){methods[i]->name, methods[i]->name_length})) {
+            *index = i;
             return methods[i];
+        }
+    }
 
     error_format(error, ERROR_UNKNOWN_METHOD, "there is no method %s; the methods are",
                  text_quote(name).chars);

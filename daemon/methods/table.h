@@ -37,7 +37,7 @@
 METHODS(X)
 #undef X
 
-/* NULL, with unknown_method, if there is none of this name. */
-const Method *method_find(Text name, Error *error);
+/* NULL, with unknown_method, if there is none of this name. `index` is its place in METHODS. */
+const Method *method_find(Text name, size_t *index, Error *error);
 /* A line for each method: its name and arguments, with a ? after optional ones. */
 void methods_print(FILE *out);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "daemon/common/clock.h"
@@ -9,10 +10,6 @@
 #include "daemon/supervisor/survey.h"
 #include "proto/checked.h"
 
-/* A worker that dies sooner than this counts towards a crash loop. */
-#define STEADY_NS (10 * NS_PER_SECOND)
-#define BACK_OFF_FIRST_MS 50
-#define BACK_OFF_MS_MAX 1000
 #define ROUTING_ATTEMPTS 3
 
 static void on_handle_closed(uv_handle_t *handle)
@@ -45,9 +42,13 @@ static void pass_on_arrivals(Child *child)
     }
 }
 
+FaultRecord child_fault_record(const Child *child)
+{
+    return (FaultRecord){child->identity, child->fault, uv_hrtime(), time(NULL)};
+}
+
 static void note_death(Child *child)
 {
-    Supervisor *supervisor = child->supervisor;
     const ControlFault *fault = &child->fault;
     if (fault->kernel[0])
         log_error("worker %d of uid %u is lost: %s (kernel \"%s\" of pid %d)", child->identity.pid,
@@ -55,10 +56,8 @@ static void note_death(Child *child)
     else
         log_error("worker %d of uid %u is lost: %s", child->identity.pid, child->identity.uid,
                   fault->cause);
-    if (!child->identity.isolated) {
-        bool is_early = uv_hrtime() - child->spawned_ns < STEADY_NS;
-        supervisor->early_deaths = is_early ? supervisor->early_deaths + 1 : 0;
-    }
+    FaultRecord record = child_fault_record(child);
+    user_record_fault(child->user, &record, record.at_ns - child->spawned_ns);
 }
 
 static void child_finish(Child *child)
@@ -70,10 +69,11 @@ static void child_finish(Child *child)
     descriptor_close(&child->channel_end);
     for (int kind = 0; kind < BUDGET_KIND_COUNT; kind++)
         lease_end(&child->leases[kind]);
-    surveys_forget(child);
-
+    counters_add(&child->user->retired, &child->counters);
     if (!child->was_told_to_stop)
         note_death(child);
+    surveys_forget(child);
+
     pass_on_arrivals(child);
     Error error;
     if (supervisor->devices.count == 0)
@@ -165,6 +165,9 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
             !lease_on_message(child, type, &message->budget))
             child_kill(child);
         break;
+    case CONTROL_COUNTERS:
+        child->counters = message->counters;
+        break;
     case CONTROL_STATUS_ASK:
     case CONTROL_REPORT_CLIENTS:
     case CONTROL_REPORT:
@@ -214,14 +217,6 @@ static void spawn(uv_timer_t *timer)
     log_debug("started worker %d for uid %u", child->identity.pid, child->identity.uid);
 }
 
-static uint64_t back_off_ms(const Child *child)
-{
-    unsigned deaths = child->supervisor->early_deaths;
-    if (child->identity.isolated || deaths < 2)
-        return 0;
-    return min_u64((uint64_t)BACK_OFF_FIRST_MS << min_u64(deaths - 2, 16), BACK_OFF_MS_MAX);
-}
-
 static void send_orders(Child *child)
 {
     const Supervisor *supervisor = child->supervisor;
@@ -239,7 +234,8 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
 {
     static const ChannelHandlers handlers = {on_message, on_channel_lost};
     int ends[2] = {-1, -1};
-    Child *child = calloc(1, sizeof *child);
+    User *user = user_for(supervisor, identity.uid);
+    Child *child = user ? calloc(1, sizeof *child) : NULL;
     if (!child || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ||
         !(child->channel = channel_new(supervisor->loop, ends[0], &handlers, child))) {
         error_format(error, ERROR_OUT_OF_MEMORY, "cannot start a worker: %s", strerror(errno));
@@ -248,6 +244,7 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
         return NULL;
     }
     child->supervisor = supervisor;
+    child->user = user;
     child->identity = identity;
     child->identity.pid = 0;
     child->channel_end = ends[1];
@@ -259,7 +256,7 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
     uv_timer_init(supervisor->loop, &child->delay);
     child->delay.data = child;
     child->open_handles = 1;
-    uv_timer_start(&child->delay, spawn, back_off_ms(child), 0);
+    uv_timer_start(&child->delay, spawn, identity.isolated ? 0 : user_back_off_ms(user), 0);
     return child;
 }
 

@@ -4,9 +4,11 @@
 #include "daemon/common/channel.h"
 #include "daemon/supervisor/arrival.h"
 #include "daemon/supervisor/ledger.h"
+#include "daemon/supervisor/user.h"
 
 typedef struct Child {
     Supervisor *supervisor;
+    User *user;
     List link;
     WorkerIdentity identity; /* the pid is 0 until it has been spawned */
     uv_process_t process;
@@ -20,6 +22,7 @@ typedef struct Child {
     bool is_retiring; /* takes no more clients */
     bool was_told_to_stop;
     ControlFault fault;
+    Counters counters; /* as last reported */
 
     List arrivals;        /* sent, but not yet taken over */
     uint32_t connections; /* those included */
@@ -31,5 +34,7 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error);
 /* The worker for such a client, started if need be. */
 Child *child_for(Supervisor *supervisor, WorkerIdentity wanted, Error *error);
 void child_hand_over(Child *child, Arrival *arrival);
+/* Of a child whose `fault` has a cause. */
+FaultRecord child_fault_record(const Child *child);
 void child_stop(Child *child);
 void child_kill(Child *child);

@@ -111,6 +111,7 @@ int supervisor_run(const Settings *settings)
     supervisor.started_ns = uv_hrtime();
     list_init(&supervisor.arrivals);
     list_init(&supervisor.children);
+    list_init(&supervisor.users);
     list_init(&supervisor.ledgers);
     list_init(&supervisor.surveys);
     uv_timer_init(supervisor.loop, &supervisor.stop_deadline);

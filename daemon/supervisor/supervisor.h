@@ -16,10 +16,10 @@ typedef struct Supervisor {
     Listener listener;
     List arrivals; /* that have not been routed yet */
     List children;
+    List users;
     List ledgers;
     List surveys;
     uint64_t last_survey_token;
-    unsigned early_deaths; /* of shared workers, in a row */
 
     uv_signal_t terminate, interrupt;
     uv_timer_t stop_deadline;

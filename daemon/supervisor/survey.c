@@ -1,6 +1,9 @@
 #include "daemon/supervisor/survey.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+
+#include "proto/checked.h"
 
 /* A worker that is stuck must not make everyone's status hang. */
 #define PATIENCE_MS 1000
@@ -20,9 +23,59 @@ typedef struct {
     Respondent respondents[];
 } Survey;
 
-static bool may_see(const Child *asker, const Child *other)
+static bool may_see(const Child *asker, uint32_t uid)
 {
-    return other->is_ready && other->identity.uid == asker->identity.uid;
+    uint32_t own = asker->identity.uid;
+    return own == uid || own == 0 || own == geteuid();
+}
+
+static bool is_asked(const Child *asker, const Child *other)
+{
+    return other->is_ready && may_see(asker, other->identity.uid);
+}
+
+static Respondent *respondent_for(Survey *survey, const Child *child)
+{
+    for (size_t i = 0; i < survey->count; i++)
+        if (survey->respondents[i].child == child)
+            return &survey->respondents[i];
+    return NULL;
+}
+
+static WorkerState state_of(Survey *survey, const Child *child)
+{
+    if (child->is_retiring)
+        return WORKER_STOPPING;
+    if (!child->is_ready)
+        return WORKER_STARTING;
+    return respondent_for(survey, child) ? WORKER_UNRESPONSIVE : WORKER_RUNNING;
+}
+
+static void send_fault(const Survey *survey, FaultRecord record)
+{
+    channel_send(survey->asker->channel, CONTROL_STATUS_FAULT,
+                 &(ControlPastFault){survey->asker_token, record});
+}
+
+static void describe_worker(Survey *survey, const Child *child, ControlTotals *totals)
+{
+    channel_send(survey->asker->channel, CONTROL_STATUS_WORKER,
+                 &(ControlStanding){survey->asker_token, child->identity, state_of(survey, child),
+                                    child->connections,
+                                    child->spawned_ns ? uv_hrtime() - child->spawned_ns : 0});
+    counters_add(&totals->counters, &child->counters);
+    /* A driver can take seconds to let a failed worker exit. */
+    if (child->fault.cause[0] && !child->was_told_to_stop)
+        send_fault(survey, child_fault_record(child));
+}
+
+static void describe_user(const Survey *survey, const User *user, ControlTotals *totals)
+{
+    for (uint64_t i = 0; i < min_u64(user->fault_count, USER_FAULTS_KEPT); i++)
+        send_fault(survey, user->faults[i]);
+    counters_add(&totals->counters, &user->retired);
+    totals->faults += user->fault_count;
+    totals->refusals += user->refusals;
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -32,7 +85,15 @@ static void on_closed(uv_handle_t *handle)
 
 static void finish(Survey *survey)
 {
-    channel_send_token(survey->asker->channel, CONTROL_STATUS_DONE, survey->asker_token);
+    Supervisor *supervisor = survey->asker->supervisor;
+    ControlTotals totals = {.token = survey->asker_token};
+    LIST_EACH (Child, child, &supervisor->children, link)
+        if (may_see(survey->asker, child->identity.uid))
+            describe_worker(survey, child, &totals);
+    LIST_EACH (User, user, &supervisor->users, link)
+        if (may_see(survey->asker, user->uid))
+            describe_user(survey, user, &totals);
+    channel_send(survey->asker->channel, CONTROL_STATUS_DONE, &totals);
     list_remove(&survey->link);
     uv_close((uv_handle_t *)&survey->patience, on_closed);
 }
@@ -47,7 +108,7 @@ static void begin(Child *asker, uint64_t asker_token)
     Supervisor *supervisor = asker->supervisor;
     size_t count = 0;
     LIST_EACH (Child, child, &supervisor->children, link)
-        count += may_see(asker, child);
+        count += is_asked(asker, child);
     Survey *survey = calloc(1, sizeof *survey + count * sizeof(Respondent));
     if (!survey) {
         child_kill(asker);
@@ -63,19 +124,11 @@ static void begin(Child *asker, uint64_t asker_token)
     uv_timer_start(&survey->patience, on_patience_over, PATIENCE_MS, 0);
 
     LIST_EACH (Child, child, &supervisor->children, link) {
-        if (may_see(asker, child)) {
+        if (is_asked(asker, child)) {
             survey->respondents[survey->count++] = (Respondent){child, child->connections};
             channel_send_token(child->channel, CONTROL_REPORT_ASK, survey->token);
         }
     }
-}
-
-static Respondent *respondent_for(Survey *survey, const Child *child)
-{
-    for (size_t i = 0; i < survey->count; i++)
-        if (survey->respondents[i].child == child)
-            return &survey->respondents[i];
-    return NULL;
 }
 
 static void strike_off(Survey *survey, Respondent *respondent)

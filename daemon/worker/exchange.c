@@ -15,7 +15,8 @@ bool exchange_init(Exchange *exchange, Engine *engine, int32_t pid, Text receive
 {
     if (!zone)
         zone = msgpack_zone_new(KIB(16));
-    exchange->outbox = (Outbox){0};
+    exchange->outbox = (Outbox){.counters = &engine->counters};
+    exchange->started_ns = 0;
     bool has_inbox = inbox_init(&exchange->inbox, received);
     return session_init(&exchange->session, engine, pid, run) && has_inbox && zone;
 }
@@ -35,6 +36,7 @@ static bool add_error(Exchange *exchange, uint64_t batch, uint64_t msgid, const 
 
 static ExchangeState reject(Exchange *exchange, uint64_t msgid, const Error *error)
 {
+    exchange->session.engine->counters.errors[error->code]++;
     return add_error(exchange, exchange->session.queue->newest, msgid, error) ? EXCHANGE_REJECTED
                                                                               : EXCHANGE_BROKEN;
 }
@@ -71,6 +73,8 @@ static ExchangeState serve_message(Exchange *exchange)
                  .message_memory = inbox->large,
                  .message_bytes = inbox->frame.length,
                  .answer_is_near = envelope.is_request || following <= SYNC_BYTES_MAX};
+    if (envelope.is_request && !exchange->started_ns)
+        exchange->started_ns = exchange->session.engine->now_ns;
     if (execute_message(&call, &envelope) != STEP_DONE)
         return EXCHANGE_WAITS;
 
@@ -78,10 +82,12 @@ static ExchangeState serve_message(Exchange *exchange)
     if (envelope.is_request &&
         !outbox_add(&exchange->outbox, (Answer){.batch = exchange->session.queue->newest,
                                                 .msgid = envelope.msgid,
+                                                .started_ns = exchange->started_ns,
                                                 .payload = call.payload,
                                                 .payload_bytes = call.payload_bytes,
                                                 .fd = call.fd}))
         return EXCHANGE_BROKEN;
+    exchange->started_ns = 0;
     return EXCHANGE_NEEDS_INPUT;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     Session session;
     Inbox inbox;
     Outbox outbox;
+    uint64_t started_ns; /* when the current request first ran, or 0 */
 } Exchange;
 
 typedef enum {

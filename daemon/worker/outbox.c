@@ -73,12 +73,15 @@ static void advance(Outbox *outbox, uint64_t sent)
 {
     close_descriptor(outbox, answer_at(outbox, outbox->first));
     outbox->first_sent += sent;
+    uint64_t now_ns = uv_hrtime();
     for (; outbox->first < answer_count(outbox); outbox->first++) {
         Answer *answer = answer_at(outbox, outbox->first);
         if (outbox->first_sent < answer->text_bytes + answer->payload_bytes)
             break;
         outbox->first_sent -= answer->text_bytes + answer->payload_bytes;
         outbox->text_start += answer->text_bytes;
+        if (answer->started_ns)
+            counters_time_request(outbox->counters, now_ns - answer->started_ns);
         discard(outbox, answer);
     }
     if (2 * outbox->text_start >= outbox->text_end) {

@@ -2,12 +2,14 @@
  * the batch that it waits for. */
 #pragma once
 
+#include "daemon/common/counters.h"
 #include "daemon/core/staging.h"
 #include "proto/writer.h"
 
 typedef struct {
     uint64_t batch;
     uint64_t msgid;
+    uint64_t started_ns; /* 0 if it is not timed */
     size_t text_bytes;
     HostAddress payload; /* follows the text, straight from where the device put it */
     uint64_t payload_bytes;
@@ -22,6 +24,7 @@ typedef struct {
     size_t first;
     uint64_t first_sent; /* bytes of it */
     uint64_t weight;     /* what counts against unsent-bytes */
+    Counters *counters;  /* for the answers that are timed */
 } Outbox;
 
 typedef enum {

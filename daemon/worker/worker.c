@@ -31,6 +31,7 @@ static Worker worker;
 /* Skips exit handlers: a driver's can hang or crash while its threads still run kernels. */
 static _Noreturn void leave(int status)
 {
+    control_send_now(CONTROL_FD, CONTROL_COUNTERS, &worker.engine.counters);
     driver_folder_remove(&worker.driver_folder);
 #ifdef __SANITIZE_ADDRESS__
     if (status == EXIT_SUCCESS && engine_is_idle(&worker.engine))
@@ -125,6 +126,8 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_REPORT_ASK:
     case CONTROL_REPORT_CLIENTS:
     case CONTROL_REPORT:
+    case CONTROL_STATUS_WORKER:
+    case CONTROL_STATUS_FAULT:
     case CONTROL_STATUS_DONE:
         census_on_message(engine, type, message);
         break;

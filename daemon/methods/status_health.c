@@ -1,0 +1,119 @@
+#include "daemon/methods/status_health.h"
+
+#include <stdlib.h>
+
+#include "daemon/methods/table.h"
+
+#define RECENT_NS (60 * NS_PER_SECOND)
+#define FAULTS_WHILE_FAILING 3
+
+static void write_identity(const WorkerIdentity *worker, const char *pid_key, MapWriter *map)
+{
+    writer_i64(map_key(map, pid_key), worker->pid);
+    writer_u64(map_key(map, "uid"), worker->uid);
+    writer_u64(map_key(map, "device"), worker->device);
+    writer_bool(map_key(map, "isolated"), worker->isolated);
+}
+
+static void write_fault(const FaultRecord *record, uint64_t now_ns, Writer *writer)
+{
+    const ControlFault *fault = &record->fault;
+    MapWriter map = map_begin(writer);
+    writer_string(map_key(&map, "cause"), fault->cause);
+    if (fault->kernel[0])
+        writer_string(map_key(&map, "kernel"), fault->kernel);
+    else
+        writer_nil(map_key(&map, "kernel"));
+    if (fault->client_pid)
+        writer_i64(map_key(&map, "client_pid"), fault->client_pid);
+    else
+        writer_nil(map_key(&map, "client_pid"));
+    write_identity(&record->worker, "worker_pid", &map);
+    writer_i64(map_key(&map, "time"), record->unix_time);
+    writer_double(map_key(&map, "age_seconds"), (double)(now_ns - record->at_ns) / NS_PER_SECOND);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    uint64_t first = ((const FaultRecord *)a)->at_ns, second = ((const FaultRecord *)b)->at_ns;
+    return (first < second) - (first > second);
+}
+
+static void write_faults(Census *census, uint64_t now_ns, Writer *writer)
+{
+    size_t count = CENSUS_COUNT(census->faults, FaultRecord);
+    FaultRecord *faults = (void *)census->faults.bytes;
+    if (count)
+        qsort(faults, count, sizeof *faults, newest_first);
+    writer_array(writer, count);
+    for (size_t i = 0; i < count; i++)
+        write_fault(&faults[i], now_ns, writer);
+}
+
+static void write_workers(const Census *census, Writer *writer)
+{
+    static const char *const states[] = {[WORKER_STARTING] = "starting",
+                                         [WORKER_RUNNING] = "running",
+                                         [WORKER_STOPPING] = "stopping",
+                                         [WORKER_UNRESPONSIVE] = "unresponsive"};
+    writer_array(writer, CENSUS_COUNT(census->standings, ControlStanding));
+    CENSUS_EACH (ControlStanding, worker, census->standings) {
+        MapWriter map = map_begin(writer);
+        write_identity(&worker->identity, "pid", &map);
+        writer_string(map_key(&map, "state"), states[worker->state]);
+        writer_u64(map_key(&map, "connections"), worker->connections);
+        writer_u64(map_key(&map, "uptime_seconds"), worker->uptime_ns / NS_PER_SECOND);
+    }
+}
+
+static const char *judge_health(const Census *census, uint64_t now_ns)
+{
+    size_t recent = 0, recent_shared = 0, unresponsive = 0;
+    CENSUS_EACH (FaultRecord, record, census->faults) {
+        bool is_recent = now_ns - record->at_ns < RECENT_NS;
+        recent += is_recent;
+        recent_shared += is_recent && !record->worker.isolated;
+    }
+    CENSUS_EACH (ControlStanding, worker, census->standings) {
+        unresponsive += worker->state == WORKER_UNRESPONSIVE;
+    }
+    if (unresponsive || recent_shared >= FAULTS_WHILE_FAILING)
+        return "failing";
+    return recent ? "degraded" : "ok";
+}
+
+static void write_numbers(const uint64_t *numbers, size_t count, Writer *writer)
+{
+    writer_array(writer, count);
+    for (size_t i = 0; i < count; i++)
+        writer_u64(writer, numbers[i]);
+}
+
+static void write_counters(const ControlTotals *totals, Writer *writer)
+{
+    const Counters *counters = &totals->counters;
+    MapWriter map = map_begin(writer);
+    MapWriter commands = map_begin(map_key(&map, "commands"));
+    size_t index = 0;
+#define X(symbol) writer_u64(map_key(&commands, method_##symbol.name), counters->commands[index++]);
+    METHODS(X)
+#undef X
+    MapWriter errors = map_begin(map_key(&map, "errors"));
+    for (int code = ERROR_NONE + 1; code < ERROR_CODE_COUNT; code++)
+        writer_u64(map_key(&errors, error_code_name((ErrorCode)code)), counters->errors[code]);
+    MapWriter latency = map_begin(map_key(&map, "latency"));
+    write_numbers(latency_bounds_ns, LATENCY_BUCKETS - 1, map_key(&latency, "bounds_ns"));
+    write_numbers(counters->latencies, LATENCY_BUCKETS, map_key(&latency, "counts"));
+    writer_u64(map_key(&latency, "sum_ns"), counters->latency_ns);
+    writer_u64(map_key(&map, "faults"), totals->faults);
+    writer_u64(map_key(&map, "refusals"), totals->refusals);
+}
+
+void status_write_health(Census *census, MapWriter *status)
+{
+    uint64_t now_ns = uv_hrtime();
+    writer_string(map_key(status, "health"), judge_health(census, now_ns));
+    write_faults(census, now_ns, map_key(status, "faults"));
+    write_workers(census, map_key(status, "workers"));
+    write_counters(&census->totals, map_key(status, "counters"));
+}

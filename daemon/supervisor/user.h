@@ -1,0 +1,28 @@
+/* What the supervisor remembers about an admitted user. Kept apart, so that one user's faults and
+ * chatter neither delay another's workers nor push out another's records. */
+#pragma once
+
+#include "daemon/common/control.h"
+#include "daemon/supervisor/supervisor.h"
+
+#define USER_FAULTS_KEPT 16
+
+typedef struct {
+    List link;
+    uint32_t uid;
+    uint32_t arrivals; /* that have not been routed yet */
+    uint64_t refusals;
+    Counters retired; /* of workers that have gone */
+
+    uint64_t fault_count;
+    FaultRecord faults[USER_FAULTS_KEPT]; /* a ring */
+    unsigned early_deaths;                /* of shared workers, in a row */
+
+    uint64_t chatter_since_ns, chatter_bytes;
+} User;
+
+/* NULL if out of memory. Lasts as long as the supervisor. */
+User *user_for(Supervisor *supervisor, uint32_t uid);
+void user_record_fault(User *user, const FaultRecord *record, uint64_t worker_lifetime_ns);
+/* How long the user's next shared worker has to wait before it starts. */
+uint64_t user_back_off_ms(const User *user);
