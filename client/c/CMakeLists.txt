@@ -1,6 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 add_library(clmux_objects OBJECT
+  argument.c
   buffer.c
   call.c
   connection.c
@@ -12,7 +13,10 @@ add_library(clmux_objects OBJECT
   handle.c
   host.c
   mapping.c
+  names.c
+  op.c
   program.c
+  residency.c
   rpc.c
   shm.c
   span.c
@@ -20,6 +24,7 @@ add_library(clmux_objects OBJECT
   stream.c
   transfer.c
   tree.c
+  view.c
 )
 target_link_libraries(clmux_objects PRIVATE clmux_proto)
 

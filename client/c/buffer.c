@@ -1,4 +1,7 @@
-/* The public calls on buffers. */
+#include "client/c/buffer.h"
+
+#include <inttypes.h>
+
 #include "client/c/staging.h"
 #include "client/c/transfer.h"
 #include "proto/checked.h"
@@ -6,9 +9,9 @@
 
 _Static_assert(CLMUX_RANK_MAX == SHAPE_RANK_MAX, "the header states the protocol's limit");
 
-/* At most one of the two; neither means zeros. */
 typedef struct {
-    const void *data, *element;
+    const void *data, *element; /* at most one of the two; neither means zeros */
+    uint64_t flags;
 } Contents;
 
 static void write_element(const void *element, Dtype dtype, Writer *writer)
@@ -22,7 +25,7 @@ static void write_element(const void *element, Dtype dtype, Writer *writer)
     }
 }
 
-static clmux_status describe(clmux_connection *connection, clmux_dtype dtype, size_t rank,
+clmux_status buffer_describe(clmux_connection *connection, clmux_dtype dtype, size_t rank,
                              const uint64_t *extents, clmux_buffer *layout)
 {
     if (!clmux_dtype_size(dtype))
@@ -45,14 +48,80 @@ static clmux_status describe(clmux_connection *connection, clmux_dtype dtype, si
     return CLMUX_OK;
 }
 
-static MapWriter write_creation(const clmux_buffer *buffer, const void *element, Writer *writer)
+uint64_t buffer_bytes(const clmux_buffer *buffer)
+{
+    return buffer->count * dtype_size(buffer->dtype);
+}
+
+clmux_buffer *buffer_new(clmux_connection *connection, const clmux_buffer *layout)
+{
+    clmux_buffer *buffer =
+        handle_new(connection, HANDLE_BUFFER, sizeof *buffer, layout->handle.bytes);
+    if (buffer)
+        *buffer = (clmux_buffer){.handle = buffer->handle,
+                                 .dtype = layout->dtype,
+                                 .shape = layout->shape,
+                                 .count = layout->count,
+                                 .family = buffer->handle.serial};
+    return buffer;
+}
+
+clmux_status buffer_hand_over(clmux_buffer *made, clmux_status creation, clmux_buffer **buffer)
+{
+    if (creation) {
+        handle_mark_absent(&made->handle);
+        handle_free(&made->handle);
+    } else {
+        *buffer = made;
+    }
+    return creation;
+}
+
+clmux_status buffer_adopt_layout(clmux_buffer *buffer, const Value *answer)
+{
+    const Value *dtype = value_find(answer, "dtype"), *shape = value_find(answer, "shape");
+    Text name;
+    Error error;
+    if (!dtype || !shape || !value_get_text(dtype, &name) || !dtype_parse(name, &buffer->dtype) ||
+        !shape_from_value(shape, &buffer->shape, &error) ||
+        !shape_count(&buffer->shape, &buffer->count))
+        return rpc_reject_answer(buffer->handle.connection);
+    return CLMUX_OK;
+}
+
+void buffer_note_version(clmux_buffer *buffer, const Value *answer)
+{
+    const Value *found = value_find(answer, "version");
+    Integer version;
+    if (found && value_get_integer(found, &version))
+        buffer->version = version.magnitude;
+}
+
+MapWriter buffer_write_layout(const clmux_buffer *buffer, Writer *writer)
 {
     MapWriter map = map_begin(writer);
     writer_u64(map_key(&map, "id"), buffer->handle.id);
     writer_string(map_key(&map, "dtype"), dtype_name(buffer->dtype));
     shape_write(&buffer->shape, map_key(&map, "shape"));
-    if (element)
-        write_element(element, buffer->dtype, map_key(&map, "fill"));
+    return map;
+}
+
+MapWriter buffer_begin(const clmux_buffer *buffer, RpcKind kind, const char *method)
+{
+    MapWriter map = map_begin(rpc_begin(buffer->handle.connection, kind, method));
+    writer_u64(map_key(&map, "id"), buffer->handle.id);
+    return map;
+}
+
+static MapWriter write_creation(const clmux_buffer *buffer, Contents contents, Writer *writer)
+{
+    MapWriter map = buffer_write_layout(buffer, writer);
+    if (contents.element)
+        write_element(contents.element, buffer->dtype, map_key(&map, "fill"));
+    if (contents.flags & CLMUX_MAPPABLE)
+        writer_bool(map_key(&map, "mappable"), true);
+    if (contents.flags & CLMUX_IMMUTABLE)
+        writer_bool(map_key(&map, "immutable"), true);
     return map;
 }
 
@@ -66,16 +135,16 @@ static clmux_status send_creation(const clmux_buffer *buffer, Contents contents)
     Text data = {contents.data, buffer->handle.bytes};
 
     /* Only the daemon knows whether the staging memory is in the way of this one. */
-    if (connection->staging && connection->made_raw_calls) {
+    if (connection->holds_uncounted && staging_may_be_in_the_way(connection)) {
         Writer arguments = {0};
-        MapWriter map = write_creation(buffer, contents.element, &arguments);
+        MapWriter map = write_creation(buffer, contents, &arguments);
         if (data.chars)
             writer_bin(map_key(&map, "data"), data.chars, data.length);
         return staging_call_written(connection, "buffer.create", &arguments, NULL);
     }
 
-    MapWriter map = write_creation(buffer, contents.element,
-                                   rpc_begin(connection, RPC_NOTIFICATION, "buffer.create"));
+    MapWriter map =
+        write_creation(buffer, contents, rpc_begin(connection, RPC_NOTIFICATION, "buffer.create"));
     if (!data.chars)
         return rpc_queue(connection);
     map_key(&map, "data");
@@ -86,13 +155,16 @@ static clmux_status populate(clmux_buffer *buffer, Contents contents)
 {
     clmux_connection *connection = buffer->handle.connection;
     bool in_parts = contents.data && !transfer_is_small(connection, buffer->handle.bytes);
-    clmux_status status = send_creation(buffer, in_parts ? (Contents){0} : contents);
+    Contents blank = {.flags = contents.flags & CLMUX_MAPPABLE};
+    clmux_status status = send_creation(buffer, in_parts ? blank : contents);
     if (status)
         handle_mark_absent(&buffer->handle);
     if (status || !in_parts)
         return status;
-    /* Waiting here means that no caller ever holds a buffer with only some of its data. */
     status = transfer_write((Span){buffer, 0, buffer->count}, contents.data);
+    if (!status && contents.flags & CLMUX_IMMUTABLE)
+        status = clmux_buffer_freeze(connection, buffer);
+    /* Waiting here means that no caller ever holds a buffer with only some of its data. */
     return status ? status : rpc_sync(connection);
 }
 
@@ -102,14 +174,12 @@ static clmux_status create(clmux_connection *connection, clmux_dtype dtype, size
     if (!buffer)
         return connection_refuse_null(connection, "buffer");
     clmux_buffer layout;
-    clmux_status status = describe(connection, dtype, rank, shape, &layout);
+    clmux_status status = buffer_describe(connection, dtype, rank, shape, &layout);
     if (status)
         return status;
-    clmux_buffer *made = handle_new(connection, HANDLE_BUFFER, sizeof *made, layout.handle.bytes);
+    clmux_buffer *made = buffer_new(connection, &layout);
     if (!made)
         return CLMUX_OUT_OF_MEMORY;
-    layout.handle = made->handle;
-    *made = layout;
     if ((status = populate(made, contents)))
         handle_free(&made->handle);
     else
@@ -117,14 +187,26 @@ static clmux_status create(clmux_connection *connection, clmux_dtype dtype, size
     return status;
 }
 
-clmux_status clmux_buffer_create(clmux_connection *connection, clmux_dtype dtype, size_t rank,
-                                 const uint64_t *shape, const void *data, clmux_buffer **buffer)
+clmux_status clmux_buffer_create_with(clmux_connection *connection, clmux_dtype dtype, size_t rank,
+                                      const uint64_t *shape, const void *data, uint64_t flags,
+                                      clmux_buffer **buffer)
 {
     if (buffer)
         *buffer = NULL;
     clmux_status status = connection_enter(connection);
-    return status ? status
-                  : create(connection, dtype, rank, shape, (Contents){.data = data}, buffer);
+    if (status)
+        return status;
+    if (flags & ~(uint64_t)(CLMUX_MAPPABLE | CLMUX_IMMUTABLE))
+        return connection_fail(
+            connection, CLMUX_INVALID_ARGUMENT,
+            "flags is %" PRIu64 ", but only CLMUX_MAPPABLE and CLMUX_IMMUTABLE apply", flags);
+    return create(connection, dtype, rank, shape, (Contents){data, NULL, flags}, buffer);
+}
+
+clmux_status clmux_buffer_create(clmux_connection *connection, clmux_dtype dtype, size_t rank,
+                                 const uint64_t *shape, const void *data, clmux_buffer **buffer)
+{
+    return clmux_buffer_create_with(connection, dtype, rank, shape, data, 0, buffer);
 }
 
 clmux_status clmux_buffer_create_filled(clmux_connection *connection, clmux_dtype dtype,
@@ -195,6 +277,15 @@ clmux_status clmux_buffer_copy(clmux_connection *connection, clmux_buffer *dst, 
     return rpc_queue(connection);
 }
 
+clmux_status clmux_buffer_freeze(clmux_connection *connection, clmux_buffer *buffer)
+{
+    clmux_status status = span_enter(connection, (Span){.buffer = buffer}, "buffer");
+    if (status)
+        return status;
+    buffer_begin(buffer, RPC_NOTIFICATION, "buffer.freeze");
+    return rpc_queue(connection);
+}
+
 clmux_status clmux_buffer_info(clmux_connection *connection, clmux_buffer *buffer,
                                clmux_value **info)
 {
@@ -205,8 +296,7 @@ clmux_status clmux_buffer_info(clmux_connection *connection, clmux_buffer *buffe
         return status;
     if (!info)
         return connection_refuse_null(connection, "info");
-    MapWriter map = map_begin(rpc_begin(connection, RPC_REQUEST, "buffer.info"));
-    writer_u64(map_key(&map, "id"), buffer->handle.id);
+    buffer_begin(buffer, RPC_REQUEST, "buffer.info");
     const Value *answer;
     status = rpc_call(connection, &answer);
     return status ? status : connection_hand_over(connection, answer, info);
@@ -214,7 +304,18 @@ clmux_status clmux_buffer_info(clmux_connection *connection, clmux_buffer *buffe
 
 void clmux_buffer_free(clmux_buffer *buffer)
 {
-    handle_free((Handle *)buffer);
+    if (!buffer)
+        return;
+    clmux_connection *connection = buffer->handle.connection;
+    /* Others wait for a mapping to end, or for memory that this handle was the last to hold. */
+    bool is_urgent =
+        buffer->handle.kind == HANDLE_BUFFER &&
+        (buffer->window.is_lent || buffer->is_named || buffer_bytes(buffer) >= PROMPT_FREE_BYTES);
+    if (buffer->handle.kind == HANDLE_BUFFER && buffer->is_aliased && buffer->handle.bytes)
+        connection->holds_uncounted = true;
+    handle_free(&buffer->handle);
+    if (is_urgent && clmux_connection_status(connection) == CLMUX_OK)
+        rpc_flush(connection);
 }
 
 clmux_dtype clmux_buffer_dtype(const clmux_buffer *buffer)

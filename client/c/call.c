@@ -44,6 +44,16 @@ clmux_status clmux_query_status(clmux_connection *connection, clmux_value **stat
     return query(connection, "status", status);
 }
 
+clmux_status clmux_pool_trim(clmux_connection *connection, uint64_t *released_bytes)
+{
+    clmux_value *answer;
+    clmux_status status = query(connection, "pool.trim", &answer);
+    if (released_bytes)
+        *released_bytes = clmux_value_uint(clmux_value_get(answer, "released_bytes"));
+    clmux_value_free(answer);
+    return status;
+}
+
 static bool starts_with_map(Text bytes)
 {
     unsigned char tag = (unsigned char)bytes.chars[0];
@@ -79,7 +89,7 @@ static clmux_status enter_raw(clmux_connection *connection, const char *method, 
         *arguments = text_of("\x80");
     if (!arguments->chars)
         return connection_refuse_null(connection, "arguments");
-    connection->made_raw_calls = true;
+    connection->holds_uncounted = true;
     return check_arguments(connection, *arguments);
 }
 

@@ -101,6 +101,7 @@ static Limits limits_from(const clmux_value *info)
         .inline_bytes = limit_or(info, "inline_bytes", UINT32_MAX),
         .objects = limit_or(info, "objects", UINT64_MAX),
         .client_memory = limit_or(info, "client_memory", UINT64_MAX),
+        .user_memory = limit_or(info, "user_memory", UINT64_MAX),
     };
 }
 

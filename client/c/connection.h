@@ -11,7 +11,7 @@
 /* From the daemon's greeting. */
 typedef struct {
     FrameLimits message;
-    uint64_t inline_bytes, objects, client_memory;
+    uint64_t inline_bytes, objects, client_memory, user_memory;
 } Limits;
 
 /* Messages not yet sent. */
@@ -35,7 +35,7 @@ struct clmux_connection {
 
     HandleSet handles;
     clmux_shm *staging;
-    bool made_raw_calls; /* so the daemon may hold objects that `handles` does not count */
+    bool holds_uncounted; /* the daemon may charge it for objects that `handles` does not count */
 
     uint64_t flags;
     Limits limits;

@@ -5,9 +5,6 @@
 #include "client/c/rpc.h"
 #include "proto/checked.h"
 
-/* Other processes may be waiting for this much memory, so its release does not linger here. */
-#define PROMPT_FREE_BYTES MIB(1)
-
 static const char *const kind_names[] = {
     [HANDLE_BUFFER] = "a buffer", [HANDLE_SHM] = "shared memory", [HANDLE_PROGRAM] = "a program"};
 
@@ -51,6 +48,12 @@ void *handle_new(clmux_connection *connection, HandleKind kind, size_t size, uin
     set->count++;
     set->bytes += bytes;
     return handle;
+}
+
+void handle_set_bytes(Handle *handle, uint64_t bytes)
+{
+    handle->connection->handles.bytes += bytes - handle->bytes;
+    handle->bytes = bytes;
 }
 
 void handle_mark_absent(Handle *handle)

@@ -4,6 +4,9 @@
 
 #include "client/c/include/clmux.h"
 
+/* Other processes may be waiting for this much memory, so its release does not linger here. */
+#define PROMPT_FREE_BYTES MIB(1)
+
 typedef enum {
     HANDLE_BUFFER,
     HANDLE_SHM,
@@ -36,6 +39,8 @@ typedef struct {
 
 /* A zeroed object of `size` bytes, or NULL with the connection's failure set. */
 void *handle_new(clmux_connection *connection, HandleKind kind, size_t size, uint64_t bytes);
+/* For an object whose size only the daemon's answer tells. */
+void handle_set_bytes(Handle *handle, uint64_t bytes);
 void handle_mark_absent(Handle *handle);
 /* Also frees the daemon's object, if there is one. Accepts NULL. */
 void handle_free(Handle *handle);

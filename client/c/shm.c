@@ -1,6 +1,7 @@
 /* Shared memory that the caller manages. */
 #include <inttypes.h>
 
+#include "client/c/buffer.h"
 #include "client/c/mapping.h"
 #include "client/c/staging.h"
 #include "client/c/transfer.h"
@@ -85,5 +86,8 @@ clmux_status clmux_buffer_read_shm(clmux_connection *connection, clmux_buffer *b
     clmux_status status = enter(connection, span, shm, shm_offset);
     if (status || (status = transfer_queue_shm(span, RPC_REQUEST, "buffer.read", shm, shm_offset)))
         return status;
-    return rpc_await(connection, NULL);
+    const Value *answer;
+    if (!(status = rpc_await(connection, &answer)))
+        buffer_note_version(buffer, answer);
+    return status;
 }

@@ -5,15 +5,30 @@
 #include "proto/dtype.h"
 #include "proto/shape.h"
 
+/* The mmap of a buffer's host copy, which is kept from one mapping to the next. */
+typedef struct {
+    char *pages;
+    size_t length;
+    uint64_t memory; /* the daemon's number for the host copy */
+    bool is_writable;
+    bool is_lent; /* from clmux_buffer_map() to clmux_buffer_unmap() */
+} Window;
+
 struct clmux_buffer {
     Handle handle;
     Dtype dtype;
     Shape shape;
     uint64_t count;
+
+    uint64_t family;  /* the same for a buffer and all its views */
+    bool is_aliased;  /* its memory may outlive this handle */
+    bool is_named;    /* other clients may use its memory */
+    uint64_t version; /* the latest seen */
+    Window window;
 };
 
 typedef struct {
-    const clmux_buffer *buffer;
+    clmux_buffer *buffer;
     uint64_t offset, count;
 } Span;
 

@@ -4,6 +4,8 @@
 #include "client/c/rpc.h"
 #include "proto/checked.h"
 
+#define UNLIMITED ((UINT64_C(1) << 53) - 1)
+
 clmux_status staging_drop(clmux_connection *connection)
 {
     if (connection->staging)
@@ -19,6 +21,12 @@ clmux_status staging_give_way(clmux_connection *connection)
     return fits ? CLMUX_OK : staging_drop(connection);
 }
 
+bool staging_may_be_in_the_way(const clmux_connection *connection)
+{
+    const Limits *limits = &connection->limits;
+    return connection->staging && min_u64(limits->client_memory, limits->user_memory) < UNLIMITED;
+}
+
 /* New pages cost more than the copy through them, so a transfer gets about half its own size. */
 static uint64_t size_for(const clmux_connection *connection, uint64_t transfer_bytes, uint64_t held)
 {
@@ -30,12 +38,14 @@ static uint64_t size_for(const clmux_connection *connection, uint64_t transfer_b
     return size <= room ? size : 0;
 }
 
-clmux_status staging_prepare(clmux_connection *connection, uint64_t transfer_bytes)
+static uint64_t held_bytes(const clmux_connection *connection)
 {
-    uint64_t held = connection->staging ? connection->staging->handle.bytes : 0;
-    uint64_t size = size_for(connection, transfer_bytes, held);
-    if (size <= held || connection->flags & CLMUX_NO_STAGING)
-        return CLMUX_OK;
+    return connection->staging ? connection->staging->handle.bytes : 0;
+}
+
+/* If only the new memory could not be had, that is no failure, and `refusal` gives the reason. */
+static clmux_status replace(clmux_connection *connection, uint64_t size, Failure *refusal)
+{
     clmux_status status = staging_drop(connection);
     if (status)
         return status;
@@ -43,22 +53,37 @@ clmux_status staging_prepare(clmux_connection *connection, uint64_t transfer_byt
     if (!shm)
         return CLMUX_OUT_OF_MEMORY;
 
-    Failure refusal = {0};
     mapping_write_arguments(shm, rpc_begin(connection, RPC_REQUEST, "shm.create"));
-    status = rpc_attempt(connection, NULL, &refusal);
+    status = rpc_attempt(connection, NULL, refusal);
     if (status)
         handle_mark_absent(&shm->handle);
     else
-        status = mapping_attach(shm, MAPPING_FOR_STAGING, &refusal);
+        status = mapping_attach(shm, MAPPING_FOR_STAGING, refusal);
     if (status)
         handle_free(&shm->handle);
     else
         connection->staging = shm;
+    return refusal->status ? clmux_connection_status(connection) : status;
+}
 
-    if (refusal.status)
-        status = clmux_connection_status(connection);
+clmux_status staging_prepare(clmux_connection *connection, uint64_t transfer_bytes)
+{
+    uint64_t size = size_for(connection, transfer_bytes, held_bytes(connection));
+    if (size <= held_bytes(connection) || connection->flags & CLMUX_NO_STAGING)
+        return CLMUX_OK;
+    Failure refusal = {0};
+    clmux_status status = replace(connection, size, &refusal);
     failure_deinit(&refusal);
     return status;
+}
+
+clmux_status staging_prepare_whole(clmux_connection *connection, uint64_t bytes, Failure *refusal)
+{
+    if (connection->flags & CLMUX_NO_STAGING)
+        failure_format(refusal, CLMUX_TOO_LARGE, "CLMUX_NO_STAGING is set");
+    else if (held_bytes(connection) < bytes)
+        return replace(connection, round_up(bytes, STAGING_BYTES_MIN), refusal);
+    return CLMUX_OK;
 }
 
 clmux_status staging_call(clmux_connection *connection, const char *method, Text arguments,

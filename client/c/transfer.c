@@ -1,5 +1,6 @@
 #include "client/c/transfer.h"
 
+#include "client/c/buffer.h"
 #include "client/c/copier.h"
 #include "client/c/mapping.h"
 #include "client/c/staging.h"
@@ -28,9 +29,9 @@ bool transfer_is_small(const clmux_connection *connection, uint64_t bytes)
     return bytes <= min_u64(SMALL_BYTES, inline_chunk_bytes(connection));
 }
 
-static clmux_status write_inline(clmux_connection *connection, Span span, const char *data)
+static clmux_status write_inline(clmux_connection *connection, Span span, const char *data,
+                                 uint64_t chunk)
 {
-    uint64_t chunk = inline_chunk_bytes(connection);
     clmux_status status = CLMUX_OK;
     for (uint64_t start = 0; !status && start < span_bytes(span); start += chunk) {
         Span part = span_part(span, start, chunk);
@@ -60,13 +61,13 @@ static clmux_status take_inline(clmux_connection *connection, Span part, char *d
         return rpc_reject_answer(connection);
     if (bytes.length)
         memcpy(data + start, bytes.chars, bytes.length);
+    buffer_note_version(part.buffer, answer);
     return CLMUX_OK;
 }
 
 /* An empty span makes a request too, since a read always waits for what came before it. */
-static clmux_status read_inline(clmux_connection *connection, Span span, char *data)
+static clmux_status read_inline(clmux_connection *connection, Span span, char *data, uint64_t chunk)
 {
-    uint64_t chunk = inline_chunk_bytes(connection);
     uint64_t end = max_u64(span_bytes(span), 1), asked = 0;
     clmux_status status = CLMUX_OK;
     for (uint64_t start = 0; !status && start < end; start += chunk) {
@@ -147,9 +148,64 @@ static clmux_status move_staged(clmux_connection *connection, Span span, CopyJob
     return status;
 }
 
+static clmux_status move_inline(clmux_connection *connection, Span span, CopyJob job,
+                                uint64_t chunk)
+{
+    return job.into_ring ? write_inline(connection, span, job.array, chunk)
+                         : read_inline(connection, span, job.array, chunk);
+}
+
+static void copy_whole(clmux_connection *connection, Span span, CopyJob job)
+{
+    job.ring = connection->staging->data;
+    job.slot_bytes = job.bytes = span_bytes(span);
+    Copier copier;
+    copier_init(&copier, job);
+    copier_allow(&copier, 1);
+    copier_finish(&copier, 0);
+    copier_deinit(&copier);
+}
+
+static clmux_status move_whole_staged(clmux_connection *connection, Span span, CopyJob job)
+{
+    if (job.into_ring)
+        copy_whole(connection, span, job);
+    const Value *answer;
+    clmux_status status = transfer_queue_shm(
+        span, RPC_REQUEST, job.into_ring ? "buffer.write" : "buffer.read", connection->staging, 0);
+    if (status || (status = rpc_await(connection, &answer)) || job.into_ring)
+        return status;
+    buffer_note_version(span.buffer, answer);
+    copy_whole(connection, span, job);
+    return CLMUX_OK;
+}
+
+/* Another client's command could come between two chunks, so there is only one. */
+static clmux_status move_whole(clmux_connection *connection, Span span, CopyJob job)
+{
+    uint64_t bytes = span_bytes(span);
+    Failure refusal = {0};
+    clmux_status status = staging_prepare_whole(connection, bytes, &refusal);
+    if (!status && !refusal.status) {
+        status = move_whole_staged(connection, span, job);
+    } else if (!status && bytes <= connection->limits.inline_bytes) {
+        status = move_inline(connection, span, job, bytes);
+    } else if (!status) {
+        status = failure_move(&connection->failure, &refusal);
+        failure_format(&connection->failure, status,
+                       "a named buffer moves in one piece, but %s is too much for the socket, and "
+                       "staging memory is not to be had (map the buffer instead): %s",
+                       text_bytes(bytes).chars, connection->failure.message);
+    }
+    failure_deinit(&refusal);
+    return status;
+}
+
 static clmux_status move(Span span, CopyJob job)
 {
     clmux_connection *connection = span.buffer->handle.connection;
+    if (span.buffer->is_named && !transfer_is_small(connection, span_bytes(span)))
+        return move_whole(connection, span, job);
     if (span_bytes(span) > SMALL_BYTES) {
         clmux_status status = staging_prepare(connection, span_bytes(span));
         if (status)
@@ -157,8 +213,7 @@ static clmux_status move(Span span, CopyJob job)
         if (connection->staging)
             return move_staged(connection, span, job);
     }
-    return job.into_ring ? write_inline(connection, span, job.array)
-                         : read_inline(connection, span, job.array);
+    return move_inline(connection, span, job, inline_chunk_bytes(connection));
 }
 
 clmux_status transfer_write(Span span, const void *data)

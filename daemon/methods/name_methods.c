@@ -8,6 +8,27 @@
 
 #define TIMEOUT_SECONDS_MAX 1e9
 
+static Step check_freezable(Call *call, const Storage *storage)
+{
+    if (storage->is_scratch)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "a scratch buffer is reused, so it cannot become read-only; use a copy");
+    if (storage->write_maps)
+        return call_fail(call, ERROR_BUSY,
+                         "the buffer is mapped for writing; unmap it before it becomes read-only");
+    return STEP_DONE;
+}
+
+#define FREEZE_ARGUMENTS(X) X(id, BUFFER, REQUIRED)
+
+METHOD(buffer_freeze, "buffer.freeze", FREEZE_ARGUMENTS, 0)
+{
+    Storage *storage = ((Buffer *)args->id.object)->storage;
+    TRY(check_freezable(call, storage));
+    storage->is_readonly = true;
+    return STEP_DONE;
+}
+
 #define PUBLISH_ARGUMENTS(X)                                                                       \
     X(id, BUFFER, REQUIRED)                                                                        \
     X(name, NAME, REQUIRED) X(readonly, FLAG, OPTIONAL) X(persist, FLAG, OPTIONAL)
@@ -24,9 +45,8 @@ METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
         return call_fail(call, ERROR_ALREADY_EXISTS,
                          "a buffer named %s exists; unlink it, or choose another name",
                          text_quote(args->name.text).chars);
-    if (args->readonly.number && storage->write_maps)
-        return call_fail(call, ERROR_BUSY,
-                         "the buffer is mapped for writing; unmap it before it becomes read-only");
+    if (args->readonly.number)
+        TRY(check_freezable(call, storage));
     if (published->count >= call->engine->settings.objects)
         return budget_refuse(call->task, "objects", 1, published->count,
                              call->engine->settings.objects);

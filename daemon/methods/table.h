@@ -19,6 +19,7 @@
     X(buffer_map)                                                                                  \
     X(buffer_unmap)                                                                                \
     X(buffer_prefetch)                                                                             \
+    X(buffer_freeze)                                                                               \
     X(buffer_view)                                                                                 \
     X(buffer_scratch)                                                                              \
     X(buffer_publish)                                                                              \

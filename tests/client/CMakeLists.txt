@@ -7,6 +7,7 @@ add_executable(test_client
   test_connection.c
   test_dispatch.c
   test_failure.c
+  test_memory.c
   test_peer.c
   test_transfer.c
 )

@@ -71,5 +71,6 @@ int run_buffer_tests(void);
 int run_connection_tests(void);
 int run_dispatch_tests(void);
 int run_failure_tests(void);
+int run_memory_tests(void);
 int run_peer_tests(void);
 int run_transfer_tests(void);

@@ -149,6 +149,9 @@ CLMUX_CHECKED clmux_status clmux_sync(clmux_connection *connection);
 CLMUX_CHECKED clmux_status clmux_query_devices(clmux_connection *connection, clmux_value **devices);
 CLMUX_CHECKED clmux_status clmux_query_status(clmux_connection *connection, clmux_value **status);
 
+/* Returns the worker's free blocks to the driver. `released_bytes` may be NULL. Waits. */
+CLMUX_CHECKED clmux_status clmux_pool_trim(clmux_connection *connection, uint64_t *released_bytes);
+
 /* ---- Buffers --------------------------------------------------------------------------------- */
 
 typedef enum clmux_dtype {
@@ -183,7 +186,18 @@ CLMUX_CHECKED clmux_status clmux_buffer_create(clmux_connection *connection, clm
                                                size_t rank, const uint64_t *shape, const void *data,
                                                clmux_buffer **buffer);
 
-/* The same with one `element` throughout. Queued. */
+enum {
+    CLMUX_MAPPABLE = 1, /* it has its host copy from the start, ready for clmux_buffer_map() */
+    CLMUX_IMMUTABLE = 2 /* it is read-only for good */
+};
+
+/* The same with any of the above. Queued. */
+CLMUX_CHECKED clmux_status clmux_buffer_create_with(clmux_connection *connection, clmux_dtype dtype,
+                                                    size_t rank, const uint64_t *shape,
+                                                    const void *data, uint64_t flags,
+                                                    clmux_buffer **buffer);
+
+/* A buffer with one `element` throughout. Queued. */
 CLMUX_CHECKED clmux_status clmux_buffer_create_filled(clmux_connection *connection,
                                                       clmux_dtype dtype, size_t rank,
                                                       const uint64_t *shape, const void *element,
@@ -206,6 +220,9 @@ CLMUX_CHECKED clmux_status clmux_buffer_copy(clmux_connection *connection, clmux
                                              uint64_t dst_offset, clmux_buffer *src,
                                              uint64_t src_offset, uint64_t count);
 
+/* Makes the buffer and all its views read-only for good. Queued. */
+CLMUX_CHECKED clmux_status clmux_buffer_freeze(clmux_connection *connection, clmux_buffer *buffer);
+
 /* The answer of `buffer.info`, to be given to clmux_value_free(). Waits. */
 CLMUX_CHECKED clmux_status clmux_buffer_info(clmux_connection *connection, clmux_buffer *buffer,
                                              clmux_value **info);
@@ -218,6 +235,88 @@ CLMUX_API clmux_dtype clmux_buffer_dtype(const clmux_buffer *buffer);
 CLMUX_API size_t clmux_buffer_rank(const clmux_buffer *buffer);
 CLMUX_API const uint64_t *clmux_buffer_shape(const clmux_buffer *buffer);
 CLMUX_API uint64_t clmux_buffer_count(const clmux_buffer *buffer);
+
+/* ---- Mapping --------------------------------------------------------------------------------- */
+
+typedef enum clmux_access {
+    CLMUX_READ = 1,
+    CLMUX_WRITE = 2, /* nothing is copied first, so elements left unwritten are unspecified */
+    CLMUX_READ_WRITE = 3
+} clmux_access;
+
+/* Lends the buffer's host copy until clmux_buffer_unmap(). Meanwhile any client's command that
+ * conflicts with the access gets CLMUX_BUSY. `*data` is NULL for an empty buffer. Waits. */
+CLMUX_CHECKED clmux_status clmux_buffer_map(clmux_connection *connection, clmux_buffer *buffer,
+                                            clmux_access access, void **data);
+
+/* Do not touch the memory afterwards. Waits, so that other clients can use the buffer on return.
+ * The mapping ends even if this returns the error of an earlier command. */
+CLMUX_CHECKED clmux_status clmux_buffer_unmap(clmux_connection *connection, clmux_buffer *buffer);
+
+typedef enum clmux_side {
+    CLMUX_TO_DEVICE = 0,
+    CLMUX_TO_HOST = 1
+} clmux_side;
+
+/* Makes one side's copy current ahead of its use. Queued, and sent at once. */
+CLMUX_CHECKED clmux_status clmux_buffer_prefetch(clmux_connection *connection, clmux_buffer *buffer,
+                                                 clmux_side side);
+
+/* ---- Views and scratch ----------------------------------------------------------------------- */
+
+/* A buffer that shares the memory of `parent` from its element `offset` on, for as far as `shape`
+ * reaches. Another `dtype` reinterprets the bytes. The two can be freed in any order. Queued. */
+CLMUX_CHECKED clmux_status clmux_buffer_view(clmux_connection *connection, clmux_buffer *parent,
+                                             uint64_t offset, clmux_dtype dtype, size_t rank,
+                                             const uint64_t *shape, clmux_buffer **view);
+
+/* The connection's working memory of this name, which stays when the buffer is freed. If it is
+ * large enough it is reused with its contents, and otherwise replaced by zeros. Queued. */
+CLMUX_CHECKED clmux_status clmux_scratch_get(clmux_connection *connection, const char *name,
+                                             clmux_dtype dtype, size_t rank, const uint64_t *shape,
+                                             clmux_buffer **buffer);
+
+/* The answer of `buffer.list` for scratch memory, to be given to clmux_value_free(). Waits. */
+CLMUX_CHECKED clmux_status clmux_scratch_list(clmux_connection *connection, clmux_value **list);
+
+/* The memory goes once its buffers have been freed. Waits. */
+CLMUX_CHECKED clmux_status clmux_scratch_unlink(clmux_connection *connection, const char *name);
+
+/* ---- Named buffers --------------------------------------------------------------------------- */
+
+/* The clients of one worker share these with no copy. On a buffer that was published or opened,
+ * and on its views and parent, a read or write of any size is one command: it never shows half of
+ * another client's write, and a write counts one version. */
+
+enum {
+    CLMUX_READONLY = 4, /* for good, and for the publisher too */
+    CLMUX_PERSIST = 8   /* the name lasts until it is unlinked, though never past its worker */
+};
+
+/* Without CLMUX_PERSIST, the name lasts while anyone holds the buffer. Waits. */
+CLMUX_CHECKED clmux_status clmux_buffer_publish(clmux_connection *connection, clmux_buffer *buffer,
+                                                const char *name, uint64_t flags);
+
+/* Waits. */
+CLMUX_CHECKED clmux_status clmux_buffer_open(clmux_connection *connection, const char *name,
+                                             clmux_buffer **buffer);
+
+/* The answer of `buffer.list`, to be given to clmux_value_free(). Waits. */
+CLMUX_CHECKED clmux_status clmux_buffer_list(clmux_connection *connection, clmux_value **list);
+
+/* Removes the name. Buffers that are open stay valid. Waits. */
+CLMUX_CHECKED clmux_status clmux_buffer_unlink(clmux_connection *connection, const char *name);
+
+/* The version that this handle saw in its latest open, read, map or wait, or 0. Every write to a
+ * buffer counts one. Known without asking the daemon. */
+CLMUX_API uint64_t clmux_buffer_version(const clmux_buffer *buffer);
+
+#define CLMUX_FOREVER (-1.0)
+
+/* Waits until the buffer's version is above `version` and that write has finished, or gives
+ * CLMUX_TIMED_OUT after `seconds`. A negative number never times out. */
+CLMUX_CHECKED clmux_status clmux_buffer_wait(clmux_connection *connection, clmux_buffer *buffer,
+                                             uint64_t version, double seconds);
 
 /* ---- Shared memory --------------------------------------------------------------------------- */
 
@@ -270,7 +369,10 @@ typedef enum clmux_arg_kind {
     CLMUX_ARG_FLOAT = 4,
     CLMUX_ARG_VECTOR = 5,
     CLMUX_ARG_BYTES = 6,
-    CLMUX_ARG_LOCAL = 7
+    CLMUX_ARG_LOCAL = 7,
+    CLMUX_ARG_BOOL = 16,
+    CLMUX_ARG_STRING = 17,
+    CLMUX_ARG_STRINGS = 18
 } clmux_arg_kind;
 
 /* A kernel argument, made by one of the functions below. A number is converted to the type of its
@@ -346,6 +448,45 @@ CLMUX_CHECKED clmux_status clmux_dispatch_timed(clmux_connection *connection,
                                                 clmux_program *program, const char *kernel,
                                                 const clmux_range *range, const clmux_arg *args,
                                                 size_t arg_count, uint64_t *device_ns);
+
+/* ---- Built-in operations --------------------------------------------------------------------- */
+
+/* A named parameter: a number, a clmux_arg_vector() for a list of numbers, or one of the below. */
+typedef struct clmux_param {
+    const char *name;
+    clmux_arg value;
+} clmux_param;
+
+static inline clmux_arg clmux_arg_bool(bool flag)
+{
+    clmux_arg arg = {CLMUX_ARG_BOOL, CLMUX_U8, 0, {NULL}};
+    arg.as.u64 = flag;
+    return arg;
+}
+
+static inline clmux_arg clmux_arg_string(const char *string)
+{
+    clmux_arg arg = {CLMUX_ARG_STRING, CLMUX_U8, 0, {string}};
+    return arg;
+}
+
+static inline clmux_arg clmux_arg_strings(const char *const *strings, size_t count)
+{
+    clmux_arg arg = {CLMUX_ARG_STRINGS, CLMUX_U8, count, {strings}};
+    return arg;
+}
+
+/* Runs a built-in operation such as "add" or "fft", and creates a buffer for its result. Each of
+ * `in` is a buffer or a number; a complex number is a vector of one complex element. Waits. */
+CLMUX_CHECKED clmux_status clmux_op(clmux_connection *connection, const char *name,
+                                    const clmux_arg *in, size_t in_count, const clmux_param *params,
+                                    size_t param_count, clmux_buffer **out);
+
+/* The same into a buffer of the result's dtype and shape. Queued. */
+CLMUX_CHECKED clmux_status clmux_op_into(clmux_connection *connection, const char *name,
+                                         const clmux_arg *in, size_t in_count,
+                                         const clmux_param *params, size_t param_count,
+                                         clmux_buffer *out);
 
 /* ---- Values ---------------------------------------------------------------------------------- */
 
