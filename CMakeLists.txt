@@ -21,5 +21,6 @@ add_subdirectory(client/cli)
 
 if(CLMUX_TESTS)
   enable_testing()
+  add_subdirectory(client/examples)
   add_subdirectory(tests)
 endif()

@@ -1,0 +1,154 @@
+import type { Device, Limits, NamedBuffer, Status } from "./answers.js";
+import { DeviceBuffer, type Element, type Layout, type Shape } from "./buffer.js";
+import { dial } from "./dial.js";
+import { type Data, type Dtype, type DtypeOf, dtypeOf, type TypedArray } from "./dtype.js";
+import { ClmuxError } from "./error.js";
+import { type Build, Program } from "./program.js";
+import { Rpc } from "./rpc.js";
+import { Session } from "./session.js";
+
+export interface ConnectOptions {
+  /** By default $CLMUX_SOCKET, $XDG_RUNTIME_DIR/clmux/socket or /run/clmux/socket. */
+  socket?: string;
+  /** A label for `clmux top`. */
+  name?: string;
+  /** An index, a type such as "gpu", or part of a name. */
+  device?: number | string;
+  /** A private worker process, which shares no faults and no names with other clients. */
+  isolated?: boolean;
+}
+
+interface Greeting {
+  features: string[];
+  device: Device;
+  limits: Limits;
+}
+
+export async function connect({ socket, ...hello }: ConnectOptions = {}): Promise<Connection> {
+  const rpc = new Rpc(await dial(socket));
+  try {
+    return new Connection(rpc, await rpc.request<Greeting>("hello", { ...hello, version: 1 }));
+  } catch (error) {
+    rpc.end(error as ClmuxError);
+    throw error;
+  }
+}
+
+/**
+ * One queue of commands, which take effect in the order of the calls. A method that returns no
+ * promise is queued: if the daemon refuses it, the queue halts, and every promise is rejected with
+ * that error up to and including the next sync().
+ */
+export class Connection {
+  readonly device: Device;
+  readonly features: readonly string[];
+  readonly limits: Limits;
+  readonly #rpc: Rpc;
+  readonly #session: Session;
+
+  /** @internal */
+  constructor(rpc: Rpc, greeting: Greeting) {
+    this.device = greeting.device;
+    this.features = greeting.features;
+    this.limits = greeting.limits;
+    rpc.messageBytes = greeting.limits.message_bytes;
+    this.#rpc = rpc;
+    this.#session = new Session(rpc, greeting.limits.inline_bytes);
+  }
+
+  /** A buffer that holds a copy of `data`. Queued. */
+  from<D extends Dtype>(data: Data, options: { dtype: D; shape?: Shape }): DeviceBuffer<D>;
+  from<A extends TypedArray>(data: A, options?: { shape?: Shape }): DeviceBuffer<DtypeOf<A>>;
+  from(data: Data, { dtype, shape }: { dtype?: Dtype; shape?: Shape } = {}): DeviceBuffer {
+    return DeviceBuffer.holding(this.#session, data, dtype ?? dtypeOf(data), shape);
+  }
+
+  /** A buffer of zeros, or of `fill` throughout. Queued. */
+  create<D extends Dtype>(dtype: D, shape: Shape, fill?: Element): DeviceBuffer<D> {
+    return DeviceBuffer.filled(this.#session, { dtype, shape }, fill);
+  }
+
+  /** Compiles OpenCL C, unless the daemon has it cached. */
+  async build(source: string, options?: string): Promise<Program> {
+    const args = { source: source.replace(/^\uFEFF/, ""), options };
+    return new Program(
+      this.#session,
+      ...(await this.#session.create<Build>("program.build", args)),
+    );
+  }
+
+  /** Runs a built-in operation. The result goes to `out`, or else to a new buffer. */
+  async op(
+    name: string,
+    inputs: readonly (DeviceBuffer | Element)[] = [],
+    { out, ...params }: { out?: DeviceBuffer; [param: string]: unknown } = {},
+  ): Promise<DeviceBuffer> {
+    const session = this.#session;
+    const operands = inputs.map((input) =>
+      input instanceof DeviceBuffer ? input.idIn(session) : { scalar: input },
+    );
+    const args = { name, in: operands, params };
+    if (!out)
+      return new DeviceBuffer(session, ...(await session.create<Layout>("op", args, "out")));
+    await this.#rpc.request("op", { ...args, out: out.idIn(session) });
+    return out;
+  }
+
+  /** A buffer that some client has published. Nothing is copied. */
+  async open(name: string): Promise<DeviceBuffer> {
+    const [claim, layout] = await this.#session.create<Layout>("buffer.open", { name });
+    return new DeviceBuffer(this.#session, claim, layout, true);
+  }
+
+  /** The published buffers. */
+  list(): Promise<NamedBuffer[]> {
+    return this.#rpc.request("buffer.list");
+  }
+
+  /** Removes a name. Whoever holds the buffer keeps it. */
+  async unlink(name: string): Promise<void> {
+    await this.#rpc.request("buffer.unlink", { name });
+  }
+
+  devices(): Promise<Device[]> {
+    return this.#rpc.request("devices");
+  }
+
+  status(): Promise<Status> {
+    return this.#rpc.request("status");
+  }
+
+  /** Waits for all earlier commands. If one was refused, reports that and resumes the queue. */
+  sync(): Promise<void> {
+    return this.#session.sync();
+  }
+
+  /** Waits only until the queued commands have left this process. It paces an endless producer. */
+  flush(): Promise<void> {
+    return this.#rpc.flush();
+  }
+
+  /** Calls any wire method. When creating an object, leave its id to the daemon. */
+  call<T = unknown>(method: string, args: Record<string, unknown> = {}): Promise<T> {
+    return method === "sync" ? (this.sync() as Promise<T>) : this.#rpc.request(method, args);
+  }
+
+  /** The same with no answer. Queued. */
+  notify(method: string, args: Record<string, unknown> = {}): void {
+    this.#rpc.notify(method, args);
+  }
+
+  /** Does a sync(), then frees everything that the connection holds. */
+  async close(): Promise<void> {
+    try {
+      if (this.#rpc.isOpen) await this.sync();
+    } finally {
+      this.destroy();
+    }
+  }
+
+  /** Closes at once. Unfinished work is dropped, and its promises are rejected. */
+  destroy(): void {
+    this.#rpc.end(new ClmuxError("disconnected", "the connection has been closed"));
+  }
+}

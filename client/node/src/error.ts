@@ -1,0 +1,44 @@
+/** The codes of the wire protocol, then the client's own. A newer daemon may send others. */
+export type ErrorCode =
+  | "bad_message"
+  | "unknown_method"
+  | "invalid_argument"
+  | "not_found"
+  | "already_exists"
+  | "type_mismatch"
+  | "out_of_range"
+  | "too_large"
+  | "quota_exceeded"
+  | "out_of_memory"
+  | "build_failed"
+  | "permission_denied"
+  | "unsupported"
+  | "busy"
+  | "timed_out"
+  | "device_error"
+  | "no_daemon"
+  | "disconnected"
+  | "protocol_error"
+  | (string & {});
+
+export interface ErrorDetails {
+  /** The queued command that failed. */
+  method?: string;
+  /** The compiler's log. */
+  log?: string;
+  requested?: number;
+  used?: number;
+  limit?: number;
+}
+
+export class ClmuxError extends Error {
+  override readonly name = "ClmuxError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly details: ErrorDetails = {},
+  ) {
+    super(message);
+  }
+}

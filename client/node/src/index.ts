@@ -1,0 +1,6 @@
+export type { Device, Limits, NamedBuffer, Status, Usage } from "./answers.js";
+export { DeviceBuffer, type Element, type Range, type Shape } from "./buffer.js";
+export { Connection, type ConnectOptions, connect } from "./connection.js";
+export type { Arrays, Data, Dtype, Scalar, TypedArray } from "./dtype.js";
+export { ClmuxError, type ErrorCode, type ErrorDetails } from "./error.js";
+export { type Grid, type KernelArgument, type Parameter, Program } from "./program.js";

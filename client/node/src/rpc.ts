@@ -1,0 +1,129 @@
+// msgpack-rpc on one socket. It reads whenever there is something to read, so the daemon's
+// back-pressure cannot deadlock it however much is in flight.
+import type { Socket } from "node:net";
+import { type Arguments, decodeMessage, encodeMessage } from "./codec.js";
+import { ClmuxError, type ErrorDetails } from "./error.js";
+import { Framer } from "./framer.js";
+
+type WireError = [code: string, message: string, details?: ErrorDetails];
+
+interface Pending {
+  resolve(result: unknown): void;
+  reject(error: ClmuxError): void;
+}
+
+const MSGID_MAX = 2 ** 32 - 1;
+/** Small messages gather up to this size, or until the end of the tick, to share a system call. */
+const BATCH_BYTES = 16 * 1024;
+
+function describe([code, message, details]: WireError): ClmuxError {
+  const log = details?.log ? `\n${details.log.trimEnd()}` : "";
+  return new ClmuxError(code, message + log, details ?? {});
+}
+
+export class Rpc {
+  /** A longer message would make the daemon hang up. */
+  messageBytes = 4096;
+  readonly #socket: Socket;
+  readonly #framer = new Framer();
+  readonly #pending = new Map<number, Pending>();
+  #lastMsgid = 0;
+  #batch: Uint8Array[] = [];
+  #batchBytes = 0;
+  #failure: ClmuxError | undefined;
+
+  constructor(socket: Socket) {
+    this.#socket = socket;
+    let cause = "";
+    socket.on("data", (piece) => this.#receive(piece));
+    socket.on("error", (error) => {
+      cause = ` (${error.message})`;
+    });
+    socket.on("close", () =>
+      this.end(new ClmuxError("disconnected", `the daemon closed the connection${cause}`)),
+    );
+  }
+
+  get isOpen(): boolean {
+    return !this.#failure;
+  }
+
+  notify(method: string, args: Arguments): void {
+    this.#send(method, encodeMessage(null, method, args));
+  }
+
+  request<T>(method: string, args: Arguments = {}): Promise<T> {
+    return new Promise((resolve, reject) => {
+      this.#lastMsgid = (this.#lastMsgid % MSGID_MAX) + 1;
+      this.#send(method, encodeMessage(this.#lastMsgid, method, args));
+      this.#pending.set(this.#lastMsgid, { resolve, reject });
+      this.#socket.ref();
+    });
+  }
+
+  flush(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      if (this.#failure) throw this.#failure;
+      this.#writeBatch();
+      this.#socket.write(new Uint8Array(), (error) => {
+        if (error) reject(this.#failure ?? new ClmuxError("disconnected", error.message));
+        else resolve();
+      });
+    });
+  }
+
+  /** Fails everything in flight, and every later call, with the first reason given. */
+  end(reason: ClmuxError): void {
+    this.#failure ??= reason;
+    this.#socket.destroy();
+    for (const pending of this.#pending.values()) pending.reject(this.#failure);
+    this.#pending.clear();
+  }
+
+  #send(method: string, message: Uint8Array): void {
+    if (this.#failure) throw this.#failure;
+    if (message.length > this.messageBytes)
+      throw new ClmuxError(
+        "too_large",
+        `this ${method} takes ${message.length} bytes, but the limit is ${this.messageBytes}`,
+      );
+    if (message.length >= BATCH_BYTES) this.#writeBatch();
+    else if (this.#batch.length === 0) process.nextTick(() => this.#writeBatch());
+    this.#batch.push(message);
+    this.#batchBytes += message.length;
+    if (this.#batchBytes >= BATCH_BYTES) this.#writeBatch();
+  }
+
+  #writeBatch(): void {
+    const batch = this.#batch.splice(0);
+    this.#batchBytes = 0;
+    if (batch[0] && this.#socket.writable)
+      this.#socket.write(batch.length === 1 ? batch[0] : Buffer.concat(batch));
+  }
+
+  #receive(piece: Uint8Array): void {
+    try {
+      for (const message of this.#framer.feed(piece)) this.#settle(decodeMessage(message));
+    } catch (error) {
+      this.end(new ClmuxError("protocol_error", `the daemon's answer makes no sense: ${error}`));
+    }
+    // An idle connection does not keep the process alive.
+    if (this.#pending.size === 0) this.#socket.unref();
+  }
+
+  #settle(message: unknown): void {
+    if (!Array.isArray(message) || message.length !== 4 || message[0] !== 1)
+      throw new Error("it is not a response");
+    const [, msgid, wireError, result] = message as [1, number, WireError | null, unknown];
+    const pending = this.#pending.get(msgid);
+    const error = wireError && describe(wireError);
+    if (error && (!pending || error.code === "bad_message" || error.code === "device_error")) {
+      this.end(error);
+      return;
+    }
+    if (!pending) throw new Error(`nobody asked question ${msgid}`);
+    this.#pending.delete(msgid);
+    if (error) pending.reject(error);
+    else pending.resolve(result);
+  }
+}

@@ -1,0 +1,61 @@
+"""The Node package: its own tests, and its manual's examples on a copy installed from npm pack."""
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import ROOT
+from wire import DEADLINE
+
+PACKAGE = ROOT / "client/node"
+
+pytestmark = pytest.mark.skipif(
+    not shutil.which("node") or not (PACKAGE / "dist/index.js").exists(),
+    reason="needs Node, and `npm ci && npm run build` in client/node, as tests/run does")
+
+
+def run(folder, *command, socket=""):
+    done = subprocess.run(list(map(str, command)), cwd=folder, text=True, timeout=4 * DEADLINE,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                          env={**os.environ, "CLMUX_SOCKET": str(socket),
+                               "npm_config_loglevel": "error", "npm_config_offline": "true",
+                               "npm_config_update_notifier": "false"})
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def test_the_packages_own_tests(start_daemon):
+    daemon = start_daemon("--inline-bytes", "64K", "--unsent-bytes", "1M", "--client-memory", "16M")
+    report = run(PACKAGE, "node", "--expose-gc", "test/all.mjs", socket=daemon.socket)
+    written = sum(path.read_text().count("\ntest(") for path in PACKAGE.glob("test/*.mjs"))
+    assert re.search(rf" pass {written}\n", report), report
+
+
+def test_the_lock_file_names_no_registry():
+    assert '"resolved"' not in (PACKAGE / "package-lock.json").read_text()
+
+
+def test_the_manual_works_on_an_installed_copy(daemon, folder):
+    # The dependency is packed from node_modules, so that nothing needs the network.
+    for source in PACKAGE, PACKAGE / "node_modules/@msgpack/msgpack":
+        copy = shutil.copytree(source, folder / "sources" / source.name,
+                               ignore=shutil.ignore_patterns("node_modules"))
+        manifest = copy / "package.json"
+        manifest.write_text(manifest.read_text().replace('"prepare"', '"already-prepared"'))
+    (folder / "package.json").write_text("{}")
+    run(folder, "npm", "pack", "--ignore-scripts", *folder.glob("sources/*"))
+    run(folder, "npm", "install", "--no-audit", "--cache", folder / "cache", *folder.glob("*.tgz"))
+
+    first, failing = re.findall(r"```js\n(.*?)```", (ROOT / "docs/node.md").read_text(), re.S)
+    # With no close(), this also shows that an idle connection lets the process end.
+    script = first.replace("await gpu.close();", failing)
+    (folder / "first.mjs").write_text(script)
+    printed = run(folder, "node", "first.mjs", socket=daemon.socket)
+    assert printed.splitlines() == re.findall(r"; // (.*)", script)
+    assert run(folder, "node", "-p", "typeof require('clmux').connect") == "function\n"
+
+    shutil.copy(PACKAGE / "test/consumer.mts", folder)
+    run(folder, PACKAGE / "node_modules/.bin/tsc", "--noEmit", "--strict", "--skipDefaultLibCheck",
+        "--module", "node16", "--target", "es2022", "--lib", "es2022", "consumer.mts")
