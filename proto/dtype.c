@@ -36,3 +36,11 @@ bool dtype_parse(Text name, Dtype *dtype)
     }
     return false;
 }
+
+bool dtype_from_value(const Value *value, Dtype *dtype, Error *error)
+{
+    Text name;
+    return (value_get_text(value, &name) && dtype_parse(name, dtype)) ||
+           error_set(error, ERROR_INVALID_ARGUMENT, "must be one of " DTYPE_NAMES ", not %s",
+                     value_describe(value).chars);
+}

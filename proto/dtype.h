@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "proto/text.h"
+#include "proto/value.h"
 
 typedef enum {
     DTYPE_U8,
@@ -65,3 +65,4 @@ static inline bool dtype_is_complex(Dtype dtype)
 }
 
 bool dtype_parse(Text name, Dtype *dtype);
+bool dtype_from_value(const Value *value, Dtype *dtype, Error *error);

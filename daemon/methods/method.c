@@ -12,14 +12,6 @@ static bool parse_name(const Value *value, Text *name, Error *error)
                      WIRE_NAME_BYTES, text_quote(*name).chars);
 }
 
-static bool parse_dtype(const Value *value, Dtype *dtype, Error *error)
-{
-    Text name;
-    return (value_get_text(value, &name) && dtype_parse(name, dtype)) ||
-           error_set(error, ERROR_INVALID_ARGUMENT, "must be one of " DTYPE_NAMES ", not %s",
-                     value_describe(value).chars);
-}
-
 static bool parse_new_id(const Value *value, uint64_t *id, Error *error)
 {
     if (value_to_u64(value, id, error) && *id >= 1 && *id < WIRE_FIRST_DAEMON_ID)
@@ -47,7 +39,7 @@ static bool parse_argument(Call *call, const ArgSpec *spec, Arg *arg)
     case ARG_NAME:
         return parse_name(arg->given, &arg->text, call->error);
     case ARG_DTYPE:
-        return parse_dtype(arg->given, &arg->dtype, call->error);
+        return dtype_from_value(arg->given, &arg->dtype, call->error);
     case ARG_NEW_ID:
         return parse_new_id(arg->given, &arg->number, call->error);
     case ARG_OBJECT:

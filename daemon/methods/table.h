@@ -8,6 +8,7 @@
 /* Searched in this order, so the most frequent come first. */
 #define METHODS(X)                                                                                 \
     X(dispatch)                                                                                    \
+    X(op)                                                                                          \
     X(sync)                                                                                        \
     X(free)                                                                                        \
     X(buffer_create)                                                                               \
@@ -29,6 +30,7 @@
     X(buffer_unlink)                                                                               \
     X(shm_create)                                                                                  \
     X(program_build)                                                                               \
+    X(op_list)                                                                                     \
     X(pool_trim)                                                                                   \
     X(hello)                                                                                       \
     X(devices)                                                                                     \

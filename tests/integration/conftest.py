@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "wire", "programs")
+pytest.register_assert_rewrite("harness", "wire", "programs", "ops_driver")
 
 from harness import CLMUXD, Daemon, eventually, short_temporary_folder  # noqa: E402
 
@@ -89,3 +89,17 @@ def folder():
     path = short_temporary_folder()
     yield path
     shutil.rmtree(path)
+
+
+@pytest.fixture(scope="session")
+def ops_daemon():
+    """Without a disk cache, since PoCL compiles a program once more to export it."""
+    with Daemon("--cache-size", 0) as running:
+        yield running
+
+
+@pytest.fixture
+def ops_client(ops_daemon):
+    yield ops_daemon.connect()
+    ops_daemon.disconnect_all()
+    eventually(ops_daemon.holdings, (0, 0))

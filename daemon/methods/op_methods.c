@@ -1,0 +1,111 @@
+/* op and op.list */
+#include <inttypes.h>
+
+#include "daemon/core/transfer.h"
+#include "daemon/methods/buffer_support.h"
+#include "daemon/methods/table.h"
+#include "daemon/ops/catalogue.h"
+#include "daemon/ops/operands.h"
+#include "daemon/ops/params.h"
+
+/* Beyond any stage of an operation's own. */
+#define STAGE_COPYING_BACK UINT64_MAX
+
+/* Leaves `out` NULL if it is to be created. */
+static Step find_out(Call *call, const Arg *id, Buffer **out)
+{
+    Session *session = call->session;
+    *out = NULL;
+    if (id->given && table_find(&session->objects, id->number)) {
+        if (!(*out = session_find(session, id->number, &buffer_type, call->error)))
+            return call_blame(call, "out ");
+        return access_check(session, (*out)->storage, true);
+    }
+    if (id->given && (id->number == 0 || id->number >= WIRE_FIRST_DAEMON_ID))
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "out must be a buffer, or a free id from 1 to %" PRIu32 ", not %" PRIu64,
+                         WIRE_FIRST_DAEMON_ID - 1, id->number);
+    return session_reserve(session, (uint32_t)id->number, &buffer_type);
+}
+
+static Step check_out(const OpCall *op, const Layout *out)
+{
+    if (out->dtype == op->result_dtype && shape_equal(&out->shape, &op->result_shape))
+        return STEP_DONE;
+    return op_fail(op,
+                   out->dtype == op->result_dtype ? ERROR_INVALID_ARGUMENT : ERROR_TYPE_MISMATCH,
+                   "out is %s of shape %s, but the result is %s of shape %s",
+                   dtype_name(out->dtype), shape_describe(&out->shape).chars,
+                   dtype_name(op->result_dtype), shape_describe(&op->result_shape).chars);
+}
+
+static bool would_clobber_input(const OpCall *op, const Buffer *out)
+{
+    for (size_t i = 0; i < op->input_count; i++) {
+        const Buffer *input = op->in[i].buffer;
+        if (!input || !buffers_overlap(input, out))
+            continue;
+        if (!op->op->shape->works_in_place || input->layout.offset != out->layout.offset ||
+            input->layout.bytes != out->layout.bytes || input->layout.count != out->layout.count)
+            return true;
+    }
+    return false;
+}
+
+/* Leaves the result in `existing`, or if that is NULL in op->out. */
+static Step produce(OpCall *op, Buffer *existing)
+{
+    Session *session = op->session;
+    op->out = existing;
+    if (!existing || would_clobber_input(op, existing))
+        TRY(session_draft_buffer(session, op->result_dtype, &op->result_shape, &op->out));
+    if (op->out->layout.count && session->stage != STAGE_COPYING_BACK)
+        TRY(op->op->run(op));
+    if (!existing || op->out == existing)
+        return STEP_DONE;
+    session->stage = STAGE_COPYING_BACK;
+    return transfer_copy(session, existing, 0, op->out, 0, existing->layout.bytes);
+}
+
+static Step perform(OpCall *op, const Value *in, const Value *params, Buffer *existing)
+{
+    TRY(params_parse(op, params));
+    TRY(operands_parse(op, in, existing));
+    TRY(op->op->shape->apply(op));
+    TRY(op_check_precision(op, op->result_dtype));
+    if (existing)
+        TRY(check_out(op, &existing->layout));
+    return produce(op, existing);
+}
+
+#define OP_ARGUMENTS(X)                                                                            \
+    X(name, TEXT, REQUIRED) X(in, ANY, OPTIONAL) X(out, COUNT, OPTIONAL) X(params, ANY, OPTIONAL)
+
+METHOD(op, "op", OP_ARGUMENTS, 0)
+{
+    OpCall op = {.session = call->session, .op = catalogue_find(args->name.text)};
+    if (!op.op)
+        return call_fail(call, ERROR_NOT_FOUND, "there is no operation %s; op.list names them",
+                         text_quote(args->name.text).chars);
+    Buffer *existing;
+    Step step = find_out(call, &args->out, &existing);
+    if (step == STEP_DONE)
+        step = perform(&op, args->in.given, args->params.given, existing);
+    if (step == STEP_FAILED)
+        return call_blame(call, "%s: ", op.op->name);
+    TRY(step);
+
+    if (existing) {
+        buffer_describe(call, args->out.number, existing);
+    } else {
+        op.out->storage->version = 0;
+        buffer_register(call, args->out.number, op.out);
+    }
+    return STEP_DONE;
+}
+
+METHOD(op_list, "op.list", NO_ARGUMENTS, 0)
+{
+    catalogue_write(call->result);
+    return STEP_DONE;
+}

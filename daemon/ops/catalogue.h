@@ -1,0 +1,18 @@
+/* Every built-in operation. */
+#pragma once
+
+#include "daemon/ops/op.h"
+
+#define OP_FAMILIES(X)                                                                             \
+    X(window)                                                                                      \
+    /* Searched in this order. */
+
+#define X(family) extern const OpFamily family##_family;
+OP_FAMILIES(X)
+#undef X
+
+/* NULL if there is none of this name. */
+const Op *family_find(const OpFamily *family, Text name);
+const Op *catalogue_find(Text name);
+/* The result of op.list. */
+void catalogue_write(Writer *writer);

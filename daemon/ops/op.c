@@ -1,0 +1,37 @@
+#include "daemon/ops/op.h"
+
+const Param *op_param(const OpCall *call, const char *name)
+{
+    static const Param absent;
+    for (size_t i = 0; i < OP_PARAMS_MAX && call->op->params[i].name; i++)
+        if (strcmp(call->op->params[i].name, name) == 0)
+            return &call->params[i];
+    return &absent;
+}
+
+Phrase dtypes_describe(DtypeSet set)
+{
+    Phrase phrase = {""};
+    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (dtypes_have(set, dtype))
+            text_append(phrase.chars, sizeof phrase.chars, "%s%s", phrase.chars[0] ? " " : "",
+                        dtype_name(dtype));
+    return phrase;
+}
+
+size_t op_operand_count(const Op *op)
+{
+    size_t count = 0;
+    while (count < OP_OPERANDS_MAX && op->operands[count].name)
+        count++;
+    return count;
+}
+
+Step op_check_precision(const OpCall *call, Dtype dtype)
+{
+    if (dtype_component(dtype) != DTYPE_F64 || call->session->engine->info->fp64)
+        return STEP_DONE;
+    return op_fail(call, ERROR_UNSUPPORTED,
+                   "%s needs double precision, which this device lacks; use f32 or c64",
+                   dtype_name(dtype));
+}

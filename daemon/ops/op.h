@@ -1,0 +1,154 @@
+/* A built-in operation: its entry in the catalogue, and one checked call of it.
+ *
+ * A family keeps its entries in kernels/FAMILY.def, beside its kernels. daemon/ops/FAMILY.c has
+ * their shape rules and launches, and ends with
+ *
+ *     static const Op ops[] = {
+ *     #include "kernels/FAMILY.def"
+ *     };
+ *     OP_FAMILY(FAMILY, ops);
+ *
+ * Like a handler, a rule or a launch runs again from the top after each wait. */
+#pragma once
+
+#include "daemon/core/command.h"
+#include "proto/value.h"
+
+#define OP_OPERANDS_MAX 3
+#define OP_INPUTS_MAX 16 /* of a variadic operation */
+#define OP_PARAMS_MAX 6
+
+typedef uint32_t DtypeSet;
+
+#define DTYPES_OF(name) (1U << DTYPE_##name)
+#define DTYPES_INTEGER (DTYPES_OF(F16) - 1)
+#define DTYPES_FLOAT (DTYPES_OF(F16) | DTYPES_OF(F32) | DTYPES_OF(F64))
+#define DTYPES_COMPLEX (DTYPES_OF(C64) | DTYPES_OF(C128))
+#define DTYPES_REAL (DTYPES_INTEGER | DTYPES_FLOAT)
+#define DTYPES_ALL (DTYPES_REAL | DTYPES_COMPLEX)
+
+static inline bool dtypes_have(DtypeSet set, Dtype dtype)
+{
+    return set >> dtype & 1;
+}
+
+typedef struct {
+    const char *name;
+    bool may_be_scalar;
+    /* Not 0 for an operand with a dtype of its own, such as an index. */
+    DtypeSet dtypes;
+} OperandSpec;
+
+typedef enum {
+    PARAM_COUNT,
+    PARAM_INTEGER,
+    PARAM_REAL,
+    PARAM_FLAG,
+    /* The result's dtype, and without operands also the call's. */
+    PARAM_DTYPE,
+    PARAM_CHOICE,
+    PARAM_TEXT,
+    PARAM_LIST, /* the family reads value_as_list(given) */
+} ParamKind;
+
+typedef struct {
+    const char *name;
+    ParamKind kind;
+    bool is_required;
+    Value fallback;             /* nil if there is no default */
+    const char *const *choices; /* ends with NULL */
+} ParamSpec;
+
+/* As in {"axis", PARAM_INTEGER, DEFAULT_INTEGER(-1)}. */
+#define REQUIRED .is_required = true
+#define OPTIONAL .is_required = false
+#define DEFAULT_INTEGER(n)                                                                         \
+    .fallback = {(n) < 0 ? MSGPACK_OBJECT_NEGATIVE_INTEGER : MSGPACK_OBJECT_POSITIVE_INTEGER,      \
+                 {.i64 = (n)}}
+#define DEFAULT_REAL(x) .fallback = {MSGPACK_OBJECT_FLOAT64, {.f64 = (x)}}
+#define DEFAULT_FLAG(b) .fallback = {MSGPACK_OBJECT_BOOLEAN, {.boolean = (b)}}
+#define DEFAULT_TEXT(s) .fallback = {MSGPACK_OBJECT_STR, {.str = {sizeof(s) - 1, (s)}}}
+#define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+
+typedef struct OpCall OpCall;
+
+typedef struct {
+    const char *description; /* for op.list */
+    /* Checks what the entry cannot express, and sets result_shape. */
+    Step (*apply)(OpCall *call);
+    /* Element i of the result needs only element i of an input of its size, so they may be one. */
+    bool works_in_place;
+} ShapeRule;
+
+typedef struct {
+    const char *name;
+    OperandSpec operands[OP_OPERANDS_MAX];
+    bool is_variadic; /* its one operand stands for 1 to OP_INPUTS_MAX */
+    DtypeSet dtypes;
+    Dtype (*result)(Dtype dtype); /* NULL for the same */
+    ParamSpec params[OP_PARAMS_MAX];
+    const ShapeRule *shape;
+    /* Writes every element of `out`, which is not empty. The inputs may be. */
+    Step (*run)(OpCall *call);
+    /* For the family's own use. */
+    const char *kernel;
+    int variant;
+} Op;
+
+typedef struct {
+    const Op *ops;
+    size_t count;
+} OpFamily;
+
+#define OP_FAMILY(family, entries) const OpFamily family##_family = {entries, COUNT_OF(entries)}
+
+typedef struct {
+    Buffer *buffer;     /* NULL for a scalar */
+    const Value *given; /* of a scalar */
+    Dtype dtype;
+    char scalar[DTYPE_SIZE_MAX];
+} Operand;
+
+typedef struct {
+    const Value *given; /* or the default. NULL if there is neither; the rest is then zero */
+    union {
+        Text text;
+        uint64_t count;
+        int64_t integer;
+        double real;
+        bool flag;
+        Dtype dtype;
+        unsigned choice;
+    };
+} Param;
+
+struct OpCall {
+    Session *session;
+    const Op *op;
+    size_t input_count;
+    Operand in[OP_INPUTS_MAX];
+    Param params[OP_PARAMS_MAX];
+    Dtype dtype; /* that the operands share */
+
+    Dtype result_dtype; /* from the entry, though a rule may change it */
+    Shape result_shape;
+    /* Overlaps no input, except as ShapeRule.works_in_place allows. */
+    Buffer *out;
+};
+
+#define op_fail(call, ...) session_fail((call)->session, __VA_ARGS__)
+/* Names the subject of a predicate that was written to op_error(). */
+#define op_blame(call, ...) (error_prepend(op_error(call), __VA_ARGS__), STEP_FAILED)
+
+static inline Error *op_error(const OpCall *call)
+{
+    return &call->session->task.error;
+}
+
+/* A parameter that the entry does not declare is absent. */
+const Param *op_param(const OpCall *call, const char *name);
+/* As in "f16 f32 f64". */
+Phrase dtypes_describe(DtypeSet set);
+size_t op_operand_count(const Op *op);
+/* Fails with `unsupported` if the device cannot compute in this dtype. */
+Step op_check_precision(const OpCall *call, Dtype dtype);

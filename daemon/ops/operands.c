@@ -1,0 +1,113 @@
+#include "daemon/ops/operands.h"
+
+#include "proto/element.h"
+
+static const OperandSpec *spec_of(const OpCall *call, size_t index)
+{
+    return &call->op->operands[call->op->is_variadic ? 0 : index];
+}
+
+static Step check_count(const OpCall *call, size_t count)
+{
+    const Op *op = call->op;
+    size_t wanted = op_operand_count(op);
+    if (op->is_variadic ? count >= 1 && count <= OP_INPUTS_MAX : count == wanted)
+        return STEP_DONE;
+    if (op->is_variadic)
+        return op_fail(call, ERROR_INVALID_ARGUMENT, "in has %zu items, but must have 1 to %d",
+                       count, OP_INPUTS_MAX);
+    Phrase names = {""};
+    for (size_t i = 0; i < wanted; i++)
+        text_append(names.chars, sizeof names.chars, "%s%s", i ? ", " : "", op->operands[i].name);
+    return op_fail(call, ERROR_INVALID_ARGUMENT, "in has %zu items, but must have %zu: [%s]", count,
+                   wanted, names.chars);
+}
+
+static bool parse_operand(OpCall *call, size_t index, const Value *value)
+{
+    Operand *operand = &call->in[index];
+    bool may_be_scalar = spec_of(call, index)->may_be_scalar;
+    Error *error = op_error(call);
+    uint64_t id;
+    *operand = (Operand){.given = value_find(value, "scalar")};
+    if (operand->given && may_be_scalar && value->via.map.size == 1)
+        return true;
+    if (!value_to_u64(value, &id, error))
+        return error_set(error, ERROR_INVALID_ARGUMENT, "must be a buffer id%s, not %s",
+                         may_be_scalar ? " or {\"scalar\": number}" : "",
+                         value_describe(value).chars);
+    if (!(operand->buffer = session_find(call->session, id, &buffer_type, error)))
+        return false;
+    operand->dtype = operand->buffer->layout.dtype;
+    return true;
+}
+
+static Step check_dtype(const OpCall *call, Dtype dtype, DtypeSet allowed)
+{
+    if (dtypes_have(allowed, dtype))
+        return op_check_precision(call, dtype);
+    return op_fail(call, ERROR_TYPE_MISMATCH, "the dtype is %s, but must be one of %s",
+                   dtype_name(dtype), dtypes_describe(allowed).chars);
+}
+
+/* Leaves call->dtype alone if no buffer has a say in it. */
+static Step unify_buffers(OpCall *call)
+{
+    const Operand *first = NULL;
+    for (size_t i = 0; i < call->input_count; i++) {
+        const Operand *operand = &call->in[i];
+        DtypeSet own = spec_of(call, i)->dtypes;
+        if (!operand->buffer)
+            continue;
+        if (own) {
+            if (check_dtype(call, operand->dtype, own) != STEP_DONE)
+                return op_blame(call, "in[%zu] (%s): ", i, spec_of(call, i)->name);
+        } else if (!first) {
+            first = operand;
+            call->dtype = operand->dtype;
+        } else if (operand->dtype != first->dtype) {
+            return op_fail(call, ERROR_TYPE_MISMATCH,
+                           "in[%td] is %s, but in[%zu] is %s; cast one of them", first - call->in,
+                           dtype_name(first->dtype), i, dtype_name(operand->dtype));
+        }
+    }
+    return STEP_DONE;
+}
+
+static Step convert_scalars(OpCall *call)
+{
+    for (size_t i = 0; i < call->input_count; i++) {
+        Operand *operand = &call->in[i];
+        DtypeSet own = spec_of(call, i)->dtypes;
+        if (operand->buffer)
+            continue;
+        operand->dtype = own ? (Dtype)__builtin_ctz(own) : call->dtype;
+        if (!element_from_value(operand->given, operand->dtype, operand->scalar, op_error(call)))
+            return op_blame(call, "the scalar in[%zu] ", i);
+    }
+    return STEP_DONE;
+}
+
+Step operands_parse(OpCall *call, const Value *list, const Buffer *out)
+{
+    const Op *op = call->op;
+    ValueList items = list ? value_as_list(list) : (ValueList){0};
+    TRY(check_count(call, items.count));
+    call->input_count = items.count;
+    for (size_t i = 0; i < items.count; i++)
+        if (!parse_operand(call, i, &items.items[i]))
+            return op_blame(call, "in[%zu] ", i);
+
+    const Param *chosen = op_param(call, "dtype");
+    if (chosen->given)
+        call->dtype = chosen->dtype;
+    else
+        call->dtype = out && !op->result ? out->layout.dtype : DTYPE_F32;
+    TRY(unify_buffers(call));
+    TRY(check_dtype(call, call->dtype, op->dtypes));
+    if (chosen->given)
+        call->result_dtype = chosen->dtype;
+    else
+        call->result_dtype = op->result ? op->result(call->dtype) : call->dtype;
+    return convert_scalars(call);
+}

@@ -1,0 +1,74 @@
+"""Every table of operations, on the device and under Oclgrind."""
+import glob
+
+import pytest
+
+from harness import Daemon
+from ops_driver import check, select, tables
+from wire import DTYPES
+
+TABLES = tables()
+OCLGRIND = glob.glob("/usr/lib/**/liboclgrind-rt-icd.so") + glob.glob(
+    "/usr/lib/*/oclgrind/liboclgrind-rt-icd.so")
+# Oclgrind interprets each work-item.
+OCLGRIND_ELEMENTS_MAX = 1100
+
+
+def cases(turn=0, wanted=lambda row: True):
+    return [pytest.param(row, dtype, id="-".join(filter(None, [family, row.op, row.label, dtype])))
+            for family, rows in TABLES.items()
+            for row, dtype in select(list(filter(wanted, rows)), turn)]
+
+
+def test_the_tables_cover_the_catalogue(client):
+    covered = {}
+    for row in (row for rows in TABLES.values() for row in rows):
+        covered.setdefault(row.op, set()).update(row.dtypes)
+    assert covered == {op["name"]: set(op["dtypes"]) for op in client.call("op.list")}
+
+
+@pytest.mark.parametrize("row, dtype", cases())
+def test_on_the_device(ops_client, device, row, dtype):
+    if not device["fp64"] and DTYPES[dtype].char in "dD":
+        pytest.skip("needs fp64")
+    check(ops_client, row, dtype)
+
+
+@pytest.fixture(scope="session")
+def oclgrind():
+    if not OCLGRIND:
+        pytest.skip("Oclgrind is not installed")
+    environment = dict(OCL_ICD_VENDORS=OCLGRIND[0], OCL_ICD_FILENAMES=None, OCLGRIND_DATA_RACES=1,
+                       OCLGRIND_NUM_THREADS=1)
+    # Unpooled blocks have their buffers' exact sizes, so that one byte too far is an overrun.
+    # Oclgrind never calls back about an event that has already finished, so the daemon has to poll.
+    with Daemon("--cache-size", 0, "--pool-max-block", 0, "--spin", 1, env=environment) as daemon:
+        with daemon.connect() as client:
+            assert "Oclgrind" in client.call("hello")["device"]["name"]
+        yield daemon
+
+
+def reports(daemon, action):
+    """What Oclgrind has to say while `action` uses a client."""
+    start = len(daemon.log())
+    with daemon.connect() as client:
+        action(client)
+    return "\n".join(line for line in daemon.log()[start:].splitlines()
+                     if not line.startswith("clmuxd")).strip()
+
+
+@pytest.mark.parametrize("row, dtype", cases(turn=1, wanted=lambda row: row.oclgrind))
+def test_under_oclgrind(oclgrind, row, dtype):
+    assert not reports(oclgrind, lambda client: check(client, row, dtype, OCLGRIND_ELEMENTS_MAX))
+
+
+@pytest.mark.parametrize("statement, report", [
+    ("x[0] = get_global_id(0)", "data race"),
+    ("x[get_global_id(0) + 1] = 1", "Invalid write"),
+])
+def test_oclgrind_reports_a_faulty_kernel(oclgrind, statement, report):
+    def launch(client):
+        program = client.build(f"kernel void faulty(global int *x) {{ {statement}; }}")
+        client.run(program, "faulty", [{"buffer": client.create("i32", 7)}], 7)
+
+    assert report in reports(oclgrind, launch)
