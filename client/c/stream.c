@@ -18,7 +18,8 @@
 /* With fewer cores, a spinning client takes one from the daemon that it is waiting for. */
 #define SPIN_CORES_MIN 4
 #define SPIN_NS_BEFORE_YIELDING 40000
-#define SLOW_WAITS_MAX 2
+/* Past this, the time to wake is too small a part of the wait to matter. */
+#define EXPECTED_NS_MAX 20000000
 
 static const FrameLimits answer_limits = {GIB(8), UINT64_C(1) << 28, WIRE_DEPTH_MAX - 1};
 
@@ -117,12 +118,24 @@ static StreamStatus read_some(Stream *stream, int flags, bool *got_bytes)
     return STREAM_OK;
 }
 
-/* Waking from a blocking read takes longer than a small kernel, so this polls first, for as long
- * as recent waits were short enough for that to pay. */
+static void nap(const Stream *stream, uint64_t nanoseconds)
+{
+    ppoll(&(struct pollfd){.fd = stream->fd, .events = POLLIN}, 1,
+          &(struct timespec){.tv_nsec = (long)nanoseconds}, NULL);
+}
+
+/* Waking from a blocking read takes longer than a small kernel, so this polls around the moment at
+ * which recent answers came, and sleeps before and after it. */
 static StreamStatus read_more(Stream *stream)
 {
-    uint64_t spin_ns = stream->slow_waits < SLOW_WAITS_MAX ? stream->spin_ns : 0;
+    uint64_t expected_ns = min_u64(stream->recent_waits_ns[0], stream->recent_waits_ns[1]);
+    uint64_t spin_ns = expected_ns < EXPECTED_NS_MAX ? stream->spin_ns : 0;
     uint64_t started = host_now_ns(), waited = 0;
+    if (spin_ns && expected_ns > spin_ns) {
+        nap(stream, expected_ns - spin_ns);
+        spin_ns += expected_ns;
+    }
+
     StreamStatus status = STREAM_OK;
     for (bool got_bytes = false; !got_bytes && status == STREAM_OK;) {
         bool spinning = waited < spin_ns;
@@ -131,10 +144,8 @@ static StreamStatus read_more(Stream *stream)
         status = read_some(stream, spinning ? MSG_DONTWAIT : 0, &got_bytes);
         waited = host_now_ns() - started;
     }
-    if (waited < stream->spin_ns)
-        stream->slow_waits = 0;
-    else if (stream->slow_waits < SLOW_WAITS_MAX)
-        stream->slow_waits++;
+    stream->recent_waits_ns[1] = stream->recent_waits_ns[0];
+    stream->recent_waits_ns[0] = waited;
     return status;
 }
 

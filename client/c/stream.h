@@ -13,7 +13,7 @@ typedef struct {
     Frame frame;
 
     uint64_t spin_ns;
-    unsigned slow_waits; /* in a row, that outlasted the spin */
+    uint64_t recent_waits_ns[2];
 } Stream;
 
 typedef enum {

@@ -1,15 +1,22 @@
 #include "daemon/core/completion.h"
 
 #include <sched.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "daemon/core/engine.h"
 #include "proto/checked.h"
 
-/* Past this, a callback's delay is a few percent of the kernel's own time. */
-#define GPU_SPIN_NS (3 * NS_PER_MS)
+/* Past this, the delay of sleeping is a percent or two of the work's own time. */
+#define GPU_SPIN_NS (8 * NS_PER_MS)
 #define SHORT_SPIN_NS (100 * NS_PER_US)
 /* With fewer, polling takes a core from the client or from a CPU device's own threads. */
 #define CORES_TO_SPIN 4
+/* From here on, polling gives way to any thread that wants the core. */
+#define YIELD_AFTER_NS (20 * NS_PER_US)
+#define NAP_FRACTION 128
+#define NAP_NS_MIN (20 * NS_PER_US)
+#define NAP_NS_MAX (5 * NS_PER_MS)
 
 static void ring(void *alarm)
 {
@@ -20,6 +27,25 @@ static void ring(void *alarm)
 static void on_alarm(uv_async_t *alarm)
 {
     (void)alarm;
+}
+
+static void on_timer(uv_poll_t *timer, int status, int events)
+{
+    (void)status, (void)events;
+    uint64_t expirations;
+    if (read(CONTAINER_OF(timer, Completion, timer)->timer_fd, &expirations, sizeof expirations) <
+        0)
+        return; /* set again since it fired */
+}
+
+static void open_timer(Completion *completion, uv_loop_t *loop)
+{
+    completion->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (completion->timer_fd >= 0 &&
+        uv_poll_init(loop, &completion->timer, completion->timer_fd) == 0)
+        uv_poll_start(&completion->timer, UV_READABLE, on_timer);
+    else
+        descriptor_close(&completion->timer_fd);
 }
 
 static uint64_t choose_spin(const Engine *engine)
@@ -35,6 +61,9 @@ void completion_init(Engine *engine)
     Completion *completion = &engine->completion;
     uv_async_init(engine->loop, &completion->alarm, on_alarm);
     completion->bell = (FenceBell){ring, &completion->alarm};
+    completion->timer_fd = -1;
+    if (!engine->info->unified_memory)
+        open_timer(completion, engine->loop);
     uint64_t setting = engine->settings.spin_ns;
     completion->busy_spin_ns = setting == SETTING_AUTO ? choose_spin(engine) : setting;
     completion->idle_spin_ns = min_u64(completion->busy_spin_ns, SHORT_SPIN_NS);
@@ -60,22 +89,37 @@ void completion_collect(Engine *engine)
         collect_from(queue);
 }
 
-bool completion_keep_polling(Engine *engine)
+static void ask_for_callbacks(Engine *engine)
 {
-    Completion *completion = &engine->completion;
-    bool busy = !list_is_empty(&engine->queues.busy);
-    if (engine->now_ns - completion->active_ns <
-        (busy ? completion->busy_spin_ns : completion->idle_spin_ns))
-        return true;
-
     Error error;
     LIST_EACH (Queue, queue, &engine->queues.busy, link) {
         Batch *batch = CONTAINER_OF(queue->sealed.next, Batch, link);
-        if (!batch->watched && !fence_watch(batch->fence, &completion->bell, &error)) {
+        if (!batch->watched && !fence_watch(batch->fence, &engine->completion.bell, &error))
             engine_fail(engine, queue, "%s", error.message);
-            return true;
-        }
         batch->watched = true;
     }
-    return false;
+}
+
+static void set_timer(const Completion *completion, uint64_t quiet_ns)
+{
+    uint64_t nap_ns = min_u64(max_u64(quiet_ns / NAP_FRACTION, NAP_NS_MIN), NAP_NS_MAX);
+    timerfd_settime(completion->timer_fd, 0, &(struct itimerspec){.it_value.tv_nsec = (long)nap_ns},
+                    NULL);
+}
+
+bool completion_keep_polling(Engine *engine)
+{
+    const Completion *completion = &engine->completion;
+    bool busy = !list_is_empty(&engine->queues.busy);
+    uint64_t quiet_ns = engine->now_ns - completion->active_ns;
+    if (quiet_ns < (busy ? completion->busy_spin_ns : completion->idle_spin_ns)) {
+        if (quiet_ns >= YIELD_AFTER_NS)
+            sched_yield();
+        return true;
+    }
+    if (busy && completion->timer_fd >= 0)
+        set_timer(completion, quiet_ns);
+    else
+        ask_for_callbacks(engine);
+    return engine->failed;
 }

@@ -1,7 +1,9 @@
 /* Notices that the device has finished something.
  *
- * Polling a fence is several times quicker than a driver's callback, so after any activity the loop
- * polls for a short while. Only then does it ask for callbacks and go to sleep. */
+ * After any activity the loop polls fences for a while, which is the quickest way. Then it sleeps:
+ * on a CPU device until the driver's callback, and on a discrete GPU on a timer, because NVIDIA's
+ * callback can come 20 ms late. The timer's period grows with the wait, so its delay stays a small
+ * part of the whole. */
 #pragma once
 
 #include "daemon/core/queue.h"
@@ -9,6 +11,9 @@
 typedef struct {
     uv_async_t alarm;
     FenceBell bell;
+    int timer_fd; /* -1 where callbacks are used; libuv's own timers count whole milliseconds */
+    uv_poll_t timer;
+
     uint64_t busy_spin_ns; /* while the device has work */
     uint64_t idle_spin_ns; /* for a client's next message */
     uint64_t active_ns;    /* when something last happened */

@@ -114,6 +114,8 @@ static void pin_work(Job *job)
 {
     HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
     Error error;
+    /* The driver would fault the pages in too, but ten times as long under its own lock. */
+    madvise(memory->bytes, memory->size, MADV_POPULATE_WRITE);
     memory->pin = device_memory_wrap(memory->engine->device, memory->bytes, memory->size, &error);
     if (!memory->pin)
         log_warning("cannot pin %s, so copies of it will be slow: %s",
