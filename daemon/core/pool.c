@@ -12,6 +12,7 @@
 typedef struct {
     Job job;
     Block *block;
+    ImageFormat image;
     DeviceMemory *memory;
     Error error;
 } Allocation;
@@ -168,9 +169,13 @@ static void allocate_work(Job *job)
     Allocation *allocation = CONTAINER_OF(job, Allocation, job);
     const Block *block = allocation->block;
     Device *device = block->engine->device;
-    allocation->memory = block->host ? device_memory_wrap(device, block->host->bytes, block->size,
-                                                          &allocation->error)
-                                     : device_memory_new(device, block->size, &allocation->error);
+    Error *error = &allocation->error;
+    if (allocation->image.dimensions)
+        allocation->memory = device_image_new(device, &allocation->image, error);
+    else if (block->host)
+        allocation->memory = device_memory_wrap(device, block->host->bytes, block->size, error);
+    else
+        allocation->memory = device_memory_new(device, block->size, error);
 }
 
 static void allocate_finish(Job *job)
@@ -186,7 +191,8 @@ static void allocate_finish(Job *job)
     free(allocation);
 }
 
-Block *pool_allocate(Engine *engine, uint64_t block_size, HostMemory *host)
+static Block *allocate(Engine *engine, uint64_t block_size, HostMemory *host,
+                       const ImageFormat *image)
 {
     static const JobType type = {.work = allocate_work, .finish = allocate_finish};
     Block *block = calloc(1, sizeof *block);
@@ -196,19 +202,21 @@ Block *pool_allocate(Engine *engine, uint64_t block_size, HostMemory *host)
         free(allocation);
         return NULL;
     }
-    bool is_plain = device_memory_is_plain(engine->device);
+    bool is_plain = !image && device_memory_is_plain(engine->device);
     object_init(&block->object, &block_type);
     block->engine = engine;
     block->size = block_size;
     block->dirty = is_plain ? 0 : block_size;
     block->serial = engine_next_serial(engine);
     block->host = host ? object_ref(host) : NULL;
-    block->poolable = !host && is_pooled_size(engine, block_size);
+    block->poolable = !host && !image && is_pooled_size(engine, block_size);
     list_init(&block->class_link);
     list_init(&block->age_link);
     budget_take(device_budget(engine), block_size);
 
     allocation->block = object_ref(block);
+    if (image)
+        allocation->image = *image;
     if (is_plain) {
         allocate_work(&allocation->job);
         allocate_finish(&allocation->job);
@@ -216,6 +224,16 @@ Block *pool_allocate(Engine *engine, uint64_t block_size, HostMemory *host)
         lane_submit(&engine->lanes[LANE_ALLOCATE], &allocation->job, &type);
     }
     return block;
+}
+
+Block *pool_allocate(Engine *engine, uint64_t block_size, HostMemory *host)
+{
+    return allocate(engine, block_size, host, NULL);
+}
+
+Block *pool_allocate_image(Engine *engine, uint64_t size, const ImageFormat *format)
+{
+    return allocate(engine, size, NULL, format);
 }
 
 void block_give_back(Block *block, Charge charge)

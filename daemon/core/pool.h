@@ -6,6 +6,7 @@
 
 #include "daemon/core/host_memory.h"
 #include "daemon/core/size_class.h"
+#include "daemon/opencl/image.h"
 
 typedef enum {
     BLOCK_PENDING,
@@ -50,6 +51,8 @@ Block *pool_reuse(Engine *engine, uint64_t block_size);
 /* Starts on a new block, out of the device budget's slack. That budget's waiters are woken when it
  * is no longer pending. `host` is the memory to wrap, or NULL. Returns NULL if out of memory. */
 Block *pool_allocate(Engine *engine, uint64_t block_size, HostMemory *host);
+/* The same for an image of `size` bytes, which is never cached. */
+Block *pool_allocate_image(Engine *engine, uint64_t size, const ImageFormat *format);
 /* Releases cached blocks, oldest first, until this many bytes are leaving. Returns how many. */
 uint64_t pool_release(Engine *engine, uint64_t bytes);
 

@@ -219,9 +219,14 @@ static Step recover_from_refusal(const Admission *admission)
     return STEP_DONE;
 }
 
+static bool can_use_pool(const Storage *storage)
+{
+    return !storage_shares_host(storage) && !storage_is_image(storage);
+}
+
 static uint64_t block_size_for(const Admission *admission, const Storage *storage)
 {
-    bool is_exact = admission->is_tight || storage_shares_host(storage);
+    bool is_exact = admission->is_tight || !can_use_pool(storage);
     return is_exact ? storage->size : pool_block_size(storage->engine, storage->size);
 }
 
@@ -255,7 +260,7 @@ static uint64_t reuse_cached(const Admission *admission)
         if (storage->block)
             continue;
         uint64_t size = block_size_for(admission, storage);
-        Block *block = storage_shares_host(storage) ? NULL : pool_reuse(storage->engine, size);
+        Block *block = can_use_pool(storage) ? pool_reuse(storage->engine, size) : NULL;
         if (block) {
             storage_attach_block(storage, block);
             account_count_allocation(admission->account, true);
@@ -272,6 +277,14 @@ static bool all_ready(Storage *const *storages, size_t count)
         if (!storages[i]->block || storages[i]->block->state != BLOCK_READY)
             return false;
     return true;
+}
+
+static Block *start_block(const Admission *admission, const Storage *storage)
+{
+    if (storage_is_image(storage))
+        return pool_allocate_image(storage->engine, storage->size, &storage->image);
+    return pool_allocate(storage->engine, block_size_for(admission, storage),
+                         storage_shares_host(storage) ? storage->host : NULL);
 }
 
 static Step allocate_missing(const Admission *admission)
@@ -291,8 +304,7 @@ static Step allocate_missing(const Admission *admission)
     for (size_t i = 0; i < admission->count; i++) {
         Storage *storage = admission->storages[i];
         if (!storage->block) {
-            Block *block = pool_allocate(engine, block_size_for(admission, storage),
-                                         storage_shares_host(storage) ? storage->host : NULL);
+            Block *block = start_block(admission, storage);
             if (!block)
                 return task_out_of_memory(task);
             storage_attach_block(storage, block);

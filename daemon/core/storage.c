@@ -173,11 +173,28 @@ static Step zero_range(Storage *storage, Queue *queue, Task *task, uint64_t star
     static const char zero = 0;
     if (start >= end)
         return STEP_DONE;
-    REQUIRE(stream_fill(storage->engine->device, queue->stream,
-                        (DeviceAddress){storage->block->memory, start}, end - start, &zero, 1,
-                        &task->error));
+    if (storage_is_image(storage))
+        REQUIRE(stream_clear_image(queue->stream, storage->block->memory, &storage->image,
+                                   &task->error));
+    else
+        REQUIRE(stream_fill(storage->engine->device, queue->stream,
+                            (DeviceAddress){storage->block->memory, start}, end - start, &zero, 1,
+                            &task->error));
     queue_count(queue, NULL);
     return STEP_DONE;
+}
+
+static bool enqueue_copy(const Storage *storage, Stream *stream, bool to_device, Error *error)
+{
+    DeviceAddress device = {storage->block->memory, 0};
+    char *host = storage->host->bytes;
+    if (storage_is_image(storage)) {
+        ImageRegion whole = image_whole(&storage->image);
+        return stream_move_image(stream, device.memory, &whole, (Texels){.host = host}, to_device,
+                                 error);
+    }
+    return to_device ? stream_write(stream, device, host, storage->size, error)
+                     : stream_read(stream, host, device, storage->size, error);
 }
 
 static Step move(Storage *storage, Queue *queue, Task *task, bool to_device)
@@ -189,13 +206,11 @@ static Step move(Storage *storage, Queue *queue, Task *task, bool to_device)
         REQUIRE(stream_make_coherent(queue->stream, device.memory, storage->size, to_device,
                                      &task->error));
     } else if (to_device) {
-        REQUIRE(
-            stream_write(queue->stream, device, storage->host->bytes, storage->size, &task->error));
+        REQUIRE(enqueue_copy(storage, queue->stream, to_device, &task->error));
         storage->uploaded_bytes += storage->size;
         figures->uploaded_bytes += storage->size;
     } else {
-        REQUIRE(
-            stream_read(queue->stream, storage->host->bytes, device, storage->size, &task->error));
+        REQUIRE(enqueue_copy(storage, queue->stream, to_device, &task->error));
         storage->downloaded_bytes += storage->size;
         figures->downloaded_bytes += storage->size;
     }

@@ -18,6 +18,7 @@ typedef struct Storage {
     Engine *engine;
     uint64_t size;
     Charge charge;
+    ImageFormat image; /* of a texture, whose block is an image */
 
     Block *block;
     HostMemory *host;
@@ -45,6 +46,11 @@ extern const ObjectType storage_type;
 
 /* Takes over the charge, also on failure. No memory is allocated yet. */
 Storage *storage_new(Engine *engine, uint64_t size, Charge charge);
+
+static inline bool storage_is_image(const Storage *storage)
+{
+    return storage->image.dimensions;
+}
 
 /* Whether the block is, or will be, the host copy itself. */
 bool storage_shares_host(const Storage *storage);

@@ -4,7 +4,7 @@
 #include "daemon/methods/table.h"
 
 static const char *const features[] = {
-    "shm", "timing", "isolated", "map", "spill", "names", "views", "scratch", "op",
+    "shm", "timing", "isolated", "map", "spill", "names", "views", "scratch", "textures", "op",
 };
 
 static void write_limits(const Engine *engine, Writer *writer)

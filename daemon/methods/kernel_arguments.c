@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/methods/texture_support.h"
 #include "proto/element.h"
 
 /* One argument on its way from a value to the driver. Messages are predicates. */
@@ -39,7 +40,7 @@ static Phrase describe_argument(const Value *value)
 
 static bool refuse_form(const Conversion *conversion, const char *wanted)
 {
-    static const char *const forms[] = {"buffer", "local", "bytes"};
+    static const char *const forms[] = {"buffer", "local", "bytes", "texture", "sampler"};
     const Value *value = conversion->value;
     bool is_some_argument = !value_is_map(value);
     for (size_t i = 0; i < COUNT_OF(forms); i++)
@@ -140,12 +141,70 @@ static bool convert_value(const Conversion *conversion)
     return elements_from_list(value_as_list(value), parameter->dtype, conversion->scratch, error);
 }
 
+static bool convert_texture(const Conversion *conversion)
+{
+    const Parameter *parameter = conversion->parameter;
+    Call *call = conversion->call;
+    const Value *wrapped = unwrap(conversion->value, "texture");
+    uint64_t id;
+    if (parameter->width == 0)
+        return error_set(call->error, ERROR_UNSUPPORTED,
+                         "is a kind of image that no texture fits; declare it image1d_t, "
+                         "image2d_t or image3d_t");
+    if (!wrapped)
+        return refuse_form(conversion, "{\"texture\": id}");
+    Texture *texture = value_to_u64(wrapped, &id, call->error)
+                           ? session_find(call->session, id, &texture_type, call->error)
+                           : NULL;
+    if (!texture)
+        return error_wrap(call->error, "texture ");
+    uint32_t dimensions = texture_format(texture)->dimensions;
+    if (dimensions != parameter->width)
+        return error_set(call->error, ERROR_TYPE_MISMATCH,
+                         "needs a %" PRIu32 "-D texture, but texture %" PRIu64 " is %" PRIu32 "-D",
+                         parameter->width, id, dimensions);
+
+    Command *command = conversion->command;
+    size_t earlier = command->binding_count;
+    const Binding *binding =
+        command_use(command, texture->image, parameter->is_const ? ACCESS_READ : ACCESS_UPDATE);
+    /* A device reads images through a cache that does not see the kernel's own writes. */
+    if (command->binding_count == earlier && binding->mode != ACCESS_READ)
+        return error_set(call->error, ERROR_INVALID_ARGUMENT,
+                         "is texture %" PRIu64 " again, but a texture that a kernel writes can be "
+                         "passed only once; write to a second texture",
+                         id);
+    *conversion->argument = ARGUMENT_BOUND(binding);
+    return true;
+}
+
+static bool convert_sampler(const Conversion *conversion)
+{
+    Call *call = conversion->call;
+    const Value *wrapped = unwrap(conversion->value, "sampler");
+    Sampling sampling;
+    if (!wrapped)
+        return refuse_form(conversion, "{\"sampler\": modes or a texture's id}");
+    if (sampling_from_value(call, wrapped, &sampling) != STEP_DONE)
+        return error_wrap(call->error, "is no sampler: ");
+    if (address_repeats(sampling.address) && !sampling.is_normalized)
+        return error_set(call->error, ERROR_INVALID_ARGUMENT,
+                         "cannot wrap or mirror texel coordinates, which OpenCL leaves undefined; "
+                         "set normalized, or use texture.sample");
+    DeviceSampler *const *sampler = device_sampler(call->engine->device, sampling);
+    if (!sampler)
+        return error_set(call->error, ERROR_UNSUPPORTED, "asks for modes that the device lacks");
+    *conversion->argument = (Argument){ARGUMENT_VALUE, sampler, sizeof(DeviceSampler *), NULL};
+    return true;
+}
+
 static bool convert(const Conversion *conversion)
 {
     const Parameter *parameter = conversion->parameter;
-    if (parameter->kind == TYPE_IMAGE || parameter->kind == TYPE_SAMPLER)
-        return error_set(conversion->call->error, ERROR_UNSUPPORTED,
-                         "is an image or a sampler, which this daemon cannot pass");
+    if (parameter->kind == TYPE_IMAGE)
+        return convert_texture(conversion);
+    if (parameter->kind == TYPE_SAMPLER)
+        return convert_sampler(conversion);
     if (parameter->space == SPACE_PRIVATE)
         return convert_value(conversion);
     return parameter->space == SPACE_LOCAL ? convert_local(conversion) : convert_buffer(conversion);

@@ -28,6 +28,10 @@
     X(buffer_wait)                                                                                 \
     X(buffer_list)                                                                                 \
     X(buffer_unlink)                                                                               \
+    X(texture_create)                                                                              \
+    X(texture_write)                                                                               \
+    X(texture_read)                                                                                \
+    X(texture_sample)                                                                              \
     X(shm_create)                                                                                  \
     X(program_build)                                                                               \
     X(op_list)                                                                                     \

@@ -129,8 +129,10 @@ Device *device_open(const DeviceInfo *info, Error *error)
     device->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
     if (driver_check(status, "clCreateContext", error)) {
         device->allocation_queue = clCreateCommandQueue(device->context, device->id, 0, &status);
-        if (driver_check(status, "clCreateCommandQueue", error))
+        if (driver_check(status, "clCreateCommandQueue", error)) {
+            device_prepare_images(device);
             return device;
+        }
         clReleaseContext(device->context);
     }
     free(device);

@@ -5,13 +5,16 @@
 #include <CL/cl.h>
 
 #include "daemon/common/device_info.h"
-#include "daemon/opencl/handles.h"
+#include "daemon/opencl/image.h"
 
 struct Device {
     DeviceInfo info;
     cl_device_id id;
     cl_context context;
     cl_command_queue allocation_queue;
+    /* The sum of those channel counts, of 1, 2 and 4, that images can have. */
+    uint8_t image_channels[IMAGE_DIMENSIONS_MAX][DTYPE_COUNT];
+    cl_sampler samplers[ADDRESS_MODE_COUNT][2][2]; /* by address, is_linear and is_normalized */
 };
 
 void driver_describe_failure(cl_int status, const char *call, Error *error);
@@ -22,4 +25,11 @@ static inline bool driver_check(cl_int status, const char *call, Error *error)
     if (status != CL_SUCCESS)
         driver_describe_failure(status, call, error);
     return status == CL_SUCCESS;
+}
+
+/* While allocating, CL_OUT_OF_RESOURCES means what it says rather than an earlier fault. */
+static inline bool driver_check_allocation(cl_int status, const char *call, Error *error)
+{
+    return driver_check(status == CL_OUT_OF_RESOURCES ? CL_MEM_OBJECT_ALLOCATION_FAILURE : status,
+                        call, error);
 }

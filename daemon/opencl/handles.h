@@ -8,4 +8,5 @@ typedef struct _cl_command_queue Stream;
 typedef struct _cl_event Fence;
 typedef struct _cl_program DeviceProgram;
 typedef struct _cl_kernel DeviceKernel;
+typedef struct _cl_sampler DeviceSampler;
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

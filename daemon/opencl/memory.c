@@ -63,13 +63,6 @@ static DeviceMemory *new_plain(Device *device, uint64_t size, Error *error)
     return NULL;
 }
 
-/* While allocating, CL_OUT_OF_RESOURCES means what it says rather than an earlier fault. */
-static bool check_allocation(cl_int status, const char *call, Error *error)
-{
-    return driver_check(status == CL_OUT_OF_RESOURCES ? CL_MEM_OBJECT_ALLOCATION_FAILURE : status,
-                        call, error);
-}
-
 bool device_memory_is_plain(const Device *device)
 {
     return device->info.type == DEVICE_CPU && device->info.unified_memory;
@@ -82,12 +75,12 @@ DeviceMemory *device_memory_new(Device *device, uint64_t size, Error *error)
 
     cl_int status;
     cl_mem memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE, size, NULL, &status);
-    if (!check_allocation(status, "clCreateBuffer", error))
+    if (!driver_check_allocation(status, "clCreateBuffer", error))
         return NULL;
     static const char zero = 0;
     status =
         clEnqueueWriteBuffer(device->allocation_queue, memory, CL_TRUE, 0, 1, &zero, 0, NULL, NULL);
-    if (check_allocation(status, "allocating device memory", error))
+    if (driver_check_allocation(status, "allocating device memory", error))
         return memory;
     clReleaseMemObject(memory);
     return NULL;
@@ -98,7 +91,7 @@ DeviceMemory *device_memory_wrap(Device *device, void *host, uint64_t size, Erro
     cl_int status;
     cl_mem memory = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, size,
                                    host, &status);
-    return check_allocation(status, "clCreateBuffer", error) ? memory : NULL;
+    return driver_check_allocation(status, "clCreateBuffer", error) ? memory : NULL;
 }
 
 DeviceMemory *device_memory_slice(DeviceMemory *whole, uint64_t offset, uint64_t size, Error *error)
@@ -106,7 +99,7 @@ DeviceMemory *device_memory_slice(DeviceMemory *whole, uint64_t offset, uint64_t
     cl_int status;
     cl_mem slice = clCreateSubBuffer(whole, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,
                                      &(cl_buffer_region){offset, size}, &status);
-    return check_allocation(status, "clCreateSubBuffer", error) ? slice : NULL;
+    return driver_check_allocation(status, "clCreateSubBuffer", error) ? slice : NULL;
 }
 
 void device_memory_free(DeviceMemory *memory)

@@ -37,11 +37,12 @@ static bool describe_parameter(cl_kernel kernel, cl_uint index, Parameter *param
                        : space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? SPACE_CONSTANT
                        : space == CL_KERNEL_ARG_ADDRESS_LOCAL    ? SPACE_LOCAL
                                                                  : SPACE_PRIVATE;
-    parameter->is_const = (qualifiers & CL_KERNEL_ARG_TYPE_CONST) ||
-                          parameter->space == SPACE_CONSTANT ||
-                          access == CL_KERNEL_ARG_ACCESS_READ_ONLY;
-    if (access != CL_KERNEL_ARG_ACCESS_NONE)
+    parameter->is_const =
+        (qualifiers & CL_KERNEL_ARG_TYPE_CONST) || parameter->space == SPACE_CONSTANT;
+    if (access != CL_KERNEL_ARG_ACCESS_NONE) {
         parameter->kind = TYPE_IMAGE;
+        parameter->is_const = access == CL_KERNEL_ARG_ACCESS_READ_ONLY;
+    }
     parameter_classify(parameter);
     return true;
 }

@@ -1,0 +1,133 @@
+/* texture.sample */
+#include <inttypes.h>
+
+#include "daemon/core/builtin.h"
+#include "daemon/core/command.h"
+#include "daemon/methods/buffer_support.h"
+#include "daemon/methods/table.h"
+#include "daemon/methods/texture_support.h"
+#include "kernels/sources.h"
+
+/* Always the same, since some drivers compile a kernel again for each size. */
+#define GROUP_SIZE 128
+
+static Step shape_output(Call *call, const ImageFormat *format, const Layout *coordinates,
+                         Shape *shape)
+{
+    *shape = coordinates->shape;
+    if (coordinates->dtype != DTYPE_F32)
+        return call_fail(call, ERROR_TYPE_MISMATCH, "coordinates must hold f32, not %s",
+                         dtype_name(coordinates->dtype));
+    if (format->dimensions > 1) {
+        if (shape->rank == 0 || shape->extents[shape->rank - 1] != format->dimensions)
+            return call_fail(call, ERROR_INVALID_ARGUMENT,
+                             "coordinates has the shape %s, but for a %" PRIu32
+                             "-D texture its last extent must be %" PRIu32,
+                             shape_describe(shape).chars, format->dimensions, format->dimensions);
+        shape->rank--;
+    }
+    if (format->channels == 1)
+        return STEP_DONE;
+    if (shape->rank == SHAPE_RANK_MAX)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "coordinates has %d extents, which leaves none for the channels",
+                         SHAPE_RANK_MAX);
+    shape->extents[shape->rank++] = format->channels;
+    return STEP_DONE;
+}
+
+static Step check_output(Call *call, const Buffer *out, const Layout *wanted,
+                         const Buffer *coordinates)
+{
+    const Layout *layout = &out->layout;
+    if (layout->dtype != DTYPE_F32)
+        return call_fail(call, ERROR_TYPE_MISMATCH, "out must hold f32, not %s",
+                         dtype_name(layout->dtype));
+    if (layout->count != wanted->count)
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "out has the shape %s, but the output is %s",
+                         shape_describe(&layout->shape).chars,
+                         shape_describe(&wanted->shape).chars);
+    bool is_in_place =
+        layout->offset == coordinates->layout.offset && layout->bytes == coordinates->layout.bytes;
+    if (buffers_overlap(out, coordinates) && !is_in_place)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "out overlaps a part of coordinates; use the same elements, or others");
+    return access_check(call->session, out->storage, true);
+}
+
+/* Leaves `out` NULL if the id is absent or free, and then makes sure that it can be taken. */
+static Step find_output(Call *call, const Arg *id, Buffer **out)
+{
+    Session *session = call->session;
+    *out = NULL;
+    if (table_find(&session->objects, id->number)) {
+        *out = session_find(session, id->number, &buffer_type, call->error);
+        return *out ? STEP_DONE : call_blame(call, "out ");
+    }
+    if (id->given && (id->number == 0 || id->number >= WIRE_FIRST_DAEMON_ID))
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "out must be a buffer, or a free id from 1 to %" PRIu32 ", not %" PRIu64,
+                         WIRE_FIRST_DAEMON_ID - 1, id->number);
+    return session_reserve(session, (uint32_t)id->number, &buffer_type);
+}
+
+static Step launch(Call *call, const Texture *texture, Sampling sampling, Buffer *coordinates,
+                   Buffer *out)
+{
+    static const char *const names[] = {"sample_1d", "sample_2d", "sample_3d"};
+    const ImageFormat *format = texture_format(texture);
+    Kernel *kernel;
+    TRY(builtin_kernel(call->session, texture_cl, "", names[format->dimensions - 1], &kernel));
+
+    uint64_t count = coordinates->layout.count / format->dimensions;
+    _Alignas(16) uint32_t size[4] = {format->extents[0], format->extents[1], format->extents[2]};
+    int32_t channels = format->channels, address = sampling.address, linear = sampling.is_linear,
+            normalized = sampling.is_normalized;
+    Command command;
+    command_init(&command, call->session);
+    Argument arguments[] = {
+        ARGUMENT_BOUND(command_use(&command, texture->image, ACCESS_READ)),
+        ARGUMENT_BOUND(command_use(&command, coordinates, ACCESS_READ)),
+        ARGUMENT_BOUND(command_use(&command, out, ACCESS_REPLACE)),
+        ARGUMENT_OF(count),
+        ARGUMENT_OF(size),
+        ARGUMENT_OF(channels),
+        ARGUMENT_OF(address),
+        ARGUMENT_OF(linear),
+        ARGUMENT_OF(normalized),
+    };
+    uint64_t group = min_u64(GROUP_SIZE, kernel->limits.max_group_size);
+    Grid grid = {.dimensions = 1, .global = {round_up(count, group)}, .local = {group}};
+    TRY(command_begin(&command));
+    command.wants_fence = call->answer_is_near;
+    TRY(command_launch(&command, kernel, arguments, &grid));
+    return command_end(&command);
+}
+
+#define SAMPLE_ARGUMENTS(X)                                                                        \
+    X(texture, TEXTURE, REQUIRED)                                                                  \
+    X(coordinates, BUFFER, REQUIRED) X(out, COUNT, OPTIONAL) SAMPLING_ARGUMENTS(X)
+
+METHOD(texture_sample, "texture.sample", SAMPLE_ARGUMENTS, 0)
+{
+    const Texture *texture = args->texture.object;
+    Buffer *coordinates = args->coordinates.object, *existing;
+    Sampling sampling = texture->sampling;
+    Shape shape;
+    Layout layout;
+    TRY(sampling_override(call, &args->address, &args->filter, &args->normalized, &sampling));
+    TRY(shape_output(call, texture_format(texture), &coordinates->layout, &shape));
+    REQUIRE(layout_init(&layout, call->engine, DTYPE_F32, &shape, call->error));
+    TRY(find_output(call, &args->out, &existing));
+
+    Buffer *out = existing;
+    TRY(existing ? check_output(call, existing, &layout, coordinates)
+                 : session_draft_buffer(call->session, DTYPE_F32, &shape, &out));
+    if (layout.count)
+        TRY(launch(call, texture, sampling, coordinates, out));
+    if (existing)
+        buffer_describe(call, args->out.number, out);
+    else
+        buffer_register(call, args->out.number, out);
+    return STEP_DONE;
+}

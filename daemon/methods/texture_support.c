@@ -1,0 +1,64 @@
+#include "daemon/methods/texture_support.h"
+
+#include "daemon/methods/buffer_support.h"
+
+static const char *const address_names[] = {[ADDRESS_CLAMP] = "clamp",
+                                            [ADDRESS_WRAP] = "wrap",
+                                            [ADDRESS_MIRROR] = "mirror",
+                                            [ADDRESS_BORDER] = "border",
+                                            NULL};
+static const char *const filter_names[] = {"point", "linear", NULL};
+
+Step sampling_override(Call *call, const Arg *address, const Arg *filter, const Arg *normalized,
+                       Sampling *sampling)
+{
+    unsigned index;
+    if (address->given) {
+        TRY(arg_choice(call, "address", address, address_names, &index));
+        sampling->address = (AddressMode)index;
+    }
+    if (filter->given) {
+        TRY(arg_choice(call, "filter", filter, filter_names, &index));
+        sampling->is_linear = index;
+    }
+    if (normalized->given)
+        sampling->is_normalized = normalized->number;
+    return STEP_DONE;
+}
+
+Step sampling_from_value(Call *call, const Value *value, Sampling *sampling)
+{
+    /* The map is checked as a method's arguments are. */
+    static const ArgSpec specs[] = {SAMPLING_ARGUMENTS(METHOD_ARG_SPEC)
+                                        METHOD_ARG_SPEC(queue, COUNT, OPTIONAL)};
+    static const Method modes = {
+        .name = "a sampler", .arguments = specs, .argument_count = COUNT_OF(specs)};
+
+    if (value_is_number(value)) {
+        uint64_t id;
+        const Texture *texture = value_to_u64(value, &id, call->error)
+                                     ? session_find(call->session, id, &texture_type, call->error)
+                                     : NULL;
+        if (!texture)
+            return call_blame(call, "texture ");
+        *sampling = texture->sampling;
+        return STEP_DONE;
+    }
+    /* Lua and PHP cannot tell an empty array from an empty map. */
+    bool is_empty = value_is_array(value) && value->via.array.size == 0;
+    if (!is_empty && !value_is_map(value))
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "give a texture's id or a map of address, filter and normalized, not %s",
+                         value_describe(value).chars);
+    Arg args[COUNT_OF(specs)];
+    TRY(method_parse_arguments(&modes, call, is_empty ? NULL : value, args));
+    *sampling = (Sampling){0};
+    return sampling_override(call, &args[0], &args[1], &args[2], sampling);
+}
+
+void sampling_write(Sampling sampling, MapWriter *map)
+{
+    writer_string(map_key(map, "address"), address_names[sampling.address]);
+    writer_string(map_key(map, "filter"), filter_names[sampling.is_linear]);
+    writer_bool(map_key(map, "normalized"), sampling.is_normalized);
+}
