@@ -22,6 +22,8 @@ add_library(clmux_objects OBJECT
   span.c
   staging.c
   stream.c
+  texture.c
+  texture_transfer.c
   transfer.c
   tree.c
   view.c

@@ -1,5 +1,6 @@
 #include "client/c/argument.h"
 
+#include "client/c/texture.h"
 #include "proto/element.h"
 
 #define VECTOR_WIDTH_MAX 16
@@ -29,6 +30,10 @@ clmux_status argument_check(clmux_connection *connection, const clmux_arg *arg)
         return CLMUX_OK;
     case CLMUX_ARG_BUFFER:
         return handle_check(connection, arg->as.pointer, HANDLE_BUFFER, "the buffer");
+    case CLMUX_ARG_TEXTURE:
+        return handle_check(connection, arg->as.pointer, HANDLE_TEXTURE, "the texture");
+    case CLMUX_ARG_SAMPLER:
+        return sampler_check(connection, arg->as.pointer);
     case CLMUX_ARG_VECTOR:
         if (!clmux_dtype_size(arg->dtype) || arg->size == 0 || arg->size > VECTOR_WIDTH_MAX)
             return connection_fail(connection, CLMUX_INVALID_ARGUMENT,
@@ -65,6 +70,14 @@ void argument_write(const clmux_arg *arg, Writer *writer)
     case CLMUX_ARG_BUFFER:
         writer_u64(tagged(writer, "buffer"), clmux_buffer_id(arg->as.pointer));
         break;
+    case CLMUX_ARG_TEXTURE:
+        writer_u64(tagged(writer, "texture"), clmux_texture_id(arg->as.pointer));
+        break;
+    case CLMUX_ARG_SAMPLER: {
+        MapWriter modes = map_begin(tagged(writer, "sampler"));
+        sampler_write(arg->as.pointer, &modes);
+        break;
+    }
     case CLMUX_ARG_INT:
         writer_i64(writer, arg->as.i64);
         break;

@@ -5,8 +5,10 @@
 #include "client/c/rpc.h"
 #include "proto/checked.h"
 
-static const char *const kind_names[] = {
-    [HANDLE_BUFFER] = "a buffer", [HANDLE_SHM] = "shared memory", [HANDLE_PROGRAM] = "a program"};
+static const char *const kind_names[] = {[HANDLE_BUFFER] = "a buffer",
+                                         [HANDLE_SHM] = "shared memory",
+                                         [HANDLE_PROGRAM] = "a program",
+                                         [HANDLE_TEXTURE] = "a texture"};
 
 /* 0 if memory ran out. */
 static uint32_t take_id(HandleSet *set)

@@ -1,4 +1,4 @@
-/* What buffers, programs and shared memory have in common: an id, and a place in their
+/* What buffers, textures, programs and shared memory have in common: an id, and a place in their
  * connection's list. A Handle is the first member of each. */
 #pragma once
 
@@ -11,6 +11,7 @@ typedef enum {
     HANDLE_BUFFER,
     HANDLE_SHM,
     HANDLE_PROGRAM,
+    HANDLE_TEXTURE,
 } HandleKind;
 
 typedef struct Handle Handle;

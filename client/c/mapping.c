@@ -1,8 +1,11 @@
 #include "client/c/mapping.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "proto/checked.h"
 
 static void unmap(Handle *handle)
 {
@@ -48,5 +51,19 @@ clmux_status mapping_attach(clmux_shm *shm, MappingUse use, Failure *failure)
         madvise(data, bytes, MADV_DONTFORK);
     shm->data = data;
     shm->use = use;
+    return CLMUX_OK;
+}
+
+clmux_status mapping_check_range(clmux_connection *connection, const clmux_shm *shm,
+                                 size_t shm_offset, uint64_t bytes)
+{
+    clmux_status status = handle_check(connection, shm, HANDLE_SHM, "shm");
+    if (status)
+        return status;
+    if (!range_fits(shm_offset, bytes, shm->handle.bytes))
+        return connection_fail(connection, CLMUX_OUT_OF_RANGE,
+                               "%" PRIu64 " bytes at shm_offset %zu pass the end of shm, which has "
+                               "%" PRIu64,
+                               bytes, shm_offset, shm->handle.bytes);
     return CLMUX_OK;
 }

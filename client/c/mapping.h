@@ -18,3 +18,7 @@ struct clmux_shm {
 clmux_shm *mapping_new(clmux_connection *connection, uint64_t bytes);
 void mapping_write_arguments(const clmux_shm *shm, Writer *writer);
 clmux_status mapping_attach(clmux_shm *shm, MappingUse use, Failure *failure);
+
+/* Whether the caller's `shm` can be used, and has `bytes` at this offset. */
+clmux_status mapping_check_range(clmux_connection *connection, const clmux_shm *shm,
+                                 size_t shm_offset, uint64_t bytes);

@@ -1,11 +1,8 @@
 /* Shared memory that the caller manages. */
-#include <inttypes.h>
-
 #include "client/c/buffer.h"
 #include "client/c/mapping.h"
 #include "client/c/staging.h"
 #include "client/c/transfer.h"
-#include "proto/checked.h"
 
 clmux_status clmux_shm_create(clmux_connection *connection, size_t bytes, clmux_shm **shm)
 {
@@ -58,14 +55,7 @@ static clmux_status enter(clmux_connection *connection, Span span, const clmux_s
                           size_t shm_offset)
 {
     clmux_status status = span_enter(connection, span, "buffer");
-    if (status || (status = handle_check(connection, shm, HANDLE_SHM, "shm")))
-        return status;
-    if (!range_fits(shm_offset, span_bytes(span), shm->handle.bytes))
-        return connection_fail(connection, CLMUX_OUT_OF_RANGE,
-                               "%" PRIu64 " bytes at shm_offset %zu pass the end of shm, which has "
-                               "%" PRIu64,
-                               span_bytes(span), shm_offset, shm->handle.bytes);
-    return CLMUX_OK;
+    return status ? status : mapping_check_range(connection, shm, shm_offset, span_bytes(span));
 }
 
 clmux_status clmux_buffer_write_shm(clmux_connection *connection, clmux_buffer *buffer,

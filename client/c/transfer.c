@@ -18,7 +18,7 @@
 #define DEVICE_SLOTS (COPIER_SLOTS / 2)
 #define SLOT_BYTES_MIN (STAGING_BYTES_MIN / COPIER_SLOTS)
 
-static uint64_t inline_chunk_bytes(const clmux_connection *connection)
+uint64_t transfer_inline_chunk_bytes(const clmux_connection *connection)
 {
     uint64_t bytes = min_u64(INLINE_CHUNK_BYTES, connection->limits.inline_bytes);
     return max_u64(bytes / DTYPE_SIZE_MAX, 1) * DTYPE_SIZE_MAX;
@@ -26,7 +26,7 @@ static uint64_t inline_chunk_bytes(const clmux_connection *connection)
 
 bool transfer_is_small(const clmux_connection *connection, uint64_t bytes)
 {
-    return bytes <= min_u64(SMALL_BYTES, inline_chunk_bytes(connection));
+    return bytes <= min_u64(SMALL_BYTES, transfer_inline_chunk_bytes(connection));
 }
 
 static clmux_status write_inline(clmux_connection *connection, Span span, const char *data,
@@ -49,20 +49,26 @@ static clmux_status ask_inline(clmux_connection *connection, Span part)
     return rpc_queue(connection);
 }
 
+clmux_status transfer_take_data(clmux_connection *connection, const Value *answer, char *array,
+                                uint64_t bytes)
+{
+    const Value *found = value_find(answer, "data");
+    Text data;
+    if (!found || !value_get_text(found, &data) || data.length != bytes)
+        return rpc_reject_answer(connection);
+    if (bytes)
+        memcpy(array, data.chars, bytes);
+    return CLMUX_OK;
+}
+
 static clmux_status take_inline(clmux_connection *connection, Span part, char *data, uint64_t start)
 {
     const Value *answer;
     clmux_status status = rpc_await(connection, &answer);
     if (status)
         return status;
-    const Value *found = value_find(answer, "data");
-    Text bytes;
-    if (!found || !value_get_text(found, &bytes) || bytes.length != span_bytes(part))
-        return rpc_reject_answer(connection);
-    if (bytes.length)
-        memcpy(data + start, bytes.chars, bytes.length);
     buffer_note_version(part.buffer, answer);
-    return CLMUX_OK;
+    return transfer_take_data(connection, answer, start ? data + start : data, span_bytes(part));
 }
 
 /* An empty span makes a request too, since a read always waits for what came before it. */
@@ -213,7 +219,7 @@ static clmux_status move(Span span, CopyJob job)
         if (connection->staging)
             return move_staged(connection, span, job);
     }
-    return move_inline(connection, span, job, inline_chunk_bytes(connection));
+    return move_inline(connection, span, job, transfer_inline_chunk_bytes(connection));
 }
 
 clmux_status transfer_write(Span span, const void *data)

@@ -9,6 +9,7 @@ add_executable(test_client
   test_failure.c
   test_memory.c
   test_peer.c
+  test_texture.c
   test_transfer.c
 )
 target_include_directories(test_client PRIVATE "${PROJECT_SOURCE_DIR}")

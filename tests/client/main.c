@@ -26,6 +26,7 @@ int main(int argc, char **argv)
     failures += run_buffer_tests();
     failures += run_dispatch_tests();
     failures += run_failure_tests();
+    failures += run_texture_tests();
     failures += run_transfer_tests();
     failures += run_memory_tests();
     failures += run_peer_tests();

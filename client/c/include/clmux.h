@@ -49,6 +49,7 @@ extern "C" {
 typedef struct clmux_connection clmux_connection;
 typedef struct clmux_buffer clmux_buffer;
 typedef struct clmux_shm clmux_shm;
+typedef struct clmux_texture clmux_texture;
 typedef struct clmux_program clmux_program;
 typedef struct clmux_value clmux_value;
 
@@ -342,6 +343,89 @@ CLMUX_CHECKED clmux_status clmux_buffer_read_shm(clmux_connection *connection, c
 /* Unmaps at once; earlier commands that use the memory still run. Accepts NULL. Queued. */
 CLMUX_API void clmux_shm_free(clmux_shm *shm);
 
+/* ---- Textures -------------------------------------------------------------------------------- */
+
+typedef enum clmux_address {
+    CLMUX_ADDRESS_CLAMP = 0,
+    CLMUX_ADDRESS_WRAP = 1,
+    CLMUX_ADDRESS_MIRROR = 2,
+    CLMUX_ADDRESS_BORDER = 3 /* zero outside */
+} clmux_address;
+
+typedef enum clmux_filter {
+    CLMUX_FILTER_POINT = 0,
+    CLMUX_FILTER_LINEAR = 1
+} clmux_filter;
+
+typedef struct clmux_sampler {
+    clmux_address address;
+    clmux_filter filter;
+    bool normalized; /* coordinates run from 0 to 1, not in texels with their centres at +0.5 */
+} clmux_sampler;
+
+typedef struct clmux_texture_spec {
+    clmux_dtype dtype;     /* CLMUX_U8, CLMUX_F16 or CLMUX_F32 */
+    size_t rank;           /* 1 to 3 */
+    uint64_t shape[3];     /* row-major: {width}, {height, width} or {depth, height, width} */
+    size_t channels;       /* 1, 2 or 4, which lie together in arrays */
+    clmux_sampler sampler; /* the default for clmux_texture_sample() */
+} clmux_texture_spec;
+
+/* A part of a texture, in texels and in the order of its shape. A NULL box means all of it. */
+typedef struct clmux_box {
+    uint64_t offset[3];
+    uint64_t shape[3];
+} clmux_box;
+
+/* A texture that holds `data`, or zeros if that is NULL. Waits. */
+CLMUX_CHECKED clmux_status clmux_texture_create(clmux_connection *connection,
+                                                const clmux_texture_spec *spec, const void *data,
+                                                clmux_texture **texture);
+
+/* `data` holds just the box. Queued, though a large write waits. */
+CLMUX_CHECKED clmux_status clmux_texture_write(clmux_connection *connection, clmux_texture *texture,
+                                               const clmux_box *box, const void *data);
+
+/* Waits. */
+CLMUX_CHECKED clmux_status clmux_texture_read(clmux_connection *connection, clmux_texture *texture,
+                                              const clmux_box *box, void *data);
+
+/* From and into a buffer of the texture's dtype and exactly the box's count. Queued. */
+CLMUX_CHECKED clmux_status clmux_texture_write_buffer(clmux_connection *connection,
+                                                      clmux_texture *texture, const clmux_box *box,
+                                                      clmux_buffer *buffer);
+CLMUX_CHECKED clmux_status clmux_texture_read_buffer(clmux_connection *connection,
+                                                     clmux_texture *texture, const clmux_box *box,
+                                                     clmux_buffer *buffer);
+
+/* As for buffers: the write is queued, and the read waits. */
+CLMUX_CHECKED clmux_status clmux_texture_write_shm(clmux_connection *connection,
+                                                   clmux_texture *texture, const clmux_box *box,
+                                                   clmux_shm *shm, size_t shm_offset);
+CLMUX_CHECKED clmux_status clmux_texture_read_shm(clmux_connection *connection,
+                                                  clmux_texture *texture, const clmux_box *box,
+                                                  clmux_shm *shm, size_t shm_offset);
+
+/* Looks up the points of an f32 buffer, whose last extent is (x, y) or (x, y, z) unless the texture
+ * is 1-D. Creates an f32 buffer of the points' shape, followed by the channels if there are
+ * several. A NULL `sampler` means the texture's own. Waits. */
+CLMUX_CHECKED clmux_status clmux_texture_sample(clmux_connection *connection,
+                                                clmux_texture *texture,
+                                                const clmux_sampler *sampler,
+                                                clmux_buffer *coordinates, clmux_buffer **out);
+
+/* The same into a buffer of that shape. Queued. */
+CLMUX_CHECKED clmux_status clmux_texture_sample_into(clmux_connection *connection,
+                                                     clmux_texture *texture,
+                                                     const clmux_sampler *sampler,
+                                                     clmux_buffer *coordinates, clmux_buffer *out);
+
+/* What the texture was created with. Owned by the texture; NULL for NULL. */
+CLMUX_API const clmux_texture_spec *clmux_texture_get_spec(const clmux_texture *texture);
+
+/* Earlier commands that use the texture still run. Accepts NULL. Queued. */
+CLMUX_API void clmux_texture_free(clmux_texture *texture);
+
 /* ---- Programs -------------------------------------------------------------------------------- */
 
 /* Compiles OpenCL C, unless the daemon has it cached. `options` may be NULL. Waits. */
@@ -370,6 +454,8 @@ typedef enum clmux_arg_kind {
     CLMUX_ARG_VECTOR = 5,
     CLMUX_ARG_BYTES = 6,
     CLMUX_ARG_LOCAL = 7,
+    CLMUX_ARG_TEXTURE = 8,
+    CLMUX_ARG_SAMPLER = 9,
     CLMUX_ARG_BOOL = 16,
     CLMUX_ARG_STRING = 17,
     CLMUX_ARG_STRINGS = 18
@@ -435,6 +521,20 @@ static inline clmux_arg clmux_arg_bytes(const void *bytes, size_t size)
 static inline clmux_arg clmux_arg_local(size_t bytes)
 {
     clmux_arg arg = {CLMUX_ARG_LOCAL, CLMUX_U8, bytes, {NULL}};
+    return arg;
+}
+
+/* For an `image1d_t`, `image2d_t` or `image3d_t`. */
+static inline clmux_arg clmux_arg_texture(clmux_texture *texture)
+{
+    clmux_arg arg = {CLMUX_ARG_TEXTURE, CLMUX_U8, 0, {texture}};
+    return arg;
+}
+
+/* For a `sampler_t`. There, wrap and mirror need normalized coordinates. */
+static inline clmux_arg clmux_arg_sampler(const clmux_sampler *sampler)
+{
+    clmux_arg arg = {CLMUX_ARG_SAMPLER, CLMUX_U8, 0, {sampler}};
     return arg;
 }
 
@@ -544,6 +644,7 @@ CLMUX_CHECKED clmux_status clmux_notify(clmux_connection *connection, const char
 /* The ids by which such calls name the library's objects. 0 for NULL. */
 CLMUX_API uint32_t clmux_buffer_id(const clmux_buffer *buffer);
 CLMUX_API uint32_t clmux_shm_id(const clmux_shm *shm);
+CLMUX_API uint32_t clmux_texture_id(const clmux_texture *texture);
 CLMUX_API uint32_t clmux_program_id(const clmux_program *program);
 
 #ifdef __cplusplus
