@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/core/access.h"
 #include "proto/element.h"
 
 Step range_resolve(Call *call, const Buffer *buffer, const char *prefix, uint64_t offset,
@@ -40,6 +41,22 @@ Step arg_choice(Call *call, const char *name, const Arg *arg, const char *const 
                     choices[i]);
     return call_fail(call, ERROR_INVALID_ARGUMENT, "%s must be %s, not %s", name, listed,
                      text_quote(arg->text).chars);
+}
+
+Step arg_out(Call *call, const Arg *id, Buffer **out)
+{
+    Session *session = call->session;
+    *out = NULL;
+    if (id->given && table_find(&session->objects, id->number)) {
+        if (!(*out = session_find(session, id->number, &buffer_type, call->error)))
+            return call_blame(call, "out ");
+        return access_check(session, (*out)->storage, true);
+    }
+    if (id->given && (id->number == 0 || id->number >= WIRE_FIRST_DAEMON_ID))
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "out must be a buffer, or a free id from 1 to %" PRIu32 ", not %" PRIu64,
+                         WIRE_FIRST_DAEMON_ID - 1, id->number);
+    return session_reserve(session, (uint32_t)id->number, &buffer_type);
 }
 
 Step data_count(Call *call, const Value *data, Dtype dtype, uint64_t *count)

@@ -24,6 +24,9 @@ Step arg_shape(Call *call, const Arg *arg, Shape *shape);
 Step arg_choice(Call *call, const char *name, const Arg *arg, const char *const *choices,
                 unsigned *index);
 
+/* The writable buffer that an `out` names, or NULL if it is to be created, which then will work. */
+Step arg_out(Call *call, const Arg *id, Buffer **out);
+
 /* The number of elements in a `data` argument. */
 Step data_count(Call *call, const Value *data, Dtype dtype, uint64_t *count);
 /* Gets `bytes` of counted data into memory that the device can copy from. */

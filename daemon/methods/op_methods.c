@@ -1,6 +1,4 @@
 /* op and op.list */
-#include <inttypes.h>
-
 #include "daemon/core/transfer.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
@@ -10,23 +8,6 @@
 
 /* Beyond any stage of an operation's own. */
 #define STAGE_COPYING_BACK UINT64_MAX
-
-/* Leaves `out` NULL if it is to be created. */
-static Step find_out(Call *call, const Arg *id, Buffer **out)
-{
-    Session *session = call->session;
-    *out = NULL;
-    if (id->given && table_find(&session->objects, id->number)) {
-        if (!(*out = session_find(session, id->number, &buffer_type, call->error)))
-            return call_blame(call, "out ");
-        return access_check(session, (*out)->storage, true);
-    }
-    if (id->given && (id->number == 0 || id->number >= WIRE_FIRST_DAEMON_ID))
-        return call_fail(call, ERROR_INVALID_ARGUMENT,
-                         "out must be a buffer, or a free id from 1 to %" PRIu32 ", not %" PRIu64,
-                         WIRE_FIRST_DAEMON_ID - 1, id->number);
-    return session_reserve(session, (uint32_t)id->number, &buffer_type);
-}
 
 static Step check_out(const OpCall *op, const Layout *out)
 {
@@ -88,7 +69,7 @@ METHOD(op, "op", OP_ARGUMENTS, 0)
         return call_fail(call, ERROR_NOT_FOUND, "there is no operation %s; op.list names them",
                          text_quote(args->name.text).chars);
     Buffer *existing;
-    Step step = find_out(call, &args->out, &existing);
+    Step step = arg_out(call, &args->out, &existing);
     if (step == STEP_DONE)
         step = perform(&op, args->in.given, args->params.given, existing);
     if (step == STEP_FAILED)

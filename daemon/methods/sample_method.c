@@ -3,6 +3,7 @@
 
 #include "daemon/core/builtin.h"
 #include "daemon/core/command.h"
+#include "daemon/core/transfer.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
 #include "daemon/methods/texture_support.h"
@@ -36,39 +37,22 @@ static Step shape_output(Call *call, const ImageFormat *format, const Layout *co
     return STEP_DONE;
 }
 
-static Step check_output(Call *call, const Buffer *out, const Layout *wanted,
-                         const Buffer *coordinates)
+static Step check_output(Call *call, const Layout *out, const Shape *shape)
 {
-    const Layout *layout = &out->layout;
-    if (layout->dtype != DTYPE_F32)
+    if (out->dtype != DTYPE_F32)
         return call_fail(call, ERROR_TYPE_MISMATCH, "out must hold f32, not %s",
-                         dtype_name(layout->dtype));
-    if (layout->count != wanted->count)
+                         dtype_name(out->dtype));
+    if (!shape_equal(&out->shape, shape))
         return call_fail(call, ERROR_INVALID_ARGUMENT, "out has the shape %s, but the output is %s",
-                         shape_describe(&layout->shape).chars,
-                         shape_describe(&wanted->shape).chars);
-    bool is_in_place =
-        layout->offset == coordinates->layout.offset && layout->bytes == coordinates->layout.bytes;
-    if (buffers_overlap(out, coordinates) && !is_in_place)
-        return call_fail(call, ERROR_INVALID_ARGUMENT,
-                         "out overlaps a part of coordinates; use the same elements, or others");
-    return access_check(call->session, out->storage, true);
+                         shape_describe(&out->shape).chars, shape_describe(shape).chars);
+    return STEP_DONE;
 }
 
-/* Leaves `out` NULL if the id is absent or free, and then makes sure that it can be taken. */
-static Step find_output(Call *call, const Arg *id, Buffer **out)
+/* Writing in place is harmless, since each work-item reads its own point first. */
+static bool would_clobber(const Buffer *out, const Buffer *coordinates)
 {
-    Session *session = call->session;
-    *out = NULL;
-    if (table_find(&session->objects, id->number)) {
-        *out = session_find(session, id->number, &buffer_type, call->error);
-        return *out ? STEP_DONE : call_blame(call, "out ");
-    }
-    if (id->given && (id->number == 0 || id->number >= WIRE_FIRST_DAEMON_ID))
-        return call_fail(call, ERROR_INVALID_ARGUMENT,
-                         "out must be a buffer, or a free id from 1 to %" PRIu32 ", not %" PRIu64,
-                         WIRE_FIRST_DAEMON_ID - 1, id->number);
-    return session_reserve(session, (uint32_t)id->number, &buffer_type);
+    return buffers_overlap(out, coordinates) && (out->layout.offset != coordinates->layout.offset ||
+                                                 out->layout.bytes != coordinates->layout.bytes);
 }
 
 static Step launch(Call *call, const Texture *texture, Sampling sampling, Buffer *coordinates,
@@ -110,24 +94,28 @@ static Step launch(Call *call, const Texture *texture, Sampling sampling, Buffer
 
 METHOD(texture_sample, "texture.sample", SAMPLE_ARGUMENTS, 0)
 {
+    Session *session = call->session;
     const Texture *texture = args->texture.object;
     Buffer *coordinates = args->coordinates.object, *existing;
     Sampling sampling = texture->sampling;
     Shape shape;
-    Layout layout;
     TRY(sampling_override(call, &args->address, &args->filter, &args->normalized, &sampling));
     TRY(shape_output(call, texture_format(texture), &coordinates->layout, &shape));
-    REQUIRE(layout_init(&layout, call->engine, DTYPE_F32, &shape, call->error));
-    TRY(find_output(call, &args->out, &existing));
+    TRY(arg_out(call, &args->out, &existing));
+    if (existing)
+        TRY(check_output(call, &existing->layout, &shape));
 
     Buffer *out = existing;
-    TRY(existing ? check_output(call, existing, &layout, coordinates)
-                 : session_draft_buffer(call->session, DTYPE_F32, &shape, &out));
-    if (layout.count)
+    if (!existing || would_clobber(existing, coordinates))
+        TRY(session_draft_buffer(session, DTYPE_F32, &shape, &out));
+    if (out->layout.count && session->stage == 0)
         TRY(launch(call, texture, sampling, coordinates, out));
-    if (existing)
-        buffer_describe(call, args->out.number, out);
-    else
+    session->stage = 1;
+    if (!existing) {
         buffer_register(call, args->out.number, out);
-    return STEP_DONE;
+        return STEP_DONE;
+    }
+    buffer_describe(call, args->out.number, existing);
+    return out == existing ? STEP_DONE
+                           : transfer_copy(session, existing, 0, out, 0, out->layout.bytes);
 }

@@ -106,8 +106,11 @@ def test_outputs(client):
     assert run(client.create("f32", [0, 4]))["shape"] == [0, 4]
 
     head, tail = (client.call("buffer.view", src=whole, offset=i, count=3)["id"] for i in (0, 2))
+    client.call("buffer.write", id=head, data=[0, 1, 2])
+    run(head, out=tail)
+    assert client.values(whole) == [0, 1, 5, 6, 7]
+
     for code, word, arguments in [
-        ("invalid_argument", "overlaps", dict(coordinates=head, out=tail)),
         ("invalid_argument", "[5]", dict(out=whole)),
         ("invalid_argument", "free id", dict(out=0)),
         ("type_mismatch", "f64", dict(out=client.create("f64", 3))),
