@@ -12,6 +12,7 @@ add_library(clmux_objects OBJECT
   failure.c
   handle.c
   host.c
+  inquest.c
   mapping.c
   names.c
   op.c

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "client/c/host.h"
+#include "client/c/inquest.h"
 
 /* Enough for the system call to vanish in the cost, and little enough for an early start. */
 #define BATCH_BYTES KIB(16)
@@ -44,12 +45,16 @@ static clmux_status end_over(clmux_connection *connection, StreamStatus cause)
 {
     if (cause == STREAM_GARBLED)
         return rpc_reject_answer(connection);
-    if (cause == STREAM_NO_MEMORY)
+    if (cause == STREAM_NO_MEMORY) {
         connection_no_memory(connection);
-    else
-        failure_format(&connection->failure, CLMUX_DISCONNECTED,
-                       "the daemon closed the connection: it stopped, or its worker died, as it "
-                       "does when a kernel crashes; see its log and connect again");
+        return connection_end(connection);
+    }
+    failure_format(&connection->failure, CLMUX_DISCONNECTED,
+                   "the daemon closed the connection, as it does when it stops; see its log and "
+                   "connect again");
+    inquest_hold(&connection->address,
+                 clmux_value_uint(clmux_value_get(connection->info, "worker_pid")),
+                 &connection->failure);
     return connection_end(connection);
 }
 

@@ -9,6 +9,7 @@ static void print_totals(const clmux_value *status)
     printf("daemon    clmuxd %s, pid %" PRIu64 ", up %" PRIu64 ":%02u:%02u\n",
            field_text(status, "daemon.version").chars, field_number(status, "daemon.pid"),
            uptime / 3600, (unsigned)(uptime / 60 % 60), (unsigned)(uptime % 60));
+    printf("health    %s\n", field_text(status, "health").chars);
     printf("device    %" PRIu64 ": %s\n", field_number(status, "device.index"),
            field_text(status, "device.name").chars);
     printf("memory    %s live, %s at the peak, %s cached\n",
@@ -34,14 +35,58 @@ static void print_client(const clmux_value *client)
            field_text(client, "name").chars);
 }
 
+static void print_clients(const clmux_value *clients)
+{
+    printf("%8s %10s %10s %8s %10s %12s  %-8s  %s\n", "PID", "BUFFERS", "SHM", "OBJECTS",
+           "COMMANDS", "DEVICE TIME", "WORKER", "NAME");
+    for (size_t i = 0; i < clmux_value_length(clients); i++)
+        print_client(clmux_value_at(clients, i));
+}
+
+static void print_workers(const clmux_value *workers)
+{
+    printf("\n%8s %10s %10s %8s  %-8s  %s\n", "WORKER", "UID", "DEVICE", "CLIENTS", "KIND",
+           "STATE");
+    for (size_t i = 0; i < clmux_value_length(workers); i++) {
+        const clmux_value *worker = clmux_value_at(workers, i);
+        printf("%8" PRIu64 " %10" PRIu64 " %10" PRIu64 " %8" PRIu64 "  %-8s  %s\n",
+               field_number(worker, "pid"), field_number(worker, "uid"),
+               field_number(worker, "device"), field_number(worker, "connections"),
+               field_flag(worker, "isolated") ? "isolated" : "shared",
+               field_text(worker, "state").chars);
+    }
+}
+
+static void print_fault(const clmux_value *fault)
+{
+    printf("  %.0f s ago, worker %" PRIu64 " of uid %" PRIu64 ": %s",
+           clmux_value_float(clmux_value_get(fault, "age_seconds")),
+           field_number(fault, "worker_pid"), field_number(fault, "uid"),
+           field_text(fault, "cause").chars);
+    if (field_text(fault, "kernel").chars[0])
+        printf("; suspect: pid %" PRIu64 ", kernel %s", field_number(fault, "client_pid"),
+               field_text(fault, "kernel").chars);
+    putchar('\n');
+}
+
 static void print_status(const clmux_value *status)
 {
     print_totals(status);
-    printf("\n%8s %10s %10s %8s %10s %12s  %-8s  %s\n", "PID", "BUFFERS", "SHM", "OBJECTS",
-           "COMMANDS", "DEVICE TIME", "WORKER", "NAME");
-    const clmux_value *clients = clmux_value_get(status, "clients");
-    for (size_t i = 0; i < clmux_value_length(clients); i++)
-        print_client(clmux_value_at(clients, i));
+    const clmux_value *faults = clmux_value_get(status, "faults");
+    if (clmux_value_length(faults))
+        puts("\nRecent faults:");
+    for (size_t i = 0; i < clmux_value_length(faults); i++)
+        print_fault(clmux_value_at(faults, i));
+    print_workers(clmux_value_get(status, "workers"));
+    putchar('\n');
+    print_clients(clmux_value_get(status, "clients"));
+
+    const clmux_value *others = clmux_value_get(status, "other_users");
+    for (size_t i = 0; i < clmux_value_length(others); i++) {
+        const clmux_value *user = clmux_value_at(others, i);
+        printf("\nClients of uid %" PRIu64 ":\n", field_number(user, "uid"));
+        print_clients(clmux_value_get(user, "clients"));
+    }
 }
 
 ExitCode command_status(const Invocation *invocation)

@@ -35,7 +35,10 @@ static bool send_packet(int fd, ControlType type, const void *body, const Descri
 {
     uint32_t tag = type;
     struct iovec parts[] = {{&tag, sizeof tag}, {(void *)body, body_sizes[type]}};
-    return descriptors_send(fd, parts, 2, fds) >= 0;
+    if (descriptors_send(fd, parts, 2, fds) >= 0)
+        return true;
+    /* The system limits a user's descriptors in transit. The receiver copes with their absence. */
+    return errno == ETOOMANYREFS && descriptors_send(fd, parts, 2, &(Descriptors){0}) >= 0;
 }
 
 /* On failure, errno is EAGAIN exactly if nothing has arrived yet. */

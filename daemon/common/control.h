@@ -6,6 +6,7 @@
 
 #include "daemon/common/counters.h"
 #include "daemon/common/device_info.h"
+#include "daemon/common/log.h"
 #include "daemon/common/report.h"
 #include "daemon/common/settings.h"
 
@@ -37,6 +38,17 @@ typedef struct {
     uint32_t length;
     char received[WIRE_HELLO_BYTES]; /* what the supervisor has already read from the socket */
 } ControlClient;
+
+typedef enum {
+    PULSE_ASLEEP, /* no more pulses until something happens */
+    PULSE_AWAKE,
+    PULSE_COMPUTING,
+} PulseState;
+
+typedef struct {
+    uint32_t level; /* a LogLevel */
+    char text[LOG_LINE_BYTES];
+} ControlLog;
 
 typedef struct {
     char cause[256];
@@ -108,6 +120,10 @@ typedef struct {
     X(FAULT, fault)             /* worker: why it is about to exit */                              \
     X(CLIENT, client)           /* supervisor: serve this connection */                            \
     X(ADOPTED, token)           /* worker: has taken the oldest connection sent to it */           \
+    X(DECLINED, token)          /* worker: has no descriptors for that connection */               \
+    X(PULSE, token)             /* worker: a PulseState */                                         \
+    X(UNUSED, token)            /* worker: has held nothing for --worker-idle */                   \
+    X(LOG, log)                 /* worker: a line for the log */                                   \
     X(CLOSED, token)            /* worker: a connection has ended */                               \
     X(BUDGET_ASK, budget)       /* worker: needs more; one ask of a kind at a time */              \
     X(BUDGET_GRANT, budget)     /* supervisor: the answer; 0 bytes is a refusal */                 \
@@ -139,6 +155,7 @@ typedef union {
     ControlBudget budget;
     ControlClients clients;
     ControlReport report;
+    ControlLog log;
     Counters counters;
     ControlStanding standing;
     ControlPastFault past_fault;

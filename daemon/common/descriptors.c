@@ -1,6 +1,8 @@
 #include "daemon/common/descriptors.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 typedef union {
@@ -48,4 +50,19 @@ void descriptors_close(Descriptors *descriptors)
 {
     while (descriptors->count)
         close(descriptors->fds[--descriptors->count]);
+}
+
+bool descriptor_is_reserved(int fd, unsigned reserve)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + reserve >= limit.rlim_cur;
+}
+
+int descriptor_for_client(int fd)
+{
+    if (fd < 0 || !descriptor_is_reserved(fd, 2 * DESCRIPTORS_RESERVED))
+        return fd;
+    close(fd);
+    errno = EMFILE;
+    return -1;
 }

@@ -10,7 +10,12 @@ typedef enum {
     LOG_LEVEL_DEBUG,
 } LogLevel;
 
+#define LOG_LINE_BYTES 1024
+
 void log_set_level(LogLevel level);
+bool log_wants(LogLevel level);
+/* Gives every later line, not yet escaped, to `sink` instead. Only before there are threads. */
+void log_redirect(void (*sink)(LogLevel level, const char *line));
 /* The line is escaped as a whole, so no argument can forge another or drive a terminal. */
 void log_write(LogLevel level, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -1,5 +1,6 @@
 #include "daemon/common/settings.h"
 
+#include <grp.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -18,6 +19,8 @@ const Setting setting_table[] = {
      "Where compiled programs are kept: $CACHE_DIRECTORY, else clmux in the user's cache folder."},
     {"log-level", SETTING_LOG_LEVEL, AT(log_level), "info", 0, 0,
      "One of error, warning, info and debug."},
+    {"group", SETTING_GROUP, AT(group), "none", 0, 0,
+     "Admit the members of this group, by name or number, besides root and the daemon's owner."},
 
     {"client-memory", SETTING_SIZE, AT(client_memory), "unlimited", 1, ANY,
      "Buffers, textures and shared memory of one connection, at the sizes asked for."},
@@ -50,6 +53,14 @@ const Setting setting_table[] = {
      "How long a compile may take before its worker is ended."},
     {"stop-timeout", SETTING_SECONDS, AT(stop_timeout_ns), "3", 0, ANY,
      "How long running work may take to finish when the daemon stops."},
+    {"orphan-timeout", SETTING_SECONDS, AT(orphan_timeout_ns), "5", NS_PER_MS, ANY,
+     "How long a kernel may run in a worker that has no clients or persistent buffers left."},
+    {"worker-timeout", SETTING_SECONDS, AT(worker_timeout_ns), "60", 100 * NS_PER_MS, ANY,
+     "How long a worker may take to start, or be unresponsive, before it is killed."},
+    {"worker-idle", SETTING_SECONDS, AT(worker_idle_ns), "3600", NS_PER_MS, ANY,
+     "How long a shared worker stays warm without clients or persistent buffers."},
+    {"message-timeout", SETTING_SECONDS, AT(message_timeout_ns), "60", NS_PER_MS, ANY,
+     "How long a client may take over its first message, and over any that it has started."},
 
     {"inline-bytes", SETTING_SIZE, AT(inline_bytes), "64M", KIB(64), GIB(1),
      "The data in one message or answer."},
@@ -61,6 +72,12 @@ const Setting setting_table[] = {
     {"objects", SETTING_COUNT, AT(objects), "262144", 1, 1 << 24, "The ids of one connection."},
     {"queued-commands", SETTING_COUNT, AT(queued_commands), "256", 1, 65536,
      "A connection's commands on the device, past which the daemon stops reading it."},
+    {"queued-builds", SETTING_COUNT, AT(queued_builds), "32", 1, 65536,
+     "A worker's unfinished builds, past which further ones wait unread."},
+    {"user-connections", SETTING_COUNT, AT(user_connections), "1500", 1, ANY,
+     "The connections of one user."},
+    {"user-workers", SETTING_COUNT, AT(user_workers), "32", 0, ANY,
+     "The isolated workers of one user, who also has a shared one for each device."},
 
     {"spin", SETTING_SECONDS, AT(spin_ns), "auto", 0, NS_PER_SECOND,
      "How long a worker polls for a result before it sleeps: chosen by device and cores."},
@@ -85,6 +102,19 @@ static bool parse_log_level(Text text, uint64_t *level, Error *error)
             return true;
     return error_set(error, ERROR_INVALID_ARGUMENT, "must be error, warning, info or debug, not %s",
                      text_quote(text).chars);
+}
+
+static bool parse_group(const char *text, uint64_t *gid, Error *error)
+{
+    *gid = SETTING_NO_GROUP;
+    if (strcmp(text, "none") == 0)
+        return true;
+    const struct group *entry = getgrnam(text);
+    if (entry)
+        *gid = entry->gr_gid;
+    return entry || (quantity_parse_count(text, gid, error) && *gid < (gid_t)-1) ||
+           error_set(error, ERROR_NOT_FOUND, "must be the name or number of a group, not %s",
+                     text_quote(text_of(text)).chars);
 }
 
 static bool parse_block_group(char *group, Preallocation *list, Error *error)
@@ -162,6 +192,8 @@ bool setting_parse(const Setting *setting, const char *text, Settings *settings,
         return quantity_parse_switch(text, field, error);
     case SETTING_LOG_LEVEL:
         return parse_log_level(text_of(text), field, error);
+    case SETTING_GROUP:
+        return parse_group(text, field, error);
     case SETTING_BLOCKS:
         return parse_blocks(text, field, error);
     default:
@@ -207,9 +239,9 @@ bool settings_finish(Settings *settings, Error *error)
 void settings_print_help(FILE *out)
 {
     static const char *const placeholders[] = {
-        [SETTING_PATH] = " PATH",       [SETTING_SIZE] = " SIZE", [SETTING_COUNT] = " N",
-        [SETTING_SECONDS] = " SECONDS", [SETTING_SWITCH] = "",    [SETTING_LOG_LEVEL] = " LEVEL",
-        [SETTING_BLOCKS] = " LIST",
+        [SETTING_PATH] = " PATH",       [SETTING_SIZE] = " SIZE",  [SETTING_COUNT] = " N",
+        [SETTING_SECONDS] = " SECONDS", [SETTING_SWITCH] = "",     [SETTING_LOG_LEVEL] = " LEVEL",
+        [SETTING_BLOCKS] = " LIST",     [SETTING_GROUP] = " NAME",
     };
     for (size_t i = 0; i < setting_count; i++) {
         const Setting *setting = &setting_table[i];

@@ -12,6 +12,8 @@
 /* Stands for a default that depends on the device or the host. */
 #define SETTING_AUTO UINT64_MAX
 
+#define SETTING_NO_GROUP UINT64_MAX
+
 #define PREALLOCATIONS_MAX 8
 
 typedef struct {
@@ -25,6 +27,7 @@ typedef struct {
     Path socket;
     Path cache_dir;
     uint64_t log_level;
+    uint64_t group;
 
     uint64_t client_memory;
     uint64_t user_memory;
@@ -43,6 +46,10 @@ typedef struct {
     uint64_t kernel_timeout_ns;
     uint64_t build_timeout_ns;
     uint64_t stop_timeout_ns;
+    uint64_t orphan_timeout_ns;
+    uint64_t worker_timeout_ns;
+    uint64_t worker_idle_ns;
+    uint64_t message_timeout_ns;
 
     uint64_t inline_bytes;
     uint64_t message_depth;
@@ -50,6 +57,9 @@ typedef struct {
     uint64_t source_bytes;
     uint64_t objects;
     uint64_t queued_commands;
+    uint64_t queued_builds;
+    uint64_t user_connections;
+    uint64_t user_workers;
 
     uint64_t spin_ns;
     bool assume_discrete;
@@ -63,6 +73,7 @@ typedef enum {
     SETTING_SWITCH,
     SETTING_LOG_LEVEL,
     SETTING_BLOCKS,
+    SETTING_GROUP,
 } SettingKind;
 
 typedef struct {

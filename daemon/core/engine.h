@@ -65,6 +65,12 @@ bool engine_is_idle(const Engine *engine);
  */
 void engine_fail(Engine *engine, const Queue *suspect, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Whether ending the worker would cost nobody a connection or a buffer. */
+static inline bool engine_is_unused(const Engine *engine)
+{
+    return list_is_empty(&engine->sessions) && engine->published.count == 0;
+}
+
 static inline uint64_t engine_next_serial(Engine *engine)
 {
     return ++engine->last_serial;

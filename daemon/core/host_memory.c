@@ -16,7 +16,7 @@ const ObjectType shm_type = {"shared memory", host_memory_destroy, host_memory_d
 static bool map_pages(HostMemory *memory, bool shareable)
 {
     if (shareable) {
-        memory->fd = memfd_create("clmux", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+        memory->fd = descriptor_for_client(memfd_create("clmux", MFD_CLOEXEC | MFD_ALLOW_SEALING));
         if (memory->fd < 0 || ftruncate(memory->fd, (off_t)memory->size) < 0 ||
             fcntl(memory->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
             return false;
@@ -147,8 +147,8 @@ int host_memory_share(const HostMemory *memory, bool writable, Error *error)
 {
     Path path;
     path_format(&path, "/proc/self/fd/%d", memory->fd);
-    int fd =
-        writable ? fcntl(memory->fd, F_DUPFD_CLOEXEC, 0) : open(path.chars, O_RDONLY | O_CLOEXEC);
+    int fd = descriptor_for_client(writable ? fcntl(memory->fd, F_DUPFD_CLOEXEC, 0)
+                                            : open(path.chars, O_RDONLY | O_CLOEXEC));
     if (fd < 0)
         error_format(error, ERROR_OUT_OF_MEMORY, "cannot make a descriptor to send: %s",
                      strerror(errno));

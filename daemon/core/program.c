@@ -12,6 +12,15 @@
 void programs_init(Engine *engine)
 {
     list_init(&engine->programs.idle);
+    list_init(&engine->programs.awaiting_room);
+}
+
+Step programs_await_room(Engine *engine, Task *task)
+{
+    Programs *programs = &engine->programs;
+    return programs->building < engine->settings.queued_builds
+               ? STEP_DONE
+               : task_wait(task, &programs->awaiting_room);
 }
 
 static uint64_t weight(const Program *program)
@@ -99,6 +108,8 @@ static void build_finish(Job *job)
     if (program->state == PROGRAM_FAILED)
         unlist(program);
     tasks_wake(&program->waiters);
+    program->engine->programs.building--;
+    tasks_wake(&program->engine->programs.awaiting_room);
     object_unref(program);
 }
 
@@ -137,6 +148,7 @@ static Program *start_build(Engine *engine, Text key, uint64_t hash, size_t opti
     program->is_listed = program->is_cacheable && !table_find(table, hash);
     if (program->is_listed)
         table_put(table, hash, program);
+    engine->programs.building++;
     lane_submit(&engine->lanes[LANE_BUILD], &((Program *)object_ref(program))->job, &type);
     return program;
 }

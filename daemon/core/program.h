@@ -65,11 +65,15 @@ typedef struct {
     Table by_hash;
     List idle; /* held by nobody, least recently used first */
     uint64_t idle_count, idle_bytes;
+    uint64_t building;
+    List awaiting_room; /* tasks */
 } Programs;
 
 extern const ObjectType program_type;
 
 void programs_init(Engine *engine);
+/* Waits while the worker has --queued-builds, which may be those of clients long gone. */
+Step programs_await_room(Engine *engine, Task *task);
 /* A reference to the program for this source, which may still be building. NULL if out of memory.
  */
 Program *program_obtain(Engine *engine, Text source, Text options);

@@ -45,6 +45,26 @@ static Queue *longest_ready(Engine *engine, uint64_t now)
     return oldest;
 }
 
+const Queue *watchdog_find_suspect(Engine *engine, const char *kernel)
+{
+    completion_collect(engine);
+    const Queue *suspect = NULL;
+    int strongest = 0;
+    LIST_EACH (Queue, queue, &engine->queues.busy, link) {
+        const Batch *head = head_of(queue);
+        if (!head->workload.kernels || !ticket_has_passed(head->workload.awaits))
+            continue;
+        Error ignored;
+        int evidence = 1 + (fence_state(head->fence, &ignored) == FENCE_RUNNING) +
+                       2 * (strcmp(head->workload.kernel_name, kernel) == 0);
+        if (evidence > strongest) {
+            strongest = evidence;
+            suspect = queue;
+        }
+    }
+    return suspect;
+}
+
 /* PoCL compiles a kernel for each new work-group size before it counts as running. */
 static bool may_be_compiling(const Engine *engine, const Batch *batch)
 {
@@ -69,6 +89,10 @@ static void time_queue(Engine *engine, Queue *queue, uint64_t elapsed_ns)
     if (queue->running_ns / shares > settings->kernel_timeout_ns)
         engine_fail(engine, queue, "a kernel ran past --kernel-timeout (%g s)",
                     seconds(settings->kernel_timeout_ns));
+    else if (queue->running_ns > settings->orphan_timeout_ns && engine_is_unused(engine))
+        engine_fail(engine, queue,
+                    "a kernel outlived its client and ran past --orphan-timeout (%g s)",
+                    seconds(settings->orphan_timeout_ns));
     else if (queue->compiling_ns > settings->build_timeout_ns)
         engine_fail(engine, queue, "a kernel's first launch took past --build-timeout (%g s)",
                     seconds(settings->build_timeout_ns));

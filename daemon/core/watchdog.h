@@ -19,5 +19,7 @@ typedef struct {
 void watchdog_init(Engine *engine);
 /* Starts the timer if there is something to time. It stops by itself. */
 void watchdog_arm(Engine *engine);
+/* The queue most likely to be running a kernel, preferably one of this name. NULL if none is. */
+const Queue *watchdog_find_suspect(Engine *engine, const char *kernel);
 bool watchdog_knows_quick(const Engine *engine, uint64_t fingerprint);
 void watchdog_learn(Engine *engine, const Workload *workload, uint64_t elapsed_ns);

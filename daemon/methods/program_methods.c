@@ -67,6 +67,7 @@ METHOD(program_build, "program.build", BUILD_ARGUMENTS, 0)
         Text source = args->source.text;
         TRY(check_source(call, &source));
         REQUIRE(build_options_check(args->options.text, call->error));
+        TRY(programs_await_room(call->engine, call->task));
         TRY(session_keep(session,
                          program = program_obtain(call->engine, source, args->options.text)));
     }

@@ -6,34 +6,103 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "daemon/common/clock.h"
 #include "daemon/common/envelope.h"
 #include "daemon/common/log.h"
+#include "daemon/supervisor/admission.h"
 #include "daemon/supervisor/child.h"
 #include "proto/frame.h"
 
+/* How long a refused client has to send its first message and read the answer. */
+#define LINGER_MS 1000
+#define LINGERERS_MAX 32
+
 static void on_closed(uv_handle_t *handle)
 {
-    free(CONTAINER_OF(handle, Arrival, poll));
+    Arrival *arrival = handle->data;
+    if (--arrival->open_handles == 0)
+        free(arrival);
+}
+
+static void stop_waiting(Arrival *arrival)
+{
+    if (arrival->user)
+        arrival->user->arrivals--;
+    arrival->user = NULL;
+    uv_timer_stop(&arrival->deadline);
+    uv_poll_stop(&arrival->poll);
 }
 
 void arrival_free(Arrival *arrival)
 {
+    stop_waiting(arrival);
+    arrival->supervisor->refused_count -= arrival->refusal.code != ERROR_NONE;
     list_remove(&arrival->link);
     uv_close((uv_handle_t *)&arrival->poll, on_closed);
+    uv_close((uv_handle_t *)&arrival->deadline, on_closed);
     descriptors_close(&arrival->fds);
+}
+
+static void send_refusal(Arrival *arrival)
+{
+    const ControlClient *client = &arrival->client;
+    if (arrival->is_answered)
+        return;
+    arrival->is_answered = true;
+    Writer answer = {0};
+    envelope_write_error(&answer, frame_peek_msgid(client->received, client->length),
+                         &arrival->refusal, (ErrorDetails){0});
+    if (!answer.failed)
+        send(arrival->fds.fds[0], answer.bytes, answer.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    writer_deinit(&answer);
+    shutdown(arrival->fds.fds[0], SHUT_WR);
+}
+
+static void dismiss(Arrival *arrival)
+{
+    send_refusal(arrival);
+    arrival_free(arrival);
+}
+
+static void on_linger_over(uv_timer_t *timer)
+{
+    dismiss(timer->data);
+}
+
+/* Anyone who can reach the socket can be refused, so the log gets one line a second at most. */
+static void note_refusal(const Arrival *arrival)
+{
+    Supervisor *supervisor = arrival->supervisor;
+    User *user = user_find(supervisor, arrival->wanted.uid);
+    ++*(user ? &user->refusals : &supervisor->strangers);
+    if (uv_hrtime() - supervisor->refusal_logged_ns < NS_PER_SECOND)
+        return;
+    supervisor->refusal_logged_ns = uv_hrtime();
+    log_warning("refused pid %d of uid %u: %s", arrival->client.pid, arrival->wanted.uid,
+                arrival->refusal.message);
+}
+
+static void on_readable(uv_poll_t *poll, int status, int events);
+
+/* Closing at once would fail the client's write, and most would then never read the reason. */
+static void turn_away(Arrival *arrival, const Error *error)
+{
+    Supervisor *supervisor = arrival->supervisor;
+    stop_waiting(arrival);
+    if (supervisor->refused_count == LINGERERS_MAX)
+        dismiss(CONTAINER_OF(supervisor->refused.next, Arrival, link));
+    supervisor->refused_count++;
+    list_append(&supervisor->refused, &arrival->link);
+    arrival->refusal = *error;
+    note_refusal(arrival);
+    uv_timer_start(&arrival->deadline, on_linger_over, LINGER_MS, 0);
+    uv_poll_start(&arrival->poll, UV_READABLE, on_readable);
 }
 
 void arrival_refuse(Arrival *arrival, const Error *error)
 {
-    const ControlClient *client = &arrival->client;
-    log_warning("refused pid %d of uid %u: %s", client->pid, arrival->wanted.uid, error->message);
-    Writer answer = {0};
-    envelope_write_error(&answer, frame_peek_msgid(client->received, client->length), error,
-                         (ErrorDetails){0});
-    if (!answer.failed)
-        send(arrival->fds.fds[0], answer.bytes, answer.length, MSG_DONTWAIT | MSG_NOSIGNAL);
-    writer_deinit(&answer);
-    arrival_free(arrival);
+    turn_away(arrival, error);
+    send_refusal(arrival);
 }
 
 void arrival_route(Arrival *arrival)
@@ -71,15 +140,6 @@ static void read_hello(Arrival *arrival, size_t length)
     msgpack_zone_destroy(&zone);
 }
 
-static bool is_admitted(const Arrival *arrival, Error *error)
-{
-    uint32_t uid = arrival->wanted.uid;
-    return uid == geteuid() || uid == 0 ||
-           error_set(error, ERROR_PERMISSION_DENIED,
-                     "this daemon belongs to uid %u, and you are uid %u; start your own clmuxd",
-                     geteuid(), uid);
-}
-
 /* Reading rather than peeking keeps a partial message from waking the loop again and again. */
 static void on_readable(uv_poll_t *poll, int status, int events)
 {
@@ -87,6 +147,8 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     (void)events;
     Arrival *arrival = CONTAINER_OF(poll, Arrival, poll);
     ControlClient *client = &arrival->client;
+    if (arrival->is_answered)
+        client->length = 0;
     ssize_t length = recv(arrival->fds.fds[0], client->received + client->length,
                           sizeof client->received - client->length, MSG_DONTWAIT);
     if (length < 0 && errno == EAGAIN && status == 0)
@@ -101,20 +163,52 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     FrameStatus first = frame_scan(&frame, &limits, client->received, client->length);
     if (first == FRAME_INCOMPLETE && length > 0 && client->length < sizeof client->received)
         return;
-    uv_poll_stop(poll);
+    if (arrival->refusal.code) {
+        send_refusal(arrival);
+        return;
+    }
+    stop_waiting(arrival);
     if (first == FRAME_COMPLETE)
         read_hello(arrival, frame.length);
+    arrival_route(arrival);
+}
+
+static void on_silence(uv_timer_t *timer)
+{
+    Arrival *arrival = timer->data;
     Error error;
-    if (is_admitted(arrival, &error))
-        arrival_route(arrival);
-    else
-        arrival_refuse(arrival, &error);
+    error_format(&error, ERROR_BAD_MESSAGE,
+                 "no whole message came within --message-timeout (%g s) of connecting; send hello "
+                 "to keep a connection for later",
+                 (double)arrival->supervisor->settings.message_timeout_ns / NS_PER_SECOND);
+    arrival_refuse(arrival, &error);
+}
+
+/* Starting a worker takes descriptors too, so the last ones are not for clients. Those that have
+ * been silent longest give way, and `fd` moves to the place of one. */
+static bool make_room(Supervisor *supervisor, int *fd, Error *error)
+{
+    while (descriptor_is_reserved(*fd, DESCRIPTORS_RESERVED + LINGERERS_MAX)) {
+        error_format(
+            error, ERROR_OUT_OF_MEMORY,
+            "the daemon is out of descriptors; try again, or raise its limit on open files");
+        Arrival *silent = LIST_FIRST(&supervisor->arrivals, Arrival, link);
+        if (!silent)
+            return false;
+        arrival_refuse(silent, error);
+        arrival_free(silent);
+        int moved = fcntl(*fd, F_DUPFD_CLOEXEC, 0);
+        if (moved < 0)
+            return false;
+        close(*fd);
+        *fd = moved;
+    }
+    return true;
 }
 
 static void identify_process(Arrival *arrival, pid_t pid)
 {
     ControlClient *client = &arrival->client;
-    client->pid = pid;
     /* A client in a pid namespace that the daemon cannot see has pid 0. */
     if (pid == 0)
         return;
@@ -131,24 +225,51 @@ static void identify_process(Arrival *arrival, pid_t pid)
     descriptor_close(&fd);
 }
 
+/* Takes over the socket. NULL if out of memory. */
+static Arrival *arrival_new(Supervisor *supervisor, int fd, const struct ucred *peer)
+{
+    Arrival *arrival = calloc(1, sizeof *arrival);
+    if (!arrival || uv_poll_init(supervisor->loop, &arrival->poll, fd) < 0) {
+        free(arrival);
+        close(fd);
+        return NULL;
+    }
+    uv_timer_init(supervisor->loop, &arrival->deadline);
+    arrival->poll.data = arrival->deadline.data = arrival;
+    arrival->open_handles = 2;
+    list_init(&arrival->link);
+    Error unused;
+    arrival->supervisor = supervisor;
+    arrival->fds = (Descriptors){1, {fd}};
+    arrival->client.pid = peer->pid;
+    arrival->wanted.uid = peer->uid;
+    arrival->wanted.device = device_list_select(&supervisor->devices, NULL, &unused)->index;
+    return arrival;
+}
+
 void arrival_begin(Supervisor *supervisor, int fd)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    Arrival *arrival = calloc(1, sizeof *arrival);
-    if (!arrival || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0 ||
-        uv_poll_init(supervisor->loop, &arrival->poll, fd) < 0) {
-        free(arrival);
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) {
         close(fd);
         return;
     }
-    Error unused;
-    arrival->supervisor = supervisor;
-    arrival->fds = (Descriptors){1, {fd}};
-    arrival->wanted.uid = peer.uid;
-    arrival->wanted.device = device_list_select(&supervisor->devices, NULL, &unused)->index;
+    Error error;
+    User *user = admission_check(supervisor, fd, &peer, &error);
+    bool is_admitted = user && make_room(supervisor, &fd, &error);
+    Arrival *arrival = arrival_new(supervisor, fd, &peer);
+    if (!arrival)
+        return;
+    if (!is_admitted) {
+        turn_away(arrival, &error);
+        return;
+    }
+    arrival->user = user;
+    user->arrivals++;
     identify_process(arrival, peer.pid);
-    list_init(&arrival->link);
     list_append(&supervisor->arrivals, &arrival->link);
+    uv_timer_start(&arrival->deadline, on_silence,
+                   supervisor->settings.message_timeout_ns / NS_PER_MS, 0);
     uv_poll_start(&arrival->poll, UV_READABLE, on_readable);
 }

@@ -3,12 +3,17 @@
 
 #include "daemon/common/control.h"
 #include "daemon/common/descriptors.h"
-#include "daemon/supervisor/supervisor.h"
+#include "daemon/supervisor/user.h"
 
 typedef struct {
     Supervisor *supervisor;
-    List link; /* among the supervisor's arrivals, then among a worker's */
+    List link;  /* among the supervisor's arrivals, then among a worker's */
+    User *user; /* set while it counts among that user's arrivals */
     uv_poll_t poll;
+    uv_timer_t deadline;
+    int open_handles;
+    Error refusal; /* once it has a code, the arrival is among the refused */
+    bool is_answered;
     Descriptors fds; /* the socket, and a pidfd where the system has them */
     WorkerIdentity wanted;
     unsigned attempts;
@@ -20,5 +25,5 @@ void arrival_begin(Supervisor *supervisor, int fd);
 void arrival_free(Arrival *arrival);
 /* Hands the client to a worker, again if the last one died before it took over. */
 void arrival_route(Arrival *arrival);
-/* Answers the first message with this error, and frees the arrival. */
+/* Answers the first message with this error, and soon frees the arrival. */
 void arrival_refuse(Arrival *arrival, const Error *error);

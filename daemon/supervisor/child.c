@@ -7,6 +7,7 @@
 
 #include "daemon/common/clock.h"
 #include "daemon/common/log.h"
+#include "daemon/supervisor/admission.h"
 #include "daemon/supervisor/survey.h"
 #include "proto/checked.h"
 
@@ -23,7 +24,9 @@ static bool is_kept_warm(const Child *child)
 {
     Error unused;
     const DeviceList *devices = &child->supervisor->devices;
-    return !child->identity.isolated && child->identity.uid == geteuid() &&
+    return child->is_ready && !child->was_told_to_stop && !child->identity.isolated &&
+           child->supervisor->settings.group == SETTING_NO_GROUP &&
+           child->identity.uid == geteuid() &&
            child->identity.device == device_list_select(devices, NULL, &unused)->index;
 }
 
@@ -66,6 +69,7 @@ static void child_finish(Child *child)
     list_remove(&child->link);
     channel_free(child->channel);
     child->channel = NULL;
+    chatter_free(child->chatter);
     descriptor_close(&child->channel_end);
     for (int kind = 0; kind < BUDGET_KIND_COUNT; kind++)
         lease_end(&child->leases[kind]);
@@ -78,11 +82,12 @@ static void child_finish(Child *child)
     Error error;
     if (supervisor->devices.count == 0)
         supervisor_stop(supervisor, EXIT_FAILURE);
-    else if (!supervisor->is_stopping && child->is_ready && is_kept_warm(child) &&
+    else if (!supervisor->is_stopping && is_kept_warm(child) &&
              !child_for(supervisor, child->identity, &error))
         log_error("%s", error.message);
 
     uv_close((uv_handle_t *)&child->delay, on_handle_closed);
+    uv_close((uv_handle_t *)&child->vigil.timer, on_handle_closed);
     if (child->process.data)
         uv_close((uv_handle_t *)&child->process, on_handle_closed);
     supervisor_on_child_gone(supervisor);
@@ -113,6 +118,7 @@ void child_stop(Child *child)
 {
     child->is_retiring = child->was_told_to_stop = true;
     channel_send_token(child->channel, CONTROL_STOP, 0);
+    vigil_expect(child);
     if (child->identity.pid == 0)
         child_finish(child);
 }
@@ -124,15 +130,39 @@ static void on_devices(Child *child, const DeviceList *devices)
     if (child->identity.device != CONTROL_DEVICE_UNKNOWN)
         return;
     child->identity.device = devices->count ? device_list_select(devices, NULL, &unused)->index : 0;
+    /* A service's own user has no clients to keep a worker warm for. */
+    if (supervisor->settings.group != SETTING_NO_GROUP)
+        child_stop(child);
     supervisor_on_devices(supervisor, devices);
 }
 
 static void on_fault(Child *child, const ControlFault *fault)
 {
+    if (!child->fault.cause[0])
+        vigil_on_fault(child);
     child->is_retiring = true;
     child->fault = *fault;
     child->fault.cause[sizeof fault->cause - 1] = '\0';
     child->fault.kernel[sizeof fault->kernel - 1] = '\0';
+}
+
+static void on_connection_gone(Child *child)
+{
+    child->connections -= child->connections > 0;
+    if (child->identity.isolated && child->connections == 0)
+        child_stop(child);
+}
+
+static void on_declined(Child *child)
+{
+    Error error;
+    error_format(&error, ERROR_OUT_OF_MEMORY,
+                 "this user's worker is out of descriptors; close a connection or free mappable "
+                 "buffers, or raise the daemon's limit on open files");
+    if (list_is_empty(&child->arrivals))
+        return;
+    arrival_refuse(CONTAINER_OF(child->arrivals.next, Arrival, link), &error);
+    on_connection_gone(child);
 }
 
 static void on_message(void *owner, ControlType type, ControlMessage *message, Descriptors *fds)
@@ -154,9 +184,21 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
             arrival_free(CONTAINER_OF(child->arrivals.next, Arrival, link));
         break;
     case CONTROL_CLOSED:
-        child->connections -= child->connections > 0;
-        if (child->identity.isolated && child->connections == 0)
+        on_connection_gone(child);
+        break;
+    case CONTROL_DECLINED:
+        on_declined(child);
+        break;
+    case CONTROL_UNUSED:
+        /* A client on its way is counted already, and after this the worker gets no more. */
+        if (child->connections == 0 && !child->is_retiring)
             child_stop(child);
+        break;
+    case CONTROL_PULSE:
+        vigil_on_pulse(child, message->token);
+        break;
+    case CONTROL_LOG:
+        chatter_relay(child->chatter, &message->log);
         break;
     case CONTROL_BUDGET_ASK:
     case CONTROL_BUDGET_RETURN:
@@ -183,15 +225,15 @@ static void on_channel_lost(void *owner)
     child_kill(owner);
 }
 
-static void spawn(uv_timer_t *timer)
+/* Returns a libuv status. */
+static int start_process(Child *child, int errors)
 {
     static char program[] = "clmuxd", flag[] = "--worker";
-    Child *child = timer->data;
     /* Kernels can printf to standard output, and that is no place for a client's text. */
     uv_stdio_container_t stdio[] = {
         {.flags = UV_IGNORE},
         {.flags = UV_IGNORE},
-        {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+        {.flags = UV_INHERIT_FD, .data.fd = errors},
         [CONTROL_FD] = {.flags = UV_INHERIT_FD, .data.fd = child->channel_end},
     };
     /* /proc/self/exe stays this very build through an upgrade, and so do the control structs. Its
@@ -205,7 +247,17 @@ static void spawn(uv_timer_t *timer)
     int status = uv_spawn(child->supervisor->loop, &child->process, &options);
     child->process.data = child;
     child->open_handles++;
+    return status;
+}
+
+static void spawn(uv_timer_t *timer)
+{
+    Child *child = timer->data;
+    int errors = -1;
     child->spawned_ns = uv_hrtime();
+    child->chatter = chatter_new(child->supervisor->loop, child->user, &child->identity, &errors);
+    int status = child->chatter ? start_process(child, errors) : uv_translate_sys_error(errno);
+    descriptor_close(&errors);
     descriptor_close(&child->channel_end);
     if (status < 0) {
         text_append(child->fault.cause, sizeof child->fault.cause, "cannot start a worker: %s",
@@ -214,6 +266,7 @@ static void spawn(uv_timer_t *timer)
         return;
     }
     child->identity.pid = child->process.pid;
+    vigil_expect(child);
     log_debug("started worker %d for uid %u", child->identity.pid, child->identity.uid);
 }
 
@@ -254,8 +307,9 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
     send_orders(child);
 
     uv_timer_init(supervisor->loop, &child->delay);
-    child->delay.data = child;
-    child->open_handles = 1;
+    uv_timer_init(supervisor->loop, &child->vigil.timer);
+    child->delay.data = child->vigil.timer.data = child;
+    child->open_handles = 2;
     uv_timer_start(&child->delay, spawn, identity.isolated ? 0 : user_back_off_ms(user), 0);
     return child;
 }
@@ -268,6 +322,9 @@ Child *child_for(Supervisor *supervisor, WorkerIdentity wanted, Error *error)
             is->device == wanted.device)
             return child;
     }
+    if (wanted.isolated &&
+        !admission_allows_isolated(supervisor, user_find(supervisor, wanted.uid), error))
+        return NULL;
     return child_new(supervisor, wanted, error);
 }
 
@@ -276,4 +333,5 @@ void child_hand_over(Child *child, Arrival *arrival)
     child->connections++;
     list_append(&child->arrivals, &arrival->link);
     channel_send_with(child->channel, CONTROL_CLIENT, &arrival->client, arrival->fds);
+    vigil_expect(child);
 }

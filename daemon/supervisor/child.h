@@ -3,8 +3,9 @@
 
 #include "daemon/common/channel.h"
 #include "daemon/supervisor/arrival.h"
+#include "daemon/supervisor/chatter.h"
 #include "daemon/supervisor/ledger.h"
-#include "daemon/supervisor/user.h"
+#include "daemon/supervisor/vigil.h"
 
 typedef struct Child {
     Supervisor *supervisor;
@@ -13,9 +14,11 @@ typedef struct Child {
     WorkerIdentity identity; /* the pid is 0 until it has been spawned */
     uv_process_t process;
     uv_timer_t delay;
+    Vigil vigil;
     int open_handles;
     Channel *channel;
-    int channel_end; /* the worker's, until it has been spawned */
+    int channel_end;  /* the worker's, until it has been spawned */
+    Chatter *chatter; /* NULL until then */
     uint64_t spawned_ns;
 
     bool is_ready;

@@ -20,14 +20,40 @@ static bool fail(Error *error, const char *action, const char *path)
                      strerror(errno));
 }
 
+/* A folder that everyone can enter, such as /tmp, or that is someone else's, is left as it is. */
+static bool open_to_group(const char *folder, gid_t group)
+{
+    struct stat info;
+    if (stat(folder, &info) < 0)
+        return false;
+    bool admits_group = info.st_gid == group && (info.st_mode & S_IXGRP);
+    if (admits_group || (info.st_mode & S_IXOTH) || info.st_uid != geteuid())
+        return true;
+    return chmod(folder, 0700) == 0 && chown(folder, (uid_t)-1, group) == 0 &&
+           chmod(folder, 0710) == 0;
+}
+
+static bool prepare_folder(const char *path, uint64_t group, Error *error)
+{
+    Path copy, parent;
+    path_format(&copy, "%s", path);
+    const char *folder = dirname(copy.chars);
+    path_format(&parent, "%s", folder);
+    mode_t previous = umask(0);
+    bool created = (group == SETTING_NO_GROUP || folder_create(dirname(parent.chars), 0711)) &&
+                   folder_create(folder, 0700);
+    umask(previous);
+    if (!created)
+        return fail(error, "create the folder of", path);
+    return group == SETTING_NO_GROUP || open_to_group(folder, (gid_t)group) ||
+           fail(error, "give --group the folder", folder);
+}
+
 /* The lock file stays behind: removing it would let two daemons each lock a file of that name. */
 static bool take_lock(Listener *listener, const char *path, Error *error)
 {
-    Path folder, lock;
-    path_format(&folder, "%s", path);
+    Path lock;
     path_format(&lock, "%s.lock", path);
-    if (!folder_create(dirname(folder.chars), 0700))
-        return fail(error, "create the folder of", path);
     listener->lock = open(lock.chars, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (listener->lock < 0)
         return fail(error, "open", lock.chars);
@@ -62,20 +88,26 @@ static bool remove_stale_socket(const struct sockaddr_un *address, Error *error)
     return unlink(path) == 0 || fail(error, "remove the stale socket", path);
 }
 
-static bool bind_privately(Listener *listener, Error *error)
+/* Nobody can connect before listen(), and by then the socket has its final group and mode. */
+static bool bind_and_listen(Listener *listener, uint64_t group, Error *error)
 {
+    const char *path = listener->address.sun_path;
     listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    mode_t previous = umask(0177);
+    mode_t previous = umask(group == SETTING_NO_GROUP ? 0177 : 0117);
     listener->owns_path =
         listener->fd >= 0 && bind(listener->fd, (const struct sockaddr *)&listener->address,
                                   sizeof listener->address) == 0;
     umask(previous);
+    if (listener->owns_path && group != SETTING_NO_GROUP &&
+        lchown(path, (uid_t)-1, (gid_t)group) < 0)
+        return fail(error, "give --group the socket", path);
     return (listener->owns_path && listen(listener->fd, SOMAXCONN) == 0) ||
-           fail(error, "listen on", listener->address.sun_path);
+           fail(error, "listen on", path);
 }
 
-bool listener_open(Listener *listener, uv_loop_t *loop, const char *path, Error *error)
+bool listener_open(Listener *listener, uv_loop_t *loop, const Settings *settings, Error *error)
 {
+    const char *path = settings->socket.chars;
     *listener = (Listener){.fd = -1, .lock = -1, .address.sun_family = AF_UNIX};
     uv_timer_init(loop, &listener->pause);
     if (strlen(path) >= sizeof listener->address.sun_path)
@@ -83,8 +115,9 @@ bool listener_open(Listener *listener, uv_loop_t *loop, const char *path, Error 
                          "the socket's path is too long: %zu bytes, where the limit is %zu: %s",
                          strlen(path), sizeof listener->address.sun_path - 1, path);
     memcpy(listener->address.sun_path, path, strlen(path));
-    if (!take_lock(listener, path, error) || !remove_stale_socket(&listener->address, error) ||
-        !bind_privately(listener, error))
+    if (!prepare_folder(path, settings->group, error) || !take_lock(listener, path, error) ||
+        !remove_stale_socket(&listener->address, error) ||
+        !bind_and_listen(listener, settings->group, error))
         return false;
     return uv_poll_init(loop, &listener->poll, listener->fd) == 0 || fail(error, "poll", path);
 }
@@ -103,12 +136,15 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0) {
+            listener->is_starved = false;
             listener->on_connection(listener, fd);
             continue;
         }
         /* Out of descriptors the socket stays readable, so polling on would spin. */
         if (errno != EAGAIN && errno != ECONNABORTED && errno != EINTR) {
-            log_warning("cannot accept a client: %s", strerror(errno));
+            if (!listener->is_starved)
+                log_warning("cannot accept a client: %s", strerror(errno));
+            listener->is_starved = true;
             uv_poll_stop(poll);
             uv_timer_start(&listener->pause, resume, PAUSE_MS, 0);
         }

@@ -4,7 +4,7 @@
 #include <sys/un.h>
 #include <uv.h>
 
-#include "daemon/common/files.h"
+#include "daemon/common/settings.h"
 
 typedef struct Listener Listener;
 
@@ -12,6 +12,7 @@ struct Listener {
     int fd, lock;
     struct sockaddr_un address;
     bool owns_path;
+    bool is_starved; /* the last accept() failed */
     uv_poll_t poll;
     uv_timer_t pause;
     void (*on_connection)(Listener *listener, int fd);
@@ -19,6 +20,6 @@ struct Listener {
 
 /* Clients can connect from here on, and wait until listener_start(). On failure,
  * listener_close() still applies. */
-bool listener_open(Listener *listener, uv_loop_t *loop, const char *path, Error *error);
+bool listener_open(Listener *listener, uv_loop_t *loop, const Settings *settings, Error *error);
 void listener_start(Listener *listener, void (*on_connection)(Listener *listener, int fd));
 void listener_close(Listener *listener);

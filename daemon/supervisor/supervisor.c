@@ -110,6 +110,7 @@ int supervisor_run(const Settings *settings)
     supervisor.settings = *settings;
     supervisor.started_ns = uv_hrtime();
     list_init(&supervisor.arrivals);
+    list_init(&supervisor.refused);
     list_init(&supervisor.children);
     list_init(&supervisor.users);
     list_init(&supervisor.ledgers);
@@ -119,7 +120,7 @@ int supervisor_run(const Settings *settings)
     watch_signal(&supervisor, &supervisor.interrupt, SIGINT);
 
     Error error;
-    if (!listener_open(&supervisor.listener, supervisor.loop, settings->socket.chars, &error) ||
+    if (!listener_open(&supervisor.listener, supervisor.loop, settings, &error) ||
         !child_new(&supervisor,
                    (WorkerIdentity){.uid = geteuid(), .device = CONTROL_DEVICE_UNKNOWN}, &error)) {
         log_error("%s", error.message);

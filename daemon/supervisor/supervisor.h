@@ -15,6 +15,10 @@ typedef struct Supervisor {
 
     Listener listener;
     List arrivals; /* that have not been routed yet */
+    List refused;  /* arrivals that are kept a moment, so that they can read why */
+    size_t refused_count;
+    uint64_t strangers; /* refusals of users who are not admitted */
+    uint64_t refusal_logged_ns;
     List children;
     List users;
     List ledgers;

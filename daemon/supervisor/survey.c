@@ -1,7 +1,6 @@
 #include "daemon/supervisor/survey.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "proto/checked.h"
 
@@ -25,8 +24,7 @@ typedef struct {
 
 static bool may_see(const Child *asker, uint32_t uid)
 {
-    uint32_t own = asker->identity.uid;
-    return own == uid || own == 0 || own == geteuid();
+    return asker->identity.uid == uid || user_is_privileged(asker->identity.uid);
 }
 
 static bool is_asked(const Child *asker, const Child *other)
@@ -93,6 +91,8 @@ static void finish(Survey *survey)
     LIST_EACH (User, user, &supervisor->users, link)
         if (may_see(survey->asker, user->uid))
             describe_user(survey, user, &totals);
+    if (user_is_privileged(survey->asker->identity.uid))
+        totals.refusals += supervisor->strangers;
     channel_send(survey->asker->channel, CONTROL_STATUS_DONE, &totals);
     list_remove(&survey->link);
     uv_close((uv_handle_t *)&survey->patience, on_closed);
@@ -127,6 +127,7 @@ static void begin(Child *asker, uint64_t asker_token)
         if (is_asked(asker, child)) {
             survey->respondents[survey->count++] = (Respondent){child, child->connections};
             channel_send_token(child->channel, CONTROL_REPORT_ASK, survey->token);
+            vigil_expect(child);
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "daemon/supervisor/user.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "daemon/common/clock.h"
 #include "proto/checked.h"
@@ -10,18 +11,28 @@
 #define BACK_OFF_FIRST_MS 50
 #define BACK_OFF_MS_MAX 1000
 
-User *user_for(Supervisor *supervisor, uint32_t uid)
+User *user_find(const Supervisor *supervisor, uint32_t uid)
 {
     LIST_EACH (User, user, &supervisor->users, link)
         if (user->uid == uid)
             return user;
-    User *user = calloc(1, sizeof *user);
-    if (!user)
-        return NULL;
+    return NULL;
+}
+
+User *user_for(Supervisor *supervisor, uint32_t uid)
+{
+    User *user = user_find(supervisor, uid);
+    if (user || !(user = calloc(1, sizeof *user)))
+        return user;
     user->uid = uid;
     list_init(&user->link);
     list_append(&supervisor->users, &user->link);
     return user;
+}
+
+bool user_is_privileged(uint32_t uid)
+{
+    return uid == 0 || uid == geteuid();
 }
 
 void user_record_fault(User *user, const FaultRecord *record, uint64_t worker_lifetime_ns)

@@ -11,8 +11,8 @@ typedef struct {
     List link;
     uint32_t uid;
     uint32_t arrivals; /* that have not been routed yet */
-    uint64_t refusals;
-    Counters retired; /* of workers that have gone */
+    uint64_t refusals; /* of connections */
+    Counters retired;  /* of workers that have gone */
 
     uint64_t fault_count;
     FaultRecord faults[USER_FAULTS_KEPT]; /* a ring */
@@ -21,8 +21,12 @@ typedef struct {
     uint64_t chatter_since_ns, chatter_bytes;
 } User;
 
+/* NULL for one who has never been admitted. */
+User *user_find(const Supervisor *supervisor, uint32_t uid);
 /* NULL if out of memory. Lasts as long as the supervisor. */
 User *user_for(Supervisor *supervisor, uint32_t uid);
+/* Root and the daemon's owner, who are always admitted and see every user's status. */
+bool user_is_privileged(uint32_t uid);
 void user_record_fault(User *user, const FaultRecord *record, uint64_t worker_lifetime_ns);
 /* How long the user's next shared worker has to wait before it starts. */
 uint64_t user_back_off_ms(const User *user);

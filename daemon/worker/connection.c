@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "daemon/common/log.h"
@@ -10,6 +11,7 @@
 
 /* How long a rejected client may go on writing, so that it gets to read the reason. */
 #define LINGER_MS 1000
+#define CATCH_UP_MS 100
 
 typedef struct {
     Exchange exchange;
@@ -19,7 +21,8 @@ typedef struct {
 
     int fd, pidfd;
     uv_poll_t socket_poll, process_poll;
-    uv_timer_t linger;
+    uv_timer_t linger, message_deadline;
+    uint64_t timed_message; /* its number among the session's commands */
     int open_handles;
     int events; /* that the socket is polled for */
 
@@ -57,6 +60,7 @@ static void connection_close(Connection *connection)
     close_handle(&connection->socket_poll);
     close_handle(&connection->process_poll);
     close_handle(&connection->linger);
+    close_handle(&connection->message_deadline);
     descriptor_close(&connection->fd);
     descriptor_close(&connection->pidfd);
 }
@@ -126,6 +130,42 @@ static void run_sender(Task *task)
     settle(CONTAINER_OF(task, Connection, sender));
 }
 
+static void on_message_overdue(uv_timer_t *timer)
+{
+    Connection *connection = timer->data;
+    Exchange *exchange = &connection->exchange;
+    /* With input waiting, it is the daemon that is late. */
+    int unread = 0;
+    if (connection->state != EXCHANGE_NEEDS_INPUT ||
+        (ioctl(connection->fd, FIONREAD, &unread) == 0 && unread > 0)) {
+        uv_timer_start(timer, on_message_overdue, CATCH_UP_MS, 0);
+        return;
+    }
+    Error error;
+    error_format(&error, ERROR_BAD_MESSAGE,
+                 "a message was still unfinished, at %zu bytes, after --message-timeout (%g s)",
+                 inbox_pending(&exchange->inbox).length,
+                 (double)exchange->session.engine->settings.message_timeout_ns / NS_PER_SECOND);
+    connection->state = exchange_reject(exchange, &error);
+    settle(connection);
+}
+
+/* A message counts as started only once it is all that the daemon waits for. From then on the
+ * daemon keeps reading, so its own back-pressure never counts against the client. */
+static void time_message(Connection *connection, bool is_started)
+{
+    const Session *session = &connection->exchange.session;
+    uv_timer_t *timer = &connection->message_deadline;
+    bool is_timing = uv_is_active((uv_handle_t *)timer);
+    if (is_started && (!is_timing || connection->timed_message != session->commands)) {
+        connection->timed_message = session->commands;
+        uv_timer_start(timer, on_message_overdue,
+                       session->engine->settings.message_timeout_ns / NS_PER_MS, 0);
+    } else if (!is_started && is_timing) {
+        uv_timer_stop(timer);
+    }
+}
+
 static void run_session(Task *task)
 {
     Connection *connection = connection_of(CONTAINER_OF(task, Session, task));
@@ -140,6 +180,7 @@ static void run_session(Task *task)
         error_format(&error, ERROR_BAD_MESSAGE, "the input ended %zu bytes into a message", left);
         connection->state = exchange_reject(exchange, &error);
     }
+    time_message(connection, connection->state == EXCHANGE_NEEDS_INPUT && left);
     settle(connection);
 }
 
@@ -206,9 +247,9 @@ static bool start_poll(Connection *connection, uv_loop_t *loop, uv_poll_t *poll,
 
 void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *fds)
 {
-    Connection *connection = fds->count ? calloc(1, sizeof *connection) : NULL;
+    Connection *connection = calloc(1, sizeof *connection);
     if (!connection) {
-        log_warning("dropped client %d for lack of memory or descriptors", client->pid);
+        log_warning("dropped client %d for lack of memory", client->pid);
         channel_send_token(engine->supervisor, CONTROL_CLOSED, 0);
         return;
     }
@@ -216,8 +257,9 @@ void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *
     connection->pidfd = fds->count > 1 ? fds->fds[1] : -1;
     fds->count = 0;
     uv_timer_init(engine->loop, &connection->linger);
-    connection->linger.data = connection;
-    connection->open_handles = 1;
+    uv_timer_init(engine->loop, &connection->message_deadline);
+    connection->linger.data = connection->message_deadline.data = connection;
+    connection->open_handles = 2;
     task_init(&connection->sender, engine, run_sender);
 
     Session *session = &connection->exchange.session;

@@ -5,11 +5,14 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "daemon/common/log.h"
 
 #define PREFIX "clmux-worker-"
+/* PoCL fails builds, or aborts, when it cannot write. */
+#define FREE_BYTES_MIN (UINT64_C(64) << 20)
 
 static int lock_folder(const char *path, int operation)
 {
@@ -47,6 +50,17 @@ static bool create_in(DriverFolder *folder, const char *parent)
     return true;
 }
 
+static bool has_room(const char *path)
+{
+    struct statvfs disk;
+    /* A file system without a fixed size reports no blocks at all. */
+    if (statvfs(path, &disk) < 0 || disk.f_blocks == 0 ||
+        (uint64_t)disk.f_bavail * disk.f_frsize >= FREE_BYTES_MIN)
+        return true;
+    errno = ENOSPC;
+    return false;
+}
+
 static bool create_in_cache(DriverFolder *folder, const Path *user_cache)
 {
     Path parent;
@@ -56,7 +70,7 @@ static bool create_in_cache(DriverFolder *folder, const Path *user_cache)
     /* Keeps a starting neighbour from finding the new folder before it is locked. */
     int parent_lock = lock_folder(parent.chars, LOCK_EX);
     remove_abandoned(parent.chars);
-    bool created = create_in(folder, parent.chars);
+    bool created = has_room(parent.chars) && create_in(folder, parent.chars);
     int cause = errno;
     descriptor_close(&parent_lock);
     errno = cause;

@@ -10,7 +10,9 @@
 #include "daemon/core/census.h"
 #include "daemon/opencl/device.h"
 #include "daemon/worker/connection.h"
+#include "daemon/worker/crash.h"
 #include "daemon/worker/driver_folder.h"
+#include "daemon/worker/pulse.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -19,6 +21,7 @@
 typedef struct {
     Engine engine;
     DriverFolder driver_folder;
+    Pulse pulse;
     uv_prepare_t turn;
     uv_idle_t spinner;
     uv_timer_t stop_deadline;
@@ -53,6 +56,7 @@ static _Noreturn void leave_with_fault(void)
                 "; this worker's buffers are lost, so connect again");
     if (engine->loop)
         connections_abort(engine, &error);
+    crash_resume_if_unexplained(engine);
     leave(EXIT_FAILURE);
 }
 
@@ -66,12 +70,14 @@ static void on_turn(uv_prepare_t *turn)
 {
     (void)turn;
     Engine *engine = &worker.engine;
+    pulse_begin_turn(&worker.pulse);
     bool keeps_going = engine_turn(engine);
     if (engine->failed)
         leave_with_fault();
     if (worker.is_stopping && list_is_empty(&engine->sessions) &&
         (engine_is_idle(engine) || engine->identity.isolated))
         leave(EXIT_SUCCESS);
+    pulse_end_turn(&worker.pulse);
     if (keeps_going)
         uv_idle_start(&worker.spinner, on_spin);
     else
@@ -103,16 +109,24 @@ static void on_terminate(uv_signal_t *handle, int number)
     stop();
 }
 
+static void take_client(Engine *engine, const ControlClient *client, Descriptors *fds)
+{
+    bool has_room =
+        fds->count && !descriptor_is_reserved(fds->fds[fds->count - 1], DESCRIPTORS_RESERVED);
+    channel_send_token(engine->supervisor, has_room ? CONTROL_ADOPTED : CONTROL_DECLINED, 0);
+    if (has_room)
+        connection_adopt(engine, client, fds);
+}
+
 static void on_control(void *owner, ControlType type, ControlMessage *message, Descriptors *fds)
 {
     Engine *engine = owner;
+    pulse_on_order(&worker.pulse);
     switch (type) {
     case CONTROL_CLIENT:
         /* Left unacknowledged, the client goes to this worker's successor. */
-        if (worker.is_stopping)
-            break;
-        channel_send_token(engine->supervisor, CONTROL_ADOPTED, 0);
-        connection_adopt(engine, &message->client, fds);
+        if (!worker.is_stopping && !engine->failed)
+            take_client(engine, &message->client, fds);
         break;
     case CONTROL_STOP:
         stop();
@@ -142,6 +156,14 @@ static void on_supervisor_lost(void *owner)
     leave(EXIT_FAILURE);
 }
 
+/* From any thread, so it bypasses the channel's backlog, and is dropped if there is no room. */
+static void log_through_supervisor(LogLevel level, const char *text)
+{
+    ControlLog line = {.level = level};
+    text_append(line.text, sizeof line.text, "%s", text);
+    control_send_now(CONTROL_FD, CONTROL_LOG, &line);
+}
+
 static void take_orders(const ControlStart *start)
 {
     Engine *engine = &worker.engine;
@@ -151,6 +173,7 @@ static void take_orders(const ControlStart *start)
     engine->supervisor_pid = start->supervisor_pid;
     engine->daemon_started_ns = start->daemon_started_ns;
     log_set_level((LogLevel)engine->settings.log_level);
+    log_redirect(log_through_supervisor);
     path_format(&engine->user_cache, "%s/%u", engine->settings.cache_dir.chars,
                 start->identity.uid);
 
@@ -172,7 +195,7 @@ static bool open_device(const ControlStart *start, Error *error)
     uint32_t index = start->identity.device;
     if (index == CONTROL_DEVICE_UNKNOWN) {
         control_send_now(CONTROL_FD, CONTROL_DEVICES, devices);
-        if (devices->count == 0)
+        if (devices->count == 0 || engine->settings.group != SETTING_NO_GROUP)
             leave(EXIT_SUCCESS);
         index = device_list_select(devices, NULL, error)->index;
     } else if (index >= devices->count ||
@@ -197,6 +220,8 @@ static bool start_loop(void)
     engine->supervisor = channel_new(loop, CONTROL_FD, &handlers, engine);
     if (!engine_init(engine) || !engine->supervisor)
         return false;
+    crash_watch(engine);
+    pulse_init(&worker.pulse, engine);
     uv_idle_init(loop, &worker.spinner);
     uv_timer_init(loop, &worker.stop_deadline);
     uv_signal_init(loop, &worker.terminate);

@@ -1,5 +1,9 @@
 /* Halted queues, bad arguments, and running out of memory. */
+#include <signal.h>
+
 #include "tests/client/support.h"
+
+#include <signal.h>
 
 #define REFUSED(call, words) FAILS(call, CLMUX_INVALID_ARGUMENT, words)
 
@@ -199,6 +203,16 @@ TEST(stopped_daemon_is_a_lasting_error)
     assert_int_equal(clmux_connection_status(gpu), CLMUX_DISCONNECTED);
 }
 
+TEST(lost_worker_is_an_error_with_its_cause)
+{
+    reconnect(&usual_daemon, CLMUX_ISOLATED);
+    uint64_t worker = clmux_value_uint(clmux_value_get(clmux_connection_info(gpu), "worker_pid"));
+    assert_true(worker > 1);
+    assert_int_equal(kill((pid_t)worker, SIGKILL), 0);
+    FAILS(clmux_sync(gpu), CLMUX_DEVICE_ERROR, "signal 9");
+    assert_int_equal(clmux_connection_status(gpu), CLMUX_DEVICE_ERROR);
+}
+
 int run_failure_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +223,7 @@ int run_failure_tests(void)
         CONNECTED(handles_of_another_connection_are_refused),
         CONNECTED(null_is_refused_by_name),
         CONNECTED(any_allocation_may_fail),
+        CONNECTED(lost_worker_is_an_error_with_its_cause),
         CONNECTED(stopped_daemon_is_a_lasting_error),
     };
     return cmocka_run_group_tests_name("failure", tests, NULL, NULL);

@@ -57,15 +57,18 @@ def run_clmuxd(*flags, env=None):
 
 
 class Daemon:
-    """A clmuxd in a folder of its own. A value of None in `env` removes the variable."""
+    """A clmuxd in a folder of its own. A value of None in `env` removes the variable.
 
-    def __init__(self, *flags, socket=None, cache_dir=None, env=None):
+    `launcher` is a command that ends by executing its remaining arguments.
+    """
+
+    def __init__(self, *flags, socket=None, cache_dir=None, env=None, launcher=()):
         self.folder = short_temporary_folder()
         self.socket = socket or self.folder / "run/socket"
         self.cache_dir = cache_dir or self.folder / "cache"
         self._clients = []
         self._killed = False
-        command = [CLMUXD, "--socket", self.socket, "--cache-dir", self.cache_dir,
+        command = [*launcher, CLMUXD, "--socket", self.socket, "--cache-dir", self.cache_dir,
                    *shlex.split(os.environ.get("CLMUX_TEST_FLAGS", "")), *map(str, flags)]
         environment = {name: str(value) for name, value in {**os.environ, **(env or {})}.items()
                        if value is not None}

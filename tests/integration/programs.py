@@ -21,6 +21,9 @@ kernel void slow(global uint *x, uint count, ulong rounds, uint mark)
 """
 
 ENDLESS_ROUNDS = 1 << 62
+# Each level doubles the preprocessor's work.
+ENDLESS_SOURCE = "#define A0\n" + "".join(
+    f"#define A{i + 1} A{i} A{i}\n" for i in range(40)) + "A40\n"
 
 
 def buffer(id):

@@ -1,0 +1,58 @@
+#include "daemon/supervisor/vigil.h"
+
+#include "daemon/common/clock.h"
+#include "daemon/supervisor/child.h"
+
+#define LAST_WORDS_MS 1500
+
+/* The wait is in two halves, so that a freeze of the whole daemon can use up only one. */
+static void on_half_time(uv_timer_t *timer)
+{
+    Child *child = timer->data;
+    if (!child->vigil.is_overdue) {
+        child->vigil.is_overdue = true;
+        return;
+    }
+    uv_timer_stop(timer);
+    if (!child->fault.cause[0])
+        text_append(child->fault.cause, sizeof child->fault.cause,
+                    "the worker was unresponsive past --worker-timeout (%g s)",
+                    (double)child->supervisor->settings.worker_timeout_ns / NS_PER_SECOND);
+    child_kill(child);
+}
+
+static void allow(Child *child, uint64_t milliseconds)
+{
+    child->vigil.is_overdue = false;
+    uv_timer_start(&child->vigil.timer, on_half_time, milliseconds / 2, milliseconds / 2);
+}
+
+static bool is_watching(const Child *child)
+{
+    return uv_is_active((const uv_handle_t *)&child->vigil.timer);
+}
+
+void vigil_expect(Child *child)
+{
+    if (child->identity.pid && !is_watching(child))
+        allow(child, child->supervisor->settings.worker_timeout_ns / NS_PER_MS);
+}
+
+void vigil_on_pulse(Child *child, uint64_t pulse)
+{
+    const Settings *settings = &child->supervisor->settings;
+    if (child->fault.cause[0])
+        return;
+    /* A driver may hold up a call until a running kernel ends, and that kernel has its own limit.
+     */
+    uint64_t extra_ns = pulse == PULSE_COMPUTING ? settings->kernel_timeout_ns : 0;
+    if (pulse == PULSE_ASLEEP && list_is_empty(&child->arrivals))
+        uv_timer_stop(&child->vigil.timer);
+    else
+        allow(child, (settings->worker_timeout_ns + extra_ns) / NS_PER_MS);
+}
+
+void vigil_on_fault(Child *child)
+{
+    allow(child, LAST_WORDS_MS);
+}

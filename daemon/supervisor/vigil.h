@@ -1,0 +1,22 @@
+/* Kills a worker whose loop is stuck. See worker/pulse.h for the other side.
+ *
+ * The timer runs only while the worker says that it is awake, or has been sent something that must
+ * wake it. So an idle daemon has no timer at all. */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/common/control.h"
+
+typedef struct Child Child;
+
+typedef struct {
+    uv_timer_t timer;
+    bool is_overdue;
+} Vigil;
+
+/* The worker has been given a reason to wake. */
+void vigil_expect(Child *child);
+void vigil_on_pulse(Child *child, uint64_t pulse);
+/* The worker has said that it is about to exit. */
+void vigil_on_fault(Child *child);

@@ -1,0 +1,167 @@
+"""Past a limit a client is told so or held back, and its neighbours carry on."""
+import contextlib
+import resource
+import threading
+import time
+
+import pytest
+
+from harness import descriptor_count, eventually, process_stat
+from programs import ENDLESS_SOURCE, unique_source
+from wire import MIB, Client, Refusal, notification, refused, request
+
+
+def with_open_files(limit):
+    return dict(launcher=["prlimit", f"--nofile={limit}"])
+
+
+def is_served(daemon):
+    with contextlib.suppress(Refusal):
+        return bool(daemon.status())
+    return False
+
+
+def resident_bytes(pid):
+    return int(process_stat(pid)[21]) * resource.getpagesize()
+
+
+@pytest.fixture
+def many_descriptors():
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if hard < 4096:
+        pytest.skip("needs 4,096 open files")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+def test_the_defaults_admit_a_thousand_clients(start_daemon, many_descriptors):
+    daemon = start_daemon(**with_open_files(4096))
+    clients = [daemon.connect() for _ in range(1000)]
+    for number, client in enumerate(clients):
+        client.notify("buffer.create", id=1, dtype="u32", shape=1, fill=number)
+    assert [client.values(1) for client in clients] == [[number] for number in range(1000)]
+    assert daemon.holdings() == (1000, 4000)
+
+
+def test_connections_workers_and_objects(start_daemon):
+    daemon = start_daemon("--user-connections", 3, "--user-workers", 1, "--objects", 2)
+    client, loner = daemon.connect(name="first"), daemon.connect(isolated=True)
+    with refused("quota_exceeded", "--user-workers"):
+        daemon.connect(isolated=True)
+    silent = daemon.connect()
+    with refused("quota_exceeded", "--user-connections") as refusal:
+        daemon.connect(name="fourth")
+    assert refusal.details["limit"] == 3
+
+    pipelining = daemon.connect()
+    pipelining.send(notification("buffer.create", dtype="u8", shape=MIB, data=bytes(MIB)))
+    [(_, msgid, error, _)] = pipelining.receive_until_closed()
+    assert (msgid, error[0]) == (0, "quota_exceeded")
+    assert client.call("status")["counters"]["refusals"] == 3
+
+    loner.create("u8", 1), loner.create("u8", 1)
+    with refused("quota_exceeded", "objects"):
+        loner.create("u8", 1)
+    silent.close()
+    eventually(lambda: is_served(daemon))
+
+
+def test_only_an_unfinished_message_times_out(start_daemon):
+    daemon = start_daemon("--message-timeout", 0.5)
+    resting, held_back = daemon.connect(name="resting"), daemon.connect(name="held back")
+    big = held_back.create("u8", MIB)
+    last = request(2, "sync")
+    held_back.send(request(1, "buffer.read", id=big) * 10 + last[:-1])
+    silent, stalled_first, stalled = daemon.connect(), daemon.connect(), daemon.connect(name="s")
+    for client in stalled_first, stalled:
+        client.send(request(5, "sync")[:-1])
+
+    dripping = daemon.connect(name="dripping")
+    dripping.send(request(5, "buffer.write", id=1, data=bytes(MIB))[:100])
+    while not dripping.has_answer():
+        dripping.send(b"\0")
+        time.sleep(0.05)
+
+    for client, msgid in (silent, 0), (stalled_first, 5), (stalled, 5), (dripping, 5):
+        [(_, answered, error, _)] = client.receive_until_closed()
+        assert (answered, error[0]) == (msgid, "bad_message") and "--message-timeout" in error[1]
+    held_back.send(last[-1:])
+    assert [held_back.receive()[1:3] for _ in range(11)] == [[1, None]] * 10 + [[2, None]]
+    resting.call("sync")
+
+
+def test_a_flood_holds_bounded_memory_and_starves_nobody(start_daemon):
+    daemon = start_daemon("--queued-commands", 8)
+    flooder, neighbour = daemon.connect(), daemon.connect()
+    target = flooder.create("u8", MIB)
+    burst = notification("buffer.fill", id=target, value=1) * 2000
+    worker, stop = daemon.worker_pid(), threading.Event()
+    before = resident_bytes(worker)
+
+    def flood():
+        while not stop.is_set():
+            flooder.send(burst)
+    thread = threading.Thread(target=flood)
+    thread.start()
+    try:
+        for value in range(100):
+            assert neighbour.values(neighbour.create("u8", 1, fill=value)) == [value]
+        assert resident_bytes(worker) - before < 128 * MIB
+    finally:
+        stop.set()
+        thread.join()
+
+
+@pytest.mark.cpu_only
+def test_builds_of_departed_clients_do_not_pile_up(start_daemon):
+    daemon = start_daemon("--queued-builds", 2, "--stop-timeout", 0)
+    daemon.connect(name="hog").request("program.build", source=ENDLESS_SOURCE)
+    for _ in range(10):
+        with daemon.connect(name="passer-by") as client:
+            client.request("program.build", source=unique_source())
+            daemon.status()
+    assert daemon.status()["programs"]["cached"] == 2
+
+
+def test_a_worker_out_of_descriptors_refuses_and_recovers(start_daemon):
+    daemon = start_daemon(**with_open_files(256))
+    client, worker = daemon.connect(), daemon.worker_pid()
+    with refused("out_of_memory", "open files"):
+        for _ in range(256):
+            client.create("u8", 1, mappable=True)
+    with refused("out_of_memory", "descriptors"):
+        for _ in range(128):
+            daemon.connect(name="one more")
+    assert client.build(unique_source())
+    daemon.disconnect_all()
+    eventually(lambda: is_served(daemon))
+    assert daemon.worker_pid() == worker
+
+
+def test_silent_arrivals_cannot_use_up_the_supervisors_descriptors(start_daemon):
+    daemon = start_daemon(**with_open_files(256))
+    daemon.status()
+    before = descriptor_count(daemon.pid)
+    silent = [daemon.connect() for _ in range(300)]
+    assert daemon.connect(isolated=True).call("status")["health"] == "ok"
+    [(_, _, error, _)] = silent[0].receive_until_closed()
+    assert error[0] == "out_of_memory" and "descriptors" in error[1]
+    daemon.disconnect_all()
+    eventually(lambda: descriptor_count(daemon.pid), before)
+
+
+def test_a_supervisor_that_cannot_accept_neither_spins_nor_dies(start_daemon):
+    daemon = start_daemon()
+    daemon.status()
+    usual = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (3, usual[1]))
+    with Client(daemon.socket) as client:
+        msgid = client.request("sync")
+        eventually(lambda: "cannot accept" in daemon.log())
+        ticks = sum(map(int, process_stat(daemon.pid)[11:13]))
+        time.sleep(0.4)
+        assert sum(map(int, process_stat(daemon.pid)[11:13])) - ticks < 10
+        resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, usual)
+        assert client.result(msgid) is None
+    assert daemon.log().count("cannot accept") == 1
