@@ -179,6 +179,11 @@ def test_textures_are_budgeted_and_come_back_from_spilling(start_daemon, flags):
     assert charged > 3 * cap and client.pool()["live_bytes"] == charged
     for texture, texels in 2 * list(held.items()):
         np.testing.assert_array_equal(read(client, texture), texels)
+    for texture, texels in list(held.items())[::3]:
+        last = client.upload(np.float32([3999.5]))
+        found = client.call("texture.sample", texture=texture, coordinates=last)["id"]
+        scale = 255 if texels.dtype == np.uint8 else 1
+        np.testing.assert_allclose(client.read(found)[0] * scale, np.float32(texels[-1]), 1e-6)
     pool = client.pool()
     assert pool["spills"] >= len(held) and pool["device_bytes"] <= cap
     client.close()
