@@ -37,9 +37,10 @@ static bool would_clobber_input(const OpCall *op, const Buffer *out)
 static Step produce(OpCall *op, Buffer *existing)
 {
     Session *session = op->session;
-    op->out = existing;
+    Buffer *out = existing;
     if (!existing || would_clobber_input(op, existing))
-        TRY(session_draft_buffer(session, op->result_dtype, &op->result_shape, &op->out));
+        TRY(session_draft_buffer(session, op->result_dtype, &op->result_shape, &out));
+    op->out = out;
     if (op->out->layout.count && session->stage != STAGE_COPYING_BACK)
         TRY(op->op->run(op));
     if (!existing || op->out == existing)
