@@ -3,8 +3,6 @@
 
 #include "tests/client/support.h"
 
-#include <signal.h>
-
 #define REFUSED(call, words) FAILS(call, CLMUX_INVALID_ARGUMENT, words)
 
 TEST(refused_dispatch_fails_the_read_once)

@@ -1,4 +1,5 @@
 """A fault ends one worker, says why, and leaves the service up."""
+import contextlib
 import os
 import re
 import signal
@@ -76,10 +77,8 @@ def test_a_crash_names_its_kernel_even_inside_a_pipeline(start_daemon):
     client.send(b"".join(
         notification("dispatch", program=program, kernel=kernel, args=args, global_=1)
         for kernel, args in [("poke", [buffer(null)]), ("divide", [buffer(target), 1])]))
-    try:
+    with contextlib.suppress(ConnectionError):
         client.request("buffer.read", id=target)
-    except BrokenPipeError:
-        pass
     assert all(error[0] == "device_error" for _, _, error, _ in client.receive_until_closed())
     assert neighbour.receive_until_closed() == []
 
@@ -145,23 +144,25 @@ def test_a_crash_outside_any_kernel_blames_none(start_daemon):
     assert fault["kernel"] is fault["client_pid"] is None
 
 
-def test_a_crash_loop_shows_and_a_waiting_client_goes_to_the_successor(start_daemon):
+def test_a_crash_loop_backs_off_and_a_waiting_client_goes_to_the_successor(start_daemon):
     daemon = start_daemon()
     watcher = daemon.connect(isolated=True)
     lost = []
     worker = daemon.worker_pid()
-    for _ in range(3):
+    for _ in range(5):
         eventually(lambda: sum(w["connections"] for w in watcher.call("status")["workers"]), 1)
         os.kill(worker, signal.SIGSTOP)
         with daemon.connect() as client:
             msgid = client.request("hello")
             time.sleep(0.05)
+            killed = time.monotonic()
             os.kill(worker, signal.SIGKILL)
             lost.insert(0, worker)
             worker = client.result(msgid)["worker_pid"]
+    assert time.monotonic() - killed > 0.35  # the back-off has doubled from 50 to 400 ms
     status = daemon.status()
     assert [fault["worker_pid"] for fault in status["faults"]] == lost
-    assert (status["health"], status["counters"]["faults"]) == ("failing", 3)
+    assert (status["health"], status["counters"]["faults"]) == ("failing", 5)
 
 
 def test_a_stuck_worker_is_shown_and_then_killed(start_daemon):

@@ -9,7 +9,7 @@ import pytest
 
 from harness import BIN_DIR, CLMUXD, eventually, run_clmuxd
 from programs import COMMON
-from wire import DEADLINE, refused
+from wire import DEADLINE, Refusal, refused, request
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 
@@ -107,17 +107,47 @@ def test_users_share_neither_sight_nor_faults(service):
     assert second.values(kept) == [5]
 
 
-@pytest.mark.cpu_only
-def test_an_owner_sees_everyone_and_limits_are_for_each_user(start_daemon, folder):
-    launcher = ["setpriv", f"--reuid={OWNER}", f"--regid={OWNER}", f"--groups={GROUP}"]
-    if subprocess.run([*launcher, "test", "-x", CLMUXD]).returncode:
+@pytest.fixture
+def start_unprivileged(start_daemon, folder):
+    setpriv = ["setpriv", f"--reuid={OWNER}", f"--regid={OWNER}", f"--groups={GROUP}"]
+    if subprocess.run([*setpriv, "test", "-x", CLMUXD]).returncode:
         pytest.skip("other users cannot reach this build")
     os.chown(folder, OWNER, OWNER)
-    daemon = start_daemon("--group", GROUP, "--user-connections", 1, launcher=launcher,
-                          socket=folder / "socket", cache_dir=folder / "cache",
-                          env={"POCL_CACHE_DIR": None, "LSAN_OPTIONS": "detect_leaks=0"})
+    return lambda *flags: start_daemon(
+        "--group", GROUP, *flags, launcher=["prlimit", "--nofile=256", *setpriv],
+        socket=folder / "socket", cache_dir=folder / "cache",
+        env={"POCL_CACHE_DIR": None, "LSAN_OPTIONS": "detect_leaks=0"})
+
+
+@pytest.mark.cpu_only
+def test_an_owner_sees_everyone_and_limits_are_for_each_user(start_unprivileged):
+    daemon = start_unprivileged("--user-connections", 1)
     connect_as(daemon, FIRST, gid=GROUP)
     with refused("quota_exceeded"):
         connect_as(daemon, FIRST, gid=GROUP)
     status = connect_as(daemon, OWNER).call("status")
     assert [user["uid"] for user in status["other_users"]] == [FIRST]
+
+
+@pytest.mark.cpu_only
+def test_unread_descriptors_cost_no_other_user_a_worker(start_unprivileged):
+    """Linux limits descriptors in transit, except for root."""
+    daemon = start_unprivileged()
+    bystander = connect_as(daemon, SECOND, gid=GROUP)
+    kept = bystander.create("u8", 1, fill=5)
+    hoarders = [connect_as(daemon, FIRST, gid=GROUP) for _ in range(8)]
+    for hoarder in hoarders:
+        hoarder.send(request(1, "shm.create", bytes=1) * 60)
+
+    def is_admitted():
+        try:
+            connect_as(daemon, SECOND, gid=GROUP).close()
+        except Refusal as refusal:
+            assert refusal.code == "out_of_memory"
+            return False
+        return True
+    eventually(is_admitted, False)
+    for hoarder in hoarders:
+        hoarder.close()
+    eventually(is_admitted)
+    assert bystander.values(kept) == [5]
