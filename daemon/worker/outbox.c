@@ -98,7 +98,7 @@ typedef struct {
     uint64_t skip, bytes;
 } Gather;
 
-static void gather(Gather *all, char *bytes, uint64_t length)
+static void gather(Gather *all, const char *bytes, uint64_t length)
 {
     uint64_t skipped = min_u64(all->skip, length);
     all->skip -= skipped;
@@ -111,12 +111,12 @@ static void gather(Gather *all, char *bytes, uint64_t length)
     if (last && (char *)last->iov_base + last->iov_len == bytes)
         last->iov_len += length;
     else
-        all->parts[all->count++] = (struct iovec){bytes, length};
+        all->parts[all->count++] = (struct iovec){(void *)bytes, length};
 }
 
 static void gather_finished(const Outbox *outbox, uint64_t finished, Gather *all)
 {
-    char *text = outbox->text.bytes + outbox->text_start;
+    const char *text = outbox->text.bytes + outbox->text_start;
     all->count = all->bytes = 0;
     all->skip = outbox->first_sent;
     for (size_t i = outbox->first; i < answer_count(outbox) && all->count + 2 <= PARTS_MAX; i++) {
