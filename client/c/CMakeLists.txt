@@ -27,6 +27,7 @@ add_library(clmux_objects OBJECT
   texture_transfer.c
   transfer.c
   tree.c
+  upgrade.c
   view.c
 )
 target_link_libraries(clmux_objects PRIVATE clmux_proto)

@@ -7,6 +7,7 @@
 #include "client/c/host.h"
 #include "client/c/rpc.h"
 #include "client/c/tree.h"
+#include "client/c/upgrade.h"
 #include "proto/checked.h"
 
 #define KNOWN_FLAGS (CLMUX_ISOLATED | CLMUX_UNBUFFERED | CLMUX_NO_STAGING)
@@ -39,7 +40,7 @@ clmux_status connection_enter(clmux_connection *connection)
         return connection_fail(connection, CLMUX_FORKED,
                                "this connection was made before a fork and belongs to the parent; "
                                "call clmux_connect() in the child");
-    return status;
+    return status ? status : upgrade_if_due(connection);
 }
 
 /* Unlike close(), this reaches the daemon even while a child holds a copy of the descriptor. */
@@ -126,6 +127,7 @@ static clmux_status greet(clmux_connection *connection, const clmux_options *opt
                                "the daemon does not speak version %d of the protocol",
                                WIRE_VERSION);
     connection->limits = limits_from(connection->info);
+    upgrade_plan(connection);
     return CLMUX_OK;
 }
 

@@ -26,6 +26,8 @@ struct clmux_connection {
     Stream stream;
     Outbox outbox;
     uint32_t asked, answered; /* counts of requests, from which their msgids follow */
+    bool is_settled;          /* every message so far has been confirmed by an answer */
+    uint32_t rings_after;     /* this many answers; 0 for never */
     msgpack_zone *zone;
     Value answer;
 

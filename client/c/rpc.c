@@ -21,6 +21,7 @@ Writer *rpc_begin(clmux_connection *connection, RpcKind kind, const char *method
 {
     Outbox *outbox = &connection->outbox;
     Writer *writer = &outbox->writer;
+    connection->is_settled = false;
     outbox->message_start = writer->length;
     outbox->is_request = kind == RPC_REQUEST;
     outbox->is_sync = outbox->is_request && strcmp(method, "sync") == 0;
@@ -259,6 +260,8 @@ static clmux_status await(clmux_connection *connection, const Value **answer, Fa
         return status;
     if (!refusal.status) {
         connection->handles.settled_serial = connection->handles.last_serial;
+        connection->is_settled =
+            connection->answered == connection->asked && connection->outbox.is_request;
         return CLMUX_OK;
     }
 

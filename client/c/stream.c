@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -30,26 +31,23 @@ void stream_init(Stream *stream, int fd)
     *stream = (Stream){.fd = fd, .descriptor = -1, .spin_ns = 1000 * spin_us};
 }
 
+void stream_start_rings(Stream *stream, void *memory)
+{
+    stream->ring_memory = memory;
+    rings_init(&stream->rings, memory, false);
+}
+
 void stream_deinit(Stream *stream)
 {
+    /* First, so that a forked child does not go on to read its parent's bells. */
+    if (stream->ring_memory)
+        munmap(stream->ring_memory, RING_MEMORY_BYTES);
+    stream->ring_memory = NULL;
     stream_drop_descriptor(stream);
     if (stream->fd >= 0)
         close(stream->fd);
     free(stream->input);
     *stream = (Stream){.fd = -1, .descriptor = -1};
-}
-
-int stream_take_descriptor(Stream *stream)
-{
-    int descriptor = stream->descriptor;
-    stream->descriptor = -1;
-    return descriptor;
-}
-
-void stream_drop_descriptor(Stream *stream)
-{
-    if (stream->descriptor >= 0)
-        close(stream_take_descriptor(stream));
 }
 
 static void keep_descriptors(Stream *stream, struct msghdr *header)
@@ -96,32 +94,95 @@ static bool make_room(Stream *stream)
 }
 
 /* One attempt, which may succeed with nothing read. */
-static StreamStatus read_some(Stream *stream, int flags, bool *got_bytes)
+static StreamStatus read_socket(Stream *stream, struct iovec room, int flags, size_t *length)
 {
-    if (!make_room(stream))
-        return STREAM_NO_MEMORY;
     union {
         struct cmsghdr alignment;
         char bytes[CMSG_SPACE(4 * sizeof(int))];
     } control;
-    struct iovec room = {stream->input + stream->end, stream->capacity - stream->end};
     struct msghdr header = {.msg_iov = &room,
                             .msg_iovlen = 1,
                             .msg_control = control.bytes,
                             .msg_controllen = sizeof control.bytes};
-    ssize_t length = recvmsg(stream->fd, &header, flags | MSG_CMSG_CLOEXEC);
-    *got_bytes = length > 0;
-    if (length <= 0)
-        return length < 0 && (errno == EINTR || errno == EAGAIN) ? STREAM_OK : STREAM_CLOSED;
-    stream->end += (size_t)length;
+    ssize_t received = recvmsg(stream->fd, &header, flags | MSG_CMSG_CLOEXEC);
+    *length = received > 0 ? (size_t)received : 0;
+    if (received <= 0)
+        return received < 0 && (errno == EINTR || errno == EAGAIN) ? STREAM_OK : STREAM_CLOSED;
     keep_descriptors(stream, &header);
     return STREAM_OK;
 }
 
-static void nap(const Stream *stream, uint64_t nanoseconds)
+static StreamStatus hear_bells(Stream *stream, size_t *count)
 {
-    ppoll(&(struct pollfd){.fd = stream->fd, .events = POLLIN}, 1,
-          &(struct timespec){.tv_nsec = (long)nanoseconds}, NULL);
+    char bells[64];
+    return read_socket(stream, (struct iovec){bells, sizeof bells}, MSG_DONTWAIT, count);
+}
+
+int stream_take_descriptor(Stream *stream)
+{
+    for (size_t bells = 1; stream->ring_memory && stream->descriptor < 0 && bells;)
+        hear_bells(stream, &bells);
+    int descriptor = stream->descriptor;
+    stream->descriptor = -1;
+    return descriptor;
+}
+
+void stream_drop_descriptor(Stream *stream)
+{
+    int descriptor = stream_take_descriptor(stream);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+/* False if the daemon has gone. A bell that does not fit is not missed: it has others to hear. */
+static bool ring_bell(const Stream *stream)
+{
+    return send(stream->fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1 || errno == EAGAIN;
+}
+
+/* Until there may be input or, if wanted, room to write. `limit` may be NULL. */
+static StreamStatus sleep_until(Stream *stream, bool wants_room, const struct timespec *limit)
+{
+    Rings *rings = stream->ring_memory ? &stream->rings : NULL;
+    struct pollfd watched = {stream->fd, wants_room && !rings ? POLLIN | POLLOUT : POLLIN, 0};
+    if (!rings)
+        return ppoll(&watched, 1, limit, NULL) >= 0 || errno == EINTR ? STREAM_OK
+                                                                      : STREAM_NO_MEMORY;
+
+    StreamStatus status = STREAM_OK;
+    size_t bells;
+    rings_announce_sleep(rings, true, wants_room);
+    if (!rings_can_read(rings) && !(wants_room && rings_can_write(rings)) &&
+        ppoll(&watched, 1, limit, NULL) > 0)
+        status = hear_bells(stream, &bells);
+    rings_announce_sleep(rings, false, false);
+    return rings_can_read(rings) ? STREAM_OK : status;
+}
+
+/* One attempt, which may succeed with nothing read. */
+static StreamStatus read_some(Stream *stream, bool may_block, bool *got_bytes)
+{
+    if (!make_room(stream))
+        return STREAM_NO_MEMORY;
+    struct iovec room = {stream->input + stream->end, stream->capacity - stream->end};
+    size_t length = 0;
+    StreamStatus status = STREAM_OK;
+    if (stream->ring_memory) {
+        bool must_wake = false;
+        ssize_t moved = rings_read(&stream->rings, room.iov_base, room.iov_len, &must_wake);
+        if (must_wake)
+            ring_bell(stream);
+        if (moved < 0)
+            return STREAM_GARBLED;
+        length = (size_t)moved;
+        if (length == 0 && may_block)
+            status = sleep_until(stream, false, NULL);
+    } else {
+        status = read_socket(stream, room, may_block ? 0 : MSG_DONTWAIT, &length);
+    }
+    stream->end += length;
+    *got_bytes = length > 0;
+    return status;
 }
 
 /* Waking from a blocking read takes longer than a small kernel, so this polls around the moment at
@@ -132,7 +193,7 @@ static StreamStatus read_more(Stream *stream)
     uint64_t spin_ns = expected_ns < EXPECTED_NS_MAX ? stream->spin_ns : 0;
     uint64_t started = host_now_ns(), waited = 0;
     if (spin_ns && expected_ns > spin_ns) {
-        nap(stream, expected_ns - spin_ns);
+        sleep_until(stream, false, &(struct timespec){.tv_nsec = (long)(expected_ns - spin_ns)});
         spin_ns += expected_ns;
     }
 
@@ -141,7 +202,7 @@ static StreamStatus read_more(Stream *stream)
         bool spinning = waited < spin_ns;
         if (spinning && waited > SPIN_NS_BEFORE_YIELDING)
             sched_yield();
-        status = read_some(stream, spinning ? MSG_DONTWAIT : 0, &got_bytes);
+        status = read_some(stream, !spinning, &got_bytes);
         waited = host_now_ns() - started;
     }
     stream->recent_waits_ns[1] = stream->recent_waits_ns[0];
@@ -171,11 +232,28 @@ StreamStatus stream_receive(Stream *stream, Text *message)
 /* The daemon stops reading while its answers are not read. */
 static StreamStatus await_room(Stream *stream)
 {
-    struct pollfd watched = {.fd = stream->fd, .events = POLLIN | POLLOUT};
-    if (poll(&watched, 1, -1) < 0)
-        return errno == EINTR ? STREAM_OK : STREAM_NO_MEMORY;
+    if (stream->ring_memory)
+        for (uint64_t started = host_now_ns(); host_now_ns() - started < stream->spin_ns / 8;)
+            if (rings_can_write(&stream->rings))
+                return STREAM_OK;
     bool got_bytes;
-    return watched.revents & POLLIN ? read_some(stream, MSG_DONTWAIT, &got_bytes) : STREAM_OK;
+    StreamStatus status = sleep_until(stream, true, NULL);
+    return status == STREAM_OK ? read_some(stream, false, &got_bytes) : status;
+}
+
+/* Returns as sendmsg() does. */
+static ssize_t write_some(Stream *stream, const struct msghdr *header)
+{
+    if (!stream->ring_memory)
+        return sendmsg(stream->fd, header, MSG_NOSIGNAL | MSG_DONTWAIT);
+    bool must_wake = false;
+    ssize_t moved = rings_write(&stream->rings, header->msg_iov, header->msg_iovlen, &must_wake);
+    if (must_wake && !ring_bell(stream))
+        return -1;
+    if (moved > 0)
+        return moved;
+    errno = moved ? EPROTO : EAGAIN;
+    return -1;
 }
 
 static size_t advance(struct iovec *part, size_t sent)
@@ -194,7 +272,7 @@ StreamStatus stream_send(Stream *stream, Text head, Text tail)
     struct msghdr header = {.msg_iov = parts, .msg_iovlen = tail.length ? 2 : 1};
     StreamStatus status = STREAM_OK;
     while (status == STREAM_OK && (parts[0].iov_len || parts[1].iov_len)) {
-        ssize_t sent = sendmsg(stream->fd, &header, MSG_NOSIGNAL | MSG_DONTWAIT);
+        ssize_t sent = write_some(stream, &header);
         if (sent >= 0)
             advance(&parts[1], advance(&parts[0], (size_t)sent));
         else if (errno == EAGAIN)

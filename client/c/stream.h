@@ -1,12 +1,16 @@
-/* Moves bytes and descriptors over the socket, and cuts what arrives into messages. */
+/* Moves bytes and descriptors over the socket or the rings, and cuts what arrives into messages. */
 #pragma once
 
 #include "proto/frame.h"
+#include "proto/ring.h"
 #include "proto/text.h"
 
 typedef struct {
     int fd;
     int descriptor; /* the first one received and not yet taken, or -1 */
+
+    void *ring_memory; /* once set, the socket carries only bells and descriptors */
+    Rings rings;
 
     char *input;
     size_t start, end, capacity;
@@ -25,6 +29,8 @@ typedef enum {
 
 void stream_init(Stream *stream, int fd);
 void stream_deinit(Stream *stream);
+/* Takes over the mapping. */
+void stream_start_rings(Stream *stream, void *memory);
 
 /* Sends both parts whole, and keeps what arrives meanwhile. Once it has reported STREAM_CLOSED,
  * stream_receive() gives the daemon's last words without blocking. */

@@ -39,6 +39,7 @@ void session_deinit(Session *session)
     names_deinit(&session->scratch);
     staging_arena_clear(&session->uploads);
     staging_arena_clear(&session->downloads);
+    object_unref(session->rings);
     object_unref(session->account);
     list_remove(&session->link);
     free(session->drafts);

@@ -21,6 +21,8 @@ typedef struct Session {
     uint32_t next_id, shm_count, program_count;
     Names scratch;
     StagingArena uploads, downloads;
+    HostMemory *rings;
+    bool wants_rings;
 
     /* What the current message has made so far; see session_recall(). */
     Object **drafts;

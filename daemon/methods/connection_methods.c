@@ -71,7 +71,11 @@ METHOD(hello, "hello", HELLO_ARGUMENTS, 0)
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "version"), WIRE_VERSION);
     writer_i64(map_key(&map, "worker_pid"), call->engine->identity.pid);
-    writer_array(map_key(&map, "features"), COUNT_OF(features));
+    /* Rings gain nothing unless the worker polls them. */
+    bool offers_rings = call->engine->completion.idle_spin_ns;
+    writer_array(map_key(&map, "features"), COUNT_OF(features) + offers_rings);
+    if (offers_rings)
+        writer_string(call->result, "ring");
     for (size_t i = 0; i < COUNT_OF(features); i++)
         writer_string(call->result, features[i]);
     device_info_write(call->engine->info, &call->engine->devices, map_key(&map, "device"));

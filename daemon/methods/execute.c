@@ -11,9 +11,10 @@ static Step run_method(const Method *method, Call *call, const Envelope *envelop
 {
     const Value *map;
     Arg args[METHOD_ARGUMENTS_MAX];
-    if (!envelope->is_request && (method->flags & METHOD_SENDS_FD))
-        return call_fail(call, ERROR_INVALID_ARGUMENT,
-                         "%s answers with a descriptor, so it must be a request", method->name);
+    if (!envelope->is_request && (method->flags & (METHOD_SENDS_FD | METHOD_NEEDS_REQUEST)))
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "%s must be a request, since its answer %s",
+                         method->name,
+                         method->flags & METHOD_SENDS_FD ? "brings a descriptor" : "is needed");
     REQUIRE(envelope_arguments(envelope, &map, call->error));
     TRY(method_parse_arguments(method, call, map, args));
 

@@ -85,6 +85,7 @@ enum {
     METHOD_SENDS_FD = 1,
     METHOD_RUNS_WHILE_HALTED = 2,
     METHOD_RESUMES = 4,
+    METHOD_NEEDS_REQUEST = 8,
 };
 
 typedef struct {

@@ -36,6 +36,8 @@
     X(program_build)                                                                               \
     X(op_list)                                                                                     \
     X(pool_trim)                                                                                   \
+    X(ring_create)                                                                                 \
+    X(ring_start)                                                                                  \
     X(hello)                                                                                       \
     X(devices)                                                                                     \
     X(status)

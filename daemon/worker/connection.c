@@ -18,6 +18,7 @@ typedef struct {
     ExchangeState state;
     OutboxState output;
     Task sender;
+    Link link;
 
     int fd, pidfd;
     uv_poll_t socket_poll, process_poll;
@@ -56,6 +57,7 @@ static void connection_close(Connection *connection)
     log_debug("client %d has gone", session->pid);
     channel_send_token(session->engine->supervisor, CONTROL_CLOSED, 0);
     task_reset(&connection->sender);
+    link_deinit(&connection->link);
     exchange_deinit(&connection->exchange);
     close_handle(&connection->socket_poll);
     close_handle(&connection->process_poll);
@@ -72,6 +74,7 @@ static bool wants_input(const Connection *connection)
 }
 
 static void on_socket(uv_poll_t *poll, int status, int events);
+static void on_rings(Link *link, int events);
 
 /* Changing the events costs system calls, so reading is switched off only once it gets in the way.
  * No client sends urgent data: asking for it is how libuv is made to report a hang-up alone. */
@@ -84,6 +87,10 @@ static void update_events(Connection *connection, bool stop_reading)
         events |= UV_WRITABLE;
     if (!connection->peer_has_shut_down)
         events |= UV_DISCONNECT;
+    if (link_uses_rings(&connection->link)) {
+        link_watch_rings(&connection->link, wants_input(connection), events & UV_WRITABLE);
+        events = UV_READABLE;
+    }
     if (events != connection->events)
         uv_poll_start(&connection->socket_poll, events, on_socket);
     connection->events = events;
@@ -101,7 +108,11 @@ static void settle(Connection *connection)
     Session *session = &exchange->session;
     if (session->engine->failed)
         return;
-    connection->output = outbox_send(&exchange->outbox, connection->fd, session->queue->finished);
+    connection->output =
+        outbox_send(&exchange->outbox, &connection->link, session->queue->finished);
+    if (session->wants_rings && connection->output == OUTBOX_EMPTY &&
+        !link_uses_rings(&connection->link))
+        link_start_rings(&connection->link, session, on_rings);
 
     bool is_rejected = connection->state == EXCHANGE_REJECTED;
     bool is_done = connection->output == OUTBOX_EMPTY && connection->input_has_ended &&
@@ -197,13 +208,22 @@ static bool receive(Connection *connection)
     Exchange *exchange = &connection->exchange;
     ssize_t length =
         connection->state == EXCHANGE_REJECTED
-            ? recv(connection->fd, discarded, sizeof discarded, MSG_DONTWAIT)
-            : inbox_receive(&exchange->inbox, exchange->session.engine, connection->fd);
+            ? link_receive(&connection->link, discarded, sizeof discarded)
+            : inbox_receive(&exchange->inbox, exchange->session.engine, &connection->link);
     if (length < 0)
         return errno == EAGAIN;
     connection->input_has_ended = length == 0;
     serve_soon(connection);
     return true;
+}
+
+static void on_rings(Link *link, int events)
+{
+    Connection *connection = CONTAINER_OF(link, Connection, link);
+    if (events & UV_WRITABLE)
+        task_wake(&connection->sender);
+    if ((events & UV_READABLE) && wants_input(connection) && !receive(connection))
+        connection_close(connection);
 }
 
 static bool has_hung_up(int fd)
@@ -215,6 +235,11 @@ static bool has_hung_up(int fd)
 static void on_socket(uv_poll_t *poll, int status, int events)
 {
     Connection *connection = poll->data;
+    if (link_uses_rings(&connection->link)) {
+        if (status < 0 || !link_hear_bell(&connection->link))
+            connection_close(connection);
+        return;
+    }
     /* After a half-close, a full one shows only as more of the events already asked for. */
     connection->peer_has_shut_down |= (events & UV_DISCONNECT) != 0;
     bool is_suspect = connection->peer_has_shut_down || (events & UV_PRIORITIZED);
@@ -261,6 +286,7 @@ void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *
     connection->linger.data = connection->message_deadline.data = connection;
     connection->open_handles = 2;
     task_init(&connection->sender, engine, run_sender);
+    link_init(&connection->link, connection->fd);
 
     Session *session = &connection->exchange.session;
     if (!exchange_init(&connection->exchange, engine, client->pid,
@@ -291,7 +317,7 @@ void connections_abort(Engine *engine, const Error *error)
     LIST_EACH (Session, session, &engine->sessions, link) {
         Connection *connection = connection_of(session);
         exchange_abort(&connection->exchange, error);
-        outbox_send(&connection->exchange.outbox, connection->fd, session->queue->finished);
+        outbox_send(&connection->exchange.outbox, &connection->link, session->queue->finished);
         /* The client should not have to wait for the driver's teardown to see the end. */
         shutdown(connection->fd, SHUT_RDWR);
     }

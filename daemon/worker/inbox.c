@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 
 #define SMALL_BYTES KIB(64)
 /* How far past a large message a read may go. What follows it must fit the small buffer. */
@@ -57,7 +56,7 @@ void inbox_consume(Inbox *inbox)
         move_to(inbox, NULL);
 }
 
-ssize_t inbox_receive(Inbox *inbox, Engine *engine, int fd)
+ssize_t inbox_receive(Inbox *inbox, Engine *engine, Link *link)
 {
     uint64_t have = inbox->end - inbox->start;
     uint64_t known = max_u64(inbox->frame.length, have);
@@ -79,7 +78,7 @@ ssize_t inbox_receive(Inbox *inbox, Engine *engine, int fd)
 
     char *bytes = inbox->large ? inbox->large->bytes : inbox->small;
     uint64_t wanted = inbox->large ? min_u64(capacity, known + OVERREAD_BYTES) : capacity;
-    ssize_t length = recv(fd, bytes + have, wanted - have, MSG_DONTWAIT);
+    ssize_t length = link_receive(link, bytes + have, wanted - have);
     if (length > 0)
         inbox->end += (size_t)length;
     return length;

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "daemon/core/engine.h"
+#include "daemon/worker/link.h"
 #include "proto/frame.h"
 
 typedef struct {
@@ -25,6 +25,6 @@ Text inbox_pending(const Inbox *inbox);
 FrameStatus inbox_scan(Inbox *inbox, const Settings *settings);
 void inbox_consume(Inbox *inbox);
 /* Only while the current message is incomplete. Returns as recv() does. */
-ssize_t inbox_receive(Inbox *inbox, Engine *engine, int fd);
+ssize_t inbox_receive(Inbox *inbox, Engine *engine, Link *link);
 /* Explains a status other than complete and incomplete, as bad_message. */
 void inbox_explain(const Inbox *inbox, FrameStatus status, const Settings *settings, Error *error);

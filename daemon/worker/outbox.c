@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "daemon/common/descriptors.h"
 #include "daemon/common/envelope.h"
 #include "daemon/common/files.h"
 #include "proto/checked.h"
@@ -130,16 +129,14 @@ static void gather_finished(const Outbox *outbox, uint64_t finished, Gather *all
     }
 }
 
-OutboxState outbox_send(Outbox *outbox, int fd, uint64_t finished)
+OutboxState outbox_send(Outbox *outbox, Link *link, uint64_t finished)
 {
     while (outbox->first < answer_count(outbox)) {
         Gather all;
         gather_finished(outbox, finished, &all);
         if (all.count == 0)
             return OUTBOX_AWAITS_DEVICE;
-        int attached = answer_at(outbox, outbox->first)->fd;
-        ssize_t sent =
-            descriptors_send(fd, all.parts, all.count, &(Descriptors){attached >= 0, {attached}});
+        ssize_t sent = link_send(link, all.parts, all.count, answer_at(outbox, outbox->first)->fd);
         if (sent < 0)
             return errno == EAGAIN ? OUTBOX_AWAITS_SOCKET : OUTBOX_BROKEN;
         advance(outbox, (uint64_t)sent);

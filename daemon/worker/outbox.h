@@ -4,6 +4,7 @@
 
 #include "daemon/common/counters.h"
 #include "daemon/core/staging.h"
+#include "daemon/worker/link.h"
 #include "proto/writer.h"
 
 typedef struct {
@@ -39,6 +40,6 @@ void outbox_deinit(Outbox *outbox);
  * the payload's reference. False means out of memory. */
 bool outbox_add(Outbox *outbox, Answer answer);
 /* Sends the answers that wait for no later batch than `finished`. */
-OutboxState outbox_send(Outbox *outbox, int fd, uint64_t finished);
+OutboxState outbox_send(Outbox *outbox, Link *link, uint64_t finished);
 /* Turns every answer that waits for a later batch into this error. */
 void outbox_fail_unfinished(Outbox *outbox, uint64_t finished, const Error *error);

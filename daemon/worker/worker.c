@@ -12,6 +12,7 @@
 #include "daemon/worker/connection.h"
 #include "daemon/worker/crash.h"
 #include "daemon/worker/driver_folder.h"
+#include "daemon/worker/link.h"
 #include "daemon/worker/pulse.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -71,7 +72,8 @@ static void on_turn(uv_prepare_t *turn)
     (void)turn;
     Engine *engine = &worker.engine;
     pulse_begin_turn(&worker.pulse);
-    bool keeps_going = engine_turn(engine);
+    links_poll(engine);
+    bool keeps_going = engine_turn(engine) || !links_sleep();
     if (engine->failed)
         leave_with_fault();
     if (worker.is_stopping && list_is_empty(&engine->sessions) &&

@@ -19,7 +19,10 @@ target_link_options(test_client PRIVATE
   "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=sendmsg,--wrap=pthread_create")
 
 add_test(NAME client.library COMMAND test_client)
-set_tests_properties(client.library PROPERTIES TIMEOUT 300)
+set_tests_properties(client.library PROPERTIES TIMEOUT 300 ENVIRONMENT CLMUX_RING_AFTER=0)
+add_test(NAME client.library_on_rings COMMAND test_client)
+set_tests_properties(client.library_on_rings PROPERTIES TIMEOUT 300 
+  ENVIRONMENT "CLMUX_RING_AFTER=1;CLMUX_TEST_SPIN=20us")
 
 # A sanitized library has symbols and link flags that an installed one does not.
 if(NOT CLMUX_SANITIZE)

@@ -45,8 +45,9 @@ static _Noreturn void become_daemon(const Daemon *daemon, const char *client_mem
     snprintf(program, sizeof program, "%s/clmuxd", folder ? folder : BUILT_BIN_DIR);
     snprintf(cache, sizeof cache, "%s/cache", scratch);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    execl(program, program, "--socket", daemon->socket, "--cache-dir", cache,
-          client_memory ? "--client-memory" : NULL, client_memory, NULL);
+    const char *spin = getenv("CLMUX_TEST_SPIN");
+    execl(program, program, "--spin", spin ? spin : "auto", "--socket", daemon->socket,
+          "--cache-dir", cache, client_memory ? "--client-memory" : NULL, client_memory, NULL);
     perror(program);
     _exit(127);
 }

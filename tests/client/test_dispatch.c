@@ -71,7 +71,9 @@ TEST(dispatches_are_batched_and_allocate_nothing)
         OK(dispatch_add(program, counter, 1));
     assert_int_equal(first_i32(counter), 5000);
     assert_int_equal(spy.allocations, 0);
-    assert_in_range(spy.writes, 2, 2500);
+    const char *rings_after = getenv("CLMUX_RING_AFTER");
+    bool may_use_rings = !rings_after || strcmp(rings_after, "0") != 0;
+    assert_in_range(spy.writes, may_use_rings ? 0 : 2, 2500);
 }
 
 static void assert_comes_to_hold(uint64_t bytes)

@@ -1,0 +1,44 @@
+/* Carries a connection's bytes: through its socket, or after ring.start through shared memory.
+ *
+ * Rings raise no events. The loop looks at those of recently active links on every turn, and a link
+ * that has been quiet for a while goes back to being woken through its socket. */
+#pragma once
+
+#include "daemon/core/session.h"
+#include "proto/ring.h"
+
+typedef struct Link Link;
+
+struct Link {
+    int fd;
+    const Session *session; /* set once the rings are in use */
+    Rings rings;
+    List awake_link;
+    uint64_t active_ns;
+    bool wants_input, wants_room;
+    /* With UV_READABLE, UV_WRITABLE or both. May close the link. */
+    void (*on_ready)(Link *link, int events);
+};
+
+/* The socket stays the caller's. */
+void link_init(Link *link, int fd);
+void link_deinit(Link *link);
+
+/* These return as recv() and sendmsg() do, and never block. `attached` is a descriptor or -1. */
+ssize_t link_receive(Link *link, char *bytes, size_t size);
+ssize_t link_send(Link *link, struct iovec *parts, size_t count, int attached);
+
+static inline bool link_uses_rings(const Link *link)
+{
+    return link->session;
+}
+
+void link_start_rings(Link *link, const Session *session, void (*on_ready)(Link *, int));
+void link_watch_rings(Link *link, bool wants_input, bool wants_room);
+/* For a readable socket beside rings. False if the client has closed it. */
+bool link_hear_bell(Link *link);
+
+/* Reports the links that are ready, and puts quiet ones to sleep. */
+void links_poll(const Engine *engine);
+/* Before the loop sleeps. False if it must not, because a link turned out to be ready. */
+bool links_sleep(void);

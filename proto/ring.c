@@ -1,0 +1,97 @@
+#include "proto/ring.h"
+
+#include <string.h>
+
+#include "proto/checked.h"
+
+/* A large copy is published in steps, so that the other end can work on it meanwhile. */
+#define STEP_BYTES KIB(32)
+
+_Static_assert(sizeof(RingHeader) == 512, "the layout is part of the protocol");
+
+void rings_init(Rings *rings, void *memory, bool is_daemon)
+{
+    RingHeader *headers = memory;
+    char *data = (char *)memory + RING_HEADERS_BYTES;
+    RingEnd requests = {&headers[0], data, 0}, answers = {&headers[1], data + RING_BYTES, 0};
+    *rings = is_daemon ? (Rings){requests, answers} : (Rings){answers, requests};
+}
+
+static uint32_t unread(const RingEnd *in)
+{
+    return atomic_load(&in->header->written) - in->position;
+}
+
+static uint32_t occupied(const RingEnd *out)
+{
+    return out->position - atomic_load(&out->header->read);
+}
+
+bool rings_can_read(const Rings *rings)
+{
+    return unread(&rings->in) != 0;
+}
+
+bool rings_can_write(const Rings *rings)
+{
+    return occupied(&rings->out) != RING_BYTES;
+}
+
+/* Every access to the headers is sequentially consistent. So either the sleeper's last look sees
+ * the new position, or this sees the sleeper's flag. */
+static bool take_flag(_Atomic uint32_t *sleeps)
+{
+    return atomic_load(sleeps) && atomic_exchange(sleeps, 0);
+}
+
+static size_t step_at(const RingEnd *end, size_t left)
+{
+    return min_u64(min_u64(left, STEP_BYTES), RING_BYTES - end->position % RING_BYTES);
+}
+
+ssize_t rings_read(Rings *rings, char *bytes, size_t size, bool *must_wake)
+{
+    RingEnd *in = &rings->in;
+    uint32_t available = unread(in);
+    if (available > RING_BYTES)
+        return -1;
+    size = min_u64(size, available);
+    for (size_t done = 0, step; done < size; done += step) {
+        step = step_at(in, size - done);
+        memcpy(bytes + done, in->data + in->position % RING_BYTES, step);
+        atomic_store(&in->header->read, in->position += (uint32_t)step);
+    }
+    *must_wake = size && take_flag(&in->header->writer_sleeps);
+    return (ssize_t)size;
+}
+
+ssize_t rings_write(Rings *rings, const struct iovec *parts, size_t count, bool *must_wake)
+{
+    RingEnd *out = &rings->out;
+    uint32_t used = occupied(out);
+    if (used > RING_BYTES)
+        return -1;
+    size_t total = 0;
+    for (const struct iovec *part = parts; part < parts + count; part++) {
+        size_t size = min_u64(part->iov_len, RING_BYTES - used - total);
+        for (size_t done = 0, step; done < size; done += step) {
+            step = step_at(out, size - done);
+            memcpy(out->data + out->position % RING_BYTES, (const char *)part->iov_base + done,
+                   step);
+            out->position += (uint32_t)step;
+            if (step == STEP_BYTES)
+                atomic_store(&out->header->written, out->position);
+        }
+        total += size;
+    }
+    if (total)
+        atomic_store(&out->header->written, out->position);
+    *must_wake = total && take_flag(&out->header->reader_sleeps);
+    return (ssize_t)total;
+}
+
+void rings_announce_sleep(Rings *rings, bool for_input, bool for_room)
+{
+    atomic_store(&rings->in.header->reader_sleeps, for_input);
+    atomic_store(&rings->out.header->writer_sleeps, for_room);
+}
