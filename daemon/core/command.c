@@ -24,7 +24,7 @@ void command_init(Command *command, Session *session)
 {
     command->session = session;
     command->binding_count = 0;
-    command->has_launched = command->wants_fence = false;
+    command->has_launched = command->is_timed = false;
     command->fence = NULL;
     access_init(&command->access, session);
 }
@@ -165,10 +165,11 @@ static Step enqueue(Command *command, Kernel *kernel, const Argument *arguments,
     if (stands_alone && queue->open->workload.kernels)
         queue_checkpoint(queue);
     command->fence = NULL;
+    bool has_own_fence = command->is_timed || ((stands_alone || command->session->answer_is_near) &&
+                                               !queue_is_crowded(queue));
     REQUIRE(device_kernel_launch(kernel->handle, queue->stream, grid,
-                                 stands_alone || command->wants_fence ? &command->fence : NULL,
-                                 &task->error));
-    queue_count(queue, command->fence);
+                                 has_own_fence ? &command->fence : NULL, &task->error));
+    queue_count(queue, stands_alone && !has_own_fence ? queue_mark(queue) : command->fence);
 
     Workload *workload = &queue->open->workload;
     workload->kernels++;

@@ -40,7 +40,7 @@ typedef struct {
     Binding bindings[KERNEL_PARAMETERS_MAX];
     bool has_launched;
     /* Set this before a launch to have its fence here after it, until the next launch or wait. */
-    bool wants_fence;
+    bool is_timed;
     Fence *fence;
 } Command;
 

@@ -201,11 +201,29 @@ Step queue_hold(Queue *queue, Task *task, void *object)
     return STEP_DONE;
 }
 
-static void append_sealed(Queue *queue, Batch *batch)
+bool queue_is_crowded(const Queue *queue)
+{
+    const List *busy = &queue->engine->queues.busy;
+    bool has_company =
+        !list_is_empty(busy) && (busy->next != &queue->link || busy->previous != &queue->link);
+    return has_company && !queue->engine->info->unified_memory;
+}
+
+Fence *queue_mark(Queue *queue)
 {
     Error error;
-    if (!batch->fence && !(batch->fence = stream_mark(queue->stream, &error)))
+    Fence *fence = queue_is_crowded(queue)
+                       ? stream_mark_by_copy(queue->engine->device, queue->stream, &error)
+                       : stream_mark(queue->stream, &error);
+    if (!fence)
         engine_fail(queue->engine, queue, "%s", error.message);
+    return fence;
+}
+
+static void append_sealed(Queue *queue, Batch *batch)
+{
+    if (!batch->fence)
+        batch->fence = queue_mark(queue);
     if (list_is_empty(&queue->sealed)) {
         queue->head_since_ns = uv_hrtime();
         list_append(&queue->engine->queues.busy, &queue->link);

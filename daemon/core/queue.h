@@ -102,6 +102,10 @@ Step queue_follow(Queue *queue, Task *task, Ticket ticket);
 Step queue_hold(Queue *queue, Task *task, void *object);
 /* Accounts for a command just enqueued, after at least one hold. Takes over its fence, if any. */
 void queue_count(Queue *queue, Fence *fence);
+/* Whether a launch's own fence would also wait for other queues, unlike one from queue_mark(). */
+bool queue_is_crowded(const Queue *queue);
+/* A fence behind the commands so far. If there is none to be had, the worker has failed. */
+Fence *queue_mark(Queue *queue);
 /* Gives the commands so far a fence for the watchdog, without ending the batch. */
 void queue_checkpoint(Queue *queue);
 /* Ends the open batch, if there is one. */

@@ -29,6 +29,8 @@ typedef struct Session {
     uint32_t draft_count, draft_capacity, next_draft;
     /* Progress of a handler that waits again after enqueuing. 0 when a message starts. */
     uint64_t stage;
+    /* The batch is about to end, so a fence on this command would save a separate one. */
+    bool answer_is_near;
 
     /* The failure of a notification, until the next sync. */
     bool is_halted;

@@ -194,7 +194,7 @@ static bool enqueue_copy(const Storage *storage, Stream *stream, bool to_device,
                                  error);
     }
     return to_device ? stream_write(stream, device, host, storage->size, error)
-                     : stream_read(stream, host, device, storage->size, error);
+                     : stream_read(stream, host, device, storage->size, NULL, error);
 }
 
 static Step move(Storage *storage, Queue *queue, Task *task, bool to_device)

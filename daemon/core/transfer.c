@@ -47,8 +47,10 @@ Step transfer_read(Session *session, HostAddress to, Buffer *from, uint64_t offs
     TRY(host_memory_pin(to.memory, task));
     TRY(begin_single(&access, session, from, ACCESS_READ, size));
     TRY(queue_hold(queue, task, to.memory));
-    REQUIRE(stream_read(queue->stream, to.bytes, buffer_address(from, offset), size, &task->error));
-    queue_count(queue, NULL);
+    Fence *fence = NULL;
+    REQUIRE(stream_read(queue->stream, to.bytes, buffer_address(from, offset), size,
+                        session->answer_is_near ? &fence : NULL, &task->error));
+    queue_count(queue, fence);
     return STEP_DONE;
 }
 

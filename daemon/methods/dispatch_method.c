@@ -81,7 +81,7 @@ METHOD(dispatch, "dispatch", DISPATCH_ARGUMENTS, 0)
         if (stopwatch)
             TRY(queue_enable_timing(session->queue, call->task));
         TRY(command_begin(&command));
-        command.wants_fence = stopwatch || call->answer_is_near;
+        command.is_timed = stopwatch;
         TRY(command_launch(&command, kernel, arguments.items, &grid));
         if (stopwatch)
             stopwatch->fence = fence_ref(command.fence);

@@ -24,8 +24,6 @@ typedef struct {
     Error *error;
     HostMemory *message_memory; /* the staging memory that holds the message, if it is large */
     uint64_t message_bytes;
-    /* The batch is about to end, so a fence on this command would save a separate one. */
-    bool answer_is_near;
 
     Writer *result; /* left alone for nil */
     /* Sent after the result's own bytes, once the device has finished. */

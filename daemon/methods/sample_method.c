@@ -83,7 +83,6 @@ static Step launch(Call *call, const Texture *texture, Sampling sampling, Buffer
     uint64_t group = min_u64(GROUP_SIZE, kernel->limits.max_group_size);
     Grid grid = {.dimensions = 1, .global = {round_up(count, group)}, .local = {group}};
     TRY(command_begin(&command));
-    command.wants_fence = call->answer_is_near;
     TRY(command_launch(&command, kernel, arguments, &grid));
     return command_end(&command);
 }

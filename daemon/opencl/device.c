@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/opencl/driver.h"
+#include "daemon/opencl/memory.h"
 
 #define PLATFORMS_MAX 16
 #define QUERY(id, name, field) clGetDeviceInfo(id, name, sizeof(field), &(field), NULL)
@@ -112,6 +113,18 @@ void device_list_load(DeviceList *list, const Settings *settings)
     }
 }
 
+static bool create_beacon(Device *device, Error *error)
+{
+    enum {
+        PAGE = 4096
+    };
+    static _Alignas(PAGE) char target[PAGE];
+    static DeviceMemory *pin;
+    device->beacon_target = target;
+    device->beacon = device_memory_new(device, PAGE, error);
+    return device->beacon && (pin = device_memory_wrap(device, target, PAGE, error));
+}
+
 Device *device_open(const DeviceInfo *info, Error *error)
 {
     cl_device_id ids[DEVICES_MAX];
@@ -129,7 +142,8 @@ Device *device_open(const DeviceInfo *info, Error *error)
     device->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
     if (driver_check(status, "clCreateContext", error)) {
         device->allocation_queue = clCreateCommandQueue(device->context, device->id, 0, &status);
-        if (driver_check(status, "clCreateCommandQueue", error)) {
+        if (driver_check(status, "clCreateCommandQueue", error) &&
+            (info->unified_memory || create_beacon(device, error))) {
             device_prepare_images(device);
             return device;
         }

@@ -32,10 +32,11 @@ bool stream_write(Stream *stream, DeviceAddress to, const void *from, uint64_t s
         "clEnqueueWriteBuffer", error);
 }
 
-bool stream_read(Stream *stream, void *to, DeviceAddress from, uint64_t size, Error *error)
+bool stream_read(Stream *stream, void *to, DeviceAddress from, uint64_t size, Fence **fence,
+                 Error *error)
 {
     return driver_check(
-        clEnqueueReadBuffer(stream, from.memory, CL_FALSE, from.offset, size, to, 0, NULL, NULL),
+        clEnqueueReadBuffer(stream, from.memory, CL_FALSE, from.offset, size, to, 0, NULL, fence),
         "clEnqueueReadBuffer", error);
 }
 
@@ -105,6 +106,14 @@ Fence *stream_mark(Stream *stream, Error *error)
     Fence *fence = NULL;
     driver_check(clEnqueueMarkerWithWaitList(stream, 0, NULL, &fence),
                  "clEnqueueMarkerWithWaitList", error);
+    return fence;
+}
+
+Fence *stream_mark_by_copy(const Device *device, Stream *stream, Error *error)
+{
+    Fence *fence = NULL;
+    stream_read(stream, device->beacon_target, (DeviceAddress){device->beacon, 0}, 1, &fence,
+                error);
     return fence;
 }
 

@@ -23,7 +23,9 @@ Stream *stream_new(Device *device, bool timed, Error *error);
 void stream_free(Stream *stream);
 
 bool stream_write(Stream *stream, DeviceAddress to, const void *from, uint64_t size, Error *error);
-bool stream_read(Stream *stream, void *to, DeviceAddress from, uint64_t size, Error *error);
+/* `fence` may be NULL. */
+bool stream_read(Stream *stream, void *to, DeviceAddress from, uint64_t size, Fence **fence,
+                 Error *error);
 bool stream_copy(Stream *stream, DeviceAddress to, DeviceAddress from, uint64_t size, Error *error);
 /* The pattern's size is a power of two up to 16 that divides the offset and the size. */
 bool stream_fill(const Device *device, Stream *stream, DeviceAddress to, uint64_t size,
@@ -35,6 +37,9 @@ bool stream_make_coherent(Stream *stream, DeviceMemory *memory, uint64_t size, b
 /* Later commands wait for a fence of another stream, which must have been flushed. */
 bool stream_await(Stream *stream, Fence *fence, Error *error);
 Fence *stream_mark(Stream *stream, Error *error);
+/* For a discrete device. On NVIDIA, the fence of a marker or a launch does not pass before all that
+ * any other stream was given earlier. A copy's fence does, so this one reads a byte. */
+Fence *stream_mark_by_copy(const Device *device, Stream *stream, Error *error);
 bool stream_flush(Stream *stream, Error *error);
 
 /* After FENCE_PASSED, the host sees everything that earlier commands wrote. */

@@ -71,8 +71,8 @@ static ExchangeState serve_message(Exchange *exchange)
     Call call = {.session = &exchange->session,
                  .result = &exchange->outbox.text,
                  .message_memory = inbox->large,
-                 .message_bytes = inbox->frame.length,
-                 .answer_is_near = envelope.is_request || following <= SYNC_BYTES_MAX};
+                 .message_bytes = inbox->frame.length};
+    exchange->session.answer_is_near = envelope.is_request || following <= SYNC_BYTES_MAX;
     if (envelope.is_request && !exchange->started_ns)
         exchange->started_ns = exchange->session.engine->now_ns;
     if (execute_message(&call, &envelope) != STEP_DONE)
