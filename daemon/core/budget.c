@@ -35,7 +35,8 @@ static void ask(Budget *budget, Task *asker, ControlBudget question)
     relief_on_ask(budget->engine, budget->kind);
 }
 
-Step budget_ensure(Budget *budget, Task *task, uint64_t bytes, uint64_t idle_before_ns)
+Step budget_ensure_part(Budget *budget, Task *task, uint64_t bytes, uint64_t whole_bytes,
+                        uint64_t idle_before_ns)
 {
     static const char *const settings[] = {"device-memory", "host-memory", "user-memory"};
     bool refused = task->refusals & 1U << budget->kind;
@@ -50,11 +51,17 @@ Step budget_ensure(Budget *budget, Task *task, uint64_t bytes, uint64_t idle_bef
             ask(budget, task,
                 (ControlBudget){.bytes = bytes - budget_slack(budget),
                                 .spare_bytes = min_u64(budget->limit / 16, SPARE_BYTES_MAX),
+                                .least_lease = whole_bytes,
                                 .idle_before_ns = idle_before_ns});
         return task_wait(task, &budget->waiters);
     }
     return budget_refuse(task, settings[budget->kind], bytes, budget->used + budget->others,
                          budget->limit);
+}
+
+Step budget_ensure(Budget *budget, Task *task, uint64_t bytes, uint64_t idle_before_ns)
+{
+    return budget_ensure_part(budget, task, bytes, bytes, idle_before_ns);
 }
 
 void budget_report_full_device(Budget *budget, uint64_t bytes)

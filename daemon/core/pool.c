@@ -103,7 +103,7 @@ static void cache(Block *block)
 {
     Engine *engine = block->engine;
     Pool *pool = &engine->pool;
-    block->idle_since_ns = engine->now_ns;
+    block->idle_since_ns = uv_hrtime();
     list_append(&pool->classes[size_class_index(block->size)], &block->class_link);
     list_append(&pool->by_age, &block->age_link);
     engine->figures.pool.cached_bytes += block->size;
@@ -182,6 +182,7 @@ static void allocate_finish(Job *job)
 {
     Allocation *allocation = CONTAINER_OF(job, Allocation, job);
     Block *block = allocation->block;
+    block->engine->pool.pending_bytes -= block->size;
     block->memory = allocation->memory;
     block->state = block->memory ? BLOCK_READY : BLOCK_FAILED;
     if (!block->memory)
@@ -213,6 +214,7 @@ static Block *allocate(Engine *engine, uint64_t block_size, HostMemory *host,
     list_init(&block->class_link);
     list_init(&block->age_link);
     budget_take(device_budget(engine), block_size);
+    engine->pool.pending_bytes += block_size;
 
     allocation->block = object_ref(block);
     if (image)

@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     List classes[SIZE_CLASS_COUNT];
     List by_age; /* oldest first */
-    uint64_t returning_bytes;
+    uint64_t returning_bytes, pending_bytes;
     Error failure;
     uv_timer_t trimmer;
 } Pool;

@@ -14,7 +14,9 @@ static Step free_device_memory(Relief *relief)
         engine_fail(engine, NULL, "%s", relief->task.error.message);
     if (step == STEP_WAIT)
         return step;
-    if (relief->idle_before_ns == UINT64_MAX && engine->pool.returning_bytes)
+    /* Neither kind of block can be spilled yet, and the asker would fail for want of them. */
+    if (relief->idle_before_ns == UINT64_MAX &&
+        (engine->pool.returning_bytes || engine->pool.pending_bytes))
         return task_wait(&relief->task, &budget->waiters);
     return STEP_DONE;
 }

@@ -16,7 +16,8 @@ typedef struct {
     Account *account;
     Storage *const *storages;
     size_t count;
-    bool is_tight; /* the storages fit the device only without rounding up to size classes */
+    bool is_tight;  /* the storages fit the device only without rounding up to size classes */
+    uint64_t bytes; /* of all their blocks */
 } Admission;
 
 bool residency_init(Engine *engine)
@@ -52,6 +53,7 @@ void residency_leave_turn(Task *task)
         return;
     residency->turn_holder = NULL;
     residency->shortfall = 0;
+    residency->was_refused = residency->others_are_spent = false;
     residency->remedy_under_way = residency->has_squeezed_others = false;
 
     /* Handing it on directly keeps a busy client from taking it again and again. */
@@ -67,13 +69,23 @@ static bool spills_for_free(const Storage *storage)
     return storage->is_zero || storage->host_is_current;
 }
 
+static Step obtain_refuge(Storage *storage, Task *task)
+{
+    Step step = storage_obtain_host(storage, task, false);
+    if (step == STEP_FAILED) {
+        task->error.code = ERROR_OUT_OF_MEMORY;
+        error_prepend(&task->error, "the device is full, and so is the host memory to spill to: ");
+    }
+    return step;
+}
+
 static Step spill(Storage *storage, Task *task)
 {
     Engine *engine = storage->engine;
     Queue *queue = engine->residency.spill_queue;
     if (!spills_for_free(storage) || storage->needs_coherence) {
         TRY(queue_ready(queue, task));
-        TRY(storage_obtain_host(storage, task, false));
+        TRY(obtain_refuge(storage, task));
         Step step = storage_follow(storage, queue, task, true);
         if (step == STEP_DONE)
             step = storage_hold(storage, queue, task, true);
@@ -118,11 +130,7 @@ Step residency_evict(Task *task, uint64_t bytes, uint64_t idle_before_ns)
         else
             TRY(step);
     }
-    if (!host_is_full || budget->leaving >= bytes)
-        return STEP_DONE;
-    task->error.code = ERROR_OUT_OF_MEMORY;
-    error_prepend(&task->error, "the device is full, and so is the host memory to spill to: ");
-    return STEP_FAILED;
+    return host_is_full && budget->leaving < bytes ? STEP_FAILED : STEP_DONE;
 }
 
 static uint64_t difference(uint64_t larger, uint64_t smaller)
@@ -137,26 +145,36 @@ static Step make_room(const Admission *admission, uint64_t bytes)
     Task *task = admission->task;
     Engine *engine = task->engine;
     Budget *budget = &engine->budgets[BUDGET_DEVICE];
+    Residency *residency = &engine->residency;
     uint64_t lacking = difference(bytes, budget_slack(budget));
+    /* Asking again would let other workers take the room that is being made here. */
+    if (residency->was_refused && lacking && lacking <= budget->leaving)
+        return task_wait(task, &budget->waiters);
+
     uint64_t painless =
         budget->leaving + engine->figures.pool.cached_bytes + admission->account->returning;
     const Storage *victim = lacking > painless ? choose_victim(task, UINT64_MAX, false) : NULL;
     uint64_t idle_before_ns = victim ? victim->used_ns : UINT64_MAX;
 
-    Step step = budget_ensure(budget, task, bytes, lacking > painless ? idle_before_ns : 0);
+    Step step = budget_ensure_part(budget, task, bytes, admission->bytes,
+                                   lacking > painless ? idle_before_ns : 0);
     if (step != STEP_FAILED)
         return step;
+    bool asked_for_all = budget->question.idle_before_ns == UINT64_MAX;
+    residency->was_refused = true;
+    residency->others_are_spent |= asked_for_all;
 
     pool_release(engine, difference(lacking, budget->leaving));
     uint64_t own_returning = min_u64(admission->account->returning, engine->pool.returning_bytes);
     step = residency_evict(task, difference(lacking, own_returning), UINT64_MAX);
     if (step == STEP_WAIT || (step == STEP_FAILED && task->error.code == ERROR_DEVICE_ERROR))
         return step;
-    if (budget->leaving || engine->pool.returning_bytes)
+    if (budget->leaving || engine->pool.returning_bytes || engine->pool.pending_bytes)
         return task_wait(task, &budget->waiters);
 
-    if (budget->others && budget->question.idle_before_ns != UINT64_MAX)
-        return budget_ensure(budget, task, bytes, UINT64_MAX);
+    /* A full host takes an ask of its own to find out, and then the last question is another. */
+    if (budget->others && !(step == STEP_FAILED ? residency->others_are_spent : asked_for_all))
+        return budget_ensure_part(budget, task, bytes, admission->bytes, UINT64_MAX);
     TRY(step);
     return task_fail(task, ERROR_OUT_OF_MEMORY,
                      "the device has no room for %s more: other workers hold %s of the %s that "
@@ -240,6 +258,7 @@ static Step plan(Admission *admission)
     Task *task = admission->task;
     uint64_t limit = task->engine->budgets[BUDGET_DEVICE].limit;
     admission->is_tight = rounded > limit;
+    admission->bytes = admission->is_tight ? exact : rounded;
     if (exact <= limit)
         return STEP_DONE;
     error_format(&task->error, ERROR_OUT_OF_MEMORY,
@@ -340,7 +359,7 @@ Step residency_admit(Task *task, Account *account, Storage *const *storages, siz
 {
     Step step = all_ready(storages, count)
                     ? STEP_DONE
-                    : admit(&(Admission){task, account, storages, count, false});
+                    : admit(&(Admission){task, account, storages, count, false, 0});
     if (step != STEP_WAIT)
         residency_leave_turn(task);
     for (size_t i = 0; step == STEP_DONE && i < count; i++)

@@ -13,6 +13,8 @@ typedef struct {
     Task *turn_holder;
     uint64_t turn;
     List turn_waiters;
+    /* In this turn the supervisor has said no, and has after other workers gave all they could. */
+    bool was_refused, others_are_spent;
 
     /* After the driver refused a block that the budget allowed. */
     uint64_t shortfall;

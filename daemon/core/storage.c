@@ -227,6 +227,9 @@ Step storage_update_device(Storage *storage, Queue *queue, Task *task, bool keep
     /* What an earlier owner left past this storage's end is cleared too: a kernel that reads a
      * little too far must not find it. */
     bool fills = keep_contents && storage->is_zero && !block->host;
+    /* That owner's kernels may have written past their buffer, too. */
+    if (fills && block->dirty)
+        block->dirty = max_u64(block->dirty, storage->size);
     if (!block->host)
         TRY(zero_range(storage, queue, task, fills ? 0 : storage->size, block->dirty));
     block->dirty = storage->size;
@@ -253,11 +256,13 @@ void storage_advance_version(Storage *storage)
 
 void storage_note_device_write(Storage *storage)
 {
+    /* A host copy that was never current is for a spill that is waiting for it to be pinned.
+     * Dropping that would let a steady writer put the spill off for ever. */
+    if (!storage->is_mappable && storage->host_is_current)
+        drop_host(storage);
     storage->is_zero = false;
     storage->device_is_current = true;
     storage->host_is_current = storage->needs_coherence = storage->block->host != NULL;
-    if (!storage->is_mappable)
-        drop_host(storage);
     storage_advance_version(storage);
 }
 
@@ -274,8 +279,11 @@ void storages_drop_spare_host_copies(Engine *engine, uint64_t bytes)
     LIST_EACH (Storage, storage, &engine->residency.hosted, hosted_link) {
         if (engine->budgets[BUDGET_HOST].leaving >= bytes)
             return;
-        bool is_spare = storage->device_is_current && !storage_shares_host(storage);
-        if (is_spare && !storage->read_maps && !storage->write_maps) {
+        bool is_spare =
+            (storage->device_is_current || storage->is_zero) && !storage_shares_host(storage);
+        /* One that is being pinned has a task waiting for it, which would take it back in turn. */
+        if (is_spare && !storage->read_maps && !storage->write_maps &&
+            storage->host->pin_state == PIN_SETTLED) {
             drop_host(storage);
             storage->is_mappable = false;
         }

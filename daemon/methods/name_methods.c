@@ -29,6 +29,19 @@ METHOD(buffer_freeze, "buffer.freeze", FREEZE_ARGUMENTS, 0)
     return STEP_DONE;
 }
 
+static Step check_room(Call *call, const Names *published)
+{
+    uint64_t limit = call->engine->settings.objects;
+    if (published->count < limit)
+        return STEP_DONE;
+    error_format(call->error, ERROR_QUOTA_EXCEEDED,
+                 "this worker has %" PRIu64 " names, which is the limit; unlink some, or raise "
+                 "--objects",
+                 limit);
+    error_set_amounts(call->error, 1, published->count, limit);
+    return STEP_FAILED;
+}
+
 #define PUBLISH_ARGUMENTS(X)                                                                       \
     X(id, BUFFER, REQUIRED)                                                                        \
     X(name, NAME, REQUIRED) X(readonly, FLAG, OPTIONAL) X(persist, FLAG, OPTIONAL)
@@ -47,9 +60,7 @@ METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
                          text_quote(args->name.text).chars);
     if (args->readonly.number)
         TRY(check_freezable(call, storage));
-    if (published->count >= call->engine->settings.objects)
-        return budget_refuse(call->task, "objects", 1, published->count,
-                             call->engine->settings.objects);
+    TRY(check_room(call, published));
 
     Name *name = names_add(published, args->name.text, buffer, args->persist.number);
     if (!name)

@@ -66,12 +66,20 @@ static void drop_ask(Lease *lease)
     list_remove(&lease->ask_link);
 }
 
+/* A worker is squeezed while its ask waits. If it then got only what it first lacked, rivals could
+ * go on taking each other's part for ever. */
+static uint64_t wanted(const Lease *lease)
+{
+    uint64_t least = lease->ask.least_lease;
+    return max_u64(lease->ask.bytes, least - min_u64(lease->granted, least));
+}
+
 /* Part of what was asked for still helps a worker that can free the rest itself. */
 static void answer(Lease *lease)
 {
     Ledger *ledger = lease->ledger;
     uint64_t room = ledger_room(ledger);
-    uint64_t bytes = lease->ask.device_is_full ? 0 : min_u64(lease->ask.bytes, room);
+    uint64_t bytes = lease->ask.device_is_full ? 0 : min_u64(wanted(lease), room);
     bytes += min_u64(lease->ask.spare_bytes, (room - bytes) / 2);
     lease->granted += bytes;
     ledger->granted += bytes;
@@ -95,7 +103,8 @@ static void squeeze_others(Ledger *ledger, const Lease *asker)
 {
     const ControlBudget *ask = &asker->ask;
     ControlBudget squeeze = {.kind = ledger->kind,
-                             .bytes = ask->bytes - (ask->device_is_full ? 0 : ledger_room(ledger)),
+                             .bytes =
+                                 wanted(asker) - (ask->device_is_full ? 0 : ledger_room(ledger)),
                              .idle_before_ns = ask->idle_before_ns};
     LIST_EACH (Lease, lease, &ledger->members, member_link) {
         if (lease != asker && lease->granted) {
@@ -122,7 +131,7 @@ static bool awaits_replies(Ledger *ledger, const Lease *asker)
 static void serve(Ledger *ledger)
 {
     for (Lease *first; (first = LIST_FIRST(&ledger->asks, Lease, ask_link));) {
-        if (first->ask.device_is_full || first->ask.bytes > ledger_room(ledger)) {
+        if (first->ask.device_is_full || wanted(first) > ledger_room(ledger)) {
             if (!ledger->is_squeezing)
                 squeeze_others(ledger, first);
             if (awaits_replies(ledger, first))
