@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "wire", "programs", "ops_driver")
+pytest.register_assert_rewrite("harness", "memory", "wire", "programs", "ops_driver")
 
 from harness import CLMUXD, Daemon, eventually, short_temporary_folder  # noqa: E402
+from memory import CAP, expect_emptied  # noqa: E402
 
 DEVICE_NAMES = set()
 
@@ -82,6 +83,39 @@ def start_daemon():
     """Starts private daemons, for flags, exact counters and destructive tests."""
     with contextlib.ExitStack() as stack:
         yield lambda *flags, **options: stack.enter_context(Daemon(*flags, **options))
+
+
+@pytest.fixture(scope="session", params=["native", "discrete"])
+def memory_flags(request, device):
+    """Runs a test on the device as it is and, if that shares the host's memory, as a GPU too."""
+    if request.param == "native":
+        return ()
+    if not device["unified_memory"]:
+        pytest.skip("the device is discrete already")
+    return ("--assume-discrete",)
+
+
+@pytest.fixture(scope="session")
+def shared_capped_daemon(memory_flags, shared_daemon):
+    flags = *memory_flags, "--device-memory", CAP
+    with Daemon(*flags, cache_dir=shared_daemon.cache_dir) as running:
+        yield running
+
+
+@pytest.fixture
+def capped(shared_capped_daemon):
+    """A daemon with a small device. Each test finds every byte of it free, and leaves it so."""
+    log_start = len(shared_capped_daemon.log())
+    try:
+        yield shared_capped_daemon
+    finally:
+        print(shared_capped_daemon.log()[log_start:], end="")
+        expect_emptied(shared_capped_daemon)
+
+
+@pytest.fixture
+def start_memory_daemon(start_daemon, memory_flags, shared_daemon):
+    return lambda *flags: start_daemon(*memory_flags, *flags, cache_dir=shared_daemon.cache_dir)
 
 
 @pytest.fixture

@@ -1,0 +1,317 @@
+"""Random commands from several clients on a small device, against a model in NumPy.
+
+CLMUX_TEST_SEEDS sets how many seeds are tried.
+
+A client sends without waiting for as long as the outcome is certain: it catches up only before
+another client touches the same memory. So the queues of different clients and workers run at once.
+"""
+import collections
+import os
+import random
+
+import numpy as np
+import pytest
+
+from harness import eventually
+from memory import CAP, KERNELS, concurrently, map_answer
+from programs import buffer
+from wire import KIB, refused
+
+STEPS = 250
+SEEDS = int(os.environ.get("CLMUX_TEST_SEEDS", 2))
+IDS_PER_CLIENT = 14
+PROGRAM = 1
+# A kernel's two buffers and a temporary for each just fit.
+LARGEST = CAP // 4 // 4
+
+
+class Memory:
+    def __init__(self, count):
+        self.elements = np.zeros(count, np.uint32)
+        self.version, self.is_readonly, self.is_scratch = 0, False, False
+        self.last_user = None
+
+
+Window = collections.namedtuple("Window", "memory start count")
+Name = collections.namedtuple("Name", "window persists")
+
+
+def elements(window):
+    return window.memory.elements[window.start:window.start + window.count]
+
+
+class Player:
+    """One connection, with the answers that it is owed."""
+
+    def __init__(self, daemon, isolated, label):
+        self.client = daemon.connect(isolated=isolated, name=label)
+        self.client.notify("program.build", id=PROGRAM, source=KERNELS)
+        self.windows, self.maps, self.scratch = {}, {}, {}
+        self.owed = collections.deque()
+        self.is_behind = True
+
+    def ask(self, check, method, /, **arguments):
+        """`check` is an error code, or a function of the answer."""
+        self.owed.append((self.client.request(method, **arguments), check))
+        # The daemon stops reading once too many answers lie unread.
+        if len(self.owed) > 1 and method == "buffer.read":
+            self.collect()
+
+    def collect(self):
+        while self.owed:
+            msgid, check = self.owed.popleft()
+            if isinstance(check, str):
+                with refused(check):
+                    self.client.result(msgid)
+            else:
+                check(self.client.result(msgid))
+
+    def call(self, method, /, **arguments):
+        self.collect()
+        answer = self.client.call(method, **arguments)
+        self.is_behind = False
+        return answer
+
+    def catch_up(self):
+        """A pipelined command is in the daemon's order once a later request is answered."""
+        if self.is_behind:
+            self.call("sync")
+
+
+class Game:
+    """The clients of one worker."""
+
+    def __init__(self, daemon, seed, isolated):
+        self.daemon, self.isolated, self.label = daemon, isolated, f"game {seed} {isolated}"
+        self.random = random.Random(f"{seed} {isolated}")
+        self.generator = np.random.default_rng(self.random.getrandbits(32))
+        self.players = [Player(daemon, isolated, self.label) for _ in range(1 if isolated else 3)]
+        self.names = {}
+
+    def play(self):
+        moves = dict(create=5, write=3, fill=2, copy=3, dispatch=6, read=4, map=3, unmap=4, view=2,
+                     scratch=1, prefetch=1, publish=2, open=3, unlink=0.5, free=3, trim=0.3,
+                     disconnect=0 if self.isolated else 0.2)
+        for _ in range(STEPS):
+            self.player = self.random.choice(self.players)
+            move = self.random.choices(list(moves), moves.values())[0]
+            getattr(self, move if self.player.windows else "create")()
+        for self.player in self.players:
+            while self.player.maps:
+                self.unmap()
+        for self.player in self.players:
+            for id in self.player.windows:
+                self.read(id)
+            self.player.call("sync")
+
+    def pick(self, id=None):
+        id = id or self.random.choice(list(self.player.windows))
+        self.touch(self.player.windows[id].memory)
+        return id, self.player.windows[id]
+
+    def touch(self, memory):
+        if memory.last_user is not self.player and memory.last_user in self.players:
+            memory.last_user.catch_up()
+        memory.last_user = self.player
+
+    def part(self, count):
+        """Often the whole, and often aligned."""
+        if self.random.random() < 0.4:
+            return 0, count
+        start = self.random.randrange(count)
+        start -= start % self.random.choice([1, 1024])
+        return start, self.random.randint(1, count - start)
+
+    def new_count(self):
+        return self.random.randint(1, self.random.choice([100, 16 * KIB, LARGEST, LARGEST]))
+
+    def noise(self, count):
+        return self.generator.integers(0, 1 << 32, count, np.uint32)
+
+    def obstacle(self, memory, writes):
+        if writes and memory.is_readonly:
+            return "permission_denied"
+        for player in self.players:
+            for id, (access, _) in player.maps.items():
+                if player.windows[id].memory is memory and (writes or access != "read"):
+                    return "busy"
+        return None
+
+    def send(self, method, /, reads=None, writes=None, codes=None, **arguments):
+        """Returns whether the command will take effect."""
+        obstacles = {self.obstacle(window.memory, window is writes and written)
+                     for window, written in ((reads, False), (writes, True)) if window}
+        codes = codes or " ".join(obstacles - {None})
+        self.player.is_behind = True
+        if codes:
+            self.player.ask(codes, method, **arguments)
+            return False
+        self.player.client.notify(method, **arguments)
+        if writes:
+            writes.memory.version += 1
+        return True
+
+    def add(self, window, method, /, **arguments):
+        self.touch(window.memory)
+        id = min(set(range(2, IDS_PER_CLIENT + 3)) - set(self.player.windows))
+        self.send(method, id=id, **arguments)
+        self.player.windows[id] = window
+        if len(self.player.windows) > IDS_PER_CLIENT:
+            self.free()
+
+    def create(self):
+        memory = Memory(self.new_count())
+        arguments = self.random.choice([{}, dict(fill=77), dict(data=None)])
+        if arguments:
+            memory.elements[:] = arguments.get("fill") or self.noise(memory.elements.size)
+            memory.is_readonly = self.random.random() < 0.1
+        if "data" in arguments:
+            arguments["data"] = memory.elements.tobytes()
+        self.add(Window(memory, 0, memory.elements.size), "buffer.create", dtype="u32",
+                 shape=memory.elements.size, mappable=self.random.random() < 0.2,
+                 immutable=memory.is_readonly, **arguments)
+
+    def view(self):
+        id, window = self.pick()
+        start, count = self.part(window.count)
+        self.add(Window(window.memory, window.start + start, count), "buffer.view", src=id,
+                 offset=start, count=count)
+
+    def scratch(self):
+        name, count = self.random.choice("ab"), self.new_count()
+        memory = self.player.scratch.get(name)
+        if not memory or memory.elements.size < count:
+            memory = self.player.scratch[name] = Memory(count)
+            memory.is_scratch = True
+        self.add(Window(memory, 0, count), "buffer.scratch", name=name, dtype="u32", shape=count)
+
+    def write(self):
+        id, window = self.pick()
+        start, count = self.part(window.count)
+        data = self.noise(count)
+        if self.send("buffer.write", writes=window, id=id, offset=start, data=data.tobytes()):
+            elements(window)[start:start + count] = data
+
+    def fill(self):
+        id, window = self.pick()
+        (start, count), value = self.part(window.count), self.random.getrandbits(32)
+        if self.send("buffer.fill", writes=window, id=id, offset=start, count=count, value=value):
+            elements(window)[start:start + count] = value
+
+    def copy(self):
+        (src, source), (dst, target) = self.pick(), self.pick()
+        start, count = self.part(min(source.count, target.count))
+        if self.send("buffer.copy", reads=source, writes=target, src=src, dst=dst, dst_offset=start,
+                     count=count):
+            elements(target)[start:start + count] = elements(source)[:count].copy()
+
+    def dispatch(self):
+        (src, source), (dst, target) = self.pick(), self.pick()
+        if source.memory is target.memory:
+            src, source = dst, target
+        count = min(source.count, target.count)
+        if self.send("dispatch", reads=source, writes=target, program=PROGRAM, kernel="blend_all",
+                     global_=1, args=[buffer(dst), buffer(src), count]):
+            elements(target)[:count] = elements(target)[:count] * 3 + elements(source)[:count]
+
+    def prefetch(self):
+        id, window = self.pick()
+        self.send("buffer.prefetch", reads=window, id=id, to=self.random.choice(["host", "device"]))
+
+    def trim(self):
+        self.send("pool.trim")
+
+    def read(self, id=None):
+        id, window = self.pick(id)
+        expected, version = elements(window).tobytes(), window.memory.version
+
+        def check(answer):
+            is_right = answer["data"] == expected
+            assert is_right and answer.get("version", version) == version
+
+        self.player.is_behind = True
+        self.player.ask(self.obstacle(window.memory, False) or check, "buffer.read", id=id)
+
+    def map(self):
+        id, window = self.pick()
+        access = self.random.choice(["read", "write", "readwrite"])
+        codes = "busy" if id in self.player.maps else self.obstacle(window.memory, access != "read")
+        if codes:
+            self.send("buffer.map", codes=codes, id=id, access=access)
+            return
+        answer = self.player.call("buffer.map", id=id, access=access)
+        lent = map_answer(self.player.client, answer, access)
+        assert answer["version"] == window.memory.version
+        self.player.maps[id] = access, lent
+        if access != "read":
+            start, count = (0, window.count) if access == "write" else self.part(window.count)
+            lent[start:start + count] = elements(window)[start:start + count] = self.noise(count)
+        assert (lent == elements(window)).all()
+
+    def unmap(self):
+        if self.player.maps:
+            id, window = self.pick(self.random.choice(list(self.player.maps)))
+            access, lent = self.player.maps.pop(id)
+            assert (lent == elements(window)).all()
+            window.memory.version += access != "read"
+            self.send("buffer.unmap", id=id)
+
+    def settle_names(self):
+        for player in self.players:
+            player.catch_up()
+        held = {window.memory for player in self.players for window in player.windows.values()}
+        held.update(name.window.memory for name in self.names.values() if name.persists)
+        self.names = {text: name for text, name in self.names.items() if name.window.memory in held}
+        assert {entry["name"] for entry in self.player.call("buffer.list")} == set(self.names)
+
+    def publish(self):
+        self.settle_names()
+        (id, window), text = self.pick(), self.random.choice("abcdef")
+        readonly, persists = self.random.random() < 0.15, self.random.random() < 0.3
+        codes = ("invalid_argument" if window.memory.is_scratch else
+                 "already_exists" if text in self.names else
+                 self.obstacle(window.memory, False) if readonly else None)
+        if self.send("buffer.publish", codes=codes, id=id, name=text, readonly=readonly,
+                     persist=persists):
+            self.names[text] = Name(window, persists)
+            window.memory.is_readonly |= readonly
+
+    def open(self):
+        self.settle_names()
+        if self.names:
+            text = self.random.choice(list(self.names))
+            self.add(self.names[text].window, "buffer.open", name=text)
+
+    def unlink(self):
+        self.settle_names()
+        text = self.random.choice("abcdef")
+        self.send("buffer.unlink", codes=None if self.names.pop(text, None) else "not_found",
+                  name=text)
+
+    def free(self):
+        id, _ = self.pick()
+        del self.player.windows[id]
+        self.player.maps.pop(id, None)
+        self.send("free", id=id)
+
+    def disconnect(self):
+        """With work in flight, but only such as no other client could see."""
+        for player in self.players:
+            player.catch_up()
+        self.player.client.notify("buffer.create", dtype="u32", shape=LARGEST, fill=1)
+        self.player.client.close()
+        self.players.remove(self.player)
+        eventually(lambda: sum(entry["name"] == self.label
+                               for entry in self.daemon.status()["clients"]), len(self.players))
+        self.players.append(Player(self.daemon, self.isolated, self.label))
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_contents_match_a_model_and_all_counters_end_at_zero(capped, seed):
+    """Odd seeds add two isolated workers. The fixture checks the counters."""
+    spills = capped.status()["pool"]["spills"]
+    games = [Game(capped, seed, False)]
+    games += [Game(capped, (seed, number), True) for number in range(2 * (seed % 2))]
+    concurrently(Game.play, games)
+    pool = capped.status()["pool"]
+    assert pool["spills"] > spills and pool["device_bytes"] <= CAP
