@@ -1,5 +1,7 @@
 #include "proto/frame.h"
 
+#define SHORT_STRING_BYTES_MAX 32
+
 typedef enum {
     HOLDS_BYTES,
     HOLDS_ITEMS,
@@ -13,7 +15,7 @@ typedef struct {
     uint8_t fixed_count; /* added to that count */
 } Format;
 
-static Format format_of(uint8_t tag)
+static inline Format format_of(uint8_t tag)
 {
     static const Format from_0xc0[32] = {
         {HOLDS_BYTES, 0, 0}, {HOLDS_NOTHING_VALID, 0, 0},                      /* nil, unused */
@@ -56,9 +58,31 @@ static void finish_value(Frame *frame)
         frame->depth--;
 }
 
+/* Most values are short strings and small integers inside a container. This passes over a run of
+ * them without touching memory, and leaves the container's last value to the general case. */
+static void skip_simple_values(Frame *frame, const uint8_t *bytes, uint64_t end)
+{
+    uint32_t missing = frame->missing[frame->depth - 1];
+    uint64_t at = frame->length;
+    for (; missing > 1 && at + SHORT_STRING_BYTES_MAX < end; missing--) {
+        uint8_t tag = bytes[at];
+        if (tag < 0x80)
+            at += 1;
+        else if (tag >= 0xa0 && tag < 0xc0)
+            at += 1U + (tag & 0x1f);
+        else
+            break;
+    }
+    frame->missing[frame->depth - 1] = missing;
+    frame->length = at;
+}
+
 FrameStatus frame_scan(Frame *frame, const FrameLimits *limits, const char *bytes, size_t available)
 {
     while (frame->length == 0 || frame->depth) {
+        if (frame->depth)
+            skip_simple_values(frame, (const uint8_t *)bytes,
+                               available < limits->bytes ? available : limits->bytes);
         if (frame->length >= available)
             return FRAME_INCOMPLETE;
         const uint8_t *header = (const uint8_t *)bytes + frame->length;
