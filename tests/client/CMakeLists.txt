@@ -8,6 +8,7 @@ add_executable(test_client
   test_dispatch.c
   test_failure.c
   test_memory.c
+  test_op.c
   test_peer.c
   test_texture.c
   test_transfer.c

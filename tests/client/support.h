@@ -72,6 +72,7 @@ int run_connection_tests(void);
 int run_dispatch_tests(void);
 int run_failure_tests(void);
 int run_memory_tests(void);
+int run_op_tests(void);
 int run_peer_tests(void);
 int run_texture_tests(void);
 int run_transfer_tests(void);

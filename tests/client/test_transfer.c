@@ -172,6 +172,35 @@ TEST(quota_error_counts_only_the_callers_memory)
     free(data);
 }
 
+TEST(staging_gives_way_to_scratch_and_to_memory_that_a_view_keeps)
+{
+    unsigned char *data = random_bytes(BUDGET, 11);
+    for (int way = 0; way < 2; way++) {
+        clmux_buffer *first = use_half_the_budget(data), *other;
+        if (way == 0) {
+            OK(clmux_scratch_get(gpu, "work", CLMUX_U8, 1, &(uint64_t){BUDGET / 2}, &other));
+        } else {
+            OK(clmux_buffer_view(gpu, first, 0, CLMUX_U8, 0, NULL, &other));
+            clmux_buffer_free(first);
+            new_buffer(CLMUX_U8, BUDGET / 2, NULL);
+        }
+        assert_int_equal(client_figure(gpu, "live_bytes"), BUDGET);
+    }
+    free(data);
+}
+
+TEST(a_named_buffer_moves_in_one_piece_with_no_room_for_staging)
+{
+    unsigned char *data = random_bytes(BUDGET, 12);
+    reconnect(&frugal_daemon, 0);
+    clmux_buffer *buffer = new_buffer(CLMUX_U8, BUDGET - MIB(4), NULL);
+    OK(clmux_buffer_publish(gpu, buffer, "frame", 0));
+    OK(clmux_buffer_write(gpu, buffer, 0, BUDGET - MIB(4), data));
+    assert_holds(buffer, 0, BUDGET - MIB(4), data);
+    assert_int_equal(clmux_buffer_version(buffer), 1);
+    free(data);
+}
+
 static int start_frugal_daemon(void **state)
 {
     (void)state;
@@ -196,6 +225,8 @@ int run_transfer_tests(void)
         CONNECTED(transfers_go_inline_when_descriptors_run_out),
         CONNECTED(staging_leaves_the_whole_budget_to_the_caller),
         CONNECTED(quota_error_counts_only_the_callers_memory),
+        CONNECTED(staging_gives_way_to_scratch_and_to_memory_that_a_view_keeps),
+        CONNECTED(a_named_buffer_moves_in_one_piece_with_no_room_for_staging),
     };
     return cmocka_run_group_tests_name("transfer", tests, start_frugal_daemon, stop_frugal_daemon);
 }
