@@ -1,7 +1,10 @@
 #include "client/cli/cli.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
 
 #include "client/cli/json.h"
 
@@ -18,12 +21,55 @@ ExitCode cli_error(ExitCode code, const char *format, ...)
     return code;
 }
 
-ExitCode cli_check(const clmux_connection *connection, clmux_status status)
+ExitCode cli_check_about(const clmux_connection *connection, clmux_status status,
+                         const char *subject)
 {
     if (status == CLMUX_OK)
         return CLI_OK;
-    return cli_error(status == CLMUX_NO_DAEMON ? CLI_NO_DAEMON : CLI_FAILED, "%s",
-                     clmux_error_message(connection));
+    return cli_error(status == CLMUX_NO_DAEMON ? CLI_NO_DAEMON : CLI_FAILED, "%s%s%s", subject,
+                     *subject ? ": " : "", clmux_error_message(connection));
+}
+
+ExitCode cli_check(const clmux_connection *connection, clmux_status status)
+{
+    return cli_check_about(connection, status, "");
+}
+
+void *cli_need(void *memory)
+{
+    if (!memory)
+        exit((int)cli_error(CLI_FAILED, "out of memory"));
+    return memory;
+}
+
+char *cli_format(const char *format, ...)
+{
+    char *string;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&string, format, arguments);
+    va_end(arguments);
+    return cli_need(length < 0 ? NULL : string);
+}
+
+Phrase cli_printable(const char *string)
+{
+    Phrase phrase;
+    text_escape(phrase.chars, sizeof phrase.chars, text_of(string ? string : ""));
+    return phrase;
+}
+
+double cli_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void cli_catch(int signal_number, void (*handler)(int))
+{
+    if (signal(signal_number, handler) == SIG_IGN)
+        signal(signal_number, SIG_IGN);
 }
 
 clmux_options cli_connection_options(const Invocation *invocation)
@@ -85,4 +131,14 @@ Phrase field_text(const clmux_value *map, const char *path)
 Phrase field_bytes(const clmux_value *map, const char *path)
 {
     return text_bytes(field_number(map, path));
+}
+
+const clmux_value *list_find(const clmux_value *list, Text name)
+{
+    for (size_t i = 0; i < clmux_value_length(list); i++) {
+        const char *found = clmux_value_string(clmux_value_get(clmux_value_at(list, i), "name"));
+        if (found && text_is(name, found))
+            return clmux_value_at(list, i);
+    }
+    return NULL;
 }

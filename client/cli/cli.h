@@ -11,31 +11,79 @@ typedef enum {
     CLI_USAGE = 2,
     CLI_NO_DAEMON = 3,
     CLI_WRONG_RESULT = 4,
+    CLI_BAD_FILE = 5,
+    CLI_BUILD_FAILED = 6,
 } ExitCode;
+
+#define CLI_TRY(call)                                                                              \
+    do {                                                                                           \
+        ExitCode tried = (call);                                                                   \
+        if (tried != CLI_OK)                                                                       \
+            return tried;                                                                          \
+    } while (0)
 
 typedef enum {
     OPTION_SOCKET,
     OPTION_DEVICE,
     OPTION_JSON,
     OPTION_PROCESSES,
+    OPTION_OUTPUT,
+    OPTION_GLOBAL,
+    OPTION_LOCAL,
+    OPTION_DEFINE,
+    OPTION_BUILD_OPTIONS,
+    OPTION_TIME,
+    OPTION_READONLY,
+    OPTION_FORCE,
+    OPTION_INTERVAL,
+    OPTION_SAMPLES,
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_COUNT,
 } Option;
 
+typedef struct {
+    Option option;
+    const char *value;
+} OptionUse;
+
 /* The command line. An option that was not given is NULL, and a flag that was is "". */
 typedef struct {
     const char *options[OPTION_COUNT];
+    const OptionUse *uses;       /* for options that may be repeated; ends with a NULL value */
+    const char *const *operands; /* after the command's name; ends with NULL */
 } Invocation;
 
 ExitCode command_demo(const Invocation *invocation);
 ExitCode command_devices(const Invocation *invocation);
+ExitCode command_doctor(const Invocation *invocation);
+ExitCode command_get(const Invocation *invocation);
+ExitCode command_ls(const Invocation *invocation);
+ExitCode command_op(const Invocation *invocation);
+ExitCode command_put(const Invocation *invocation);
+ExitCode command_rm(const Invocation *invocation);
+ExitCode command_run(const Invocation *invocation);
 ExitCode command_status(const Invocation *invocation);
+ExitCode command_top(const Invocation *invocation);
 
 /* Prints one escaped line to stderr, and returns `code`. */
 ExitCode cli_error(ExitCode code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Prints the connection's error, unless `status` is CLMUX_OK. */
 ExitCode cli_check(const clmux_connection *connection, clmux_status status);
+/* The same with `subject`, such as a file's name, in front. */
+ExitCode cli_check_about(const clmux_connection *connection, clmux_status status,
+                         const char *subject);
+
+/* For the result of an allocation: ends the process if there is none. */
+void *cli_need(void *memory) __attribute__((returns_nonnull));
+/* A string for free(). */
+char *cli_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+/* Escaped for a terminal. Accepts NULL. */
+Phrase cli_printable(const char *string);
+/* On a clock that never jumps. */
+double cli_seconds(void);
+/* Leaves a signal alone that the parent had ignored, as nohup does. */
+void cli_catch(int signal_number, void (*handler)(int));
 
 clmux_options cli_connection_options(const Invocation *invocation);
 /* Even after a failure, the connection must be given to clmux_disconnect(). */
@@ -51,3 +99,5 @@ uint64_t field_number(const clmux_value *map, const char *path);
 bool field_flag(const clmux_value *map, const char *path);
 Phrase field_text(const clmux_value *map, const char *path);
 Phrase field_bytes(const clmux_value *map, const char *path);
+/* The map in a list whose "name" is this, or NULL. */
+const clmux_value *list_find(const clmux_value *list, Text name);

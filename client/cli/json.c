@@ -49,7 +49,22 @@ static void print_scalar(FILE *file, const clmux_value *value)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the wire bounds the depth */
-static void print_value(FILE *file, const clmux_value *value)
+void json_print_entries(FILE *file, const clmux_value *value)
+{
+    for (size_t i = 0; i < clmux_value_length(value); i++) {
+        if (i > 0)
+            fputs(", ", file);
+        if (clmux_value_type(value) == CLMUX_TYPE_MAP) {
+            const char *key = clmux_value_key(value, i);
+            json_print_string(file, text_of(key ? key : ""));
+            fputs(": ", file);
+        }
+        json_print(file, clmux_value_at(value, i));
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+void json_print(FILE *file, const clmux_value *value)
 {
     bool is_map = clmux_value_type(value) == CLMUX_TYPE_MAP;
     if (!is_map && clmux_value_type(value) != CLMUX_TYPE_LIST) {
@@ -57,21 +72,12 @@ static void print_value(FILE *file, const clmux_value *value)
         return;
     }
     fputc(is_map ? '{' : '[', file);
-    for (size_t i = 0; i < clmux_value_length(value); i++) {
-        if (i > 0)
-            fputs(", ", file);
-        if (is_map) {
-            const char *key = clmux_value_key(value, i);
-            json_print_string(file, text_of(key ? key : ""));
-            fputs(": ", file);
-        }
-        print_value(file, clmux_value_at(value, i));
-    }
+    json_print_entries(file, value);
     fputc(is_map ? '}' : ']', file);
 }
 
 void json_print_line(FILE *file, const clmux_value *value)
 {
-    print_value(file, value);
+    json_print(file, value);
     fputc('\n', file);
 }

@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "memory", "wire", "programs", "ops_driver")
+pytest.register_assert_rewrite("cli_support", "harness", "memory", "wire", "programs", "ops_driver")
 
+from cli_support import Shell  # noqa: E402
 from harness import CLMUXD, Daemon, eventually, short_temporary_folder  # noqa: E402
 from memory import CAP, expect_emptied  # noqa: E402
 
@@ -137,3 +138,13 @@ def ops_client(ops_daemon):
     yield ops_daemon.connect()
     ops_daemon.disconnect_all()
     eventually(ops_daemon.holdings, (0, 0))
+
+
+@pytest.fixture
+def shell(daemon, folder):
+    """Runs the clmux command in `folder`, and removes the names that it leaves behind."""
+    yield Shell(daemon.socket, folder)
+    client = daemon.connect()
+    for entry in client.call("buffer.list"):
+        if entry["persist"]:
+            client.call("buffer.unlink", name=entry["name"])

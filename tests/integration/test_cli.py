@@ -12,10 +12,10 @@ import threading
 
 import pytest
 
+from cli_support import FAILED, NO_DAEMON, USAGE, WRONG_RESULT, assert_fails
 from harness import BIN_DIR, CLMUXD, ROOT, is_running
 from wire import DEADLINE, KIB
 
-FAILED, USAGE, NO_DAEMON, WRONG_RESULT = 1, 2, 3, 4
 DEMO_PROCESS_BYTES = 3 * 256 * KIB
 HOSTILE_NAME = 'a\x1b[2Jb\nc\x9bd"e\\fgé'
 
@@ -32,15 +32,8 @@ def output(path, *words):
     return done.stdout
 
 
-def assert_fails(done, code, *words):
-    assert done.returncode == code
-    assert done.stderr.startswith("clmux: ") and done.stderr.count("\n") == 1
-    for word in words:
-        assert str(word) in done.stderr
-
-
 def test_help_needs_no_daemon(folder):
-    for command in "devices", "status", "demo":
+    for command in "run op put get ls rm top devices status doctor demo".split():
         assert f"\n  {command} " in output(folder / "absent", "--help")
         text = output(folder / "absent", command, "-h")
         assert text.startswith(f"usage: clmux {command} ")
@@ -63,6 +56,16 @@ def test_version_is_the_daemons(client, folder):
     ("status --socket", "--socket needs a value"),
     ("status --device=", "--device needs a value"),
     ("status --processes 2", "status has no option --processes"),
+    ("run", "usage: clmux run FILE KERNEL"),
+    ("put name", "usage: clmux put NAME ARRAY"),
+    ("get a b c", "usage: clmux get"),
+    ("get a -o", "--output needs a value"),
+    ("get a b -o c", "one output"),
+    ("op neg 1 -o a -o b", "one output"),
+    ("get a out.csv", "cannot write the .csv format"),
+    ("get a - --json", "cannot share"),
+    ("top --interval 0,5", '"0,5"'),
+    ("top -n -1", '"-1"'),
     ("demo --processes 0", "from 1 to 64"),
     ("demo --processes 65", '"65"'),
     ("demo --processes 2x", '"2x"'),
@@ -73,9 +76,10 @@ def test_bad_usage_is_named(folder, line, cause):
     assert done.stdout == ""
 
 
-@pytest.mark.parametrize("command", ["devices", "status", "demo"])
+@pytest.mark.parametrize("command", ["devices", "status", "demo", "top", "ls", "op", "rm a",
+                                     "get a", "put a 1,2", "run a.cl a"])
 def test_without_a_daemon_it_says_how_to_start_one(folder, command):
-    assert_fails(clmux(folder / "absent", command), NO_DAEMON, folder / "absent", "clmuxd")
+    assert_fails(clmux(folder / "absent", *command.split()), NO_DAEMON, folder / "absent", "clmuxd")
 
 
 def test_socket_option_beats_the_environment_and_may_come_first(daemon, folder):
