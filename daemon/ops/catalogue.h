@@ -4,6 +4,9 @@
 #include "daemon/ops/op.h"
 
 #define OP_FAMILIES(X)                                                                             \
+    X(elementwise)                                                                                 \
+    X(map)                                                                                         \
+    X(ramp)                                                                                        \
     X(window)                                                                                      \
     /* Searched in this order. */
 

@@ -25,3 +25,16 @@ Step op_launch(Command *command, Kernel *kernel, const Argument *arguments, uint
     }
     return STEP_DONE;
 }
+
+Step op_generate(OpCall *call, Kernel *kernel, Argument *arguments)
+{
+    Command command;
+    command_init(&command, call->session);
+    uint64_t first, count = call->out->layout.count;
+    arguments[0] = ARGUMENT_BOUND(command_use(&command, call->out, ACCESS_REPLACE));
+    arguments[1] = ARGUMENT_OF(first);
+    arguments[2] = ARGUMENT_OF(count);
+    TRY(command_begin(&command));
+    TRY(op_launch(&command, kernel, arguments, &first, count));
+    return command_end(&command);
+}

@@ -15,3 +15,8 @@ Step op_kernel(const OpCall *call, const char *source, Dtype dtype, const char *
  * which the kernel adds its global id. */
 Step op_launch(Command *command, Kernel *kernel, const Argument *arguments, uint64_t *first,
                uint64_t items);
+
+/* The whole command for a kernel with no inputs, whose work-items each write one element. This
+ * fills in its first arguments: out, first and count. */
+#define GENERATOR_ARGUMENTS 3
+Step op_generate(OpCall *call, Kernel *kernel, Argument *arguments);

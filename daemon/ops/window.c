@@ -15,17 +15,10 @@ static Step run_window(OpCall *call)
 {
     Kernel *kernel;
     TRY(op_kernel(call, window_cl, call->dtype, call->op->kernel, &kernel));
-    Command command;
-    command_init(&command, call->session);
-    const Binding *out = command_use(&command, call->out, ACCESS_REPLACE);
-    TRY(command_begin(&command));
-
-    uint64_t first, length = call->out->layout.count;
+    uint64_t length = call->out->layout.count;
     uint64_t period = op_param(call, "periodic")->flag && length > 1 ? length : length - 1;
-    Argument arguments[] = {ARGUMENT_BOUND(out), ARGUMENT_OF(first), ARGUMENT_OF(length),
-                            ARGUMENT_OF(period)};
-    TRY(op_launch(&command, kernel, arguments, &first, length));
-    return command_end(&command);
+    Argument arguments[] = {[GENERATOR_ARGUMENTS] = ARGUMENT_OF(period)};
+    return op_generate(call, kernel, arguments);
 }
 
 static const Op ops[] = {

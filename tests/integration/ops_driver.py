@@ -24,6 +24,7 @@ ALL = REALS + COMPLEXES
 SIZES = (0, 1, 7, 257, 1031, 4099)
 
 CANARY, CANARY_BYTES = 0xA5, 1024
+EVERYTHING = bool(os.environ.get("CLMUX_TEST_ALL_OPS"))
 
 
 @dataclasses.dataclass
@@ -63,7 +64,7 @@ def tables():
 
 def select(rows, turn=0):
     """(row, dtype) pairs that cover every row and every dtype. Each `turn` gives other ones."""
-    if os.environ.get("CLMUX_TEST_ALL_OPS"):
+    if EVERYTHING:
         return [(row, dtype) for row in rows for dtype in row.dtypes]
     uses = dict.fromkeys(ALL[::-1] if turn % 2 else ALL, 0)
     pairs = []

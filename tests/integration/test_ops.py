@@ -35,31 +35,32 @@ def test_on_the_device(ops_client, device, row, dtype):
 
 
 @pytest.fixture(scope="session")
-def oclgrind():
+def oclgrind(tmp_path_factory):
+    """A function that lends an action a client, and returns what Oclgrind reported meanwhile."""
     if not OCLGRIND:
         pytest.skip("Oclgrind is not installed")
-    environment = dict(OCL_ICD_VENDORS=OCLGRIND[0], OCL_ICD_FILENAMES=None, OCLGRIND_DATA_RACES=1,
-                       OCLGRIND_NUM_THREADS=1)
+    log = tmp_path_factory.mktemp("oclgrind") / "log"
+    environment = dict(OCL_ICD_VENDORS=OCLGRIND[0], OCL_ICD_FILENAMES=None, OCLGRIND_LOG=log,
+                       OCLGRIND_DATA_RACES=1, OCLGRIND_NUM_THREADS=1,
+                       # It misreads some of the vector instructions that its optimiser makes.
+                       OCLGRIND_BUILD_OPTIONS="-cl-opt-disable")
+
+    def reports(action):
+        with daemon.connect() as client:
+            assert "Oclgrind" in client.call("hello")["device"]["name"]
+            start = len(log.read_text())
+            action(client)
+        return log.read_text()[start:]
+
     # Unpooled blocks have their buffers' exact sizes, so that one byte too far is an overrun.
     # Oclgrind never calls back about an event that has already finished, so the daemon has to poll.
     with Daemon("--cache-size", 0, "--pool-max-block", 0, "--spin", 1, env=environment) as daemon:
-        with daemon.connect() as client:
-            assert "Oclgrind" in client.call("hello")["device"]["name"]
-        yield daemon
-
-
-def reports(daemon, action):
-    """What Oclgrind has to say while `action` uses a client."""
-    start = len(daemon.log())
-    with daemon.connect() as client:
-        action(client)
-    return "\n".join(line for line in daemon.log()[start:].splitlines()
-                     if not line.startswith("clmuxd")).strip()
+        yield reports
 
 
 @pytest.mark.parametrize("row, dtype", cases(turn=1, wanted=lambda row: row.oclgrind))
 def test_under_oclgrind(oclgrind, row, dtype):
-    assert not reports(oclgrind, lambda client: check(client, row, dtype, OCLGRIND_ELEMENTS_MAX))
+    assert not oclgrind(lambda client: check(client, row, dtype, OCLGRIND_ELEMENTS_MAX))
 
 
 @pytest.mark.parametrize("statement, report", [
@@ -71,4 +72,4 @@ def test_oclgrind_reports_a_faulty_kernel(oclgrind, statement, report):
         program = client.build(f"kernel void faulty(global int *x) {{ {statement}; }}")
         client.run(program, "faulty", [{"buffer": client.create("i32", 7)}], 7)
 
-    assert report in reports(oclgrind, launch)
+    assert report in oclgrind(launch)
