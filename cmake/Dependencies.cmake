@@ -5,3 +5,6 @@ find_package(Threads REQUIRED)
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv>=1.40)
 find_package(OpenCL REQUIRED)
+
+pkg_check_modules(CLBLAST IMPORTED_TARGET clblast>=1.5)
+find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT VkFFT vkfft)

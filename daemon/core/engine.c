@@ -28,6 +28,7 @@ bool engine_init(Engine *engine)
     completion_init(engine);
     watchdog_init(engine);
     programs_init(engine);
+    list_init(&engine->plans.all);
     names_init(&engine->published);
     if (!residency_init(engine))
         return false;

@@ -8,6 +8,7 @@
 #include "daemon/core/builtin.h"
 #include "daemon/core/completion.h"
 #include "daemon/core/names.h"
+#include "daemon/core/plan.h"
 #include "daemon/core/program.h"
 #include "daemon/core/relief.h"
 #include "daemon/core/residency.h"
@@ -46,6 +47,7 @@ struct Engine {
     Completion completion;
     Watchdog watchdog;
     Programs programs;
+    Plans plans;
     Builtins builtins;
     Names published;
     WarmUp warm_up;

@@ -8,7 +8,7 @@
 
 typedef enum {
     LANE_BUILD,    /* whatever takes the compiler's lock */
-    LANE_LIBRARY,  /* libraries that compile and enqueue by themselves, one call at a time */
+    LANE_LIBRARY,  /* libraries that enqueue by themselves, one call at a time */
     LANE_ALLOCATE, /* device memory and command queues */
     LANE_PIN,
     LANE_RELEASE, /* releases may wait for running kernels */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/core/engine.h"
+#include "proto/checked.h"
 
 /* Inline data that waits for the device is host memory outside every other budget. */
 #define STAGED_BYTES_MAX MIB(64)
@@ -300,14 +301,24 @@ Step queue_follow(Queue *queue, Task *task, Ticket ticket)
     return STEP_DONE;
 }
 
-void queue_lend(Queue *queue, const char *name)
+void queue_count_library(Queue *queue, const char *name, uint64_t kernels)
 {
     if (queue->open->workload.kernels)
         queue_checkpoint(queue);
     queue_count(queue, NULL);
-    queue->open->workload.kernels++;
+    queue->open->workload.kernels = (uint32_t)min_u64(kernels, UINT32_MAX);
     queue->open->workload.kernel_name = name;
     queue->open->workload.fingerprint = WORKLOAD_NEVER_QUICK;
+}
+
+void queue_end_library(Queue *queue)
+{
+    /* With a fence of their own, the kernels are timed apart from the next. */
+    queue->open->fence = queue_mark(queue);
+}
+
+void queue_lend(Queue *queue)
+{
     queue->needs_flush = true;
     queue->is_lent = true;
     queue_submit(queue);

@@ -113,9 +113,14 @@ void queue_seal(Queue *queue);
 /* Seals, and has the driver start on everything. */
 void queue_submit(Queue *queue);
 
+/* Accounts for the kernels that a library is about to enqueue, after at least one hold. `name` is
+ * for fault reports and must be static. Either queue_end_library() or queue_lend() follows. */
+void queue_count_library(Queue *queue, const char *name, uint64_t kernels);
+/* The library has enqueued them, on this thread. */
+void queue_end_library(Queue *queue);
 /* Between these, a job on another thread may enqueue on the stream, as part of the open batch.
- * `name` is for fault reports and must be static. */
-void queue_lend(Queue *queue, const char *name);
+ * Later commands wait, as do those of other queues that must follow this batch. */
+void queue_lend(Queue *queue);
 void queue_take_back(Queue *queue);
 
 /* Retires the oldest batch, whose fence has passed. */

@@ -82,8 +82,12 @@ static void time_queue(Engine *engine, Queue *queue, uint64_t elapsed_ns)
 {
     const Settings *settings = &engine->settings;
     const Workload *workload = &head_of(queue)->workload;
-    *(may_be_compiling(engine, head_of(queue)) ? &queue->compiling_ns : &queue->running_ns) +=
-        elapsed_ns;
+    /* A library's fence follows its kernels and never shows them running, so they get both limits.
+     */
+    bool must_be_running = workload->fingerprint == WORKLOAD_NEVER_QUICK &&
+                           queue->compiling_ns + elapsed_ns > settings->build_timeout_ns;
+    bool is_compiling = !must_be_running && may_be_compiling(engine, head_of(queue));
+    *(is_compiling ? &queue->compiling_ns : &queue->running_ns) += elapsed_ns;
 
     uint64_t shares = max_u64(workload->kernels ? workload->kernels : workload->commands, 1);
     if (queue->running_ns / shares > settings->kernel_timeout_ns)

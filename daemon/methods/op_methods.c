@@ -22,7 +22,7 @@ static Step check_out(const OpCall *op, const Layout *out)
 
 static bool would_clobber_input(const OpCall *op, const Buffer *out)
 {
-    for (size_t i = 0; i < op->input_count; i++) {
+    for (size_t i = 0; i < op->input_count && !op->op->shape->handles_overlap; i++) {
         const Buffer *input = op->in[i].buffer;
         if (!input || !buffers_overlap(input, out))
             continue;

@@ -8,6 +8,8 @@
     X(map)                                                                                         \
     X(ramp)                                                                                        \
     X(window)                                                                                      \
+    X(matmul)                                                                                      \
+    X(fft)                                                                                         \
     /* Searched in this order. */
 
 #define X(family) extern const OpFamily family##_family;

@@ -78,6 +78,8 @@ typedef struct {
     Step (*apply)(OpCall *call);
     /* Element i of the result needs only element i of an input of its size, so they may be one. */
     bool works_in_place;
+    /* The launch itself copes with a result that overlaps the inputs in any way. */
+    bool handles_overlap;
 } ShapeRule;
 
 typedef struct {
@@ -132,7 +134,7 @@ struct OpCall {
 
     Dtype result_dtype; /* from the entry, though a rule may change it */
     Shape result_shape;
-    /* Overlaps no input, except as ShapeRule.works_in_place allows. */
+    /* Overlaps no input, except as the shape rule allows. */
     Buffer *out;
 };
 

@@ -4,6 +4,7 @@ Each file ops_table_FAMILY.py has a list ROWS, and test_ops.py runs them all. A 
 of a second to compile on a CPU device, so a row runs with only some of its dtypes, chosen so that
 a family covers them all. CLMUX_TEST_ALL_OPS=1 runs every row with every dtype.
 """
+import contextlib
 import dataclasses
 import importlib
 import os
@@ -11,8 +12,9 @@ import typing
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from wire import DTYPES
+from wire import DTYPES, Refusal
 
 INTEGERS = "u8 i8 u16 i16 u32 i32 u64 i64".split()
 FLOATS = "f16 f32 f64".split()
@@ -40,6 +42,7 @@ class Row:
     ulps: float = 0
     ulps_of_largest: float = 0
     always: tuple = ()  # dtypes that are never left out
+    seldom: tuple = ()  # dtypes so slow to compile that they run only with CLMUX_TEST_ALL_OPS
     label: str = ""  # tells apart the rows of one operation
     oclgrind: bool = True  # false for kernels that are not the project's own
 
@@ -75,7 +78,18 @@ def select(rows, turn=0):
             pairs.append((row, dtype))
     for dtype in (dtype for dtype, count in uses.items() if not count and not turn):
         pairs += [(row, dtype) for row in rows if dtype in row.dtypes][:1]
-    return pairs
+    return [(row, dtype) for row, dtype in pairs if dtype not in row.seldom]
+
+
+@contextlib.contextmanager
+def unless_built_without():
+    """Skips a test that needs an optional library which the daemon lacks."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.code == "unsupported" and "built without" in refusal.message:
+            pytest.skip(refusal.message)
+        raise
 
 
 def operand(client, value):
@@ -137,6 +151,7 @@ def assert_matches(actual, expected, ulps=0, ulps_of_largest=0, context=""):
     assert good.all(), f"{context}: at {wrong} got {actual[wrong]}, not {expected[wrong]}"
 
 
+@unless_built_without()
 def check(client, row, dtype, largest=None):
     """Makes the row's calls. Oclgrind needs no canaries, and no array past `largest` elements."""
     checked = 0

@@ -1,0 +1,232 @@
+"""What matmul and the Fourier transforms need beyond their rows in the tables of operations.
+
+The tests keep to the dtypes and lengths of those rows where they can, to share what is compiled.
+"""
+import os
+
+import numpy as np
+import pytest
+
+from harness import eventually
+from ops_driver import assert_matches, random, run, unless_built_without
+from ops_table_fft import reference as fft_reference
+from wire import GIB, KIB, MIB, refused
+
+thorough = pytest.mark.skipif(not os.environ.get("CLMUX_TEST_ALL_OPS"),
+                              reason="slow; set CLMUX_TEST_ALL_OPS=1")
+SHEAR = np.array([[1, 1], [0, 1]], np.float32)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def blas(ops_client):
+    with unless_built_without():
+        run(ops_client, "matmul", SHEAR, SHEAR)
+    return ops_client
+
+
+@pytest.fixture
+def fft(ops_client):
+    with unless_built_without():
+        run(ops_client, "fft", np.zeros((34, 18), np.complex64))
+    return ops_client
+
+
+def whole_numbers(rng, shape, dtype="f"):
+    """Their products are exact, in whatever order they are added."""
+    real, imaginary = rng.integers(-4, 5, (2, *np.atleast_1d(shape)))
+    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(dtype)
+
+
+def view_of(client, values, offset):
+    """A view that starts `offset` elements into a buffer, with NaN on both sides."""
+    margin = np.full(offset, np.nan, values.dtype)
+    whole = client.upload(np.concatenate([margin, values.ravel(), margin]))
+    return client.call("buffer.view", src=whole, offset=offset, count=values.size,
+                       shape=values.shape)["id"]
+
+
+def peak_bytes(client):
+    return max(entry["peak_bytes"] for entry in client.call("status")["clients"])
+
+
+@pytest.mark.parametrize("a, b, words", [
+    ([2, 3], [4, 5], "as long as"), ([3], [4], "as long as"), ([2, 0], [1, 2], "as long as"),
+    ([2, 3, 4], [5, 4, 2], "equal or 1"), ([], [3], "needs an axis"), ([3], [], "needs an axis"),
+])
+def test_matmul_shows_both_wrong_shapes(client, a, b, words):
+    with refused("invalid_argument", a, b, words):
+        client.call("op", name="matmul", in_=[client.create("f32", a), client.create("f32", b)])
+
+
+@pytest.mark.parametrize("name, dtype, shape, axis, code, words", [
+    ("fft", "c64", [2, 3], 2, "out_of_range", "[2, 3]"),
+    ("ifft", "c64", [2, 3], -3, "out_of_range", "-3"),
+    ("fft", "f32", [], -1, "out_of_range", "[]"),
+    ("rfft", "f32", [2, 0], -1, "invalid_argument", "at least one point"),
+    ("rfft", "c64", [4], -1, "type_mismatch", "c64"),
+    ("fft", "i32", [4], -1, "type_mismatch", "i32"),
+])
+def test_a_transform_refuses(client, name, dtype, shape, axis, code, words):
+    with refused(code, words):
+        client.call("op", name=name, in_=[client.create(dtype, shape)], params=dict(axis=axis))
+
+
+@pytest.mark.parametrize("dtype", ["f", "e"])
+@pytest.mark.parametrize("a_shape, b_shape", [((66, 64), (64, 68)), ((2, 33, 36), (2, 36, 40))])
+def test_matmul_of_views(blas, rng, dtype, a_shape, b_shape):
+    a, b = whole_numbers(rng, a_shape, dtype), whole_numbers(rng, b_shape, dtype)
+    out = view_of(blas, np.full_like(a @ b, np.nan), 5)
+    blas.call("op", name="matmul", in_=[view_of(blas, a, 1), view_of(blas, b, 3)], out=out)
+    np.testing.assert_array_equal(blas.read(out), a @ b)
+
+
+@pytest.mark.parametrize("dtype, batch, extra", [
+    ("f", 2, 1), pytest.param("f", 1, 128, marks=thorough),
+    *(pytest.param(dtype, 1, 1, marks=thorough) for dtype in "edFD")])
+def test_large_products_take_their_temporary_from_the_pool(blas, rng, dtype, batch, extra):
+    # Where CLBlast changes to the kernel that needs one depends on the device.
+    for side in 896, 1408, 2048:
+        m, k, n = side + extra, side + 2 * extra, side + 3 * extra
+        a, b = whole_numbers(rng, (batch, m, k), dtype), whole_numbers(rng, (batch, k, n), dtype)
+        out = view_of(blas, np.full((batch, m, n), np.nan, dtype), 5)
+        operands = [view_of(blas, a, 1), view_of(blas, b, 0)]
+        before = blas.pool()["live_bytes"]
+        blas.call("op", name="matmul", in_=operands, out=out)
+        np.testing.assert_array_equal(blas.read(out)[:, ::64], a[:, ::64] @ b)
+        assert blas.pool()["live_bytes"] == before
+        if peak_bytes(blas) > before:
+            return
+    pytest.fail("no temporary was charged")
+
+
+@thorough
+@pytest.mark.parametrize("m, k, n", [(2 ** 23 + 1, 16, 16), (16, 16, 2 ** 23 + 1)])
+def test_a_thin_product_has_a_modest_temporary(blas, m, k, n):
+    a, b = blas.create("f32", [m, k], fill=1), blas.create("f32", [k, n], fill=2)
+    out = blas.call("op", name="matmul", in_=[a, b])["id"]
+    assert peak_bytes(blas) <= 3 * blas.pool()["live_bytes"]
+    for offset in [*range(0, m * n - 64, 1000003), m * n - 64]:
+        assert blas.values(out, offset=offset, count=64) == [2 * k] * 64
+
+
+def test_a_long_inner_product_stays_accurate(blas):
+    tenths = np.full(1 << 19, 0.1, "f")  # added in sequence, they come out 0.5% too large
+    assert run(blas, "matmul", tenths, np.ones_like(tenths)) == pytest.approx(52428.8, 3e-4)
+
+
+def test_clients_that_multiply_one_buffer_in_place_take_turns(ops_daemon, blas):
+    other = ops_daemon.connect()
+    shared = blas.upload(np.eye(2, dtype="f"))
+    blas.call("buffer.publish", id=shared, name="turns")
+    users = [(blas, shared, blas.upload(SHEAR)),
+             (other, other.call("buffer.open", name="turns")["id"], other.upload(SHEAR))]
+    for _ in range(100):
+        for client, x, shear in users:
+            client.notify("op", name="matmul", in_=[x, shear], out=x)
+    other.call("sync")
+    blas.call("sync")
+    assert blas.values(shared) == [[1, 200], [0, 1]]
+
+
+def test_a_reader_sees_each_product_whole_and_in_order(ops_daemon, blas):
+    reader = ops_daemon.connect()
+    out, ones = blas.create("f32", [64, 64]), blas.create("f32", [64, 64], fill=1)
+    factor = blas.create("f32", [64, 64])
+    blas.call("buffer.publish", id=out, name="product")
+    opened = reader.call("buffer.open", name="product")["id"]
+    for value in range(1, 51):
+        blas.notify("buffer.fill", id=factor, value=value)
+        blas.notify("op", name="matmul", in_=[ones, factor], out=out)
+        result = reader.call("buffer.read", id=opened)
+        assert (np.frombuffer(result["data"], "f") == 64 * result["version"]).all()
+    blas.call("sync")
+    assert (reader.read(opened) == 64 * 50).all()
+
+
+def test_clients_may_leave_amid_their_products(ops_daemon, blas):
+    worker = ops_daemon.worker_pid()
+    for count in range(1, 25):
+        with ops_daemon.connect() as leaver:
+            a, out = leaver.create("f32", [2, 20000], fill=1), leaver.create("f32", [2, 2])
+            b = leaver.create("f32", [20000, 2], fill=1)
+            for _ in range(count):
+                leaver.notify("op", name="matmul", in_=[a, b], out=out)
+    eventually(ops_daemon.holdings, (1, 0))
+    assert run(blas, "matmul", SHEAR, SHEAR).tolist() == [[1, 2], [0, 1]]
+    assert ops_daemon.worker_pid() == worker
+
+
+def test_a_plan_outlives_the_client_that_asked_for_it(ops_daemon, fft, rng):
+    x = random(rng, "c64", (5, 4))
+    with ops_daemon.connect() as leaver:
+        leaver.request("op", name="fft", in_=[leaver.upload(x)])
+        fft.call("status")
+    assert_matches(run(fft, "fft", x), fft_reference("fft", x, -1), ulps_of_largest=8)
+
+
+@pytest.mark.parametrize("offset, out_offset", [(0, 0), (1, 1), (0, 3), (3, 0), (1, 700)])
+def test_fft_between_views_of_one_buffer(fft, rng, offset, out_offset):
+    values = random(rng, "c64", 1400)
+    whole = fft.upload(values)
+    x, out = (fft.call("buffer.view", src=whole, offset=start, count=612, shape=[34, 18])["id"]
+              for start in (offset, out_offset))
+    fft.call("op", name="fft", in_=[x], out=out)
+    spectrum = fft_reference("fft", values[offset:][:612].reshape(34, 18), -1)
+    values[out_offset:][:612] = spectrum.ravel()
+    assert_matches(fft.read(whole), values, ulps_of_largest=8)
+
+
+def test_the_rows_of_rfft_do_not_touch_each_other(fft, rng):
+    x = random(rng, "f32", (4, 15))
+    x[0, 3], x[3] = np.nan, x[3] * 1e20
+    assert_matches(run(fft, "rfft", x)[1:3], fft_reference("rfft", x[1:3], -1), ulps_of_largest=8)
+
+
+def test_the_tables_of_a_plan_count_against_the_budget(start_daemon):
+    client = start_daemon("--client-memory", 512 * KIB).connect()
+    x, out = client.create("c64", 10007, fill=1), client.create("c64", 10007, fill=2)
+    with refused("quota_exceeded", "--client-memory"):
+        client.call("op", name="fft", in_=[x], out=out)
+    assert (client.read(out) == 2).all()
+    assert client.pool()["live_bytes"] == 2 * 8 * 10007
+
+
+@thorough
+@pytest.mark.parametrize("seed", range(4))
+def test_transforms_of_many_lengths(fft, seed):
+    rng = np.random.default_rng(seed)
+    for turn in range(20):
+        name = ["fft", "ifft", "rfft"][turn % 3]
+        shape = [rng.integers(1, 4), int(2 ** rng.uniform(1, 15)), rng.choice([1, 1, 2, 9])]
+        dtype = rng.choice(["f32", "f64", "c64", "c128"][:2 if name == "rfft" else 4])
+        x = random(rng, dtype, shape)
+        assert_matches(run(fft, name, x, axis=1), fft_reference(name, x, 1), ulps_of_largest=16,
+                       context=f"{name} {x.dtype} {shape}")
+
+
+@thorough
+def test_more_plans_than_the_cache_keeps(fft):
+    for rows in [*range(1, 70), 1]:
+        assert run(fft, "fft", np.ones((rows, 2), np.complex64)).tolist() == [[2, 0]] * rows
+
+
+@thorough
+@pytest.mark.parametrize("batch, m", [(1, 2 ** 25 + 3), (2 ** 19 + 1, 64)])
+def test_matmul_past_two_billion_elements(blas, rng, device, batch, m):
+    if device["type"] != "gpu" or device["max_buffer_bytes"] < 12 * GIB:
+        pytest.skip("needs a large GPU")
+    a, b = blas.create("f32", [batch, m, 64], fill=1), blas.create("f32", [batch, 64, 64], fill=2)
+    row, matrix = whole_numbers(rng, 64), whole_numbers(rng, (64, 64))
+    last = (batch * m - 1) * 64
+    blas.call("buffer.write", id=a, offset=last, data=row.tobytes())
+    blas.call("buffer.write", id=b, offset=(batch - 1) * 4096, data=matrix.tobytes())
+    out = blas.call("op", name="matmul", in_=[a, b])["id"]
+    assert blas.values(out, offset=last, count=64) == (row @ matrix).tolist()
+    for offset in range(0, last - 4096, 64 * MIB):
+        expected = matrix.sum(0) if batch == 1 else np.full(64, 128)
+        assert blas.values(out, offset=offset, count=64) == expected.tolist()
