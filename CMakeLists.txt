@@ -5,6 +5,7 @@ option(CLMUX_WERROR "Treat compiler warnings as errors" OFF)
 option(CLMUX_TESTS "Build the tests and the benchmark" OFF)
 option(CLMUX_CLBLAST "Use CLBlast, if it is installed, for matmul" ON)
 option(CLMUX_VKFFT "Use VkFFT, if it is installed, for fft, ifft and rfft" ON)
+set(CLMUX_SYSTEMD AUTO CACHE STRING "Use libsystemd and install the units: ON, OFF or AUTO")
 set(CLMUX_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

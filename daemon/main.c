@@ -11,16 +11,22 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "daemon/common/settings_text.h"
 #include "daemon/methods/table.h"
 #include "daemon/supervisor/supervisor.h"
 #include "daemon/worker/worker.h"
 
 #define EXIT_USAGE 2
+#define GO_ON (-1)
 
 enum {
     OPTION_HELP = 'h',
     OPTION_VERSION = 256,
     OPTION_LIST_METHODS,
+    OPTION_CONFIG,
+    OPTION_OPTIONAL_CONFIG,
+    OPTION_CHECK_CONFIG,
+    OPTION_PRINT_CONFIG,
     OPTION_FIRST_SETTING
 };
 
@@ -28,17 +34,39 @@ static const struct option commands[] = {
     {"help", no_argument, NULL, OPTION_HELP},
     {"version", no_argument, NULL, OPTION_VERSION},
     {"list-methods", no_argument, NULL, OPTION_LIST_METHODS},
+    {"config", required_argument, NULL, OPTION_CONFIG},
+    {"optional-config", required_argument, NULL, OPTION_OPTIONAL_CONFIG},
+    {"check-config", optional_argument, NULL, OPTION_CHECK_CONFIG},
+    {"print-config", no_argument, NULL, OPTION_PRINT_CONFIG},
 };
+
+typedef struct {
+    Configuration configuration;
+    bool only_checks;
+} CommandLine;
 
 static void print_help(void)
 {
     puts("Usage: clmuxd [OPTION]...\n"
          "Share OpenCL devices among processes, over a Unix socket. Runs in the foreground.\n"
-         "Sizes are like 64M or 1.5G, in powers of 1024. Large limits may be \"unlimited\".\n");
+         "\nOptions:\n"
+         "  --config FILE\n"
+         "      Read settings from this file, now and on SIGHUP. No file is read unless named.\n"
+         "  --optional-config FILE\n"
+         "      The same, but a missing file counts as empty.\n"
+         "  --check-config [FILE]\n"
+         "      Check this file, or that of --config, together with the flags, and exit.\n"
+         "  --print-config\n"
+         "      Print a commented configuration file with the defaults.\n"
+         "  --list-methods\n"
+         "      Print the protocol's methods and their arguments.\n"
+         "  --version\n"
+         "      Print the version.\n"
+         "  --help\n"
+         "      Print this help.\n"
+         "\nSettings, as flags or in the file. Flags take precedence.\n"
+         "Sizes are like 64M or 1.5G, in powers of 1024. Large limits may be \"unlimited\".");
     settings_print_help(stdout);
-    puts("\n  --list-methods  Print the protocol's methods and their arguments.\n"
-         "  --version       Print the version.\n"
-         "  --help          Print this help.");
 }
 
 static struct option *list_options(void)
@@ -63,34 +91,79 @@ static int refuse(const char *complaint)
     return EXIT_USAGE;
 }
 
-/* Returns an exit status, or -1 to go on and serve. */
-static int apply_options(int argc, char **argv, const struct option *options, Settings *settings)
+static int print(int option)
 {
-    Error error;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        if (option >= OPTION_FIRST_SETTING) {
-            const Setting *setting = &setting_table[option - OPTION_FIRST_SETTING];
-            if (setting_parse(setting, optarg ? optarg : "yes", settings, &error))
-                continue;
-            error_prepend(&error, "--%s ", setting->name);
-            return refuse(error.message);
-        }
-        if (option == OPTION_HELP)
-            print_help();
-        else if (option == OPTION_VERSION)
-            puts("clmuxd " CLMUX_RELEASE);
-        else if (option == OPTION_LIST_METHODS)
-            methods_print(stdout);
-        else
-            return refuse(NULL);
+    if (option == OPTION_HELP)
+        print_help();
+    else if (option == OPTION_VERSION)
+        puts("clmuxd " CLMUX_RELEASE);
+    else if (option == OPTION_LIST_METHODS)
+        methods_print(stdout);
+    else if (option == OPTION_PRINT_CONFIG)
+        settings_print_file(stdout);
+    else
+        return refuse(NULL);
+    if (fflush(stdout) == 0 && !ferror(stdout))
         return EXIT_SUCCESS;
+    perror("clmuxd: cannot write the output");
+    return EXIT_FAILURE;
+}
+
+/* These return an exit status, or GO_ON. */
+
+static int name_file(Configuration *configuration, const char *file, bool is_optional)
+{
+    if (configuration->file)
+        return refuse("there can be only one configuration file");
+    if (!file[0])
+        return refuse("the name of the configuration file is empty");
+    configuration->file = file;
+    configuration->file_is_optional = is_optional;
+    return GO_ON;
+}
+
+static int take_option(int option, CommandLine *line)
+{
+    Configuration *configuration = &line->configuration;
+    if (option >= OPTION_FIRST_SETTING) {
+        configuration->flags[configuration->flag_count++] =
+            (Flag){&setting_table[option - OPTION_FIRST_SETTING], optarg ? optarg : "yes"};
+        return GO_ON;
     }
+    if (option != OPTION_CONFIG && option != OPTION_OPTIONAL_CONFIG &&
+        option != OPTION_CHECK_CONFIG)
+        return print(option);
+    line->only_checks |= option == OPTION_CHECK_CONFIG;
+    return optarg ? name_file(configuration, optarg, option == OPTION_OPTIONAL_CONFIG) : GO_ON;
+}
+
+static int parse(int argc, char **argv, const struct option *options, CommandLine *line)
+{
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        int status = take_option(option, line);
+        if (status != GO_ON)
+            return status;
+    }
+    if (line->only_checks && optind == argc - 1)
+        return name_file(&line->configuration, argv[optind], false);
     if (optind < argc) {
+        Error error;
         error_format(&error, ERROR_INVALID_ARGUMENT, "unexpected argument %s",
                      text_quote(text_of(argv[optind])).chars);
         return refuse(error.message);
     }
-    return settings_finish(settings, &error) ? -1 : refuse(error.message);
+    if (line->only_checks && !line->configuration.file)
+        return refuse("--check-config needs a file, such as /etc/clmux/clmuxd.conf");
+    return GO_ON;
+}
+
+static int run(const CommandLine *line)
+{
+    static Settings settings;
+    Error error;
+    if (!configuration_load(&line->configuration, &settings, &error))
+        return refuse(error.message);
+    return line->only_checks ? EXIT_SUCCESS : supervisor_run(&line->configuration, &settings);
 }
 
 int main(int argc, char **argv)
@@ -99,10 +172,13 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[1], "--worker") == 0)
         worker_main();
 
-    static Settings settings;
-    settings_init(&settings);
+    Flag *flags = calloc((size_t)argc, sizeof *flags);
+    CommandLine line = {.configuration.flags = flags};
     struct option *options = list_options();
-    int status = options ? apply_options(argc, argv, options, &settings) : EXIT_FAILURE;
+    int status = options && flags ? parse(argc, argv, options, &line) : EXIT_FAILURE;
     free(options);
-    return status >= 0 ? status : supervisor_run(&settings);
+    if (status == GO_ON)
+        status = run(&line);
+    free(flags);
+    return status;
 }

@@ -97,6 +97,7 @@ typedef struct {
     uint64_t idle_before_ns; /* ask, squeeze: buffers last used before this may be spilled */
     uint64_t others_bytes;   /* grant: what the other workers hold */
     uint32_t device_is_full; /* ask: squeeze the others even if the ledger has room */
+    uint32_t is_overdrawn;   /* squeeze: the limit has been lowered below what is granted */
 } ControlBudget;
 
 typedef struct {
@@ -117,6 +118,7 @@ typedef struct {
     X(DEVICES, devices)         /* first worker: what it found */                                  \
     X(START, start)             /* supervisor: the first message to a worker */                    \
     X(READY, token)             /* worker: the device is open */                                   \
+    X(SETTINGS, settings)       /* supervisor: they have been reloaded */                          \
     X(STOP, token)              /* supervisor: finish running work and exit */                     \
     X(FAULT, fault)             /* worker: why it is about to exit */                              \
     X(CLIENT, client)           /* supervisor: serve this connection */                            \
@@ -151,6 +153,7 @@ typedef union {
     uint64_t token;
     DeviceList devices;
     ControlStart start;
+    Settings settings;
     ControlClient client;
     ControlFault fault;
     ControlBudget budget;

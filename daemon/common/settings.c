@@ -9,7 +9,10 @@
 #include "daemon/common/quantity.h"
 #include "proto/checked.h"
 
-#define AT(field) offsetof(Settings, field)
+#define FIELD(field) offsetof(Settings, field), sizeof((Settings *)0)->field
+#define AT(field) FIELD(field), false
+/* Reloads: only a loop's own thread reads it, and no client's framing depends on it. */
+#define LIVE(field) FIELD(field), true
 #define ANY SETTING_UNLIMITED
 
 const Setting setting_table[] = {
@@ -17,21 +20,21 @@ const Setting setting_table[] = {
      "Where to listen: $CLMUX_SOCKET, else $XDG_RUNTIME_DIR/clmux/socket, else /run/clmux/socket."},
     {"cache-dir", SETTING_PATH, AT(cache_dir), "auto", 0, 0,
      "Where compiled programs are kept: $CACHE_DIRECTORY, else clmux in the user's cache folder."},
-    {"log-level", SETTING_LOG_LEVEL, AT(log_level), "info", 0, 0,
+    {"log-level", SETTING_LOG_LEVEL, LIVE(log_level), "info", 0, 0,
      "One of error, warning, info and debug."},
     {"group", SETTING_GROUP, AT(group), "none", 0, 0,
      "Admit the members of this group, by name or number, besides root and the daemon's owner."},
 
-    {"client-memory", SETTING_SIZE, AT(client_memory), "unlimited", 1, ANY,
+    {"client-memory", SETTING_SIZE, LIVE(client_memory), "unlimited", 1, ANY,
      "Buffers, textures and shared memory of one connection, at the sizes asked for."},
-    {"user-memory", SETTING_SIZE, AT(user_memory), "unlimited", 1, ANY,
+    {"user-memory", SETTING_SIZE, LIVE(user_memory), "unlimited", 1, ANY,
      "The same for one user, across all connections and devices."},
-    {"device-memory", SETTING_SIZE, AT(device_memory), "auto", 1, ANY,
+    {"device-memory", SETTING_SIZE, LIVE(device_memory), "auto", 1, ANY,
      "What the daemon may hold on each device: 90% of it, or half where it is the host's memory."},
-    {"host-memory", SETTING_SIZE, AT(host_memory), "auto", 0, ANY,
+    {"host-memory", SETTING_SIZE, LIVE(host_memory), "auto", 0, ANY,
      "Shared memory, mapped buffers and spilled buffers of all users: half of the host's memory."},
 
-    {"pool-cached", SETTING_SIZE, AT(pool_cached), "auto", 0, ANY,
+    {"pool-cached", SETTING_SIZE, LIVE(pool_cached), "auto", 0, ANY,
      "Free blocks that a worker keeps for reuse: half of device-memory."},
     {"pool-min-block", SETTING_SIZE, AT(pool_min_block), "256", 16, GIB(1),
      "The smallest block; smaller buffers take this much."},
@@ -39,27 +42,27 @@ const Setting setting_table[] = {
      "The largest pooled block; larger buffers are allocated exactly and released when freed."},
     {"pool-preallocate", SETTING_BLOCKS, AT(pool_preallocate), "none", 0, 0,
      "Blocks that a shared worker makes when it starts, such as 4x64M,16x1M."},
-    {"pool-idle", SETTING_SECONDS, AT(pool_idle_ns), "60", NS_PER_MS, ANY,
+    {"pool-idle", SETTING_SECONDS, LIVE(pool_idle_ns), "60", NS_PER_MS, ANY,
      "How long a free block is kept unused."},
 
     {"cache-size", SETTING_SIZE, AT(cache_size), "512M", 0, ANY,
      "Compiled programs on disk, for each user."},
-    {"cached-programs", SETTING_COUNT, AT(cached_programs), "256", 0, 65536,
+    {"cached-programs", SETTING_COUNT, LIVE(cached_programs), "256", 0, 65536,
      "Programs that a worker keeps in memory while no client holds them."},
 
-    {"kernel-timeout", SETTING_SECONDS, AT(kernel_timeout_ns), "300", NS_PER_MS, ANY,
+    {"kernel-timeout", SETTING_SECONDS, LIVE(kernel_timeout_ns), "300", NS_PER_MS, ANY,
      "How long a kernel may run before its worker is ended."},
-    {"build-timeout", SETTING_SECONDS, AT(build_timeout_ns), "300", NS_PER_MS, ANY,
+    {"build-timeout", SETTING_SECONDS, LIVE(build_timeout_ns), "300", NS_PER_MS, ANY,
      "How long a compile may take before its worker is ended."},
-    {"stop-timeout", SETTING_SECONDS, AT(stop_timeout_ns), "3", 0, ANY,
+    {"stop-timeout", SETTING_SECONDS, LIVE(stop_timeout_ns), "3", 0, ANY,
      "How long running work may take to finish when the daemon stops."},
-    {"orphan-timeout", SETTING_SECONDS, AT(orphan_timeout_ns), "5", NS_PER_MS, ANY,
+    {"orphan-timeout", SETTING_SECONDS, LIVE(orphan_timeout_ns), "5", NS_PER_MS, ANY,
      "How long a kernel may run in a worker that has no clients or persistent buffers left."},
     {"worker-timeout", SETTING_SECONDS, AT(worker_timeout_ns), "60", 100 * NS_PER_MS, ANY,
      "How long a worker may take to start, or be unresponsive, before it is killed."},
-    {"worker-idle", SETTING_SECONDS, AT(worker_idle_ns), "3600", NS_PER_MS, ANY,
+    {"worker-idle", SETTING_SECONDS, LIVE(worker_idle_ns), "3600", NS_PER_MS, ANY,
      "How long a shared worker stays warm without clients or persistent buffers."},
-    {"message-timeout", SETTING_SECONDS, AT(message_timeout_ns), "60", NS_PER_MS, ANY,
+    {"message-timeout", SETTING_SECONDS, LIVE(message_timeout_ns), "60", NS_PER_MS, ANY,
      "How long a client may take over its first message, and over any that it has started."},
 
     {"inline-bytes", SETTING_SIZE, AT(inline_bytes), "64M", KIB(64), GIB(1),
@@ -68,15 +71,15 @@ const Setting setting_table[] = {
      "The nesting of a message."},
     {"unsent-bytes", SETTING_SIZE, AT(unsent_bytes), "4M", MIB(1), GIB(1),
      "A connection's unsent answers, past which the daemon stops reading it."},
-    {"source-bytes", SETTING_SIZE, AT(source_bytes), "4M", 1, MIB(64), "A program's source."},
-    {"objects", SETTING_COUNT, AT(objects), "262144", 1, 1 << 24, "The ids of one connection."},
-    {"queued-commands", SETTING_COUNT, AT(queued_commands), "256", 1, 65536,
+    {"source-bytes", SETTING_SIZE, LIVE(source_bytes), "4M", 1, MIB(64), "A program's source."},
+    {"objects", SETTING_COUNT, LIVE(objects), "262144", 1, 1 << 24, "The ids of one connection."},
+    {"queued-commands", SETTING_COUNT, LIVE(queued_commands), "256", 1, 65536,
      "A connection's commands on the device, past which the daemon stops reading it."},
-    {"queued-builds", SETTING_COUNT, AT(queued_builds), "32", 1, 65536,
+    {"queued-builds", SETTING_COUNT, LIVE(queued_builds), "32", 1, 65536,
      "A worker's unfinished builds, past which further ones wait unread."},
-    {"user-connections", SETTING_COUNT, AT(user_connections), "1500", 1, ANY,
+    {"user-connections", SETTING_COUNT, LIVE(user_connections), "1500", 1, ANY,
      "The connections of one user."},
-    {"user-workers", SETTING_COUNT, AT(user_workers), "32", 0, ANY,
+    {"user-workers", SETTING_COUNT, LIVE(user_workers), "32", 0, ANY,
      "The isolated workers of one user, who also has a shared one for each device."},
 
     {"spin", SETTING_SECONDS, AT(spin_ns), "auto", 0, NS_PER_SECOND,
@@ -107,7 +110,7 @@ static bool parse_log_level(Text text, uint64_t *level, Error *error)
 static bool parse_group(const char *text, uint64_t *gid, Error *error)
 {
     *gid = SETTING_NO_GROUP;
-    if (strcmp(text, "none") == 0)
+    if (text_is_ignoring_case(text_of(text), "none"))
         return true;
     const struct group *entry = getgrnam(text);
     if (entry)
@@ -131,7 +134,7 @@ static bool parse_block_group(char *group, Preallocation *list, Error *error)
 
 static bool parse_blocks(const char *text, Preallocation *list, Error *error)
 {
-    *list = (Preallocation){0};
+    memset(list, 0, sizeof *list);
     if (text_is_ignoring_case(text_of(text), "none"))
         return true;
     Path copy;
@@ -236,16 +239,19 @@ bool settings_finish(Settings *settings, Error *error)
     return true;
 }
 
-void settings_print_help(FILE *out)
+bool setting_differs(const Setting *setting, const Settings *a, const Settings *b)
 {
-    static const char *const placeholders[] = {
-        [SETTING_PATH] = " PATH",       [SETTING_SIZE] = " SIZE",  [SETTING_COUNT] = " N",
-        [SETTING_SECONDS] = " SECONDS", [SETTING_SWITCH] = "",     [SETTING_LOG_LEVEL] = " LEVEL",
-        [SETTING_BLOCKS] = " LIST",     [SETTING_GROUP] = " NAME",
-    };
-    for (size_t i = 0; i < setting_count; i++) {
-        const Setting *setting = &setting_table[i];
-        fprintf(out, "  --%s%s  (default: %s)\n      %s\n", setting->name,
-                placeholders[setting->kind], setting->initial, setting->help);
-    }
+    const char *first = (const char *)a + setting->offset,
+               *second = (const char *)b + setting->offset;
+    if (setting->kind == SETTING_PATH)
+        return strcmp(first, second) != 0;
+    return memcmp(first, second, setting->size) != 0;
+}
+
+void settings_reload(Settings *settings, const Settings *fresh)
+{
+    for (const Setting *setting = setting_table; setting < setting_table + setting_count; setting++)
+        if (setting->reloads)
+            memcpy((char *)settings + setting->offset, (const char *)fresh + setting->offset,
+                   setting->size);
 }

@@ -79,7 +79,8 @@ typedef enum {
 typedef struct {
     const char *name;
     SettingKind kind;
-    size_t offset;
+    size_t offset, size;
+    bool reloads;        /* or else a change needs a restart */
     const char *initial; /* as an operator would write it */
     uint64_t lowest, highest;
     const char *help;
@@ -92,7 +93,9 @@ void settings_init(Settings *settings);
 bool setting_parse(const Setting *setting, const char *text, Settings *settings, Error *error);
 /* Resolves the defaults that depend on the environment, and checks settings against each other. */
 bool settings_finish(Settings *settings, Error *error);
-void settings_print_help(FILE *out);
+bool setting_differs(const Setting *setting, const Settings *a, const Settings *b);
+/* Takes over the settings that reload, and does not touch the others. */
+void settings_reload(Settings *settings, const Settings *fresh);
 
 static inline uint64_t settings_message_bytes(const Settings *settings)
 {

@@ -41,6 +41,8 @@ Step budget_ensure_part(Budget *budget, Task *task, uint64_t bytes, uint64_t who
     static const char *const settings[] = {"device-memory", "host-memory", "user-memory"};
     bool refused = task->refusals & 1U << budget->kind;
     task->refusals &= ~(1U << budget->kind);
+    if (budget->is_overdrawn && budget_return_slack(budget))
+        refused = false;
     if (bytes <= budget_slack(budget))
         return STEP_DONE;
 
@@ -75,6 +77,8 @@ void budget_on_grant(Budget *budget, const ControlBudget *grant)
 {
     budget->granted += grant->bytes;
     budget->others = grant->others_bytes;
+    if (grant->bytes)
+        budget->is_overdrawn = false;
     budget->asking = false;
     if (budget->asker) {
         if (grant->bytes < budget->question.bytes)

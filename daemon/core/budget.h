@@ -17,6 +17,7 @@ typedef struct {
     uint64_t others;  /* what other workers held at the last answer */
     List waiters;     /* woken by every answer and every refund */
 
+    bool is_overdrawn; /* the ledger is past a lowered limit, so slack is not ours to spend */
     bool asking;
     ControlBudget question; /* the last one */
     Task *asker;

@@ -36,6 +36,16 @@ bool engine_init(Engine *engine)
     return true;
 }
 
+void engine_reload(Engine *engine, const Settings *fresh)
+{
+    settings_reload(&engine->settings, fresh);
+    log_set_level((LogLevel)fresh->log_level);
+    engine->budgets[BUDGET_DEVICE].limit = device_memory_limit(engine->info, fresh);
+    engine->budgets[BUDGET_HOST].limit = fresh->host_memory;
+    engine->budgets[BUDGET_USER].limit = fresh->user_memory;
+    pool_on_new_settings(engine);
+}
+
 bool engine_turn(Engine *engine)
 {
     engine->now_ns = uv_hrtime();

@@ -57,6 +57,7 @@ struct Engine {
 };
 
 bool engine_init(Engine *engine);
+void engine_reload(Engine *engine, const Settings *fresh);
 /* Collects finished work and runs the tasks that are ready. Returns whether the loop should come
  * round again without sleeping. */
 bool engine_turn(Engine *engine);

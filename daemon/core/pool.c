@@ -99,6 +99,18 @@ static uint64_t cached_limit(const Engine *engine)
     return limit == SETTING_AUTO ? engine->budgets[BUDGET_DEVICE].limit / 2 : limit;
 }
 
+static void trim_excess(Engine *engine)
+{
+    if (engine->figures.pool.cached_bytes > cached_limit(engine))
+        pool_release(engine, engine->figures.pool.cached_bytes - cached_limit(engine));
+}
+
+void pool_on_new_settings(Engine *engine)
+{
+    trim_excess(engine);
+    trim_idle(&engine->pool.trimmer);
+}
+
 static void cache(Block *block)
 {
     Engine *engine = block->engine;
@@ -107,8 +119,7 @@ static void cache(Block *block)
     list_append(&pool->classes[size_class_index(block->size)], &block->class_link);
     list_append(&pool->by_age, &block->age_link);
     engine->figures.pool.cached_bytes += block->size;
-    if (engine->figures.pool.cached_bytes > cached_limit(engine))
-        pool_release(engine, engine->figures.pool.cached_bytes - cached_limit(engine));
+    trim_excess(engine);
     if (!uv_is_active((uv_handle_t *)&pool->trimmer))
         uv_timer_start(&pool->trimmer, trim_idle, engine->settings.pool_idle_ns / NS_PER_MS + 1, 0);
 }

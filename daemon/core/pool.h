@@ -44,6 +44,8 @@ typedef struct {
 } Pool;
 
 void pool_init(Engine *engine);
+/* Releases what the reloaded settings no longer allow. */
+void pool_on_new_settings(Engine *engine);
 /* The size of the block for a buffer of this size. */
 uint64_t pool_block_size(const Engine *engine, uint64_t size);
 /* A cached block of exactly this size, or NULL. */

@@ -63,6 +63,7 @@ void relief_on_squeeze(Engine *engine, const ControlBudget *squeeze)
 {
     /* The supervisor serves one ask at a time, so an earlier squeeze has been given up on. */
     Relief *relief = &engine->reliefs[squeeze->kind];
+    engine->budgets[squeeze->kind].is_overdrawn |= squeeze->is_overdrawn != 0;
     relief->squeezes++;
     relief->owed = squeeze->bytes;
     relief->idle_before_ns = squeeze->idle_before_ns;

@@ -53,6 +53,18 @@ static void answer_while_halted(Call *call, const Envelope *envelope, const Meth
     }
 }
 
+/* An operator can do something about a lack of room. Other failures are the client's business. */
+static void log_failure(const Call *call, Text method)
+{
+    ErrorCode code = call->error->code;
+    bool lacks_room = code == ERROR_QUOTA_EXCEEDED || code == ERROR_OUT_OF_MEMORY;
+    LogLevel level = lacks_room ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG;
+    if (log_wants(level))
+        log_limited(level, "pid %d of uid %u got %s from %s: %s", call->session->pid,
+                    call->engine->identity.uid, error_code_name(code), text_quote(method).chars,
+                    call->error->message);
+}
+
 static Step attempt(Call *call, const Envelope *envelope, const Method *method)
 {
     Session *session = call->session;
@@ -67,6 +79,7 @@ static Step attempt(Call *call, const Envelope *envelope, const Method *method)
         return step;
 
     call->engine->counters.errors[call->error->code]++;
+    log_failure(call, envelope->method);
     if (call->error->code == ERROR_DEVICE_ERROR) {
         engine_fail(call->engine, session->queue, "%s", call->error->message);
         return STEP_FAILED;

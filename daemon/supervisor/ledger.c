@@ -1,5 +1,6 @@
 #include "daemon/supervisor/ledger.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "daemon/common/clock.h"
@@ -32,6 +33,11 @@ static uint64_t ledger_limit(const Ledger *ledger)
 static uint64_t ledger_room(const Ledger *ledger)
 {
     return ledger_limit(ledger) - min_u64(ledger->granted, ledger_limit(ledger));
+}
+
+static uint64_t ledger_overdraft(const Ledger *ledger)
+{
+    return ledger->granted - min_u64(ledger->granted, ledger_limit(ledger));
 }
 
 static Ledger *ledger_for(const Child *child, BudgetKind kind)
@@ -106,6 +112,7 @@ static void squeeze_others(Ledger *ledger, const Lease *asker)
                              .bytes =
                                  wanted(asker) - (ask->device_is_full ? 0 : ledger_room(ledger)),
                              .idle_before_ns = ask->idle_before_ns};
+    squeeze.bytes += ledger_overdraft(ledger);
     LIST_EACH (Lease, lease, &ledger->members, member_link) {
         if (lease != asker && lease->granted) {
             lease->squeezes++;
@@ -172,6 +179,28 @@ bool lease_on_message(Child *child, ControlType type, const ControlBudget *messa
     }
     serve(lease->ledger);
     return true;
+}
+
+static void call_in_overdraft(Ledger *ledger)
+{
+    double share = (double)ledger_overdraft(ledger) / (double)ledger->granted;
+    LIST_EACH (Lease, lease, &ledger->members, member_link) {
+        lease->squeezes++;
+        channel_send(lease->child->channel, CONTROL_BUDGET_SQUEEZE,
+                     &(ControlBudget){.kind = ledger->kind,
+                                      .bytes = (uint64_t)ceil(share * (double)lease->granted),
+                                      .idle_before_ns = UINT64_MAX,
+                                      .is_overdrawn = true});
+    }
+}
+
+void ledgers_on_new_limits(Supervisor *supervisor)
+{
+    LIST_EACH (Ledger, ledger, &supervisor->ledgers, link) {
+        if (ledger_overdraft(ledger))
+            call_in_overdraft(ledger);
+        serve(ledger);
+    }
 }
 
 void lease_end(Lease *lease)

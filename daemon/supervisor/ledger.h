@@ -10,6 +10,7 @@
 
 typedef struct Child Child;
 typedef struct Ledger Ledger;
+typedef struct Supervisor Supervisor;
 
 /* One worker's part of one ledger. A zeroed Lease has not joined it yet. */
 typedef struct {
@@ -23,5 +24,8 @@ typedef struct {
 
 /* False if the worker broke the rules, or memory ran out. */
 bool lease_on_message(Child *child, ControlType type, const ControlBudget *message);
+/* After a reload. Workers are asked for what they hold beyond a lowered limit, but keep whatever
+ * clients cannot do without; they get nothing new until the ledger has room again. */
+void ledgers_on_new_limits(Supervisor *supervisor);
 /* The worker is gone, and all it held with it. */
 void lease_end(Lease *lease);

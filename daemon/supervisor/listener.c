@@ -122,6 +122,19 @@ bool listener_open(Listener *listener, uv_loop_t *loop, const Settings *settings
     return uv_poll_init(loop, &listener->poll, listener->fd) == 0 || fail(error, "poll", path);
 }
 
+bool listener_adopt(Listener *listener, uv_loop_t *loop, int fd, Error *error)
+{
+    *listener = (Listener){.fd = fd, .lock = -1};
+    uv_timer_init(loop, &listener->pause);
+    socklen_t size = sizeof listener->address - 1;
+    if (getsockname(fd, (struct sockaddr *)&listener->address, &size) < 0 ||
+        uv_poll_init(loop, &listener->poll, fd) < 0)
+        return fail(error, "use", "the socket that was passed in");
+    if (!listener->address.sun_path[0])
+        listener->address.sun_path[0] = '@';
+    return true;
+}
+
 static void on_readable(uv_poll_t *poll, int status, int events);
 
 static void resume(uv_timer_t *timer)

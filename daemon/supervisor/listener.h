@@ -21,5 +21,8 @@ struct Listener {
 /* Clients can connect from here on, and wait until listener_start(). On failure,
  * listener_close() still applies. */
 bool listener_open(Listener *listener, uv_loop_t *loop, const Settings *settings, Error *error);
+/* Instead of listener_open(), for a socket that is the service manager's. It outlives the daemon,
+ * so that clients wait on it through a restart. */
+bool listener_adopt(Listener *listener, uv_loop_t *loop, int fd, Error *error);
 void listener_start(Listener *listener, void (*on_connection)(Listener *listener, int fd));
 void listener_close(Listener *listener);

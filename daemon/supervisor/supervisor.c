@@ -1,5 +1,6 @@
 #include "daemon/supervisor/supervisor.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "daemon/common/log.h"
 #include "daemon/supervisor/arrival.h"
 #include "daemon/supervisor/child.h"
+#include "daemon/supervisor/reload.h"
 
 /* After the workers' own deadline, for one that is stuck in its driver. */
 #define STOP_GRACE_MS 1000
@@ -31,19 +33,26 @@ void supervisor_stop(Supervisor *supervisor, int exit_status)
         return;
     supervisor->is_stopping = true;
     supervisor->exit_status = exit_status;
+    uint64_t allowed_ms = supervisor->settings.stop_timeout_ns / NS_PER_MS + STOP_GRACE_MS;
+    manager_notify(&supervisor->manager, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRIu64,
+                   (allowed_ms + STOP_GRACE_MS) * 1000);
     listener_close(&supervisor->listener);
     LIST_EACH (Arrival, arrival, &supervisor->arrivals, link)
         arrival_free(arrival);
     LIST_EACH (Child, child, &supervisor->children, link)
         child_stop(child);
-    uv_timer_start(&supervisor->stop_deadline, kill_children,
-                   supervisor->settings.stop_timeout_ns / NS_PER_MS + STOP_GRACE_MS, 0);
+    uv_timer_start(&supervisor->stop_deadline, kill_children, allowed_ms, 0);
     supervisor_on_child_gone(supervisor);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
 {
     Supervisor *supervisor = handle->data;
+    if (number == SIGHUP) {
+        if (!supervisor->is_stopping)
+            reload(supervisor);
+        return;
+    }
     if (supervisor->is_stopping) {
         kill_children(&supervisor->stop_deadline);
         return;
@@ -55,6 +64,14 @@ static void on_signal(uv_signal_t *handle, int number)
 static void on_connection(Listener *listener, int fd)
 {
     arrival_begin(CONTAINER_OF(listener, Supervisor, listener), fd);
+}
+
+void supervisor_tell_ready(const Supervisor *supervisor, const char *remark)
+{
+    uint32_t count = supervisor->devices.count;
+    if (count)
+        manager_notify(&supervisor->manager, "READY=1\nSTATUS=Serving %u device%s%s", count,
+                       count == 1 ? "" : "s", remark);
 }
 
 void supervisor_on_devices(Supervisor *supervisor, const DeviceList *devices)
@@ -78,7 +95,8 @@ void supervisor_on_devices(Supervisor *supervisor, const DeviceList *devices)
     if (supervisor->is_stopping)
         return;
     listener_start(&supervisor->listener, on_connection);
-    log_info("listening on %s", supervisor->settings.socket.chars);
+    log_info("listening on %s", supervisor->listener.address.sun_path);
+    supervisor_tell_ready(supervisor, "");
 }
 
 static void watch_signal(Supervisor *supervisor, uv_signal_t *handle, int number)
@@ -98,15 +116,33 @@ static void raise_descriptor_limit(void)
     }
 }
 
-int supervisor_run(const Settings *settings)
+static bool start(Supervisor *supervisor, Error *error)
+{
+    int passed;
+    if (!manager_init(&supervisor->manager, supervisor->loop, &passed, error))
+        return false;
+    Listener *listener = &supervisor->listener;
+    WorkerIdentity first = {.uid = geteuid(), .device = CONTROL_DEVICE_UNKNOWN};
+    bool listens = passed >= 0
+                       ? listener_adopt(listener, supervisor->loop, passed, error)
+                       : listener_open(listener, supervisor->loop, &supervisor->settings, error);
+    if (listens && child_new(supervisor, first, error))
+        return true;
+    listener_close(listener);
+    return false;
+}
+
+int supervisor_run(const Configuration *configuration, const Settings *settings)
 {
     static Supervisor supervisor;
+    log_start((LogLevel)settings->log_level);
     raise_descriptor_limit();
     supervisor.loop = uv_default_loop();
     if (!supervisor.loop) {
         log_error("cannot start an event loop");
         return EXIT_FAILURE;
     }
+    supervisor.configuration = configuration;
     supervisor.settings = *settings;
     supervisor.started_ns = uv_hrtime();
     list_init(&supervisor.arrivals);
@@ -118,13 +154,11 @@ int supervisor_run(const Settings *settings)
     uv_timer_init(supervisor.loop, &supervisor.stop_deadline);
     watch_signal(&supervisor, &supervisor.terminate, SIGTERM);
     watch_signal(&supervisor, &supervisor.interrupt, SIGINT);
+    watch_signal(&supervisor, &supervisor.hang_up, SIGHUP);
 
     Error error;
-    if (!listener_open(&supervisor.listener, supervisor.loop, settings, &error) ||
-        !child_new(&supervisor,
-                   (WorkerIdentity){.uid = geteuid(), .device = CONTROL_DEVICE_UNKNOWN}, &error)) {
+    if (!start(&supervisor, &error)) {
         log_error("%s", error.message);
-        listener_close(&supervisor.listener);
         return EXIT_FAILURE;
     }
     uv_run(supervisor.loop, UV_RUN_DEFAULT);

@@ -3,16 +3,20 @@
 
 #include <uv.h>
 
+#include "daemon/common/configuration.h"
 #include "daemon/common/device_info.h"
 #include "daemon/common/list.h"
 #include "daemon/supervisor/listener.h"
+#include "daemon/supervisor/manager.h"
 
 typedef struct Supervisor {
     uv_loop_t *loop;
+    const Configuration *configuration;
     Settings settings;
     DeviceList devices; /* empty until the first worker has reported */
     uint64_t started_ns;
 
+    Manager manager;
     Listener listener;
     List arrivals; /* that have not been routed yet */
     List refused;  /* arrivals that are kept a moment, so that they can read why */
@@ -25,14 +29,16 @@ typedef struct Supervisor {
     List surveys;
     uint64_t last_survey_token;
 
-    uv_signal_t terminate, interrupt;
+    uv_signal_t terminate, interrupt, hang_up;
     uv_timer_t stop_deadline;
     bool is_stopping;
     int exit_status;
 } Supervisor;
 
 /* Returns the exit status. */
-int supervisor_run(const Settings *settings);
+int supervisor_run(const Configuration *configuration, const Settings *settings);
+/* Tells the service manager, if the daemon is serving. `remark` ends the status line. */
+void supervisor_tell_ready(const Supervisor *supervisor, const char *remark);
 void supervisor_on_devices(Supervisor *supervisor, const DeviceList *devices);
 void supervisor_stop(Supervisor *supervisor, int exit_status);
 /* A worker has exited and been forgotten. */

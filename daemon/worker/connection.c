@@ -54,7 +54,7 @@ static void close_handle(void *pointer)
 static void connection_close(Connection *connection)
 {
     Session *session = &connection->exchange.session;
-    log_debug("client %d has gone", session->pid);
+    log_debug("pid %d of uid %u has gone", session->pid, session->engine->identity.uid);
     channel_send_token(session->engine->supervisor, CONTROL_CLOSED, 0);
     task_reset(&connection->sender);
     link_deinit(&connection->link);
@@ -274,7 +274,8 @@ void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *
 {
     Connection *connection = calloc(1, sizeof *connection);
     if (!connection) {
-        log_warning("dropped client %d for lack of memory", client->pid);
+        log_warning("dropped pid %d of uid %u for lack of memory", client->pid,
+                    engine->identity.uid);
         channel_send_token(engine->supervisor, CONTROL_CLOSED, 0);
         return;
     }
@@ -299,7 +300,7 @@ void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *
         uv_poll_start(&connection->process_poll, UV_READABLE, on_process_exit);
     memcpy(session->name, client->name, sizeof client->name);
     session->queue->listener = &connection->sender;
-    log_debug("client %d has connected", session->pid);
+    log_debug("pid %d of uid %u has connected", session->pid, engine->identity.uid);
     serve_soon(connection);
 }
 

@@ -36,7 +36,10 @@ static bool add_error(Exchange *exchange, uint64_t batch, uint64_t msgid, const 
 
 static ExchangeState reject(Exchange *exchange, uint64_t msgid, const Error *error)
 {
-    exchange->session.engine->counters.errors[error->code]++;
+    Engine *engine = exchange->session.engine;
+    engine->counters.errors[error->code]++;
+    log_warning("dropped pid %d of uid %u: %s", exchange->session.pid, engine->identity.uid,
+                error->message);
     return add_error(exchange, exchange->session.queue->newest, msgid, error) ? EXCHANGE_REJECTED
                                                                               : EXCHANGE_BROKEN;
 }

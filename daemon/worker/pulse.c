@@ -42,6 +42,12 @@ void pulse_on_order(Pulse *pulse)
     pulse->is_dozing_off = false;
 }
 
+/* The next turn starts the count again. */
+void pulse_on_new_settings(Pulse *pulse)
+{
+    uv_timer_stop(&pulse->idleness);
+}
+
 void pulse_begin_turn(Pulse *pulse)
 {
     pulse->turns++;

@@ -15,6 +15,7 @@ typedef struct {
 void pulse_init(Pulse *pulse, Engine *engine);
 /* The supervisor has sent something, and may be waiting for a sign of life. */
 void pulse_on_order(Pulse *pulse);
+void pulse_on_new_settings(Pulse *pulse);
 /* Before a turn's work, so that the supervisor is watching if that work gets stuck. */
 void pulse_begin_turn(Pulse *pulse);
 void pulse_end_turn(Pulse *pulse);

@@ -130,6 +130,10 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
         if (!worker.is_stopping && !engine->failed)
             take_client(engine, &message->client, fds);
         break;
+    case CONTROL_SETTINGS:
+        engine_reload(engine, &message->settings);
+        pulse_on_new_settings(&worker.pulse);
+        break;
     case CONTROL_STOP:
         stop();
         break;

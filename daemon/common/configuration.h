@@ -1,0 +1,19 @@
+/* Where settings come from: the defaults, then a file, then the flags. Kept for reloads. */
+#pragma once
+
+#include "daemon/common/settings.h"
+
+typedef struct {
+    const Setting *setting;
+    const char *text;
+} Flag;
+
+typedef struct {
+    const char *file; /* NULL for none */
+    bool file_is_optional;
+    Flag *flags;
+    size_t flag_count;
+} Configuration;
+
+/* A complaint starts with the flag, or with the file and line. */
+bool configuration_load(const Configuration *configuration, Settings *settings, Error *error);
