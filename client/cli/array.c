@@ -178,8 +178,12 @@ static ExitCode load_described(clmux_connection *connection, const Description *
 {
     const char *source = description->source;
     bool is_zeros = strcmp(source, "zeros") == 0;
-    if (!is_zeros && !literal_count(source))
+    if (!is_zeros && !literal_count(source)) {
+        if ((!*source || strchr(source, ',')) && access(source, F_OK) < 0)
+            return cli_error(CLI_USAGE, "%s is neither a file nor numbers such as 1,2.5,-3",
+                             text_quote(text_of(source)).chars);
         return load_file(connection, description, implied, array);
+    }
 
     Dtype dtype = description->dtype != DTYPE_UNKNOWN ? description->dtype : implied;
     if (dtype == DTYPE_UNKNOWN)

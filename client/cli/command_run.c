@@ -8,7 +8,7 @@
 typedef struct {
     const Invocation *invocation;
     clmux_connection *connection;
-    clmux_program *program;
+    SourceFile source;
     Launch launch;
     Result *results;
     size_t result_count;
@@ -58,14 +58,20 @@ static ExitCode perform(Run *run)
     const Invocation *invocation = run->invocation;
     Launch *launch = &run->launch;
     CLI_TRY(cli_connect(invocation, &run->connection));
-    CLI_TRY(source_file_build(invocation, run->connection, invocation->operands[0], &run->program));
-    CLI_TRY(launch_bind(launch, invocation, run->program));
+    CLI_TRY(source_file_build(invocation, run->connection, invocation->operands[0], &run->source));
+    CLI_TRY(launch_bind(launch, invocation, run->source.program));
+    /* A flat range would send such a kernel's first index far past its rows. */
+    if (run->source.has_dimensions && !invocation->options[OPTION_GLOBAL])
+        return cli_error(
+            CLI_USAGE,
+            "%s uses more than one dimension, so give the work-items, as in --global 640x480",
+            input_file_name(invocation->operands[0]));
     CLI_TRY(prepare_results(run));
     CLI_TRY(launch_load(launch, invocation, run->connection));
     uint64_t device_ns = 0;
     CLI_TRY(
         cli_check(run->connection,
-                  clmux_dispatch_timed(run->connection, run->program, launch->kernel,
+                  clmux_dispatch_timed(run->connection, run->source.program, launch->kernel,
                                        &launch->range, launch->args, launch->count, &device_ns)));
     return deliver(run, device_ns);
 }

@@ -73,7 +73,7 @@ static void draw_screen(const Top *top)
     }
     Phrase footer = {"q quits"};
     if (hidden)
-        text_append(footer.chars, sizeof footer.chars, "; %zu more lines do not fit", hidden);
+        text_append(footer.chars, sizeof footer.chars, "; lines that do not fit: %zu", hidden);
     printf("\033[J\033[%zuH%.*s", size.rows, terminal_fit(text_of(footer.chars), size.columns),
            footer.chars);
     free(text);

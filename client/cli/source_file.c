@@ -99,8 +99,18 @@ static ExitCode check_text(Text contents, const char *name)
     return CLI_OK;
 }
 
+static bool has_dimensions(const char *source)
+{
+    regex_t query;
+    if (regcomp(&query, "get_(global|group|local)_id *\\( *[12]", REG_EXTENDED | REG_NOSUB) != 0)
+        return true;
+    bool found = regexec(&query, source, 0, NULL, 0) == 0;
+    regfree(&query);
+    return found;
+}
+
 ExitCode source_file_build(const Invocation *invocation, clmux_connection *connection,
-                           const char *path, clmux_program **program)
+                           const char *path, SourceFile *built)
 {
     InputFile file;
     ExitCode code = input_file_open(&file, path);
@@ -113,7 +123,8 @@ ExitCode source_file_build(const Invocation *invocation, clmux_connection *conne
         return code;
 
     char *options = collect_options(invocation, path, source);
-    clmux_status status = clmux_program_build(connection, source, options, program);
+    clmux_status status = clmux_program_build(connection, source, options, &built->program);
+    built->has_dimensions = has_dimensions(source);
     free(options);
     free(source);
     if (status == CLMUX_BUILD_FAILED) {
@@ -121,6 +132,7 @@ ExitCode source_file_build(const Invocation *invocation, clmux_connection *conne
         return cli_error(CLI_BUILD_FAILED, "%s does not compile", input_file_name(path));
     }
     if (status == CLMUX_OK)
-        print_log(clmux_value_string(clmux_value_get(clmux_program_info(*program), "log")), path);
+        print_log(clmux_value_string(clmux_value_get(clmux_program_info(built->program), "log")),
+                  path);
     return cli_check_about(connection, status, input_file_name(path));
 }

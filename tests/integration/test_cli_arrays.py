@@ -130,6 +130,7 @@ def test_raw_files_lists_and_zeros(shell):
     ("1,256:u8", USAGE, "256"),
     ("1.5:i32", USAGE, "1.5"),
     ("1j:f32", USAGE, "complex"),
+    ("[1,2]", USAGE, "neither a file nor numbers"),
     ("zeros", USAGE, "needs a shape"),
     ("@absent", FAILED, "absent"),
 ])

@@ -14,13 +14,16 @@ from wire import DEADLINE
 
 SOURCE = """\
 #define I get_global_id(0)
-typedef struct { int a; float b; } Pair;
 kernel void saxpy(float a, global const float *x, global float *y) { y[I] += a * x[I]; }
 kernel void split(global int *low, global const float2 *z, global float2 *twice)
 {
     low[I] = z[I].x;
     twice[I] = 2 * z[I];
 }
+kernel void blur(read_only image2d_t picture) {}
+"""
+ECHO = """\
+typedef struct { int a; float b; } Pair;
 kernel void echo(global long *out, ulong u, int3 v, Pair pair, local int *room)
 {
     room[0] = pair.a;
@@ -34,6 +37,7 @@ kernel void echo(global long *out, ulong u, int3 v, Pair pair, local int *room)
 @pytest.fixture
 def shell(shell):
     (shell.folder / "k.cl").write_text(SOURCE)
+    (shell.folder / "echo.cl").write_text(ECHO)
     np.save(shell.folder / "x.npy", np.arange(6, dtype="f4").reshape(2, 3))
     np.save(shell.folder / "doubles.npy", np.arange(6.0))
     np.ones(6, "f4").tofile(shell.folder / "ones.bin")
@@ -81,8 +85,10 @@ def test_several_outputs(shell):
 
 def test_every_kind_of_argument(shell):
     (shell.folder / "pair").write_bytes(struct.pack("<if", 7, 8))
-    printed = shell(f"run k.cl echo zeros:2x6 {2**64 - 1} -1,2,3 pair 4 -g 1x2 -l 1,1")
+    printed = shell(f"run echo.cl echo zeros:2x6 {2**64 - 1} -1,2,3 pair 4 -g 1x2 -l 1,1")
     assert printed == f"{2**63 - 1} -1 3 7 8 1\n" * 2
+    shell.fails("run echo.cl echo zeros:2x6 -1 1,2,3 pair 4 -g 1", USAGE, "ulong u")
+    shell.fails("run echo.cl echo zeros:2x6 1 1,2,3 pair 4", USAGE, "dimension", "--global")
 
 
 @pytest.mark.parametrize("words, code, cause", [
@@ -104,7 +110,7 @@ def test_every_kind_of_argument(shell):
     ("split 1,2 1,2", USAGE, "some arguments are missing"),
     ("split 1,2 -o low=x.npy -o twice=x.npy", USAGE, "cannot both"),
     ("split 1,2 -o low=x.npy -o twice=/dev/full", BAD_FILE, "No space left"),
-    ("echo -1 1,2,3 pair 4", USAGE, "ulong u"),
+    ("blur x.npy", USAGE, "picture is an image"),
 ])
 def test_a_failed_run_says_why_and_changes_no_file(shell, words, code, cause):
     before = shell.files()
@@ -126,6 +132,13 @@ def test_a_source_from_windows(shell):
     assert shell("run k.cl saxpy 2 1,2") == "2 4\n"
     (shell.folder / "k.cl").write_text(SOURCE, encoding="utf-16")
     shell.fails("run k.cl saxpy 2 1,2", BAD_FILE, "UTF-16")
+
+
+def test_a_header_beside_the_source_is_found(shell):
+    (shell.folder / "sub").mkdir()
+    (shell.folder / "sub/all.h").write_text("#error found it\n")
+    (shell.folder / "sub/k.cl").write_text('#include "all.h"\n')
+    assert re.search(r"sub/all\.h:1:2: error: .*found it", shell.run("run sub/k.cl k").stderr)
 
 
 # The second has any compiler call the source what NVIDIA's does.
@@ -150,6 +163,11 @@ def test_op_lists_the_catalogue(shell, client):
 
 @pytest.mark.parametrize("words, printed", [
     ("window.hann length=2 periodic=true dtype=f32", "0 1\n"),
+    ("add x.npy -1.5", "-1.5 -0.5 0.5\n1.5 2.5 3.5\n"),
+    (f"add 1,2 {2**53 + 1},0:i64", f"{2**53 + 2} 2\n"),
+    ("add 1j,2 1-1j", "1+0j 3-1j\n"),
+    ("where 1,0 5 7,8", "5 8\n"),
+    ("map 'expr=a * b + 1' a=1,2 b=7", "8 15\n"),
 ])
 def test_op(shell, words, printed):
     assert shell(f"op {words}") == printed
@@ -158,6 +176,8 @@ def test_op(shell, words, printed):
 @pytest.mark.parametrize("words, code, cause", [
     ("hann", USAGE, '`clmux op` lists them'),
     ("window.hann size=3", USAGE, "usage: clmux op window.hann length=count"),
+    ("add x.npy doubles.npy:2x3", FAILED, "f64"),
+    ("map expr=a a=1,2 3,4", USAGE, "with and without a name"),
     ("window.hann 3", USAGE, "wrong number of inputs"),
     ("window.hann length=three", FAILED, "three"),
     ("window.hann length=3 periodic=maybe", FAILED, "maybe"),

@@ -54,7 +54,7 @@ def test_top_fits_its_terminal_and_restores_it(shell, daemon, ending):
         with shell.start("top --interval 0.05", stdin=terminal.fd, stdout=terminal.fd) as top:
             try:
                 terminal.read_until("\x1b[H")
-                screen = terminal.read_until("do not fit").replace("\x1b[K", "").split("\r\n")
+                screen = terminal.read_until("do not fit: 3").replace("\x1b[K", "").split("\r\n")
                 assert termios.tcgetattr(terminal.fd) != mode
                 if ending == "q":
                     os.write(terminal.keyboard, b"q")
@@ -66,7 +66,7 @@ def test_top_fits_its_terminal_and_restores_it(shell, daemon, ending):
                 top.kill()
         assert termios.tcgetattr(terminal.fd) == mode
     assert len(screen) == 8 and max(map(len, screen)) == 69
-    assert screen[-1].endswith("q quits; 3 more lines do not fit")
+    assert screen[-1].endswith("q quits; lines that do not fit: 3")
 
 
 def test_top_outlives_a_worker_but_not_the_daemon(start_daemon, folder):

@@ -1,5 +1,6 @@
 // One process for all, since starting Node costs more than the tests do.
 import "./connection.mjs";
+import "./operations.mjs";
 import "./queue.mjs";
 import "./transfers.mjs";
 import "./values.mjs";
