@@ -71,7 +71,13 @@ UNARY(log, log(x))
 UNARY(sin, sin(x))
 UNARY(cos, cos(x))
 UNARY(tanh, tanh(x))
-UNARY(sigmoid, 1 / (1 + exp(-x)))
+
+/* exp(-x) would overflow while the result is still above zero. */
+static inline Real real_sigmoid(Real x)
+{
+    Real small = exp(-fabs(x));
+    return (x < 0 ? small : 1) / (1 + small);
+}
 
 #if IS_DOUBLE(T)
 typedef double2 Complex;

@@ -111,7 +111,7 @@ def pyopencl_rivals(device, a, b):
 
 
 def check_periodic(actual, expected, label):
-    tolerance = 4 * np.finfo(actual.dtype).eps
+    tolerance = 4 * np.finfo(np.float32).eps
     assert np.allclose(actual[:expected.size], expected, tolerance, tolerance), label
     assert np.array_equal(actual[expected.size:], actual[:-expected.size]), label
 
@@ -150,6 +150,14 @@ def bandwidth(bench):
     ]:
         row(label, 1 + (a in inputs) + (b in inputs), name, inputs, out, **params)
         check_periodic(bench.download(out, np.float32), expected, label)
+
+    for dtype in np.float16, np.uint8:
+        small = (100 * x).astype(dtype)
+        inputs = [bench.upload(np.resize(small, bench.size // small.itemsize)) for _ in range(2)]
+        row(f"add in {small.dtype}", 3, "add", inputs, view(out, dtype=small.dtype.name))
+        check_periodic(bench.download(out, dtype), small + small, dtype)
+        for buffer in inputs:
+            client.call("free", id=buffer)
 
     shape = [count // 1024, 1024]
     row("add a row to a matrix", 2, "add", [view(a, shape=shape), view(b, count=1024)],

@@ -61,6 +61,12 @@ def power_calls(rng, dtype):
         yield [base, np.maximum(exponent, 0) if kind == "i" else exponent], {}
 
 
+def broadcast_calls(rng, dtype):
+    for shapes in [([33, 20], [20]), ([33, 7], [33, 1]), ([5, 3], []), ([0, 3], [1, 3]), ([], []),
+                   ([2, 1, 3, 1, 2, 1, 3, 1], [3, 1, 2, 1, 2, 1, 4]), ([2, 3, 1, 4, 4], [4, 4])]:
+        yield [random(rng, dtype, shape) for shape in shapes], {}
+
+
 def where_calls(rng, dtype):
     for size in SIZES:
         yield [rng.integers(0, 3, size, np.uint8), *random(rng, dtype, (2, size))], {}
@@ -127,6 +133,7 @@ TRIGONOMETRIC = calls_of(1, finite_if_complex)
 
 ROWS = [
     Row("add", ALL, np.add, BINARY),
+    Row("add", ["u8", "f32", "c64"], np.add, broadcast_calls, always=("f32",), label="broadcast"),
     Row("sub", ALL, np.subtract, BINARY),
     Row("mul", ALL, multiply, BINARY, always=("u16", "c64")),
     Row("div", REALS, np.divide, BINARY, always=("f32",)),
@@ -153,7 +160,7 @@ ROWS = [
     Row("cos", ALL, in_double(np.cos), TRIGONOMETRIC, ulps=8),
     Row("tanh", ALL, in_double(np.tanh), TRIGONOMETRIC, ulps=12),
     Row("relu", REALS, lambda x: np.where(x <= 0, x.dtype.type(0), x), UNARY),
-    Row("sigmoid", FLOATS, sigmoid, UNARY, ulps=6),
+    Row("sigmoid", FLOATS, sigmoid, UNARY, ulps=6, always=("f32",)),
     Row("conj", ALL, np.conj, UNARY, always=("c64",)),
     Row("real", ALL, np.real, UNARY, always=("c128",)),
     Row("imag", ALL, np.imag, UNARY, always=("c64",)),

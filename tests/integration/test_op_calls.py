@@ -102,16 +102,6 @@ def test_views_may_overlap_and_start_anywhere(client, a, b, out):
     assert_matches(client.read(whole), values)
 
 
-@pytest.mark.parametrize("shapes", [
-    ([33, 20], [20]), ([33, 7], [33, 1]), ([5, 3], []), ([0, 3], [1, 3]), ([], []),
-    ([2, 1, 3, 1, 2, 1, 3, 1], [3, 1, 2, 1, 2, 1, 4]), ([2, 3, 1, 4, 4], [4, 4]),
-])
-def test_broadcasting(client, shapes):
-    rng = np.random.default_rng(0)
-    a, b = (random(rng, "f32", shape) for shape in shapes)
-    assert_matches(run(client, "add", a, b), np.asarray(a + b))
-
-
 def test_a_broadcast_input_may_be_part_of_out(client):
     values = random(np.random.default_rng(0), "f32", (300, 20))
     matrix = client.upload(values)
