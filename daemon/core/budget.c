@@ -81,7 +81,9 @@ void budget_on_grant(Budget *budget, const ControlBudget *grant)
         budget->is_overdrawn = false;
     budget->asking = false;
     if (budget->asker) {
-        if (grant->bytes < budget->question.bytes)
+        /* Slack that was returned while the answer was on its way is still to be had. */
+        if (grant->bytes < budget->question.bytes &&
+            budget->granted + budget->others >= budget->limit)
             budget->asker->refusals |= 1U << budget->kind;
         /* Ahead of the others, which would otherwise spend its grant. */
         task_wake(budget->asker);

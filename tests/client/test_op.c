@@ -26,6 +26,27 @@ TEST(an_operation_creates_its_result_or_fills_yours)
     assert_floats(window, (float[]){0, 0.75F, 0.75F, 0}, 4);
 }
 
+TEST(operands_are_buffers_or_scalars)
+{
+    clmux_buffer *x = new_buffer(CLMUX_F32, 2, (float[]){1, 2}), *mapped, *turned;
+    clmux_arg in[] = {clmux_arg_buffer(x), clmux_arg_float(2.5)};
+    OK(clmux_op_into(gpu, "mul", in, 2, NULL, 0, x));
+    assert_floats(x, (float[]){2.5F, 5}, 2);
+
+    in[1] = clmux_arg_int(-2);
+    clmux_param params[] = {{"expr", clmux_arg_string("a * b + 1")},
+                            {"names", clmux_arg_strings((const char *[]){"a", "b"}, 2)}};
+    OK(clmux_op(gpu, "map", in, 2, params, 2, &mapped));
+    assert_floats(mapped, (float[]){-4, -9}, 2);
+
+    float z[] = {3, 4};
+    in[0] = clmux_arg_buffer(new_buffer(CLMUX_C64, 1, z));
+    in[1] = clmux_arg_vector(CLMUX_C64, (float[]){0, 1}, 1);
+    OK(clmux_op(gpu, "mul", in, 2, NULL, 0, &turned));
+    OK(clmux_buffer_read(gpu, turned, 0, 1, z));
+    assert_memory_equal(z, ((float[]){-4, 3}), sizeof z);
+}
+
 TEST(a_refused_operation_leaves_no_buffer)
 {
     clmux_buffer *out;
@@ -47,6 +68,7 @@ int run_op_tests(void)
 {
     const struct CMUnitTest tests[] = {
         CONNECTED(an_operation_creates_its_result_or_fills_yours),
+        CONNECTED(operands_are_buffers_or_scalars),
         CONNECTED(a_refused_operation_leaves_no_buffer),
     };
     return cmocka_run_group_tests_name("op", tests, NULL, NULL);

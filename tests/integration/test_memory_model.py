@@ -91,7 +91,7 @@ class Game:
     def play(self):
         moves = dict(create=5, write=3, fill=2, copy=3, dispatch=6, read=4, map=3, unmap=4, view=2,
                      scratch=1, prefetch=1, publish=2, open=3, unlink=0.5, free=3, trim=0.3,
-                     disconnect=0 if self.isolated else 0.2)
+                     crowd=2, disconnect=0 if self.isolated else 0.2)
         for _ in range(STEPS):
             self.player = self.random.choice(self.players)
             move = self.random.choices(list(moves), moves.values())[0]
@@ -217,6 +217,11 @@ class Game:
     def prefetch(self):
         id, window = self.pick()
         self.send("buffer.prefetch", reads=window, id=id, to=self.random.choice(["host", "device"]))
+
+    def crowd(self):
+        """A passing buffer that pushes others off the device."""
+        self.send("buffer.create", id=999, dtype="u8", shape=self.random.randint(CAP // 2, CAP))
+        self.send("free", id=999)
 
     def trim(self):
         self.send("pool.trim")
