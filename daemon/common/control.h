@@ -93,7 +93,7 @@ typedef struct {
     uint32_t kind; /* a BudgetKind */
     uint64_t bytes;
     uint64_t spare_bytes;    /* ask: welcome on top, to save asking again soon */
-    uint64_t least_lease;    /* of an ask: what the lease must reach, whatever it loses meanwhile */
+    uint64_t least_lease;    /* ask: what the lease must reach, whatever it loses meanwhile */
     uint64_t idle_before_ns; /* ask, squeeze: buffers last used before this may be spilled */
     uint64_t others_bytes;   /* grant: what the other workers hold */
     uint32_t device_is_full; /* ask: squeeze the others even if the ledger has room */

@@ -35,8 +35,7 @@ static void ask(Budget *budget, Task *asker, ControlBudget question)
     relief_on_ask(budget->engine, budget->kind);
 }
 
-Step budget_ensure_part(Budget *budget, Task *task, uint64_t bytes, uint64_t whole_bytes,
-                        uint64_t idle_before_ns)
+Step budget_ensure(Budget *budget, Task *task, uint64_t bytes, uint64_t idle_before_ns)
 {
     static const char *const settings[] = {"device-memory", "host-memory", "user-memory"};
     bool refused = task->refusals & 1U << budget->kind;
@@ -53,17 +52,12 @@ Step budget_ensure_part(Budget *budget, Task *task, uint64_t bytes, uint64_t who
             ask(budget, task,
                 (ControlBudget){.bytes = bytes - budget_slack(budget),
                                 .spare_bytes = min_u64(budget->limit / 16, SPARE_BYTES_MAX),
-                                .least_lease = whole_bytes,
+                                .least_lease = budget->used + bytes,
                                 .idle_before_ns = idle_before_ns});
         return task_wait(task, &budget->waiters);
     }
     return budget_refuse(task, settings[budget->kind], bytes, budget->used + budget->others,
                          budget->limit);
-}
-
-Step budget_ensure(Budget *budget, Task *task, uint64_t bytes, uint64_t idle_before_ns)
-{
-    return budget_ensure_part(budget, task, bytes, bytes, idle_before_ns);
 }
 
 void budget_report_full_device(Budget *budget, uint64_t bytes)
@@ -82,7 +76,7 @@ void budget_on_grant(Budget *budget, const ControlBudget *grant)
     budget->asking = false;
     if (budget->asker) {
         /* Slack that was returned while the answer was on its way is still to be had. */
-        if (grant->bytes < budget->question.bytes &&
+        if (budget->granted < budget->question.least_lease &&
             budget->granted + budget->others >= budget->limit)
             budget->asker->refusals |= 1U << budget->kind;
         /* Ahead of the others, which would otherwise spend its grant. */

@@ -33,9 +33,6 @@ static inline uint64_t budget_slack(const Budget *budget)
 /* Gets the slack up to `bytes`. Fails with quota_exceeded once the supervisor has said no, after
  * other workers gave up their caches and the buffers they last used before `idle_before_ns`. */
 Step budget_ensure(Budget *budget, Task *task, uint64_t bytes, uint64_t idle_before_ns);
-/* The same for a task that needs `whole_bytes` at once, and already holds the rest of them. */
-Step budget_ensure_part(Budget *budget, Task *task, uint64_t bytes, uint64_t whole_bytes,
-                        uint64_t idle_before_ns);
 /* Has the other workers give up memory although the ledger has room. */
 void budget_report_full_device(Budget *budget, uint64_t bytes);
 void budget_on_grant(Budget *budget, const ControlBudget *grant);

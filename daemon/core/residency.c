@@ -16,8 +16,7 @@ typedef struct {
     Account *account;
     Storage *const *storages;
     size_t count;
-    bool is_tight;  /* the storages fit the device only without rounding up to size classes */
-    uint64_t bytes; /* of all their blocks */
+    bool is_tight; /* the storages fit the device only without rounding up to size classes */
 } Admission;
 
 bool residency_init(Engine *engine)
@@ -156,8 +155,7 @@ static Step make_room(const Admission *admission, uint64_t bytes)
     const Storage *victim = lacking > painless ? choose_victim(task, UINT64_MAX, false) : NULL;
     uint64_t idle_before_ns = victim ? victim->used_ns : UINT64_MAX;
 
-    Step step = budget_ensure_part(budget, task, bytes, admission->bytes,
-                                   lacking > painless ? idle_before_ns : 0);
+    Step step = budget_ensure(budget, task, bytes, lacking > painless ? idle_before_ns : 0);
     if (step != STEP_FAILED)
         return step;
     bool asked_for_all = budget->question.idle_before_ns == UINT64_MAX;
@@ -174,7 +172,7 @@ static Step make_room(const Admission *admission, uint64_t bytes)
 
     /* A full host takes an ask of its own to find out, and then the last question is another. */
     if (budget->others && !(step == STEP_FAILED ? residency->others_are_spent : asked_for_all))
-        return budget_ensure_part(budget, task, bytes, admission->bytes, UINT64_MAX);
+        return budget_ensure(budget, task, bytes, UINT64_MAX);
     TRY(step);
     return task_fail(task, ERROR_OUT_OF_MEMORY,
                      "the device has no room for %s more: other workers hold %s of the %s that "
@@ -258,7 +256,6 @@ static Step plan(Admission *admission)
     Task *task = admission->task;
     uint64_t limit = task->engine->budgets[BUDGET_DEVICE].limit;
     admission->is_tight = rounded > limit;
-    admission->bytes = admission->is_tight ? exact : rounded;
     if (exact <= limit)
         return STEP_DONE;
     error_format(&task->error, ERROR_OUT_OF_MEMORY,
@@ -359,7 +356,7 @@ Step residency_admit(Task *task, Account *account, Storage *const *storages, siz
 {
     Step step = all_ready(storages, count)
                     ? STEP_DONE
-                    : admit(&(Admission){task, account, storages, count, false, 0});
+                    : admit(&(Admission){task, account, storages, count, false});
     if (step != STEP_WAIT)
         residency_leave_turn(task);
     for (size_t i = 0; step == STEP_DONE && i < count; i++)

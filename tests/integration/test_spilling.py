@@ -50,6 +50,18 @@ def test_rivals_that_each_need_most_of_the_device_all_finish(capped, workers):
     concurrently(work, connect(capped, workers))
 
 
+def test_rivals_with_small_buffers_in_their_own_way_all_finish(capped):
+    def work(client):
+        small = client.create("u8", 256 * KIB)
+        for mark in range(40):
+            client.notify("buffer.fill", id=small, value=mark)
+            client.notify("buffer.create", id=1, dtype="u8", shape=CAP - 512 * KIB * (mark % 2))
+            client.notify("free", id=1)
+        assert (client.read(small) == 39).all()
+
+    concurrently(work, connect(capped, "sii"))
+
+
 @pytest.mark.parametrize("workers", ["ss", "si"])
 def test_the_least_recently_used_go_first(capped, workers):
     clients = connect(capped, workers)
