@@ -13,6 +13,7 @@ add_executable(clmux_cli
   command_demo.c
   command_devices.c
   command_doctor.c
+  command_metrics.c
   command_names.c
   command_op.c
   command_run.c

@@ -59,6 +59,7 @@ ExitCode command_devices(const Invocation *invocation);
 ExitCode command_doctor(const Invocation *invocation);
 ExitCode command_get(const Invocation *invocation);
 ExitCode command_ls(const Invocation *invocation);
+ExitCode command_metrics(const Invocation *invocation);
 ExitCode command_op(const Invocation *invocation);
 ExitCode command_put(const Invocation *invocation);
 ExitCode command_rm(const Invocation *invocation);

@@ -91,6 +91,7 @@ static const Command commands[] = {
     {"devices", command_devices, TAKES(JSON), .summary = "List the daemon's OpenCL devices."},
     {"status", command_status, TAKES(JSON),
      .summary = "Show your clients and memory pool on one device."},
+    {"metrics", command_metrics, 0, .summary = "Print the daemon's figures as Prometheus text."},
     {"doctor", command_doctor, TAKES(JSON),
      .summary = "Check this machine's setup, and say how to mend it."},
     {"demo", command_demo, TAKES(JSON) | TAKES(PROCESSES),
