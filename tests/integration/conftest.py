@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("cli_support", "harness", "memory", "wire", "prog
 
 from cli_support import Shell  # noqa: E402
 from harness import CLMUXD, Daemon, eventually, short_temporary_folder  # noqa: E402
+from wire import DEADLINE  # noqa: E402
 from memory import CAP, expect_emptied  # noqa: E402
 
 DEVICE_NAMES = set()
@@ -135,7 +136,9 @@ def ops_daemon():
 
 @pytest.fixture
 def ops_client(ops_daemon):
-    yield ops_daemon.connect()
+    client = ops_daemon.connect()
+    client.socket.settimeout(5 * DEADLINE)  # CLBlast's kernels are slow to compile on a CPU
+    yield client
     ops_daemon.disconnect_all()
     eventually(ops_daemon.holdings, (0, 0))
 

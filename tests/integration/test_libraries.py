@@ -148,6 +148,20 @@ def test_a_reader_sees_each_product_whole_and_in_order(ops_daemon, blas):
     assert (reader.read(opened) == 64 * 50).all()
 
 
+def test_products_survive_spilling(start_daemon, blas):
+    daemon = start_daemon("--device-memory", MIB, "--assume-discrete")
+    values = np.arange(128 * 128, dtype="f").reshape(128, 128)
+    work = []
+    for client in daemon.connect(), daemon.connect():
+        shift = client.upload(np.roll(np.eye(128, dtype="f"), 1, 1))
+        work += [(client, client.upload(values), shift) for _ in range(9)]
+    for client, x, shift in 3 * work:
+        client.notify("op", name="matmul", in_=[x, shift], out=x)
+    for client, x, _ in work:
+        np.testing.assert_array_equal(client.read(x), np.roll(values, 3, 1))
+    assert daemon.status()["pool"]["spills"] > 0
+
+
 def test_clients_may_leave_amid_their_products(ops_daemon, blas):
     worker = ops_daemon.worker_pid()
     for count in range(1, 25):
