@@ -10,6 +10,11 @@
     X(window)                                                                                      \
     X(matmul)                                                                                      \
     X(fft)                                                                                         \
+    X(reduce)                                                                                      \
+    X(histogram)                                                                                   \
+    X(strided)                                                                                     \
+    X(take)                                                                                        \
+    X(convolve)                                                                                    \
     /* Searched in this order. */
 
 #define X(family) extern const OpFamily family##_family;

@@ -42,6 +42,8 @@ def oclgrind(tmp_path_factory):
     log = tmp_path_factory.mktemp("oclgrind") / "log"
     environment = dict(OCL_ICD_VENDORS=OCLGRIND[0], OCL_ICD_FILENAMES=None, OCLGRIND_LOG=log,
                        OCLGRIND_DATA_RACES=1, OCLGRIND_NUM_THREADS=1,
+                       # Small groups have fewer idle items to interpret, and more borders.
+                       OCLGRIND_MAX_WGSIZE=32,
                        # It misreads some of the vector instructions that its optimiser makes.
                        OCLGRIND_BUILD_OPTIONS="-cl-opt-disable")
 

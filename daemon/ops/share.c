@@ -1,0 +1,76 @@
+#include "daemon/ops/share.h"
+
+#include <stdio.h>
+
+#include "daemon/ops/launch.h"
+
+/* Few enough that PoCL does not compile another version of the kernel for a large grid. */
+#define SERIAL_GROUPS_MAX 256
+/* Less work than this does not repay waking another thread. */
+#define SERIAL_WORK_MIN 16384
+#define GROUPS_MAX 65535
+
+uint32_t share_group_size(const OpCall *call)
+{
+    const DeviceInfo *info = call->session->engine->info;
+    if (info->type == DEVICE_CPU && info->unified_memory)
+        return 1;
+    return 1U << log2_down(min_u64(OP_GROUP_SIZE, info->max_work_group_size));
+}
+
+Step share_kernel(const OpCall *call, const char *source, const char *name, Kernel **kernel,
+                  const char *options, ...)
+{
+    char all[SHARE_OPTIONS_SIZE];
+    size_t length = (size_t)snprintf(all, sizeof all, "-DGROUP=%u ", share_group_size(call));
+    va_list values;
+    va_start(values, options);
+    vsnprintf(all + length, sizeof all - length, options, values);
+    va_end(values);
+    return builtin_kernel(call->session, source, all, name, kernel);
+}
+
+Step share_moving_kernel(const OpCall *call, const char *source, const char *name, size_t size,
+                         Kernel **kernel)
+{
+    static const char *const types[] = {"uchar", "ushort", "uint", "ulong", "uint4"};
+    return share_kernel(call, source, name, kernel, "-DBITS=%s", types[log2_down(size)]);
+}
+
+Step share_launch_tasks(Command *command, Kernel *kernel, const Argument *arguments, uint64_t tasks,
+                        uint64_t work)
+{
+    uint64_t size = kernel->limits.required_group[0];
+    uint64_t most = size == 1 ? min_u64(work / SERIAL_WORK_MIN + 1, SERIAL_GROUPS_MAX) : GROUPS_MAX;
+    Grid grid = {.dimensions = 1, .global = {min_u64(tasks, most) * size}, .local = {size}};
+    return command_launch(command, kernel, arguments, &grid);
+}
+
+Step share_launch_runs(Command *command, Kernel *kernel, const Argument *arguments, uint64_t count,
+                       uint64_t work)
+{
+    return share_launch_tasks(command, kernel, arguments,
+                              divide_up(count, kernel->limits.required_group[0]), work);
+}
+
+Step lookup_prepare(Lookup *lookup, Command *command, Dtype dtype, uint64_t count)
+{
+    Session *session = command->session;
+    Shape shape = shape_flat(count);
+    TRY(session_draft_buffer(session, dtype, &shape, &lookup->buffer));
+    lookup->binding = command_use(command, lookup->buffer, ACCESS_REPLACE);
+    return session_stage(session, &session->uploads, lookup->buffer->layout.bytes, &lookup->staged);
+}
+
+Step lookup_send(const Lookup *lookup, Session *session)
+{
+    Queue *queue = session->queue;
+    uint64_t bytes = lookup->buffer->layout.bytes;
+    TRY(queue_hold(queue, &session->task, lookup->staged.memory));
+    REQUIRE(stream_write(queue->stream, buffer_address(lookup->buffer, 0), lookup->staged.bytes,
+                         bytes, &session->task.error));
+    queue_count(queue, NULL);
+    queue->open->staged_bytes += bytes;
+    queue->staged_bytes += bytes;
+    return STEP_DONE;
+}
