@@ -31,6 +31,17 @@ void build_discard(Program *program)
     program->memos = NULL;
 }
 
+/* PoCL's headers rename OpenCL's built-in functions with macros, and so any kernel that is named
+ * like one, such as `step` or `normalize`. */
+static Text declared_name(const Program *program, const char *reported)
+{
+    static const char prefix[] = "_cl_";
+    bool is_renamed =
+        strncmp(reported, prefix, strlen(prefix)) == 0 &&
+        !memmem(program->source.chars, program->source.length, reported, strlen(reported));
+    return text_of(is_renamed ? reported + strlen(prefix) : reported);
+}
+
 static bool create_kernels(Program *program)
 {
     const Signatures *signatures = &program->signatures;
@@ -43,7 +54,7 @@ static bool create_kernels(Program *program)
         const Signature *signature = &signatures->kernels[i];
         Kernel *kernel = &program->kernels[i];
         *kernel = (Kernel){.program = program,
-                           .name = text_of(signature->name),
+                           .name = declared_name(program, signature->name),
                            .parameter_count = signature->parameter_count,
                            .parameters = signatures->parameters + signature->first_parameter,
                            .memos = program->memos + signature->first_parameter,

@@ -180,3 +180,14 @@ def test_an_unusable_cache_folder_costs_only_the_cache(start_daemon, folder):
     client = daemon.connect()
     assert run_put(client, client.build(unique_source(3))) == 3
     assert "cache" in daemon.log()
+
+
+@pytest.mark.cpu_only  # NVIDIA's compiler may refuse the name outright
+def test_a_kernel_keeps_a_name_that_a_built_in_function_has(client):
+    built = client.call("program.build", source="""
+        kernel void step(global int *x) { *x = 4; }
+        kernel void _cl_mine(global int *x) { *x = 5; }""")
+    assert sorted(built["kernels"]) == ["_cl_mine", "step"]
+    target = client.create("i32", [])
+    client.run(built["id"], "step", [buffer(target)])
+    assert client.values(target) == 4
