@@ -32,8 +32,7 @@ KERNEL void take(global BITS *restrict out, global const BITS *restrict table,
                  global const uchar *restrict indices, ulong count, ulong length, ulong picks,
                  ulong inner, uint index_bytes, uint has_sign, uint mode)
 {
-    ulong width = inner == 1 ? picks : inner;
-    EACH_RUN (at, run, 0, count, width, ULONG_MAX) {
+    EACH_RUN (at, run, 0, count, inner == 1 ? picks : inner, ULONG_MAX) {
         ulong row = at / inner, pick = row % picks;
         global const BITS *slab = table + row / picks * length * inner + at % inner;
         if (inner == 1) {

@@ -3,6 +3,13 @@
 #include "daemon/ops/lines.h"
 #include "proto/element.h"
 
+/* What lasts from the run that measures to the later ones. */
+typedef struct {
+    char greatest[DTYPE_SIZE_MAX], least[DTYPE_SIZE_MAX];
+    uint64_t version;
+    uint32_t next_draft; /* past those of the measuring command, which later runs leave out */
+} Measurement;
+
 static Integer integer_at(const char *element, Dtype dtype)
 {
     uint64_t bits = 0, sign = UINT64_C(1) << (8 * dtype_size(dtype) - 1);
@@ -28,10 +35,10 @@ static double number_at(const char *element, Dtype dtype)
     return integer.negative ? -(double)integer.magnitude : (double)integer.magnitude;
 }
 
-/* Leaves the greatest element at `staged`, and the least after it. */
 static Step measure(Session *session, Reduction reduction, Buffer *buffer, Buffer *result,
                     HostAddress staged)
 {
+    Measurement *found = (Measurement *)staged.bytes;
     Command command;
     command_init(&command, session);
     ReductionBindings bound = reduction_bind(&reduction, &command, result, buffer, NULL);
@@ -39,11 +46,13 @@ static Step measure(Session *session, Reduction reduction, Buffer *buffer, Buffe
     for (size_t i = 0; i < 2; i++, reduction.mode |= EXTREME_LEAST) {
         TRY(reduction_launch(&reduction, &command, &bound));
         TRY(queue_hold(session->queue, &session->task, staged.memory));
-        REQUIRE(stream_read(session->queue->stream, staged.bytes + i * DTYPE_SIZE_MAX,
+        REQUIRE(stream_read(session->queue->stream, i ? found->least : found->greatest,
                             buffer_address(result, 0), result->layout.bytes, NULL,
                             &session->task.error));
         queue_count(session->queue, NULL);
     }
+    found->version = buffer->storage->version;
+    found->next_draft = session->next_draft;
     return command_end(&command);
 }
 
@@ -61,16 +70,17 @@ Step bounds_fetch(const OpCall *call, Buffer *buffer, Bounds *bounds)
     TRY(session_stage(session, NULL, STAGING_PIECE_MAX + 1, &staged));
     if (session->stage == 0) {
         TRY(measure(session, reduction, buffer, result, staged));
-        session->stage = 1 + buffer->storage->version;
+        session->stage = 1;
     }
+    const Measurement *found = (const Measurement *)staged.bytes;
+    session->next_draft = found->next_draft;
     TRY(queue_drain(session->queue, &session->task));
-    if (session->stage != 1 + buffer->storage->version)
+    if (found->version != buffer->storage->version)
         return op_fail(call, ERROR_BUSY,
                        "another client wrote to an input while its range was being found; try "
                        "again, or pass a copy of it");
 
-    const char *greatest = staged.bytes, *least = staged.bytes + DTYPE_SIZE_MAX;
-    *bounds = (Bounds){number_at(least, dtype), number_at(greatest, dtype),
-                       integer_at(least, dtype), integer_at(greatest, dtype)};
+    *bounds = (Bounds){number_at(found->least, dtype), number_at(found->greatest, dtype),
+                       integer_at(found->least, dtype), integer_at(found->greatest, dtype)};
     return STEP_DONE;
 }

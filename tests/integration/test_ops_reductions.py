@@ -112,6 +112,18 @@ def test_operations_that_wait_may_overwrite_their_inputs(ops_client):
     assert ops_client.values(op(ops_client, "take", x, x, out=x)) == [0, 3, 2, 3]
 
 
+def test_operations_that_wait_take_views_at_any_offset(ops_client):
+    def shifted(values):
+        whole = ops_client.upload(np.concatenate([values[:1], values]))
+        return ops_client.call("buffer.view", src=whole, offset=1)["id"]
+
+    x, indices = np.arange(40, dtype=np.float32) ** 2, np.array([39, -40, 7], np.int32)
+    counts = op(ops_client, "histogram", shifted(x), bins=100)
+    assert ops_client.values(counts) == np.histogram(x, 100)[0].tolist()
+    taken = op(ops_client, "take", shifted(x), shifted(indices))
+    assert ops_client.values(taken) == x[indices].tolist()
+
+
 @pytest.mark.parametrize("name, shapes, params, code, words", [
     ("sum", [[2, 3]], dict(axis=2), "out_of_range", ["axis 2", "[2, 3]"]),
     ("cumsum", [[2, 3]], dict(axis=-3), "out_of_range", ["axis -3"]),
