@@ -5,7 +5,7 @@ import pytest
 
 from harness import Daemon
 from ops_driver import check, select, tables
-from wire import DTYPES
+from wire import DTYPES, Client
 
 TABLES = tables()
 OCLGRIND = glob.glob("/usr/lib/**/liboclgrind-rt-icd.so") + glob.glob(
@@ -34,6 +34,14 @@ def test_on_the_device(ops_client, device, row, dtype):
     check(ops_client, row, dtype)
 
 
+class Hoarder(Client):
+    """Never frees: Oclgrind can crash if one thread releases memory while another uses it."""
+
+    def notify(self, method, /, **arguments):
+        if method != "free":
+            super().notify(method, **arguments)
+
+
 @pytest.fixture(scope="session")
 def oclgrind(tmp_path_factory):
     """A function that lends an action a client, and returns what Oclgrind reported meanwhile."""
@@ -48,16 +56,18 @@ def oclgrind(tmp_path_factory):
                        OCLGRIND_BUILD_OPTIONS="-cl-opt-disable")
 
     def reports(action):
-        with daemon.connect() as client:
-            assert "Oclgrind" in client.call("hello")["device"]["name"]
-            start = len(log.read_text())
-            action(client)
+        start = len(log.read_text())
+        action(client)
         return log.read_text()[start:]
 
     # Unpooled blocks have their buffers' exact sizes, so that one byte too far is an overrun.
     # Oclgrind never calls back about an event that has already finished, so the daemon has to poll.
     with Daemon("--cache-size", 0, "--pool-max-block", 0, "--spin", 1, env=environment) as daemon:
+        client = Hoarder(daemon.socket)
+        assert "Oclgrind" in client.call("hello")["device"]["name"]
         yield reports
+        daemon.kill()  # an orderly exit would free everything at once
+        client.close()
 
 
 @pytest.mark.parametrize("row, dtype", cases(turn=1, wanted=lambda row: row.oclgrind))
