@@ -1,0 +1,152 @@
+"""The elementwise functions, and their use by NumPy's ufuncs of the same names."""
+from __future__ import annotations
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from . import _dtypes, _elementwise, _layout, _operands, _products, _reductions, fft
+from ._array import Array
+from ._errors import TypeMismatchError, UnsupportedError
+from ._operands import Operand
+
+_EXPRESSIONS_KEPT = 1024
+_BY_NUMPY_NAME: dict[str, Any] = {"matmul": _products.matmul}
+
+
+class Unary(Protocol):
+    def __call__(self, x: Operand, /, *, out: Array | None = None) -> Array: ...
+
+
+class Binary(Protocol):
+    def __call__(self, x1: Operand, x2: Operand, /, *, out: Array | None = None) -> Array: ...
+
+
+def _register(function: Any, name: str, summary: str | None) -> None:
+    function.__name__ = function.__qualname__ = name
+    function.__module__ = "clmux"  # where pickle finds it
+    function.__doc__ = summary or f"As `numpy.{name}`."
+    if ufunc := getattr(np, name, None):
+        _BY_NUMPY_NAME[ufunc.__name__] = function
+
+
+def _unary(name: str, operation: str | None = None, summary: str | None = None) -> Unary:
+    def function(x: Operand, /, *, out: Array | None = None) -> Array:
+        return _elementwise.apply(operation or name, (x,), out)
+
+    _register(function, name, summary)
+    return function
+
+
+def _binary(name: str, operation: str | None = None) -> Binary:
+    def function(x1: Operand, x2: Operand, /, *, out: Array | None = None) -> Array:
+        if out is None and isinstance(x1, Array):
+            return _elementwise.binary(operation or name, x1, x2)
+        return _elementwise.apply(operation or name, (x1, x2), out)
+
+    _register(function, name, None)
+    return function
+
+
+add = _binary("add")
+subtract = _binary("subtract", "sub")
+multiply = _binary("multiply", "mul")
+divide = _binary("divide", "div")
+power = _binary("power", "pow")
+minimum = _binary("minimum")
+maximum = _binary("maximum")
+equal = _binary("equal", "eq")
+not_equal = _binary("not_equal", "ne")
+less = _binary("less", "lt")
+less_equal = _binary("less_equal", "le")
+greater = _binary("greater", "gt")
+greater_equal = _binary("greater_equal", "ge")
+
+negative = _unary("negative", "neg")
+abs = _unary("abs")
+sqrt = _unary("sqrt")
+exp = _unary("exp")
+log = _unary("log")
+sin = _unary("sin")
+cos = _unary("cos")
+tanh = _unary("tanh")
+conj = _unary("conj")
+relu = _unary("relu", summary="`maximum(x, 0)`.")
+sigmoid = _unary("sigmoid", summary="`1 / (1 + exp(-x))`.")
+
+# What `mask & x` calls when the mask is NumPy's.
+for _name, _operation in ("bitwise_and", "&"), ("bitwise_or", "|"), ("bitwise_xor", "^"):
+    _binary(_name, _operation)
+
+
+def real(x: Array) -> Array:
+    """A copy of the real parts, or the array itself if it is not complex."""
+    return _elementwise.apply("real", (x,)) if _operands.checked(x).dtype.kind == "c" else x
+
+
+def imag(x: Array) -> Array:
+    """A copy of the imaginary parts."""
+    if _operands.checked(x).dtype.kind == "c":
+        return _elementwise.apply("imag", (x,))
+    return x.connection.zeros(x.shape, x.dtype)
+
+
+def axpy(a: Operand, x: Operand, y: Operand, /, *, out: Array | None = None) -> Array:
+    """`a * x + y` in one pass."""
+    return _elementwise.apply("axpy", (a, x, y), out)
+
+
+def evaluate(expression: str, /, **operands: Operand) -> Array:
+    """Runs an expression such as `log(a*a + eps)` as one kernel, with no temporaries."""
+    connection = _operands.connection_of(*operands.values())
+    values = [_operands.normalize(value) for value in operands.values()]
+    dtype, shape = _operands.common_dtype(values), _operands.common_shape(values)
+    inputs = [_operands.as_input(connection, value, dtype) for value in values]
+    params = {"expr": expression, "names": list(operands)}
+    known = connection._expression_dtypes
+    key = (expression, dtype, *operands, *map(type, inputs))
+    if (result_dtype := known.get(key)) is not None:
+        return _operands.run(connection, "map", inputs, shape, result_dtype, params)
+
+    # Only the daemon parses expressions, so the first use of each waits for its result's dtype.
+    result = Array(connection, shape, dtype)
+    result._adopt(connection._channel.call(
+        "op", {"name": "map", "in": inputs, "params": params}, result))
+    if result.dtype == np.uint8 and dtype.kind != "b" and dtype != np.uint8:
+        result._dtype = _dtypes.BOOL
+    if len(known) >= _EXPRESSIONS_KEPT:
+        known.clear()
+    known[key] = result.dtype
+    return result
+
+
+def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
+                keywords: dict[str, Any]) -> Array:
+    function = _BY_NUMPY_NAME.get(ufunc.__name__)
+    if function is None or method != "__call__" or set(keywords) - {"out"}:
+        call = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
+        raise UnsupportedError(f"numpy.{call}{' with these keywords' if keywords else ''} does not "
+                               "run on the device; use a clmux function, or call numpy() first")
+    if "out" in keywords:
+        keywords["out"], = keywords["out"]
+        if not isinstance(keywords["out"], Array):
+            raise TypeMismatchError("a result on the device cannot go into a NumPy array; "
+                                    "call numpy() on the operand first")
+    result: Array = function(*inputs, **keywords)
+    return result
+
+
+_BY_NUMPY_FUNCTION: dict[Any, Any] = {
+    getattr(np, name): getattr(_reductions, name)
+    for name in "sum mean min max any all argmin argmax cumsum histogram".split()
+} | {np.amin: _reductions.min, np.amax: _reductions.max, np.where: _elementwise.where,
+     np.dot: _products.dot, np.take: _layout.take, np.transpose: _layout.transpose,
+     np.reshape: Array.reshape, np.ravel: Array.ravel,
+     np.fft.fft: fft.fft, np.fft.ifft: fft.ifft, np.fft.rfft: fft.rfft}
+
+
+def apply_function(function: Any, args: Any, keywords: Any) -> Any:
+    if function in _BY_NUMPY_FUNCTION:
+        return _BY_NUMPY_FUNCTION[function](*args, **keywords)
+    # NumPy's own implementation, which reads the arrays back.
+    return np.empty(0).__array_function__(function, (np.ndarray,), args, keywords)

@@ -1,0 +1,38 @@
+from __future__ import annotations
+
+import threading
+from typing import Callable, Generic, TypeVar
+
+from ._channel import Channel, Reply
+from ._errors import TimedOutError
+
+T = TypeVar("T", covariant=True)
+
+
+class Future(Generic[T]):
+    """Work that has been sent, from `Array.fetch` or `Connection.fence`."""
+
+    def __init__(self, channel: Channel, replies: list[Reply], finish: Callable[..., T]) -> None:
+        self._channel = channel
+        self._work: tuple[list[Reply], Callable[..., T]] | None = replies, finish
+        self._lock = threading.Lock()
+        self._value: T
+
+    def done(self) -> bool:
+        """Whether the work has finished or failed. Never waits."""
+        return self._is_done_within(0.0)
+
+    def result(self, timeout: float | None = None) -> T:
+        """Waits for the work. After `TimedOutError` the future is still good."""
+        if timeout is not None and not self._is_done_within(max(timeout, 0.0)):
+            raise TimedOutError(f"the work has not finished after {timeout} s")
+        with self._lock:
+            if self._work is not None:
+                replies, finish = self._work
+                self._value = finish(*[self._channel.collect(reply) for reply in replies])
+                self._work = None
+        return self._value
+
+    def _is_done_within(self, seconds: float) -> bool:
+        work = self._work
+        return work is None or self._channel.wait(work[0][-1], seconds)

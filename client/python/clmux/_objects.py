@@ -1,0 +1,69 @@
+"""The objects that a connection holds in the daemon, and the record of their ids."""
+from __future__ import annotations
+
+import weakref
+from collections import deque
+from typing import TYPE_CHECKING, Any, Callable
+
+from ._errors import Error, NotFoundError
+
+if TYPE_CHECKING:
+    from ._channel import Channel
+
+CLIENT_ID_MAX = 2**30 - 1
+
+
+class Resource:
+    """Something with an id. It may stand in a message, where it is packed as that id.
+
+    One that does not exist in the daemon has no `_id`, and an `_absence` that says why."""
+
+    __slots__ = ("_channel", "_id", "_absence", "__weakref__")
+    _id: int
+    _absence: Error
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def free(self) -> None:
+        """Releases this now rather than when it is collected. Queued work on it still runs."""
+        self._channel.release(self, NotFoundError(f"this {type(self).__name__} has been freed"))
+
+
+class Claim(weakref.ref):  # type: ignore[type-arg]
+    """An id in use. It outlives its resource until the `free` is in the queue."""
+
+    __slots__ = ("id", "requests_before")
+    id: int
+    requests_before: int
+
+
+class Registry:
+    """The collector may run on any thread at any point, so all that it does is fill `dropped`."""
+
+    def __init__(self) -> None:
+        self.claims: dict[int, Claim] = {}
+        self.dropped: deque[Claim] = deque()
+        # A callback written in C runs no bytecode, so it cannot swallow a KeyboardInterrupt.
+        self._on_drop: Callable[[Any], None] = self.dropped.append
+        self._last_id = 0
+
+    def next_id(self) -> int:
+        number = self._last_id % CLIENT_ID_MAX + 1
+        while number in self.claims:
+            number = number % CLIENT_ID_MAX + 1
+        self._last_id = number
+        return number
+
+    def add(self, resource: Resource, number: int, requests_before: int,
+            on_drop: Callable[[Any], None] | None) -> None:
+        claim = Claim(resource, on_drop or self._on_drop)
+        claim.id = resource._id = number
+        claim.requests_before = requests_before
+        self.claims[number] = claim
+
+    def mark_absent(self, claim: Claim, reason: Error) -> None:
+        resource = claim()
+        if resource is not None and hasattr(resource, "_id"):
+            resource._absence = reason
+            del resource._id

@@ -1,0 +1,96 @@
+"""What every built-in operation does: bring its operands to one dtype, and queue it."""
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any, Sequence, Union
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _dtypes
+from ._array import Array
+from ._dtypes import BOOL, WIRE_NAMES, DType, Shape
+from ._errors import TypeMismatchError
+
+if TYPE_CHECKING:
+    from ._connection import Connection
+
+Operand = Union[Array, ArrayLike]
+PYTHON_NUMBERS = (bool, int, float, complex)
+
+
+def run(connection: Connection, name: str, inputs: Sequence[Any], shape: Shape, dtype: DType,
+        params: dict[str, Any] | None = None, input_bytes: int = 0) -> Array:
+    """The shape and dtype of the result are worked out here, so that nothing has to wait."""
+    result = Array(connection, shape, dtype)
+    arguments: dict[str, Any] = {"name": name, "in": inputs}
+    if params:
+        arguments["params"] = params
+    connection._channel.create(result, "op", arguments, result._nbytes + input_bytes, "out")
+    return result
+
+
+def connection_of(*values: Any) -> Connection:
+    arrays = [value for value in values if isinstance(value, Array)]
+    if not arrays:
+        raise TypeMismatchError("no operand is on a device; make one with Connection.asarray")
+    for array in arrays:
+        arrays[0]._connection._check_owned(array)
+    return arrays[0]._connection
+
+
+def checked(value: Any) -> Array:
+    connection_of(value)
+    array: Array = value
+    return array
+
+
+def normalize(value: Any) -> Any:
+    """A device array, a Python number or a NumPy array, each of which promotes in its own way."""
+    if isinstance(value, Array) or type(value) in PYTHON_NUMBERS:
+        return value
+    return _dtypes.plain(value)
+
+
+def common_dtype(values: Sequence[Any]) -> DType:
+    dtypes = [_dtypes.canonical(value.dtype) for value in values
+              if type(value) not in PYTHON_NUMBERS]
+    dtype = functools.reduce(_dtypes.promote, dtypes) if dtypes else BOOL
+    for value in values:
+        if type(value) in PYTHON_NUMBERS:
+            dtype = _dtypes.promote_weakly(dtype, value)
+    return dtype
+
+
+def common_shape(values: Sequence[Any]) -> Shape:
+    shapes: list[Shape] = [value.shape for value in values if type(value) not in PYTHON_NUMBERS]
+    return shapes[0] if len(set(shapes)) == 1 else _dtypes.broadcast(*shapes)
+
+
+def as_input(connection: Connection, value: Any, dtype: DType) -> Any:
+    """One entry of an operation's `in`."""
+    if isinstance(value, Array) or isinstance(value, np.ndarray) and value.ndim:
+        return connection.asarray(value, dtype)
+    return {"scalar": _dtypes.element(value, dtype)}
+
+
+def promoted(*values: Operand) -> list[Array]:
+    """Device arrays of the dtype that the values have in common."""
+    connection = connection_of(*values)
+    normalized = [normalize(value) for value in values]
+    dtype = common_dtype(normalized)
+    return [connection.asarray(value, dtype) for value in normalized]
+
+
+def cast(array: Array, dtype: DType) -> Array:
+    """The array itself if it has that dtype."""
+    if array._dtype is dtype:
+        return array
+    if dtype is BOOL:
+        zero = {"scalar": 0}
+        return run(array._connection, "ne", (array, zero), array._shape, BOOL, None, array._nbytes)
+    if array._dtype.kind == "c" and dtype.kind != "c":
+        raise TypeMismatchError(f"{dtype} would lose the imaginary part of {array._dtype}; "
+                                "take .real or abs() first")
+    return run(array._connection, "cast", (array,), array._shape, dtype,
+               {"dtype": WIRE_NAMES[dtype]}, array._nbytes)

@@ -1,0 +1,176 @@
+"""The socket: finding it, moving bytes and descriptors, and waiting for them."""
+from __future__ import annotations
+
+import array
+import errno
+import mmap
+import os
+import select
+import socket
+from collections import deque
+from time import monotonic
+
+import msgpack
+
+from ._errors import Error, InvalidArgumentError, NoDaemonError, PermissionDeniedError
+
+_SYSTEM_SOCKET = "/run/clmux/socket"
+_PATH_BYTES_MAX = 107
+_RECEIVE_BYTES = 64 << 10
+_SPIN_MICROSECONDS = 300
+_SPIN_CORES_MIN = 4
+_LONG_WAITS_MAX = 2
+_POLL_SECONDS_MAX = 3600.0
+# Plain integers, because combining the enum's members takes longer than the system call.
+_SEND_FLAGS = int(socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
+_RECEIVE_FLAGS = int(socket.MSG_DONTWAIT | socket.MSG_CMSG_CLOEXEC)
+
+
+def _candidates(path: str | os.PathLike[str] | None) -> list[str]:
+    # Someone who names a socket wants that daemon, not whichever other one is running.
+    if path is not None:
+        return [os.fspath(path)]
+    if named := os.environ.get("CLMUX_SOCKET"):
+        return [named]
+    folder = os.environ.get("XDG_RUNTIME_DIR")
+    return [f"{folder}/clmux/socket", _SYSTEM_SOCKET] if folder else [_SYSTEM_SOCKET]
+
+
+def dial(path: str | os.PathLike[str] | None) -> Stream:
+    paths = _candidates(path)
+    error: Error = NoDaemonError(
+        f"no daemon listens on {' or '.join(paths)}; start one with "
+        f"`clmuxd{'' if paths[-1] == _SYSTEM_SOCKET else ' --socket ' + paths[-1]}`, "
+        "set CLMUX_SOCKET to the socket of one, or run inside `with clmux.private_daemon():`")
+    for candidate in paths:
+        if not 0 < len(os.fsencode(candidate)) <= _PATH_BYTES_MAX:
+            error = InvalidArgumentError(
+                f"the socket path {candidate!r} must have 1 to {_PATH_BYTES_MAX} bytes")
+            continue
+        try:
+            return Stream(candidate)
+        except PermissionError:
+            error = PermissionDeniedError(
+                f"this user may not connect to {candidate}; check its owner, group and folder")
+        except (FileNotFoundError, ConnectionRefusedError, NotADirectoryError):
+            continue
+    raise error
+
+
+def _spin_seconds() -> float:
+    setting = os.environ.get("CLMUX_SPIN_US", "")
+    if setting.isdecimal():
+        return int(setting) / 1e6
+    return _SPIN_MICROSECONDS / 1e6 if len(os.sched_getaffinity(0)) >= _SPIN_CORES_MIN else 0.0
+
+
+class Descriptor:
+    """Shared memory from the daemon. It closes itself, also if its answer is never collected."""
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+        self._close = os.close  # the module may be gone when the interpreter exits
+
+    def __del__(self) -> None:
+        if self._number >= 0:
+            self._close(self._number)
+
+    def map(self, size: int, is_writable: bool) -> mmap.mmap:
+        if self._number < 0:
+            raise OSError(errno.EMFILE, "no descriptor is left to receive shared memory")
+        return mmap.mmap(self._number, size,
+                         prot=mmap.PROT_READ | (mmap.PROT_WRITE if is_writable else 0))
+
+
+class Stream:
+    """Only the `wait` methods block. They move nothing, so an exception there loses nothing."""
+
+    def __init__(self, path: str) -> None:
+        self.path = os.path.abspath(path)
+        self.unsent = bytearray()
+        self.messages = msgpack.Unpacker(max_buffer_size=2**31 - 1, read_size=_RECEIVE_BYTES)
+        self.descriptors: deque[Descriptor] = deque()
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
+        self._socket.settimeout(None)  # whatever socket.setdefaulttimeout says
+        try:
+            self._socket.connect(path)
+        except BaseException:
+            self._socket.close()
+            raise
+        self._readable = select.poll()
+        self._readable.register(self._socket, select.POLLIN)
+        self._movable = select.poll()
+        self._movable.register(self._socket, select.POLLIN | select.POLLOUT)
+        self._spin_seconds = _spin_seconds()
+        self._long_waits = 0
+
+    def send(self) -> None:
+        """Sends as much of `unsent` as the socket takes."""
+        try:
+            del self.unsent[:self._socket.send(self.unsent, _SEND_FLAGS)]
+        except BlockingIOError:
+            pass
+        except ConnectionError:
+            # The daemon's reason may be waiting to be read, and the end of the stream after it.
+            self.unsent.clear()
+
+    def receive(self, wants_descriptors: bool) -> bool:
+        """Feeds `messages` with what has arrived. False at the end of the stream."""
+        try:
+            if wants_descriptors:
+                data = self._receive_with_descriptors()
+            else:
+                data = self._socket.recv(_RECEIVE_BYTES, _RECEIVE_FLAGS)
+        except BlockingIOError:
+            return True
+        except ConnectionError:
+            return False
+        self.messages.feed(data)
+        return data != b""
+
+    def _receive_with_descriptors(self) -> bytes:
+        data, extras, flags, _ = self._socket.recvmsg(_RECEIVE_BYTES, socket.CMSG_SPACE(64),
+                                                      _RECEIVE_FLAGS)
+        for _, _, numbers in extras:
+            self.descriptors.extend(map(Descriptor, array.array("i", numbers)))
+        if flags & socket.MSG_CTRUNC:
+            self.descriptors.append(Descriptor(-1))
+        return data
+
+    def wait_for_input(self, deadline: float | None) -> bool:
+        """False if the deadline came first."""
+        poll = self._readable.poll
+        if deadline is not None:
+            while not poll(1000 * min(max(deadline - monotonic(), 0), _POLL_SECONDS_MAX)):
+                if monotonic() >= deadline:
+                    return False
+        elif not self._spin_seconds:
+            poll()
+        else:
+            # Waking from sleep costs more than a small job. Long jobs turn the spinning off.
+            spin_end = monotonic() + self._spin_seconds
+            while self._long_waits < _LONG_WAITS_MAX and monotonic() < spin_end:
+                if poll(0):
+                    self._long_waits = 0
+                    return True
+            poll()
+            self._long_waits = self._long_waits + 1 if monotonic() > spin_end else 0
+        return True
+
+    def wait_for_input_or_room(self) -> None:
+        self._movable.poll()
+
+    def shut_down(self) -> None:
+        """Wakes a thread that waits. Never for a forked child, whose parent has this socket too."""
+        try:
+            self._socket.shutdown(socket.SHUT_RDWR)
+        except OSError:
+            pass
+
+    def close(self) -> None:
+        self._socket.close()
+        self.descriptors.clear()
+
+    def __del__(self) -> None:
+        if hasattr(self, "_socket"):
+            self._socket.close()

@@ -1,0 +1,7 @@
+add_test(NAME python
+  COMMAND "${CLMUX_PYTHON}" -B -m pytest -n 2 --maxfail 20 tests/python
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_tests_properties(python PROPERTIES
+  ENVIRONMENT "CLMUX_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  PROCESSORS 2
+  TIMEOUT 900)

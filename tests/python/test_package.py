@@ -1,0 +1,114 @@
+"""The package as its users meet it: installed, documented, and in the examples."""
+import json
+import os
+import re
+import shutil
+import struct
+import sys
+import venv
+import wave
+import zipfile
+import zlib
+
+import clmux
+import numpy as np
+import pytest
+from harness import ROOT
+from support import require, run, run_script
+
+EXAMPLES = ROOT / "client/examples"
+PAGE = (ROOT / "docs/python.md").read_text()
+OFFLINE = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir",
+           "--disable-pip-version-check"]
+
+
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_it_installs_and_runs_without_the_checkout(daemon, tmp_path, route):
+    require("pip", "setuptools", "wheel")
+    if not shutil.which("git"):
+        pytest.skip("needs git")
+    environment = {key: value for key, value in os.environ.items()
+                   if key != "PYTHONPATH" and not key.startswith("GIT_")}
+    checkout, python = tmp_path / "checkout", tmp_path / "venv/bin/python"
+    shutil.copytree(ROOT / "client/python", checkout / "client/python",
+                    ignore=shutil.ignore_patterns("build", "*.egg-info"))
+    venv.create(tmp_path / "venv", system_site_packages=True, symlinks=True)
+
+    def pip(command, *arguments):
+        run(python, "-m", "pip", command, *OFFLINE, *arguments, env=environment, cwd=tmp_path)
+
+    if route == "wheel":
+        pip("wheel", checkout / "client/python")
+        source, = tmp_path.glob("clmux-*-py3-none-any.whl")
+        assert any(name.endswith("/LICENSE") for name in zipfile.ZipFile(source).namelist())
+    else:
+        git = "git", "-C", checkout, "-c", "user.name=test", "-c", "user.email=test@example.com"
+        for command in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-nm", "Test"]:
+            run(*git, *command, env=environment)
+        source = f"git+file://{checkout}#subdirectory=client/python"
+    pip("install", "--no-compile", source)
+    shutil.rmtree(checkout)
+
+    # PYTHONPATH may be what brings the dependencies.
+    environment["PYTHONPATH"] = os.environ["PYTHONPATH"].replace(str(ROOT / "client/python"), "")
+    folder, value = run(python, "-c", "import clmux; print(clmux.__path__[0], "
+                        "clmux.connect().full(1, 7).item())",
+                        env=environment, cwd=tmp_path).stdout.split()
+    assert folder.startswith(str(tmp_path / "venv")) and value == "7"
+    assert os.path.exists(f"{folder}/py.typed")
+
+
+def test_the_version_is_the_projects(gpu):
+    assert clmux.__version__ == gpu.status()["daemon"]["version"]
+
+
+def test_the_page_mentions_every_public_name():
+    names = [name for name in clmux.__all__ if not name.endswith("Error")]
+    for kind in clmux.Array, clmux.Connection, clmux.Future, clmux.Kernel, clmux.Texture:
+        names += [name for name in dir(kind) if not name.startswith("_")]
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`+([^`]+)`+", PAGE))))
+    assert set(names) <= words
+
+
+def test_the_pages_examples_print_what_they_say(daemon):
+    script = "\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL))
+    promised = re.findall(r"print\(.*\)  +# (.*)", script)
+    assert len(promised) > 5
+    assert run_script(script).splitlines() == promised
+
+
+def test_shared_table(daemon):
+    output = run(sys.executable, EXAMPLES / "shared_table.py").stdout
+    assert "embedded 32 sentences" in output
+    assert "takes 25.6 MB, and the device holds 25.6 MB" in output
+
+
+def read_png(path):
+    data = path.read_bytes()
+    width, height = struct.unpack(">II", data[16:24])
+    rows = np.frombuffer(zlib.decompress(data[41:-16]), np.uint8).reshape(height, 1 + 3 * width)
+    return rows[:, 1:].reshape(height, width, 3).astype(int)
+
+
+def test_spectrogram(daemon, tmp_path):
+    sound, output = tmp_path / "sound.wav", tmp_path / "picture.png"
+    run(sys.executable, EXAMPLES / "make_sound.py", sound)
+    run(sys.executable, EXAMPLES / "spectrogram.py", sound, output)
+    picture = read_png(output)
+    assert np.abs(picture - read_png(ROOT / "docs/spectrogram.png")).max() <= 4
+
+    with wave.open(str(sound)) as file:
+        samples = np.frombuffer(file.readframes(file.getnframes()), "<i2")
+    frames = np.lib.stride_tricks.sliding_window_view(samples, 512)[::(len(samples) - 512) // 799]
+    decibels = 20 * np.log10(np.abs(np.fft.rfft(frames * np.hanning(513)[:512])) + 1e-3)
+    level = np.maximum(1 + (decibels - decibels.max()) / 80, 0).T[::-1]
+    red = np.interp(level, np.linspace(0, 1, 6), [4, 44, 140, 232, 252, 255])
+    assert np.abs(picture[..., 0] - red).max() <= 4
+
+
+def test_the_benchmark_runs(daemon):
+    script = ROOT / "tests/bench/python_client.py"
+    report = json.loads(run(sys.executable, script, "--json", "--seconds", "0", "--no-baselines",
+                            "--", "--cache-dir", daemon.cache_dir).stdout)
+    row, = report["rows"]
+    assert 0 < row["median_us"] <= row["p99_us"]
