@@ -36,7 +36,7 @@ static void print_real(const char *element, Dtype dtype, bool as_json, bool sign
                        FILE *file)
 {
     double number = load_real(element, dtype);
-    char text[32] = "nan";
+    char text[40] = "nan";
     /* These many digits always survive the type, and %g drops the zeros among them. */
     int digits = dtype == DTYPE_F16 ? 3 : dtype == DTYPE_F32 ? 6 : 15;
     for (; !isnan(number) && digits <= 17; digits++) {
