@@ -58,7 +58,7 @@ static Split cut(Lines lines, uint64_t lanes, uint64_t tasks, uint64_t wanted, u
     uint64_t length = max_u64(lines.length, 1);
     uint64_t parts = max_u64(min_u64(divide_up(wanted, max_u64(tasks, 1)), length / shortest), 1);
     uint64_t chunk = min_u64(round_up(divide_up(length, parts), multiple), length);
-    parts = divide_up(length, chunk);
+    parts = divide_up(length, max_u64(chunk, 1));
     return (Split){lines, parts, chunk, lanes, .tasks = tasks * parts};
 }
 
@@ -66,7 +66,7 @@ static uint64_t count_tiles(Lines lines, uint64_t group, uint64_t lanes)
 {
     if (group == 1)
         return lines.outer * divide_up(lines.inner, STRIP);
-    return divide_up(lines.outer * lines.inner, group / lanes);
+    return divide_up(lines.outer * lines.inner, max_u64(group / lanes, 1));
 }
 
 Split split_plan(const OpCall *call, Lines lines, Dtype dtype)

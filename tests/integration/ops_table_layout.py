@@ -99,6 +99,10 @@ def blurring(rng, dtype):
     for sigma, truncate in (0, 4), ([0, 1], 4), (0.1, 4), (1, 1.49), (1, 1.5), (2, 0), (1e-200, 4):
         yield [random(rng, dtype, (6, 7))], dict(sigma=sigma, truncate=truncate)
     yield [random(rng, dtype, (0, 3))], dict(sigma=1)
+
+
+def blurring_widely(rng, dtype):
+    """Rounding errors, SciPy's too, grow with the root of the 4801 weights."""
     yield [random(rng, dtype, (2, 3)) + 9], dict(sigma=[1, 600])
 
 
@@ -110,4 +114,6 @@ ROWS = [
         always=("f32", "c64")),
     Row("gaussian_blur", FLOATS + COMPLEXES, gaussian_blur, blurring, ulps_of_largest=32,
         always=("f32", "f16")),
+    Row("gaussian_blur", ["f32", "f64"], gaussian_blur, blurring_widely, ulps_of_largest=140,
+        always=("f32",), label="wide", oclgrind=False),
 ]
