@@ -96,7 +96,8 @@ typedef struct {
     uint64_t least_lease;    /* ask: what the lease must reach, whatever it loses meanwhile */
     uint64_t idle_before_ns; /* ask, squeeze: buffers last used before this may be spilled */
     uint64_t others_bytes;   /* grant: what the other workers hold */
-    uint32_t device_is_full; /* ask: squeeze the others even if the ledger has room */
+    uint64_t oldest_use_ns;  /* squeezed: of the buffers left on the device, or UINT64_MAX */
+    uint32_t device_is_full; /* ask, squeeze: the driver has no room, even if the ledger has */
     uint32_t is_overdrawn;   /* squeeze: the limit has been lowered below what is granted */
 } ControlBudget;
 

@@ -45,9 +45,11 @@ static void run(Task *task)
     Relief *relief = CONTAINER_OF(task, Relief, task);
     if (relief->squeezes && relieve(relief) == STEP_WAIT)
         return;
+    const Storage *oldest = LIST_FIRST(&task->engine->residency.resident, Storage, resident_link);
+    ControlBudget reply = {.kind = relief->kind,
+                           .oldest_use_ns = oldest ? oldest->used_ns : UINT64_MAX};
     for (; relief->squeezes; relief->squeezes--)
-        channel_send(task->engine->supervisor, CONTROL_BUDGET_SQUEEZED,
-                     &(ControlBudget){.kind = relief->kind});
+        channel_send(task->engine->supervisor, CONTROL_BUDGET_SQUEEZED, &reply);
     task_reset(task);
 }
 
@@ -66,6 +68,9 @@ void relief_on_squeeze(Engine *engine, const ControlBudget *squeeze)
     engine->budgets[squeeze->kind].is_overdrawn |= squeeze->is_overdrawn != 0;
     relief->squeezes++;
     relief->owed = squeeze->bytes;
+    /* Slack is only a figure in the ledger, and makes no room in the driver. */
+    if (squeeze->device_is_full)
+        relief->owed += budget_slack(&engine->budgets[squeeze->kind]);
     relief->idle_before_ns = squeeze->idle_before_ns;
     task_wake(&relief->task);
 }

@@ -8,6 +8,8 @@
 #include "proto/checked.h"
 
 #define PATIENCE_MS 2000
+/* How long a slow worker keeps the next one from being asked to spill. */
+#define TURN_MS 1000
 
 struct Ledger {
     Supervisor *supervisor;
@@ -17,7 +19,7 @@ struct Ledger {
     uint64_t granted;
     List members, asks;
     uv_timer_t patience; /* runs while the first ask is squeezing the others */
-    bool is_squeezing;
+    bool is_squeezing, has_more_to_ask;
 };
 
 static uint64_t ledger_limit(const Ledger *ledger)
@@ -96,41 +98,82 @@ static void answer(Lease *lease)
                                   .others_bytes = ledger->granted - lease->granted});
 }
 
-static void serve(Ledger *ledger);
-
-static void on_patience_over(uv_timer_t *timer)
+static bool is_rival(const Lease *lease, const Lease *asker)
 {
-    Ledger *ledger = CONTAINER_OF(timer, Ledger, patience);
-    answer(CONTAINER_OF(ledger->asks.next, Lease, ask_link));
-    serve(ledger);
+    return lease != asker && lease->granted;
 }
 
+static void squeeze(Lease *lease, const Lease *asker, uint64_t idle_before_ns)
+{
+    const Ledger *ledger = lease->ledger;
+    uint64_t room = asker->ask.device_is_full ? 0 : ledger_room(ledger);
+    lease->squeezes++;
+    channel_send(lease->child->channel, CONTROL_BUDGET_SQUEEZE,
+                 &(ControlBudget){.kind = ledger->kind,
+                                  .bytes = wanted(asker) - room + ledger_overdraft(ledger),
+                                  .idle_before_ns = idle_before_ns,
+                                  .device_is_full = asker->ask.device_is_full});
+}
+
+/* Of the workers that have not been asked to spill yet, the one with the oldest buffer. */
+static Lease *next_to_spill(Ledger *ledger, const Lease *asker)
+{
+    Lease *next = NULL;
+    LIST_EACH (Lease, lease, &ledger->members, member_link)
+        if (lease->awaits_turn && lease->granted &&
+            lease->oldest_use_ns <= (next ? next->oldest_use_ns : asker->ask.idle_before_ns))
+            next = lease;
+    return next;
+}
+
+static void on_patience_over(uv_timer_t *timer);
+
+static void start_patience(Ledger *ledger, const Lease *asker, bool has_more_to_ask)
+{
+    /* An asker with nothing of its own left to spill would fail, so it waits out running kernels.
+     */
+    uint64_t kernel_ms = asker->ask.idle_before_ns == UINT64_MAX
+                             ? ledger->supervisor->settings.kernel_timeout_ns / NS_PER_MS
+                             : 0;
+    ledger->has_more_to_ask = has_more_to_ask;
+    uv_timer_start(&ledger->patience, on_patience_over,
+                   has_more_to_ask ? TURN_MS : PATIENCE_MS + kernel_ms, 0);
+}
+
+/* Several workers would each spill the whole shortfall. So at first they only give what costs
+ * nothing, and then take turns. The ledger cannot tell when a full device has room again. */
 static void squeeze_others(Ledger *ledger, const Lease *asker)
 {
     const ControlBudget *ask = &asker->ask;
-    ControlBudget squeeze = {.kind = ledger->kind,
-                             .bytes =
-                                 wanted(asker) - (ask->device_is_full ? 0 : ledger_room(ledger)),
-                             .idle_before_ns = ask->idle_before_ns};
-    squeeze.bytes += ledger_overdraft(ledger);
+    size_t rivals = 0;
+    LIST_EACH (Lease, lease, &ledger->members, member_link)
+        rivals += is_rival(lease, asker);
+    bool takes_turns = rivals > 1 && ask->idle_before_ns && !ask->device_is_full;
     LIST_EACH (Lease, lease, &ledger->members, member_link) {
-        if (lease != asker && lease->granted) {
-            lease->squeezes++;
-            channel_send(lease->child->channel, CONTROL_BUDGET_SQUEEZE, &squeeze);
-        }
+        lease->awaits_turn = takes_turns && is_rival(lease, asker);
+        lease->oldest_use_ns = UINT64_MAX;
+        if (is_rival(lease, asker))
+            squeeze(lease, asker, takes_turns ? 0 : ask->idle_before_ns);
     }
-    /* An asker with nothing of its own left to spill would fail, so it waits out running kernels.
-     */
-    uint64_t kernel_ms = ledger->supervisor->settings.kernel_timeout_ns / NS_PER_MS;
     ledger->is_squeezing = true;
-    uv_timer_start(&ledger->patience, on_patience_over,
-                   PATIENCE_MS + (ask->idle_before_ns == UINT64_MAX ? kernel_ms : 0), 0);
+    start_patience(ledger, asker, takes_turns);
+}
+
+static bool squeeze_next(Ledger *ledger, const Lease *asker)
+{
+    Lease *next = next_to_spill(ledger, asker);
+    if (!next)
+        return false;
+    next->awaits_turn = false;
+    squeeze(next, asker, asker->ask.idle_before_ns);
+    start_patience(ledger, asker, next_to_spill(ledger, asker));
+    return true;
 }
 
 static bool awaits_replies(Ledger *ledger, const Lease *asker)
 {
     LIST_EACH (Lease, lease, &ledger->members, member_link)
-        if (lease != asker && lease->granted && lease->squeezes)
+        if (is_rival(lease, asker) && lease->squeezes)
             return true;
     return false;
 }
@@ -141,10 +184,24 @@ static void serve(Ledger *ledger)
         if (first->ask.device_is_full || wanted(first) > ledger_room(ledger)) {
             if (!ledger->is_squeezing)
                 squeeze_others(ledger, first);
-            if (awaits_replies(ledger, first))
+            if (awaits_replies(ledger, first) || squeeze_next(ledger, first))
                 return;
         }
         answer(first);
+    }
+}
+
+static void on_patience_over(uv_timer_t *timer)
+{
+    Ledger *ledger = CONTAINER_OF(timer, Ledger, patience);
+    Lease *first = CONTAINER_OF(ledger->asks.next, Lease, ask_link);
+    if (squeeze_next(ledger, first))
+        return;
+    if (ledger->has_more_to_ask) {
+        start_patience(ledger, first, false);
+    } else {
+        answer(first);
+        serve(ledger);
     }
 }
 
@@ -174,6 +231,7 @@ bool lease_on_message(Child *child, ControlType type, const ControlBudget *messa
         lease->ledger->granted -= message->bytes;
     } else if (type == CONTROL_BUDGET_SQUEEZED && lease->squeezes) {
         lease->squeezes--;
+        lease->oldest_use_ns = message->oldest_use_ns;
     } else {
         return false;
     }

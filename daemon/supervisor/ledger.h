@@ -19,6 +19,8 @@ typedef struct {
     List member_link, ask_link;
     uint64_t granted;
     uint32_t squeezes; /* not yet replied to */
+    bool awaits_turn;  /* to spill for the first ask */
+    uint64_t oldest_use_ns;
     ControlBudget ask;
 } Lease;
 

@@ -134,3 +134,19 @@ def test_when_the_driver_runs_out_before_the_budget(start_daemon):
         client.create("u8", 1024 * MIB)
     assert client.values(oldest, count=2) == [0, 0]
     resource.prlimit(worker, resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+
+
+def test_another_workers_blocks_give_way_when_the_driver_runs_out(start_daemon):
+    """Its unused lease is larger than the shortfall, but giving that back frees nothing."""
+    daemon = start_daemon("--device-memory", "4G")
+    client, worker = daemon.connect(), daemon.worker_pid()
+    if client.call("status")["device"]["unified_memory"] is False:
+        pytest.skip("the driver allocates lazily")
+    cycle(client, 1)
+    cycle(daemon.connect(isolated=True), 64 * MIB)
+    room = int(process_stat(worker)[20]) + 32 * MIB
+    resource.prlimit(worker, resource.RLIMIT_AS, (room, resource.RLIM_INFINITY))
+    with refused("out_of_memory", "other programs"):
+        client.create("u8", 128 * MIB)
+    resource.prlimit(worker, resource.RLIMIT_AS, (resource.RLIM_INFINITY,) * 2)
+    assert client.pool()["cached_bytes"] == 0

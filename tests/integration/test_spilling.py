@@ -1,4 +1,6 @@
 """More buffers than the device holds."""
+import os
+import signal
 import threading
 
 import pytest
@@ -62,10 +64,10 @@ def test_rivals_with_small_buffers_in_their_own_way_all_finish(capped):
     concurrently(work, connect(capped, "sii"))
 
 
-@pytest.mark.parametrize("workers", ["ss", "si"])
+@pytest.mark.parametrize("workers", ["ss", "si", "siii"])
 def test_the_least_recently_used_go_first(capped, workers):
-    clients = connect(capped, workers)
-    held = [(clients[i % 2], clients[i % 2].create("u8", MIB, fill=i)) for i in range(8)]
+    clients = connect(capped, workers) * 4
+    held = [(clients[i], clients[i].create("u8", MIB, fill=i)) for i in range(8)]
     order = [5, 2, 7, 1, 0, 6, 3, 4]
     for index in order:
         held[index][0].read(held[index][1], count=1)
@@ -74,6 +76,33 @@ def test_the_least_recently_used_go_first(capped, workers):
         assert {index for index in order if not is_resident(*held[index])} == set(order[:spilled])
     assert info(*held[5], "location", "downloaded_bytes") == ("host", MIB)
     assert all((client.read(id) == index).all() for index, (client, id) in enumerate(held))
+
+
+def test_no_worker_spills_while_another_has_cached_blocks(capped):
+    asker, holder, freer = connect(capped, "sii")
+    held = holder.create("u8", 4 * MIB, fill=1)
+    freer.call("free", id=freer.create("u8", 4 * MIB))
+    asker.create("u8", 4 * MIB)
+    assert is_resident(holder, held)
+
+
+def test_several_workers_each_give_a_part(capped):
+    asker, *others = connect(capped, "siii")
+    held = [(client, client.create("u8", MIB, fill=1)) for client in others for _ in range(2)]
+    asker.create("u8", 5 * MIB)
+    assert [is_resident(*each) for each in held] == [False] * 3 + [True] * 3
+
+
+def test_a_worker_that_does_not_answer_is_passed_over(capped):
+    stuck, asker, holder = connect(capped, "sii")
+    stuck.create("u8", MIB, fill=1)
+    held, worker = holder.create("u8", 6 * MIB, fill=1), capped.worker_pid()
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        asker.create("u8", 4 * MIB)
+    finally:
+        os.kill(worker, signal.SIGCONT)
+    assert not is_resident(holder, held)
 
 
 def test_an_idle_buffer_goes_before_a_busy_one(capped):
