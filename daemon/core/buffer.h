@@ -20,11 +20,14 @@ typedef enum {
     MAPPED_FOR_WRITING,
 } MapState;
 
-typedef struct {
+typedef struct Buffer {
     Object object;
     Storage *storage;
     Layout layout;
     MapState map_state;
+    /* Of a draft that takes a result in another buffer's place. The command that writes the draft
+     * also copies it there, so that no other client comes between. */
+    struct Buffer *destination;
 } Buffer;
 
 extern const ObjectType buffer_type;

@@ -100,6 +100,9 @@ Step command_begin(Command *command)
         Binding *binding = &command->bindings[i];
         const Layout *layout = &binding->buffer->layout;
         access_add(&command->access, binding->buffer->storage, binding->mode, layout->bytes);
+        if (binding->buffer->destination)
+            access_add(&command->access, binding->buffer->destination->storage, ACCESS_REPLACE,
+                       layout->bytes);
         if (layout->offset && layout->bytes &&
             layout->offset % session->engine->info->slice_alignment)
             TRY(draft_stand_in(command, binding));
@@ -193,16 +196,20 @@ Step command_launch(Command *command, Kernel *kernel, const Argument *arguments,
     return STEP_DONE;
 }
 
+static Step copy_back(Session *session, const Binding *binding)
+{
+    const Buffer *from = binding->stand_in ? binding->stand_in : binding->buffer;
+    const Buffer *to = binding->stand_in ? binding->buffer : binding->buffer->destination;
+    if (!to || !(binding->mode & ACCESS_REPLACE))
+        return STEP_DONE;
+    return transfer_enqueue_copy(session, buffer_address(to, 0), buffer_address(from, 0),
+                                 to->layout.bytes);
+}
+
 Step command_end(Command *command)
 {
-    for (size_t i = 0; i < command->binding_count; i++) {
-        const Binding *binding = &command->bindings[i];
-        if (binding->stand_in && (binding->mode & ACCESS_REPLACE))
-            TRY(escalate(command,
-                         transfer_enqueue_copy(command->session, buffer_address(binding->buffer, 0),
-                                               buffer_address(binding->stand_in, 0),
-                                               binding->buffer->layout.bytes)));
-    }
+    for (size_t i = 0; i < command->binding_count; i++)
+        TRY(escalate(command, copy_back(command->session, &command->bindings[i])));
     access_commit(&command->access);
     return STEP_DONE;
 }

@@ -136,3 +136,13 @@ MapWriter buffer_register(Call *call, uint64_t id, Buffer *buffer)
 {
     return buffer_describe(call, session_add(call->session, (uint32_t)id, buffer), buffer);
 }
+
+void out_describe(Call *call, const Arg *id, const Buffer *existing, Buffer *made)
+{
+    if (existing) {
+        buffer_describe(call, id->number, existing);
+    } else {
+        made->storage->version = 0;
+        buffer_register(call, id->number, made);
+    }
+}

@@ -41,3 +41,5 @@ void layout_write(const Layout *layout, MapWriter *map);
 MapWriter buffer_describe(Call *call, uint64_t id, const Buffer *buffer);
 /* Gives the buffer an id (0 to have one picked), and describes it. */
 MapWriter buffer_register(Call *call, uint64_t id, Buffer *buffer);
+/* The result for an arg_out(): the existing buffer, or else the one made, which gets the id. */
+void out_describe(Call *call, const Arg *id, const Buffer *existing, Buffer *made);

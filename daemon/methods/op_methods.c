@@ -1,13 +1,9 @@
 /* op and op.list */
-#include "daemon/core/transfer.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
 #include "daemon/ops/catalogue.h"
 #include "daemon/ops/operands.h"
 #include "daemon/ops/params.h"
-
-/* Beyond any stage of an operation's own. */
-#define STAGE_COPYING_BACK UINT64_MAX
 
 static Step check_out(const OpCall *op, const Layout *out)
 {
@@ -36,17 +32,12 @@ static bool would_clobber_input(const OpCall *op, const Buffer *out)
 /* Leaves the result in `existing`, or if that is NULL in op->out. */
 static Step produce(OpCall *op, Buffer *existing)
 {
-    Session *session = op->session;
-    Buffer *out = existing;
-    if (!existing || would_clobber_input(op, existing))
-        TRY(session_draft_buffer(session, op->result_dtype, &op->result_shape, &out));
-    op->out = out;
-    if (op->out->layout.count && session->stage != STAGE_COPYING_BACK)
-        TRY(op->op->run(op));
-    if (!existing || op->out == existing)
-        return STEP_DONE;
-    session->stage = STAGE_COPYING_BACK;
-    return transfer_copy(session, existing, 0, op->out, 0, existing->layout.bytes);
+    op->out = existing;
+    if (!existing || would_clobber_input(op, existing)) {
+        TRY(session_draft_buffer(op->session, op->result_dtype, &op->result_shape, &op->out));
+        op->out->destination = existing;
+    }
+    return op->out->layout.count ? op->op->run(op) : STEP_DONE;
 }
 
 static Step perform(OpCall *op, const Value *in, const Value *params, Buffer *existing)
@@ -76,13 +67,7 @@ METHOD(op, "op", OP_ARGUMENTS, 0)
     if (step == STEP_FAILED)
         return call_blame(call, "%s: ", op.op->name);
     TRY(step);
-
-    if (existing) {
-        buffer_describe(call, args->out.number, existing);
-    } else {
-        op.out->storage->version = 0;
-        buffer_register(call, args->out.number, op.out);
-    }
+    out_describe(call, &args->out, existing, op.out);
     return STEP_DONE;
 }
 

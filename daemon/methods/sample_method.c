@@ -3,7 +3,6 @@
 
 #include "daemon/core/builtin.h"
 #include "daemon/core/command.h"
-#include "daemon/core/transfer.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
 #include "daemon/methods/texture_support.h"
@@ -105,16 +104,12 @@ METHOD(texture_sample, "texture.sample", SAMPLE_ARGUMENTS, 0)
         TRY(check_output(call, &existing->layout, &shape));
 
     Buffer *out = existing;
-    if (!existing || would_clobber(existing, coordinates))
+    if (!existing || would_clobber(existing, coordinates)) {
         TRY(session_draft_buffer(session, DTYPE_F32, &shape, &out));
-    if (out->layout.count && session->stage == 0)
-        TRY(launch(call, texture, sampling, coordinates, out));
-    session->stage = 1;
-    if (!existing) {
-        buffer_register(call, args->out.number, out);
-        return STEP_DONE;
+        out->destination = existing;
     }
-    buffer_describe(call, args->out.number, existing);
-    return out == existing ? STEP_DONE
-                           : transfer_copy(session, existing, 0, out, 0, out->layout.bytes);
+    if (out->layout.count)
+        TRY(launch(call, texture, sampling, coordinates, out));
+    out_describe(call, &args->out, existing, out);
+    return STEP_DONE;
 }

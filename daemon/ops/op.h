@@ -78,7 +78,8 @@ typedef struct {
     Step (*apply)(OpCall *call);
     /* Element i of the result needs only element i of an input of its size, so they may be one. */
     bool works_in_place;
-    /* The launch itself copes with a result that overlaps the inputs in any way. */
+    /* The launch itself copes with a result that overlaps the inputs in any way. It must, unless
+     * it writes the result with one Command. */
     bool handles_overlap;
 } ShapeRule;
 

@@ -123,3 +123,9 @@ def test_outputs(client):
     with refused("invalid_argument", "last extent must be 2"):
         client.call("texture.sample", texture=create(client, np.float32([[1]])), coordinates=at)
     assert run(out=at)["id"] == at and client.values(at) == [7, 5, 6]
+
+
+def test_a_new_output_starts_at_version_zero(client):
+    texture = client.call("texture.create", dtype="f32", shape=[1])["id"]
+    out = client.call("texture.sample", texture=texture, coordinates=client.create("f32", 1))["id"]
+    assert client.call("buffer.info", id=out)["version"] == 0
