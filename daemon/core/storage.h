@@ -29,6 +29,7 @@ typedef struct Storage {
 
     bool is_readonly;
     bool is_scratch;
+    bool was_published; /* others may hold it even once its names have gone */
     uint32_t read_maps, write_maps;
     uint64_t version; /* counts writes */
     List version_waiters;

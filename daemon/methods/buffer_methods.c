@@ -44,8 +44,10 @@ METHOD(buffer_create, "buffer.create", CREATE_ARGUMENTS, 0)
 
     Buffer *buffer;
     TRY(session_draft_buffer(session, dtype, &shape, &buffer));
-    if (args->mappable.number)
+    /* Only once: the copy gives way if a spill needs its room, and must not take that back. */
+    if (args->mappable.number && session->stage == 0)
         TRY(storage_obtain_host(buffer->storage, call->task, true));
+    session->stage = 1;
     if (data) {
         HostAddress staged;
         TRY(data_stage(call, data, dtype, layout.bytes, &staged));
@@ -183,7 +185,7 @@ METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
     TRY(check_shm_offset(call, &args->shm, &args->shm_offset));
     TRY(range_resolve(call, buffer, "", args->offset.number, arg_optional(&args->count), &range));
 
-    bool is_published = !list_is_empty(&buffer->storage->names) && !buffer->storage->is_scratch;
+    bool is_published = buffer->storage->was_published;
     Shape shape = args->offset.given || args->count.given ? shape_flat(range.count) : layout->shape;
     writer_map(call->result, 2U + is_published + !args->shm.given);
     writer_string(call->result, "dtype");

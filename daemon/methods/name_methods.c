@@ -66,6 +66,7 @@ METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
     if (!name)
         return task_out_of_memory(call->task);
     name->client_pid = call->session->pid;
+    storage->was_published = true;
     storage->is_readonly |= args->readonly.number;
     return STEP_DONE;
 }

@@ -66,6 +66,14 @@ def test_a_spare_host_copy_gives_way(start_daemon):
     assert (first.read(source) == data).all()
 
 
+def test_a_new_host_copy_gives_way_to_the_spill_that_its_own_buffer_causes(start_daemon):
+    client = start_daemon("--assume-discrete", "--device-memory", "1M",
+                          "--host-memory", "1M").connect()
+    first = client.create("u8", MIB, fill=1)
+    client.call("free", id=client.create("u8", MIB, mappable=True))
+    assert (client.read(first) == 1).all()
+
+
 def test_rivals_for_the_last_host_memory_both_get_an_answer(start_daemon):
     daemon = start_daemon("--assume-discrete", "--host-memory", "1M")
     clients = [daemon.connect() for _ in range(2)]

@@ -154,6 +154,40 @@ def test_readers_never_see_half_a_frame(capped):
     concurrently(lambda client: (write if client in writers else read)(client), writers + readers)
 
 
+@pytest.mark.parametrize("method", ["op", "texture.sample"])
+def test_nobody_comes_between_reading_an_input_and_writing_over_it(start_daemon, shared_daemon,
+                                                                   method):
+    """Behind a slow kernel, the queue fills up at each point of the command in turn."""
+    daemon = start_daemon("--queued-commands", 4, cache_dir=shared_daemon.cache_dir)
+    first, second = daemon.connect(), daemon.connect()
+    slow, spare = SlowKernel(first, 0.05), first.create("u32", 1, fill=1)
+    made = first.create("f32", 4)
+    first.call("buffer.publish", id=made, name="a")
+    opened, head = open_name(second, "a"), view(first, made, count=2)
+    table = first.call("texture.create", dtype="f32", shape=[3], channels=2,
+                       data=[0, 0, 2, 2, 5, 5])["id"]
+    out = view(first, made, shape=[2, 2])
+    arguments = dict(name="add", in_=[out, head]) if method == "op" else dict(
+        texture=table, coordinates=head)
+    for ahead in range(4):
+        first.call("buffer.fill", id=made, value=1)
+        version = info(first, made, "version")
+        slow.start(spare)
+        first.send(notification("buffer.fill", id=spare, value=1) * ahead
+                   + notification(method, out=out, **arguments))
+        second.call("status")
+        second.call("buffer.fill", id=opened, value=2.5)
+        assert set(first.values(made)) in ({2.5}, {5})
+        assert info(first, made, "version") == version + 2
+
+
+def test_a_read_still_tells_the_version_once_the_name_is_unlinked(client):
+    made = publish(client, "a")
+    client.call("buffer.unlink", name="a")
+    client.call("buffer.fill", id=made, value=2)
+    assert client.call("buffer.read", id=made)["version"] == 1
+
+
 def test_a_write_comes_after_another_clients_slow_command(capped):
     first, second = capped.connect(), capped.connect()
     slow, made = SlowKernel(first, 0.05), publish(first, "a")
