@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "daemon/common/log.h"
@@ -87,10 +86,8 @@ static void update_events(Connection *connection, bool stop_reading)
         events |= UV_WRITABLE;
     if (!connection->peer_has_shut_down)
         events |= UV_DISCONNECT;
-    if (link_uses_rings(&connection->link)) {
-        link_watch_rings(&connection->link, wants_input(connection), events & UV_WRITABLE);
-        events = UV_READABLE;
-    }
+    if (link_uses_rings(&connection->link))
+        events = link_watch_rings(&connection->link, wants_input(connection), events & UV_WRITABLE);
     if (events != connection->events)
         uv_poll_start(&connection->socket_poll, events, on_socket);
     connection->events = events;
@@ -129,7 +126,9 @@ static void settle(Connection *connection)
     if (connection->state == EXCHANGE_NEEDS_READER &&
         exchange->outbox.weight <= session->engine->settings.unsent_bytes)
         task_wake(&session->task);
-    if (connection->state == EXCHANGE_NEEDS_INPUT && queue_is_idle(session->queue)) {
+    /* Not while answers are unsent, or each small read among them would hold a chunk of its own. */
+    if (connection->state == EXCHANGE_NEEDS_INPUT && connection->output == OUTBOX_EMPTY &&
+        queue_is_idle(session->queue)) {
         staging_arena_clear(&session->uploads);
         staging_arena_clear(&session->downloads);
     }
@@ -146,10 +145,9 @@ static void on_message_overdue(uv_timer_t *timer)
     Connection *connection = timer->data;
     Exchange *exchange = &connection->exchange;
     /* With input waiting, it is the daemon that is late. */
-    int unread = 0;
-    if (connection->state != EXCHANGE_NEEDS_INPUT ||
-        (ioctl(connection->fd, FIONREAD, &unread) == 0 && unread > 0)) {
+    if (connection->state != EXCHANGE_NEEDS_INPUT || link_has_input(&connection->link)) {
         uv_timer_start(timer, on_message_overdue, CATCH_UP_MS, 0);
+        update_events(connection, false);
         return;
     }
     Error error;
@@ -238,6 +236,8 @@ static void on_socket(uv_poll_t *poll, int status, int events)
     if (link_uses_rings(&connection->link)) {
         if (status < 0 || !link_hear_bell(&connection->link))
             connection_close(connection);
+        else if (events & UV_WRITABLE)
+            task_wake(&connection->sender);
         return;
     }
     /* After a half-close, a full one shows only as more of the events already asked for. */

@@ -1,6 +1,7 @@
 #include "daemon/worker/link.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 
 static List awake = {&awake, &awake};
 
@@ -49,13 +50,24 @@ ssize_t link_send(Link *link, struct iovec *parts, size_t count, int attached)
 {
     if (!link_uses_rings(link))
         return descriptors_send(link->fd, parts, count, &(Descriptors){attached >= 0, {attached}});
+    link->awaits_socket = false;
     if (!rings_can_write(&link->rings))
         return conclude(link, 0, false);
-    if (attached >= 0 && !ring_bell(link, attached))
-        return conclude(link, -1, false);
+    if (attached >= 0 && !ring_bell(link, attached)) {
+        link->awaits_socket = errno == EAGAIN;
+        return -1;
+    }
     bool must_wake = false;
     ssize_t moved = rings_write(&link->rings, parts, count, &must_wake);
     return conclude(link, moved, must_wake);
+}
+
+bool link_has_input(const Link *link)
+{
+    if (link_uses_rings(link))
+        return rings_can_read(&link->rings);
+    int unread = 0;
+    return ioctl(link->fd, FIONREAD, &unread) == 0 && unread > 0;
 }
 
 static void wake(Link *link)
@@ -74,11 +86,12 @@ void link_start_rings(Link *link, const Session *session, void (*on_ready)(Link 
     link->on_ready = on_ready;
 }
 
-void link_watch_rings(Link *link, bool wants_input, bool wants_room)
+int link_watch_rings(Link *link, bool wants_input, bool wants_room)
 {
     link->wants_input = wants_input;
-    link->wants_room = wants_room;
+    link->wants_room = wants_room && !link->awaits_socket;
     wake(link);
+    return UV_READABLE | (wants_room && link->awaits_socket ? UV_WRITABLE : 0);
 }
 
 bool link_hear_bell(Link *link)

@@ -16,6 +16,7 @@ struct Link {
     List awake_link;
     uint64_t active_ns;
     bool wants_input, wants_room;
+    bool awaits_socket; /* the last send stopped at a descriptor for which it had no room */
     /* With UV_READABLE, UV_WRITABLE or both. May close the link. */
     void (*on_ready)(Link *link, int events);
 };
@@ -27,6 +28,8 @@ void link_deinit(Link *link);
 /* These return as recv() and sendmsg() do, and never block. `attached` is a descriptor or -1. */
 ssize_t link_receive(Link *link, char *bytes, size_t size);
 ssize_t link_send(Link *link, struct iovec *parts, size_t count, int attached);
+/* Whether bytes are waiting to be received. */
+bool link_has_input(const Link *link);
 
 static inline bool link_uses_rings(const Link *link)
 {
@@ -34,7 +37,8 @@ static inline bool link_uses_rings(const Link *link)
 }
 
 void link_start_rings(Link *link, const Session *session, void (*on_ready)(Link *, int));
-void link_watch_rings(Link *link, bool wants_input, bool wants_room);
+/* Returns the events to poll the socket for. */
+int link_watch_rings(Link *link, bool wants_input, bool wants_room);
 /* For a readable socket beside rings. False if the client has closed it. */
 bool link_hear_bell(Link *link);
 

@@ -114,6 +114,20 @@ def test_a_flood_holds_bounded_memory_and_starves_nobody(start_daemon):
 
 
 @pytest.mark.cpu_only
+def test_small_unread_answers_share_their_staging_memory(start_daemon):
+    daemon = start_daemon("--assume-discrete")
+    client, pacer = daemon.connect(), daemon.connect()
+    target, paced = client.create("u8", 2 * MIB, fill=7), pacer.create("u8", 1)
+    first = client.request("buffer.read", id=target)  # more than the socket holds
+    pacer.values(paced)
+    before = resident_bytes(daemon.worker_pid())
+    for _ in range(1000):
+        client.request("buffer.read", id=target, count=1)
+        pacer.values(paced)  # so that the client's queue falls idle in between
+    assert resident_bytes(daemon.worker_pid()) - before < 24 * MIB
+    assert [client.result(first + i)["data"][:2] for i in range(1001)] == [b"\7\7"] + [b"\7"] * 1000
+
+
 def test_builds_of_departed_clients_do_not_pile_up(start_daemon):
     daemon = start_daemon("--queued-builds", 2, "--stop-timeout", 0)
     daemon.connect(name="hog").request("program.build", source=ENDLESS_SOURCE)

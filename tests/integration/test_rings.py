@@ -39,14 +39,15 @@ class RingClient:
     def _used(self, header):
         return int(self.words[header + WRITTEN]) - int(self.words[header + READ])
 
-    def send(self, raw):
+    def send(self, raw, rings=True):
         while raw:
             eventually(lambda: self._used(OURS) < CAPACITY)
             span = self._span(OURS, WRITTEN, min(len(raw), CAPACITY - self._used(OURS)))
             length = span.stop - span.start
             self.memory[span], raw = raw[:length], raw[length:]
             self.words[OURS + WRITTEN] += length
-            self.ring()
+            if rings:
+                self.ring()
 
     def receive(self):
         while (message := next(self.unpacker, None)) is None:
@@ -101,6 +102,30 @@ def test_a_descriptor_comes_on_the_socket(client):
     _, (memfd,), _, _ = socket.recv_fds(client.socket, 16, 1)
     with open(memfd, "rb"):
         assert os.fstat(memfd).st_size == 8192
+
+
+def test_more_descriptors_than_the_socket_holds_wait_for_their_reader(spinning_daemon):
+    rings, count = RingClient(spinning_daemon.connect()), 600
+    rings.send(b"".join(request(i, "shm.create", bytes=i) for i in range(count)))
+    for _ in range(10):  # turns of the loop, in which the socket fills
+        spinning_daemon.status()
+    for i in range(count):
+        _, (memfd,), _, _ = socket.recv_fds(rings.client.socket, 16, 1)
+        with open(memfd, "rb"):
+            assert os.fstat(memfd).st_size == i
+        assert rings.receive()[:3] == [1, i, None]
+
+
+def test_a_message_that_is_whole_in_the_ring_does_not_time_out(start_daemon):
+    """No bell for its end: a daemon that is late may hear that and still meet its timer first."""
+    client = start_daemon("--message-timeout", 1, "--spin", 0).connect(name="rings")
+    rings, message = RingClient(client), request(1, "sync")
+    rings.send(message[:4])
+    eventually(lambda: (rings.words[OURS + READ], rings.words[OURS + READER_SLEEPS]), (4, 1))
+    rings.send(message[4:], rings=False)
+    assert rings.receive() == [1, 1, None, None]
+    rings.send(message[:4])
+    assert rings.receive()[2][0] == "bad_message"
 
 
 def test_a_bad_message_is_explained_through_the_ring(client):
