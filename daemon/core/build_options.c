@@ -4,6 +4,9 @@
 
 #include "proto/checked.h"
 
+/* PoCL rewrites some options to longer ones in a buffer with little slack, and aborts past it. */
+#define REPEATS_MAX 8
+
 static const char *const plain_options[] = {
     "-w",
     "-Werror",
@@ -54,6 +57,29 @@ static bool is_allowed(Text word)
     return starts_with(word, "-D") || starts_with(word, "-I");
 }
 
+static bool check_repeats(Text options, Error *error)
+{
+    unsigned counts[COUNT_OF(plain_options)] = {0};
+    for (Text word; (word = next_word(&options)).length;)
+        for (size_t i = 0; i < COUNT_OF(plain_options); i++)
+            if (text_is(word, plain_options[i]) && ++counts[i] > REPEATS_MAX)
+                return error_set(error, ERROR_INVALID_ARGUMENT,
+                                 "options has %s more than %d times; once is enough",
+                                 plain_options[i], REPEATS_MAX);
+    return true;
+}
+
+/* An open quote would swallow the options that the driver puts behind the client's. */
+static bool check_quotes(Text options, Error *error)
+{
+    bool is_open = false;
+    for (size_t at = 0; at < options.length; at++)
+        is_open ^= options.chars[at] == '"';
+    return !is_open || error_set(error, ERROR_INVALID_ARGUMENT,
+                                 "options has a quote that is never closed; define such a macro "
+                                 "in the source");
+}
+
 bool build_options_check(Text options, Error *error)
 {
     if (options.length > BUILD_OPTIONS_BYTES_MAX)
@@ -62,6 +88,8 @@ bool build_options_check(Text options, Error *error)
                          options.length, BUILD_OPTIONS_BYTES_MAX);
     if (options.length && memchr(options.chars, '\0', options.length))
         return error_set(error, ERROR_INVALID_ARGUMENT, "options contains a NUL byte");
+    if (!check_repeats(options, error) || !check_quotes(options, error))
+        return false;
 
     for (Text word; (word = next_word(&options)).length;) {
         if (!is_allowed(word))

@@ -44,7 +44,9 @@ def test_a_source_past_the_limit(client, limits):
         client.build(" " * (limits["source_bytes"] + 1))
 
 
-@pytest.mark.parametrize("options", ["-o out", "--version", "-DA=1 stray", "-DA\0", ["-w"]])
+@pytest.mark.parametrize("options", ["-o out", "--version", "-DA=1 stray", "-DA\0", ["-w"],
+                                     '-DA="open', pytest.param("-cl-denorms-are-zero " * 99,
+                                                               id="repeats")])
 def test_unknown_options(client, options):
     with refused("invalid_argument", "option"):
         client.build(unique_source(), options=options)
