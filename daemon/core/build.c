@@ -31,8 +31,8 @@ void build_discard(Program *program)
     program->memos = NULL;
 }
 
-/* PoCL's headers rename OpenCL's built-in functions with macros, and so any kernel that is named
- * like one, such as `step` or `normalize`. */
+/* PoCL's headers rename OpenCL's built-in functions with macros, and so any kernel or parameter
+ * that is named like one, such as `step` or `normalize`. */
 static Text declared_name(const Program *program, const char *reported)
 {
     static const char prefix[] = "_cl_";
@@ -40,6 +40,15 @@ static Text declared_name(const Program *program, const char *reported)
         strncmp(reported, prefix, strlen(prefix)) == 0 &&
         !memmem(program->source.chars, program->source.length, reported, strlen(reported));
     return text_of(is_renamed ? reported + strlen(prefix) : reported);
+}
+
+static void restore_parameter_names(Program *program)
+{
+    for (uint32_t i = 0; i < program->signatures.parameter_count; i++) {
+        char *name = program->signatures.parameters[i].name;
+        Text declared = declared_name(program, name);
+        memmove(name, declared.chars, declared.length + 1);
+    }
 }
 
 static bool create_kernels(Program *program)
@@ -50,6 +59,7 @@ static bool create_kernels(Program *program)
     if (!program->kernels || !program->memos)
         return error_set(&program->error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
 
+    restore_parameter_names(program);
     for (uint32_t i = 0; i < signatures->kernel_count; i++) {
         const Signature *signature = &signatures->kernels[i];
         Kernel *kernel = &program->kernels[i];

@@ -183,6 +183,11 @@ static bool convert_sampler(const Conversion *conversion)
     Call *call = conversion->call;
     const Value *wrapped = unwrap(conversion->value, "sampler");
     Sampling sampling;
+    /* PoCL knows a sampler by its type's name, and takes any other handle for a buffer's. */
+    if (strcmp(conversion->parameter->type, "sampler_t") != 0)
+        return error_set(call->error, ERROR_UNSUPPORTED,
+                         "is a sampler under another name, which can crash a driver; declare it "
+                         "sampler_t");
     if (!wrapped)
         return refuse_form(conversion, "{\"sampler\": modes or a texture's id}");
     if (sampling_from_value(call, wrapped, &sampling) != STEP_DONE)

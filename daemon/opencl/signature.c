@@ -39,10 +39,25 @@ static void classify_number(Parameter *parameter, Text type)
     }
 }
 
+Text parameter_element_type(const Parameter *parameter)
+{
+    /* Before an array, and only there, a compiler leaves the qualifiers in. */
+    static const char *const qualifiers[] = {"const ", "volatile ", "__global ", "__constant ",
+                                             "__local "};
+    const char *start = parameter->type;
+    for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
+        if (strncmp(start, qualifiers[i], strlen(qualifiers[i])) == 0)
+            start += strlen(qualifiers[i]);
+    Text type = {start, strcspn(start, "*[")};
+    while (type.length && start[type.length - 1] == ' ')
+        type.length--;
+    return type;
+}
+
 void parameter_classify(Parameter *parameter)
 {
     static const char *const images[] = {"image1d_t", "image2d_t", "image3d_t"};
-    Text type = text_of(parameter->type);
+    Text type = parameter_element_type(parameter);
     if (parameter->kind == TYPE_IMAGE) {
         for (uint32_t i = 0; i < COUNT_OF(images); i++)
             if (text_is(type, images[i]))
@@ -50,8 +65,6 @@ void parameter_classify(Parameter *parameter)
         return;
     }
 
-    if (type.length && type.chars[type.length - 1] == '*')
-        type.length--;
     if (text_is(type, "sampler_t"))
         parameter->kind = TYPE_SAMPLER;
     else if (text_is(type, "void"))

@@ -50,5 +50,7 @@ void signatures_deinit(Signatures *signatures);
 const char *address_space_name(AddressSpace space);
 /* Makes the parameter a scalar or vector. */
 void parameter_set_number(Parameter *parameter, Dtype dtype, uint32_t width);
+/* The declared type, less any pointer and array extents: `float` for `float (*)[4]`. */
+Text parameter_element_type(const Parameter *parameter);
 /* Recognises OpenCL's own type names; anything else stays TYPE_UNKNOWN. */
 void parameter_classify(Parameter *parameter);

@@ -53,6 +53,11 @@ static void PRINTF_LIKE(2, 3) emit(Writer *code, const char *format, ...)
     writer_raw(code, line, strlen(line));
 }
 
+static size_t kind_of(uint32_t dtype, uint32_t width_index)
+{
+    return 1 + dtype * COUNT_OF(widths) + width_index;
+}
+
 static void emit_kind_macro(Writer *code, const DeviceInfo *info)
 {
     for (int dtype = 0; dtype <= DTYPE_F64; dtype++)
@@ -62,16 +67,19 @@ static void emit_kind_macro(Writer *code, const DeviceInfo *info)
     if (info->fp16)
         emit(code, "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n");
 
-    emit(code, "#define CLMUX_KIND(T) (%d * __builtin_types_compatible_p(T, sampler_t)",
-         KIND_SAMPLER);
+    /* An array counts as its element, and `signed char` is a type of its own beside `char`. */
+    emit(code, "#define CLMUX_SAME __builtin_types_compatible_p\n"
+               "#define CLMUX_OF(T, U) (CLMUX_SAME(T, U) | CLMUX_SAME(T, U[]))\n");
+    emit(code, "#define CLMUX_KIND(T) (%d * CLMUX_SAME(T, sampler_t)", KIND_SAMPLER);
+    emit(code, " + %zu * CLMUX_OF(T, signed char)", kind_of(DTYPE_I8, 0));
     for (uint32_t dtype = 0; dtype <= DTYPE_F64; dtype++) {
         for (uint32_t i = 0; i < COUNT_OF(widths); i++) {
             if ((dtype == DTYPE_F64 && !info->fp64) || (dtype == DTYPE_F16 && i && !info->fp16))
                 continue;
             /* "%.0u" prints nothing for 0. */
-            emit(code, " + %zu * __builtin_types_compatible_p(T, %s%.0u)",
-                 1 + dtype * COUNT_OF(widths) + i, dtype_table[dtype].opencl_name,
-                 i ? widths[i] : 0);
+            emit(code, " + %zu * %s(T, %s%.0u)", kind_of(dtype, i),
+                 dtype == DTYPE_F16 && !info->fp16 ? "CLMUX_SAME" : "CLMUX_OF",
+                 dtype_table[dtype].opencl_name, i ? widths[i] : 0);
         }
     }
     emit(code,
@@ -81,12 +89,13 @@ static void emit_kind_macro(Writer *code, const DeviceInfo *info)
 
 static void emit_probe(Writer *code, const Parameter *parameter, uint32_t index)
 {
-    int length = (int)strcspn(parameter->type, "*");
-    bool hides_pointer = parameter->space != SPACE_PRIVATE && !parameter->type[length];
-    if (!memchr(parameter->type, ' ', (size_t)length))
-        emit(code, "#undef %.*s\n", length, parameter->type);
+    Text name = parameter_element_type(parameter);
+    int length = (int)name.length;
+    bool hides_pointer = parameter->space != SPACE_PRIVATE && !strchr(parameter->type, '*');
+    if (!memchr(name.chars, ' ', name.length))
+        emit(code, "#undef %.*s\n", length, name.chars);
     emit(code, "#undef CLMUX_T\n#define CLMUX_T %s%.*s%s\n", hides_pointer ? "__typeof__(*(" : "",
-         length, parameter->type, hides_pointer ? ")0)" : "");
+         length, name.chars, hides_pointer ? ")0)" : "");
     emit(code, "enum { clmux_kind_%u = CLMUX_KIND(CLMUX_T) };\n", index);
     emit(code, "CLMUX_SAY(clmux_probe_%u_0, clmux_kind_%u)\n", index, index);
     for (int part = 1; part < KERNELS_PER_TYPE; part++)

@@ -206,3 +206,51 @@ def test_signatures(client):
             ("pointers", 6, dict(space="local"))]:
         parameter = built["signatures"][kernel][index]
         assert {key: parameter.get(key) for key in expected} == expected
+
+
+ODD = """
+typedef signed char tiny;
+typedef float row[2];
+typedef float real;
+typedef enum { BACK = -1, FORTH } direction;
+typedef union { int whole; float part; } Either;
+
+kernel void odd(global float (*out)[4], global const real (*a)[1][2], constant row *b,
+                global volatile tiny *restrict c, tiny d, direction e, Either f)
+{
+    out[0][0] = a[0][0][1]; out[0][1] = b[0][1]; out[0][2] = *c;
+    out[1][0] = d; out[1][1] = e; out[1][2] = f.part;
+}
+
+kernel void step(global int *const min, int length) { *min = length; }
+kernel void caller(global int *x) { step(x, 4); *x += 1; }
+"""
+
+
+def test_arrays_enums_unions_and_signed_char(client):
+    program = client.build(ODD.replace("step", "callee"))
+    pair = buffer(client.create("f32", 2, data=[0, 2.5]))
+    args = [buffer(client.create("f32", 8)), pair, pair, buffer(client.create("i8", 1, fill=-3)),
+            -128, -1, raw("f", 1.5)]
+    assert output(client, program, "odd", args) == [2.5, 2.5, -3, 0, -128, -1, 1.5, 0]
+    wrong = buffer(client.create("i32", 8))
+    for index, value in enumerate([wrong] * 4 + [128, 2**31, raw("d", 1)]):
+        with refused("type_mismatch out_of_range", f"args[{index}]"):
+            client.run(program, "odd", args[:index] + [value] + args[index + 1:])
+    assert output(client, program, "caller", [wrong])[0] == 5
+
+
+@pytest.mark.cpu_only
+def test_parameters_named_like_built_in_functions_stay_as_written(client):
+    built = client.call("program.build", source=ODD)
+    assert [(p["name"], p["const"]) for p in built["signatures"]["step"]] == [
+        ("min", False), ("length", False)]
+    assert output(client, built["id"], "step", [buffer(client.create("i32", [])), 6]) == 6
+
+
+@pytest.mark.cpu_only
+def test_a_renamed_sampler_does_not_reach_the_driver(client):
+    program = client.build("typedef sampler_t modes; kernel void k(modes m) {}")
+    for argument in {"sampler": {}}, {"bytes": bytes(8)}:
+        with refused("unsupported", "sampler_t"):
+            client.run(program, "k", [argument])
