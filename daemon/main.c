@@ -161,8 +161,10 @@ static int run(const CommandLine *line)
 {
     static Settings settings;
     Error error;
-    if (!configuration_load(&line->configuration, &settings, &error))
-        return refuse(error.message);
+    if (!configuration_load(&line->configuration, &settings, &error)) {
+        fprintf(stderr, "clmuxd: %s\n", error.message);
+        return EXIT_USAGE;
+    }
     return line->only_checks ? EXIT_SUCCESS : supervisor_run(&line->configuration, &settings);
 }
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What both checks do inside the container.
 set -euo pipefail
-trap 'echo "Failed at line $LINENO: $BASH_COMMAND"' ERR
+trap 'echo "Failed at line $LINENO: $BASH_COMMAND" >&2' ERR
 set -o errtrace
 [[ -d /checks && -d /packages ]] || { echo "Only tests/packages/run starts this." >&2 && exit 2; }
 export DEBIAN_FRONTEND=noninteractive
@@ -42,5 +42,8 @@ main_job() {
 purge() {
     step "Purging leaves nothing"
     apt_get purge clmux libclmux0 libclmux-dev python3-clmux
-    fails grep . <(find /etc /usr /var/cache /var/lib/systemd /run/clmux -name '*clmux*' 2>/dev/null)
+    local left
+    left=$(find /etc /usr /var/cache /var/lib/systemd -name '*clmux*' -print)
+    echo "Left over: ${left:-nothing}"
+    [[ -z $left && ! -e /run/clmux ]]
 }
