@@ -6,12 +6,12 @@ from programs import COMMON, SlowKernel, buffer
 from wire import refused
 
 SOURCE = """
-/* Every work-item records where it is. */
+/* Every work-item records where it is. PoCL 7 cannot link get_global_offset() of a variable. */
 kernel void locate(global uint *out)
 {
-    size_t item = 0;
+    size_t item = 0, offsets[] = {get_global_offset(0), get_global_offset(1), get_global_offset(2)};
     for (uint d = 0; d < 3; d++)
-        item = item * get_global_size(d) + get_global_id(d) - get_global_offset(d);
+        item = item * get_global_size(d) + get_global_id(d) - offsets[d];
     global uint *mine = out + 7 * item;
     for (uint d = 0; d < 3; d++) {
         mine[d] = get_global_id(d);
