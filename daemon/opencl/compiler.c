@@ -7,6 +7,21 @@
 
 #define LOG_BYTES_MAX KIB(256)
 
+/* NVIDIA says this of every kernel, and there is nothing that its author could do about it. */
+static void drop_noise(char *log)
+{
+    static const char noise[] = " is a kernel, so overriding noinline attribute.";
+    char *kept = log;
+    for (const char *line = log; *line;) {
+        size_t length = strcspn(line, "\n");
+        length += line[length] == '\n';
+        if (!memmem(line, length, noise, strlen(noise)))
+            kept = (char *)memmove(kept, line, length) + length;
+        line += length;
+    }
+    *kept = '\0';
+}
+
 static char *fetch_log(const Device *device, cl_program program)
 {
     size_t size = 0;
@@ -15,6 +30,7 @@ static char *fetch_log(const Device *device, cl_program program)
     if (!whole)
         return NULL;
     clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, whole, NULL);
+    drop_noise(whole);
     char *log = strndup(whole + strspn(whole, " \n"), LOG_BYTES_MAX);
     free(whole);
     return log;

@@ -193,3 +193,8 @@ def test_a_kernel_keeps_a_name_that_a_built_in_function_has(client):
     target = client.create("i32", [])
     client.run(built["id"], "step", [buffer(target)])
     assert client.values(target) == 4
+
+
+def test_a_clean_source_has_an_empty_log(client):
+    source = "kernel void clean(global int *x) { *x = 1; }"
+    assert client.call("program.build", source=source)["log"] == ""

@@ -165,8 +165,9 @@ def test_a_crash_loop_backs_off_and_a_waiting_client_goes_to_the_successor(start
     assert (status["health"], status["counters"]["faults"]) == ("failing", 5)
 
 
-def test_a_stuck_worker_is_shown_and_then_killed(start_daemon):
-    daemon = start_daemon("--worker-timeout", 2.5)
+def test_a_stuck_worker_is_shown_and_then_killed(start_daemon, device):
+    # The time-out also covers a worker's start, which takes seconds on a crowded GPU.
+    daemon = start_daemon("--worker-timeout", 2.5 if device["type"] == "cpu" else 12)
     _, sleeper = greet(daemon, isolated=True)
     stuck, worker = greet(daemon, isolated=True)
     os.kill(worker, signal.SIGSTOP)

@@ -49,8 +49,9 @@ def test_it_installs_and_runs_without_the_checkout(daemon, tmp_path, route):
     pip("install", "--no-compile", source)
     shutil.rmtree(checkout)
 
-    # PYTHONPATH may be what brings the dependencies.
-    environment["PYTHONPATH"] = os.environ["PYTHONPATH"].replace(str(ROOT / "client/python"), "")
+    # The dependencies may lie where the new environment does not look, such as in another one.
+    environment["PYTHONPATH"] = os.pathsep.join(
+        os.path.dirname(sys.modules[name].__path__[0]) for name in ("numpy", "msgpack"))
     folder, value = run(python, "-c", "import clmux; print(clmux.__path__[0], "
                         "clmux.connect().full(1, 7).item())",
                         env=environment, cwd=tmp_path).stdout.split()
