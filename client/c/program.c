@@ -11,14 +11,15 @@ static void free_info(Handle *handle)
     clmux_value_free(((clmux_program *)handle)->info);
 }
 
-static clmux_status build(clmux_program *program, const char *source, const char *options)
+static clmux_status build(clmux_program *program, const char *key, const char *text,
+                          const char *options)
 {
     clmux_connection *connection = program->handle.connection;
     Writer arguments = {0};
     MapWriter map = map_begin(&arguments);
     writer_u64(map_key(&map, "id"), program->handle.id);
     /* As bin, because text would have any bytes replaced that are not UTF-8. */
-    writer_bin(map_key(&map, "source"), source, strlen(source));
+    writer_bin(map_key(&map, key), text, strlen(text));
     if (options)
         writer_bin(map_key(&map, "options"), options, strlen(options));
 
@@ -29,25 +30,38 @@ static clmux_status build(clmux_program *program, const char *source, const char
     return status ? status : connection_hand_over(connection, answer, &program->info);
 }
 
-clmux_status clmux_program_build(clmux_connection *connection, const char *source,
-                                 const char *options, clmux_program **program)
+/* `key` says whether `text` is a source or a name. */
+static clmux_status obtain(clmux_connection *connection, const char *key, const char *text,
+                           const char *options, clmux_program **program)
 {
     if (program)
         *program = NULL;
     clmux_status status = connection_enter(connection);
     if (status)
         return status;
-    if (!source || !program)
-        return connection_refuse_null(connection, source ? "program" : "source");
+    if (!text || !program)
+        return connection_refuse_null(connection, text ? "program" : key);
     clmux_program *made = handle_new(connection, HANDLE_PROGRAM, sizeof *made, 0);
     if (!made)
         return CLMUX_OUT_OF_MEMORY;
     made->handle.deinit = free_info;
-    if ((status = build(made, source, options)))
+    if ((status = build(made, key, text, options)))
         handle_free(&made->handle);
     else
         *program = made;
     return status;
+}
+
+clmux_status clmux_program_build(clmux_connection *connection, const char *source,
+                                 const char *options, clmux_program **program)
+{
+    return obtain(connection, "source", source, options, program);
+}
+
+clmux_status clmux_program_open(clmux_connection *connection, const char *name,
+                                clmux_program **program)
+{
+    return obtain(connection, "name", name, NULL, program);
 }
 
 const clmux_value *clmux_program_info(const clmux_program *program)

@@ -10,6 +10,8 @@ static void print_totals(const clmux_value *status)
            field_text(status, "daemon.version").chars, field_number(status, "daemon.pid"),
            uptime / 3600, (unsigned)(uptime / 60 % 60), (unsigned)(uptime % 60));
     printf("health    %s\n", field_text(status, "health").chars);
+    printf("sandbox   %s%s\n", field_text(status, "sandbox.state").chars,
+           field_flag(status, "sandbox.restrict_kernels") ? ", no kernels from clients" : "");
     printf("device    %" PRIu64 ": %s\n", field_number(status, "device.index"),
            field_text(status, "device.name").chars);
     printf("memory    %s live, %s at the peak, %s cached\n",

@@ -25,6 +25,15 @@ const Setting setting_table[] = {
     {"group", SETTING_GROUP, AT(group), "none", 0, 0,
      "Admit the members of this group, by name or number, besides root and the daemon's owner."},
 
+    {"sandbox", SETTING_SWITCH, AT(sandbox), "yes", 0, 0,
+     "Confine workers with Landlock and seccomp. --sandbox=no turns that off."},
+    {"sandbox-path", SETTING_PATHS, AT(sandbox_paths), "none", 0, 0,
+     "More for workers to read, or after rw: to write, as in /opt/sdk,rw:/dev/npu0. Repeatable."},
+    {"kernel-dir", SETTING_PATH, AT(kernel_dir), "none", 0, 0,
+     "A folder in which each NAME.cl is a program that clients can have by its name."},
+    {"restrict-kernels", SETTING_SWITCH, AT(restrict_kernels), "no", 0, 0,
+     "Refuse clients' own source, which leaves built-in operations and the kernel-dir."},
+
     {"client-memory", SETTING_SIZE, LIVE(client_memory), "unlimited", 1, ANY,
      "Buffers, textures and shared memory of one connection, at the sizes asked for."},
     {"user-memory", SETTING_SIZE, LIVE(user_memory), "unlimited", 1, ANY,
@@ -95,6 +104,33 @@ static bool parse_path(const char *text, Path *path, Error *error)
     return (text[0] && path_format(path, "%s", text)) ||
            error_set(error, ERROR_INVALID_ARGUMENT, "must be a path of 1 to %d bytes",
                      PATH_MAX - 1);
+}
+
+/* Adds to the list, which "none" empties. */
+static bool parse_paths(const char *text, Path *list, Error *error)
+{
+    if (text_is_ignoring_case(text_of(text), "none")) {
+        list->chars[0] = '\0';
+        return true;
+    }
+    for (const char *item = text;; item++) {
+        item += strspn(item, " ");
+        size_t span = strcspn(item, ","), length = span;
+        while (length && item[length - 1] == ' ')
+            length--;
+        if (item[0] != '/' && strncasecmp(item, "rw:/", 4) != 0)
+            return error_set(error, ERROR_INVALID_ARGUMENT,
+                             "must be absolute paths, with rw: before writable ones, not %s",
+                             text_quote((Text){item, length}).chars);
+        Path before = *list;
+        if (!path_format(list, "%s%s%.*s", before.chars, before.chars[0] ? "," : "", (int)length,
+                         item))
+            return error_set(error, ERROR_TOO_LARGE, "must come to at most %d bytes in all",
+                             PATH_MAX - 1);
+        item += span;
+        if (!*item)
+            return true;
+    }
 }
 
 static bool parse_log_level(Text text, uint64_t *level, Error *error)
@@ -190,7 +226,11 @@ bool setting_parse(const Setting *setting, const char *text, Settings *settings,
     }
     switch (setting->kind) {
     case SETTING_PATH:
+        if (strcmp(setting->initial, "none") == 0 && text_is_ignoring_case(text_of(text), "none"))
+            return path_format(field, "%s", "");
         return parse_path(text, field, error);
+    case SETTING_PATHS:
+        return parse_paths(text, field, error);
     case SETTING_SWITCH:
         return quantity_parse_switch(text, field, error);
     case SETTING_LOG_LEVEL:
@@ -243,7 +283,7 @@ bool setting_differs(const Setting *setting, const Settings *a, const Settings *
 {
     const char *first = (const char *)a + setting->offset,
                *second = (const char *)b + setting->offset;
-    if (setting->kind == SETTING_PATH)
+    if (setting->kind == SETTING_PATH || setting->kind == SETTING_PATHS)
         return strcmp(first, second) != 0;
     return memcmp(first, second, setting->size) != 0;
 }

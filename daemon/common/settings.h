@@ -29,6 +29,11 @@ typedef struct {
     uint64_t log_level;
     uint64_t group;
 
+    bool sandbox;
+    Path sandbox_paths; /* separated by commas; each absolute, or that after "rw:" */
+    Path kernel_dir;    /* empty for none */
+    bool restrict_kernels;
+
     uint64_t client_memory;
     uint64_t user_memory;
     uint64_t device_memory;
@@ -74,6 +79,7 @@ typedef enum {
     SETTING_LOG_LEVEL,
     SETTING_BLOCKS,
     SETTING_GROUP,
+    SETTING_PATHS,
 } SettingKind;
 
 typedef struct {

@@ -142,6 +142,10 @@ static void summarise_failure(Program *program)
     text_escape(first, sizeof first, (Text){line, strcspn(line, "\n")});
     error_format(&program->error, ERROR_BUILD_FAILED,
                  "the source does not compile: %s (the details hold the whole log)", first);
+    if (program->engine->confinement.landlock &&
+        (strstr(first, "Permission denied") || strstr(first, "file not found")))
+        text_append(program->error.message, sizeof program->error.message,
+                    "; a header's folder must be in the daemon's --sandbox-path");
 }
 
 static bool compile(Program *program, const char *options)

@@ -80,6 +80,15 @@ static bool check_quotes(Text options, Error *error)
                                  "in the source");
 }
 
+/* Were it empty or an option once a driver has removed its quotes, words would change roles. */
+static bool is_value(Text value)
+{
+    size_t at = 0;
+    while (at < value.length && strchr("\"'\\", value.chars[at]))
+        at++;
+    return at < value.length && value.chars[at] != '-' && value.chars[at] != '@';
+}
+
 bool build_options_check(Text options, Error *error)
 {
     if (options.length > BUILD_OPTIONS_BYTES_MAX)
@@ -98,14 +107,25 @@ bool build_options_check(Text options, Error *error)
                 "options has %s, but only -D, -I, -w, -Werror and OpenCL's -cl- options "
                 "are allowed, and a value cannot contain spaces",
                 text_quote(word).chars);
-        if (word.length > 2 || text_is(word, "-w"))
+        if (!starts_with(word, "-D") && !starts_with(word, "-I"))
             continue;
-        Text value = next_word(&options);
-        if (value.length == 0 || value.chars[0] == '-' || value.chars[0] == '@')
+        Text attached = {word.chars + 2, word.length - 2};
+        if (!is_value(attached.length ? attached : next_word(&options)))
             return error_set(error, ERROR_INVALID_ARGUMENT, "options has %s without a value",
                              text_quote(word).chars);
     }
     return true;
+}
+
+bool source_check(Text *source, Error *error)
+{
+    if (starts_with(*source, "\xef\xbb\xbf"))
+        *source = (Text){source->chars + 3, source->length - 3};
+    /* A driver would compile only what comes before it. */
+    const char *nul = source->length ? memchr(source->chars, '\0', source->length) : NULL;
+    return !nul || error_set(error, ERROR_INVALID_ARGUMENT,
+                             "source has a NUL at byte %td; it must be OpenCL C text in UTF-8",
+                             nul - source->chars);
 }
 
 /* Skips the backslash-newline pairs that the preprocessor removes before anything else. */

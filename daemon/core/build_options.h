@@ -7,5 +7,7 @@
 
 /* Compilers take options that load plug-ins and write files, so only OpenCL's own are allowed. */
 bool build_options_check(Text options, Error *error);
+/* Refuses what is not text, and skips a byte order mark. */
+bool source_check(Text *source, Error *error);
 /* Whether the binary may depend on files, which no cache key covers. Errs on the side of yes. */
 bool source_reads_files(Text source);

@@ -33,6 +33,7 @@ bool engine_init(Engine *engine)
     if (!residency_init(engine))
         return false;
     warm_up_start(engine);
+    preload_start(engine);
     return true;
 }
 

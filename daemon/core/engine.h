@@ -9,6 +9,7 @@
 #include "daemon/core/completion.h"
 #include "daemon/core/names.h"
 #include "daemon/core/plan.h"
+#include "daemon/core/preload.h"
 #include "daemon/core/program.h"
 #include "daemon/core/relief.h"
 #include "daemon/core/residency.h"
@@ -28,6 +29,10 @@ struct Engine {
     const DeviceInfo *info;
     Device *device;
     Path user_cache; /* this user's folder in the cache */
+    struct {
+        uint32_t landlock; /* the version of its ABI, or 0 */
+        bool seccomp;
+    } confinement;
 
     uint64_t now_ns; /* as of this turn of the loop */
     uint64_t last_serial;
@@ -49,6 +54,7 @@ struct Engine {
     Programs programs;
     Plans plans;
     Builtins builtins;
+    Preload preload;
     Names published;
     WarmUp warm_up;
 

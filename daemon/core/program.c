@@ -143,7 +143,8 @@ static Program *start_build(Engine *engine, Text key, uint64_t hash, size_t opti
     program->hash = hash;
     program->options = key.chars + options_at;
     program->source = (Text){key.chars + key.length - source_length, source_length};
-    program->is_cacheable = !source_reads_files(program->source);
+    program->is_cacheable =
+        !source_reads_files(program->source) && !source_reads_files(text_of(program->options));
     /* If two keys ever share a hash, the second just goes uncached. */
     program->is_listed = program->is_cacheable && !table_find(table, hash);
     if (program->is_listed)

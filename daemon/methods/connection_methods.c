@@ -4,7 +4,8 @@
 #include "daemon/methods/table.h"
 
 static const char *const features[] = {
-    "shm", "timing", "isolated", "map", "spill", "names", "views", "scratch", "textures", "op",
+    "shm",   "timing",  "isolated", "map",       "spill", "names",
+    "views", "scratch", "textures", "preloaded", "op",
 };
 
 static void write_limits(const Engine *engine, Writer *writer)

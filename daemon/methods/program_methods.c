@@ -36,40 +36,44 @@ static void write_kernels(const Program *program, MapWriter *map)
     }
 }
 
-static Step check_source(Call *call, Text *source)
+#define BUILD_ARGUMENTS(X)                                                                         \
+    X(id, NEW_PROGRAM, OPTIONAL)                                                                   \
+    X(source, TEXT, OPTIONAL) X(options, TEXT, OPTIONAL) X(name, TEXT, OPTIONAL)
+
+static Step obtain_compiled(Call *call, Text source, Text options, Program **program)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    uint64_t limit = call->engine->settings.source_bytes;
-    if (source->length > limit)
+    const Settings *settings = &call->engine->settings;
+    if (settings->restrict_kernels)
+        return call_fail(call, ERROR_PERMISSION_DENIED,
+                         "source is refused, since the daemon runs with --restrict-kernels; use "
+                         "built-in operations, or a preloaded program by its name");
+    if (source.length > settings->source_bytes)
         return call_fail(call, ERROR_TOO_LARGE,
                          "source has %zu bytes, past the limit of %" PRIu64
                          "; pass tables as buffers, or raise --source-bytes",
-                         source->length, limit);
-    if (source->length >= 3 && memcmp(source->chars, byte_order_mark, 3) == 0)
-        *source = (Text){source->chars + 3, source->length - 3};
-    /* A driver would compile only what comes before it. */
-    const char *nul = source->length ? memchr(source->chars, '\0', source->length) : NULL;
-    if (nul)
-        return call_fail(call, ERROR_INVALID_ARGUMENT,
-                         "source has a NUL at byte %td; it must be OpenCL C text in UTF-8",
-                         nul - source->chars);
+                         source.length, settings->source_bytes);
+    REQUIRE(source_check(&source, call->error) && build_options_check(options, call->error));
+    TRY(programs_await_room(call->engine, call->task));
+    *program = program_obtain(call->engine, source, options);
     return STEP_DONE;
 }
-
-#define BUILD_ARGUMENTS(X)                                                                         \
-    X(id, NEW_PROGRAM, OPTIONAL) X(source, TEXT, REQUIRED) X(options, TEXT, OPTIONAL)
 
 METHOD(program_build, "program.build", BUILD_ARGUMENTS, 0)
 {
     Session *session = call->session;
+    if (!args->source.given && !args->name.given)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "source is missing; give it, or the name of a preloaded program");
+    if (args->name.given && (args->source.given || args->options.text.length))
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "name stands for a preloaded program, which takes no source or options");
     Program *program = session_recall(session);
     if (!program) {
-        Text source = args->source.text;
-        TRY(check_source(call, &source));
-        REQUIRE(build_options_check(args->options.text, call->error));
-        TRY(programs_await_room(call->engine, call->task));
-        TRY(session_keep(session,
-                         program = program_obtain(call->engine, source, args->options.text)));
+        if (args->name.given)
+            REQUIRE(program = preload_obtain(call->engine, args->name.text, call->error));
+        else
+            TRY(obtain_compiled(call, args->source.text, args->options.text, &program));
+        TRY(session_keep(session, program));
     }
     Step step = program_await(program, call->task);
     if (step == STEP_FAILED)

@@ -145,6 +145,24 @@ static void write_processes(const Engine *engine, MapWriter *status)
     writer_bool(map_key(&worker, "isolated"), engine->identity.isolated);
 }
 
+static void write_sandbox(const Engine *engine, Writer *writer)
+{
+    bool is_whole = engine->confinement.landlock && engine->confinement.seccomp;
+    const char *state = is_whole ? "on" : "partial";
+    MapWriter map = map_begin(writer);
+    writer_string(map_key(&map, "state"), engine->settings.sandbox ? state : "off");
+    writer_u64(map_key(&map, "landlock"), engine->confinement.landlock);
+    writer_bool(map_key(&map, "seccomp"), engine->confinement.seccomp);
+    writer_bool(map_key(&map, "restrict_kernels"), engine->settings.restrict_kernels);
+}
+
+static void write_preloaded(const Preload *preload, Writer *writer)
+{
+    writer_array(writer, preload->count);
+    for (size_t i = 0; i < preload->count; i++)
+        writer_string(writer, preload->items[i].name);
+}
+
 METHOD(status, "status", NO_ARGUMENTS, 0)
 {
     Engine *engine = call->engine;
@@ -164,6 +182,8 @@ METHOD(status, "status", NO_ARGUMENTS, 0)
     write_clients(census, reports.uid, engine->info->index, map_key(&map, "clients"));
     MapWriter programs = map_begin(map_key(&map, "programs"));
     write_program_figures(&sum.programs, &programs);
+    write_preloaded(&engine->preload, map_key(&map, "preloaded"));
+    write_sandbox(engine, map_key(&map, "sandbox"));
     write_processes(engine, &map);
     status_write_health(census, &map);
     write_users(census, reports, map_key(&map, "other_users"));

@@ -70,6 +70,7 @@ static void child_finish(Child *child)
     channel_free(child->channel);
     child->channel = NULL;
     chatter_free(child->chatter);
+    tether_cut(&child->tether);
     descriptor_close(&child->channel_end);
     for (int kind = 0; kind < BUDGET_KIND_COUNT; kind++)
         lease_end(&child->leases[kind]);
@@ -266,6 +267,11 @@ static void spawn(uv_timer_t *timer)
         return;
     }
     child->identity.pid = child->process.pid;
+    if (!tether_tie(&child->tether, child->process.pid)) {
+        text_append(child->fault.cause, sizeof child->fault.cause, "cannot start a worker: %s",
+                    strerror(errno));
+        child_kill(child);
+    }
     vigil_expect(child);
     log_debug("started worker %d for uid %u", child->identity.pid, child->identity.uid);
 }

@@ -5,6 +5,7 @@
 #include "daemon/supervisor/arrival.h"
 #include "daemon/supervisor/chatter.h"
 #include "daemon/supervisor/ledger.h"
+#include "daemon/supervisor/tether.h"
 #include "daemon/supervisor/vigil.h"
 
 typedef struct Child {
@@ -15,6 +16,7 @@ typedef struct Child {
     uv_process_t process;
     uv_timer_t delay;
     Vigil vigil;
+    Tether tether;
     int open_handles;
     Channel *channel;
     int channel_end;  /* the worker's, until it has been spawned */

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -31,7 +32,8 @@ static void remove_abandoned(const char *parent)
             !path_format(&path, "%s/%s", parent, entry->d_name))
             continue;
         int lock = lock_folder(path.chars, LOCK_EX | LOCK_NB);
-        if (lock >= 0)
+        struct stat info;
+        if (lock >= 0 && fstat(lock, &info) == 0 && info.st_uid == geteuid())
             folder_remove(path.chars);
         descriptor_close(&lock);
     }
@@ -41,13 +43,16 @@ static void remove_abandoned(const char *parent)
 
 static bool create_in(DriverFolder *folder, const char *parent)
 {
-    if (!path_format(&folder->path, "%s/" PREFIX "XXXXXX", parent) ||
-        !mkdtemp(folder->path.chars)) {
-        folder->path.chars[0] = '\0';
-        return false;
+    /* A starting neighbour can take the new folder for abandoned until it is locked. */
+    while (path_format(&folder->path, "%s/" PREFIX "XXXXXX", parent) &&
+           mkdtemp(folder->path.chars)) {
+        folder->lock = lock_folder(folder->path.chars, LOCK_EX);
+        if (access(folder->path.chars, F_OK) == 0)
+            return true;
+        descriptor_close(&folder->lock);
     }
-    folder->lock = lock_folder(folder->path.chars, LOCK_EX);
-    return true;
+    folder->path.chars[0] = '\0';
+    return false;
 }
 
 static bool has_room(const char *path)
@@ -67,35 +72,49 @@ static bool create_in_cache(DriverFolder *folder, const Path *user_cache)
     if (!path_format(&parent, "%s/scratch", user_cache->chars) ||
         !folder_create(parent.chars, 0700))
         return false;
-    /* Keeps a starting neighbour from finding the new folder before it is locked. */
-    int parent_lock = lock_folder(parent.chars, LOCK_EX);
     remove_abandoned(parent.chars);
-    bool created = has_room(parent.chars) && create_in(folder, parent.chars);
-    int cause = errno;
-    descriptor_close(&parent_lock);
-    errno = cause;
-    return created;
+    return has_room(parent.chars) && create_in(folder, parent.chars);
 }
 
-void driver_folder_prepare(DriverFolder *folder, const Path *user_cache)
+/* A cache holds code that workers run, so users cannot have one in common. */
+static bool divide_chosen_cache(const char *variable, uid_t uid, Path *own)
+{
+    const char *chosen = getenv(variable);
+    if (!chosen || !chosen[0])
+        return false;
+    if (path_format(own, "%s/clmux-%u", chosen, uid) && folder_create(own->chars, 0700))
+        return setenv(variable, own->chars, 1) == 0;
+    log_warning("cannot use %s, %s: %s", variable, chosen, strerror(errno));
+    own->chars[0] = '\0';
+    return false;
+}
+
+void driver_folder_prepare(DriverFolder *folder, const Path *user_cache, uid_t uid)
 {
     *folder = (DriverFolder){.lock = -1};
     if (!create_in_cache(folder, user_cache)) {
         log_warning("cannot write to the cache folder %s: %s", user_cache->chars, strerror(errno));
         const char *temporary = getenv("TMPDIR");
-        if (!create_in(folder, temporary ? temporary : "/tmp"))
-            return;
+        temporary = temporary && temporary[0] ? temporary : "/tmp";
+        remove_abandoned(temporary);
+        create_in(folder, temporary);
     }
-    if (!getenv("POCL_CACHE_DIR")) {
-        setenv("POCL_CACHE_DIR", folder->path.chars, 0);
+    const char *scratch = folder->path.chars;
+    if (scratch[0]) {
+        setenv("TMPDIR", scratch, 1);
+        setenv("XDG_CACHE_HOME", scratch, 1);
+    }
+    if (!divide_chosen_cache("POCL_CACHE_DIR", uid, &folder->chosen[0]) && scratch[0]) {
+        setenv("POCL_CACHE_DIR", scratch, 1);
         /* Has PoCL delete a program's files along with the program. */
         setenv("POCL_KERNEL_CACHE", "0", 0);
     }
 
     /* NVIDIA's cache checks and bounds itself, and saves assembling a cached program's PTX. */
     Path nvidia;
-    if (path_format(&nvidia, "%s/nvidia", user_cache->chars))
-        setenv("CUDA_CACHE_PATH", nvidia.chars, 0);
+    if (!divide_chosen_cache("CUDA_CACHE_PATH", uid, &folder->chosen[1]) &&
+        path_format(&nvidia, "%s/nvidia", user_cache->chars))
+        setenv("CUDA_CACHE_PATH", nvidia.chars, 1);
     setenv("CUDA_CACHE_MAXSIZE", "268435456", 0);
 }
 

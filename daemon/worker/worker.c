@@ -14,6 +14,7 @@
 #include "daemon/worker/driver_folder.h"
 #include "daemon/worker/link.h"
 #include "daemon/worker/pulse.h"
+#include "daemon/worker/sandbox.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -200,6 +201,7 @@ static bool open_device(const ControlStart *start, Error *error)
     device_list_load(devices, &engine->settings);
     uint32_t index = start->identity.device;
     if (index == CONTROL_DEVICE_UNKNOWN) {
+        sandbox_log_gaps(engine);
         control_send_now(CONTROL_FD, CONTROL_DEVICES, devices);
         if (devices->count == 0 || engine->settings.group != SETTING_NO_GROUP)
             leave(EXIT_SUCCESS);
@@ -247,11 +249,15 @@ _Noreturn void worker_main(void)
     }
     /* A driver may run a linker, which must not inherit the channel. */
     fcntl(CONTROL_FD, F_SETFD, FD_CLOEXEC);
+    /* Whatever the daemon's own parent left open would be a way out of the sandbox. */
+    closefrom(CONTROL_FD + 1);
     take_orders(&first.start);
-    driver_folder_prepare(&worker.driver_folder, &worker.engine.user_cache);
+    driver_folder_prepare(&worker.driver_folder, &worker.engine.user_cache,
+                          worker.engine.identity.uid);
 
     Error error = {.message = "the host is out of memory or descriptors"};
-    if (!open_device(&first.start, &error) || !start_loop()) {
+    if (!sandbox_enter(&worker.engine, &worker.driver_folder, &error) ||
+        !open_device(&first.start, &error) || !start_loop()) {
         engine_fail(&worker.engine, NULL, "cannot start a worker: %s", error.message);
         leave_with_fault();
     }

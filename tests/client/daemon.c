@@ -47,7 +47,8 @@ static _Noreturn void become_daemon(const Daemon *daemon, const char *client_mem
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     const char *spin = getenv("CLMUX_TEST_SPIN");
     execl(program, program, "--spin", spin ? spin : "auto", "--socket", daemon->socket,
-          "--cache-dir", cache, client_memory ? "--client-memory" : NULL, client_memory, NULL);
+          "--cache-dir", cache, "--kernel-dir", daemon->folder,
+          client_memory ? "--client-memory" : NULL, client_memory, NULL);
     perror(program);
     _exit(127);
 }

@@ -1,4 +1,5 @@
 /* Programs, launches and when they leave the process. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "tests/client/support.h"
@@ -137,12 +138,35 @@ TEST(bad_launches_are_refused_at_once)
     OK(clmux_sync(gpu));
 }
 
+TEST(a_preloaded_program_opens_by_name)
+{
+    char path[sizeof usual_daemon.folder + 16];
+    snprintf(path, sizeof path, "%s/answer.cl", usual_daemon.folder);
+    FILE *file = fopen(path, "we");
+    assert_non_null(file);
+    fputs("kernel void put(global int *x) { *x = 42; }", file);
+    fclose(file);
+    /* Only a new worker reads the folder. */
+    reconnect(&usual_daemon, CLMUX_ISOLATED);
+    clmux_program *program;
+    FAILS(clmux_program_open(gpu, "question", &program), CLMUX_NOT_FOUND, "answer");
+    OK(clmux_program_open(gpu, "answer", &program));
+    unlink(path);
+
+    int32_t out = 0;
+    clmux_buffer *buffer = new_buffer(CLMUX_I32, 1, NULL);
+    OK(clmux_dispatch(gpu, program, "put", &one_item, (clmux_arg[]){clmux_arg_buffer(buffer)}, 1));
+    OK(clmux_buffer_read(gpu, buffer, 0, 1, &out));
+    assert_int_equal(out, 42);
+}
+
 int run_dispatch_tests(void)
 {
     const struct CMUnitTest tests[] = {
         CONNECTED(every_kind_of_argument_arrives),
         CONNECTED(range_arrives_and_the_launch_is_timed),
         CONNECTED(build_gives_signatures_or_the_log),
+        CONNECTED(a_preloaded_program_opens_by_name),
         CONNECTED(dispatches_are_batched_and_allocate_nothing),
         CONNECTED(commands_leave_without_a_wait),
         CONNECTED(bad_launches_are_refused_at_once),

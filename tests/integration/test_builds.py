@@ -96,7 +96,8 @@ def test_a_merged_failure_reaches_everyone(daemon):
 
 
 @pytest.mark.parametrize("directive", ["#include", "# /**/ inc\\\nlude"])
-def test_an_included_file_is_never_stale(client, folder, directive):
+def test_an_included_file_is_never_stale(start_daemon, folder, directive):
+    client = start_daemon("--sandbox-path", folder).connect()
     source = f'{directive} "value.h"\n' + unique_source("VALUE")
     for value in 1, 2:
         (folder / "value.h").write_text(f"#define VALUE {value}\n")

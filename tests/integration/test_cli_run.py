@@ -134,7 +134,8 @@ def test_a_source_from_windows(shell):
     shell.fails("run k.cl saxpy 2 1,2", BAD_FILE, "UTF-16")
 
 
-def test_a_header_beside_the_source_is_found(shell):
+def test_a_header_beside_the_source_is_found(shell, start_daemon):
+    shell.env["CLMUX_SOCKET"] = str(start_daemon("--sandbox-path", shell.folder).socket)
     (shell.folder / "sub").mkdir()
     (shell.folder / "sub/all.h").write_text("#error found it\n")
     (shell.folder / "sub/k.cl").write_text('#include "all.h"\n')

@@ -62,7 +62,8 @@ def oclgrind(tmp_path_factory):
 
     # Unpooled blocks have their buffers' exact sizes, so that one byte too far is an overrun.
     # Oclgrind never calls back about an event that has already finished, so the daemon has to poll.
-    with Daemon("--cache-size", 0, "--pool-max-block", 0, "--spin", 1, env=environment) as daemon:
+    with Daemon("--cache-size", 0, "--pool-max-block", 0, "--spin", 1,
+                "--sandbox-path", f"rw:{log.parent}", env=environment) as daemon:
         client = Hoarder(daemon.socket)
         assert "Oclgrind" in client.call("hello")["device"]["name"]
         yield reports

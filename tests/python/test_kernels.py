@@ -15,6 +15,14 @@ def test_a_kernel_is_called_like_a_function(gpu, program):
     assert "float a" in repr(program.scale)
 
 
+def test_a_preloaded_program_comes_by_its_name(start_daemon, tmp_path):
+    (tmp_path / "answer.cl").write_text("kernel void put(global int *x) { *x = 42; }")
+    with clmux.connect(socket=start_daemon("--kernel-dir", tmp_path).socket) as gpu:
+        x = gpu.asarray(np.int32([0]))
+        gpu.preloaded("answer").put(x)
+        same(x, np.int32([42]))
+
+
 def test_every_kind_of_argument(gpu, program):
     table = random(4)
     pair = np.array((3, 0.5), [("count", ">i4"), ("weight", "<f4")])

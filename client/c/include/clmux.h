@@ -432,6 +432,10 @@ CLMUX_API void clmux_texture_free(clmux_texture *texture);
 CLMUX_CHECKED clmux_status clmux_program_build(clmux_connection *connection, const char *source,
                                                const char *options, clmux_program **program);
 
+/* The program that the daemon has preloaded from NAME.cl in its --kernel-dir. Waits. */
+CLMUX_CHECKED clmux_status clmux_program_open(clmux_connection *connection, const char *name,
+                                              clmux_program **program);
+
 /* "kernels", "signatures", "log" and "cached". Owned by the program. */
 CLMUX_API const clmux_value *clmux_program_info(const clmux_program *program);
 

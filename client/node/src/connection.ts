@@ -77,6 +77,14 @@ export class Connection {
     );
   }
 
+  /** The program that the daemon has preloaded from NAME.cl in its --kernel-dir. */
+  async preloaded(name: string): Promise<Program> {
+    return new Program(
+      this.#session,
+      ...(await this.#session.create<Build>("program.build", { name })),
+    );
+  }
+
   /** Runs a built-in operation. The result goes to `out`, or else to a new buffer. */
   async op(
     name: string,

@@ -83,3 +83,11 @@ test("messages of every format are found however the stream is cut", () => {
     );
   }
 });
+
+test("a preloaded program comes by its name", async (t) => {
+  const gpu = await open(t);
+  await assert.rejects(gpu.preloaded("question"), failure("not_found", /answer/));
+  const x = gpu.from(new Int32Array(1));
+  (await gpu.preloaded("answer")).dispatch("put", 1, x);
+  assert.deepEqual(await x.read(), new Int32Array([42]));
+});

@@ -254,7 +254,11 @@ class Connection:
 
     def build(self, source: str, options: str = "") -> Program:
         """Compiles OpenCL C, unless the daemon has it cached, and waits."""
-        return Program(self, source, options)
+        return Program(self, {"source": source, "options": options})
+
+    def preloaded(self, name: str) -> Program:
+        """The program that the daemon has preloaded from NAME.cl in its --kernel-dir."""
+        return Program(self, {"name": name})
 
     def texture(self, texels: Operand, *, channels: int = 1) -> Texture:
         """A texture of 1 to 3 axes. With 2 or 4 channels, those are one more axis of `texels`."""

@@ -29,13 +29,13 @@ class Local:
 
 
 class Program(Resource):
-    """From `Connection.build`. Its kernels are `program.name` and `program["name"]`."""
+    """From `build` or `preloaded`. Its kernels are `program.name` and `program["name"]`."""
 
     __slots__ = ("connection", "log", "_signatures")
 
-    def __init__(self, connection: Connection, source: str, options: str) -> None:
+    def __init__(self, connection: Connection, arguments: dict[str, object]) -> None:
         super().__init__(connection._channel)
-        answer = self._channel.call("program.build", {"source": source, "options": options}, self)
+        answer = self._channel.call("program.build", arguments, self)
         self.connection = connection
         self.log: str = answer["log"]
         self._signatures: dict[str, list[Parameter]] = answer["signatures"]

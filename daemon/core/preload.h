@@ -1,0 +1,31 @@
+/* The operator's programs: each NAME.cl in --kernel-dir, which clients get by NAME.
+ *
+ * The folder is read once, as the worker starts. A client's name is only compared with that list.
+ */
+#pragma once
+
+#include "daemon/common/files.h"
+#include "daemon/core/program.h"
+#include "proto/wire.h"
+#include "proto/writer.h"
+
+typedef struct {
+    char name[WIRE_NAME_BYTES + 1];
+    Writer contents;  /* of the file, until there is a program */
+    Text source;      /* inside them */
+    Program *program; /* held for life, whether or not it compiles */
+    Error error;      /* of reading the file */
+} Preloaded;
+
+typedef struct {
+    Preloaded *items; /* sorted by name */
+    size_t count;
+    Path options;
+    Task task;
+    size_t compiled;
+} Preload;
+
+/* A shared worker goes on to compile them one by one. An isolated one waits to be asked. */
+void preload_start(Engine *engine);
+/* A reference to the program, which may still be building, or NULL and an error. */
+Program *preload_obtain(Engine *engine, Text name, Error *error);
