@@ -21,7 +21,18 @@ static bool read_number(const Value *answer, const char *key, uint64_t *number)
     return found && value_to_u64(found, number, &error);
 }
 
-/* A new mmap takes a fault for every page, so the last one serves for as long as it can. */
+/* A new mmap takes a fault for every page, so the last one serves for as long as it can. But a
+ * stray write to a buffer that has become read-only must fault, not reach its other readers. */
+static bool can_serve_again(const Window *window, const Value *answer, uint64_t memory, bool writes)
+{
+    const Value *found = value_find(answer, "readonly");
+    bool is_readonly;
+    Error error;
+    if (found && value_to_bool(found, &is_readonly, &error) && is_readonly && window->is_writable)
+        return false;
+    return window->pages && window->memory == memory && (window->is_writable || !writes);
+}
+
 static clmux_status open_window(clmux_buffer *buffer, const Value *answer, bool writes, void **data)
 {
     clmux_connection *connection = buffer->handle.connection;
@@ -33,7 +44,7 @@ static clmux_status open_window(clmux_buffer *buffer, const Value *answer, bool 
         return CLMUX_OK;
 
     size_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE), length = lead + buffer_bytes(buffer);
-    if (!window->pages || window->memory != memory || (writes && !window->is_writable)) {
+    if (!can_serve_again(window, answer, memory, writes)) {
         close_window(&buffer->handle);
         int descriptor = stream_take_descriptor(&connection->stream);
         if (descriptor < 0)

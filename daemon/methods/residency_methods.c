@@ -49,6 +49,7 @@ METHOD(buffer_map, "buffer.map", MAP_ARGUMENTS, METHOD_SENDS_FD)
     writer_u64(map_key(&map, "fds"), 1);
     writer_u64(map_key(&map, "offset_bytes"), buffer->layout.offset);
     writer_u64(map_key(&map, "memory"), buffer->storage->host->serial);
+    writer_bool(map_key(&map, "readonly"), buffer->storage->is_readonly);
     writer_u64(map_key(&map, "version"), buffer->storage->version);
     return STEP_DONE;
 }

@@ -1,6 +1,7 @@
 /* Mappings, views, scratch memory and named buffers. */
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/client/support.h"
@@ -90,6 +91,17 @@ TEST(a_second_mapping_reuses_the_pages_of_the_first)
     assert_true(faults_while_writing(buffer, MIB(1)) <= first / 8);
     assert_int_equal(info_figure(buffer, "downloaded_bytes"), 0);
     assert_int_equal(first_i32(view_i32(buffer, 8, 1)), 0x01010101);
+}
+
+TEST(a_frozen_buffer_is_not_lent_through_its_earlier_writable_pages)
+{
+    clmux_buffer *buffer = new_buffer(CLMUX_I32, 1, NULL);
+    *map_i32(buffer, CLMUX_WRITE) = 9;
+    OK(clmux_buffer_unmap(gpu, buffer));
+    OK(clmux_buffer_freeze(gpu, buffer));
+    int32_t *element = map_i32(buffer, CLMUX_READ);
+    assert_int_equal(syscall(SYS_getrandom, element, sizeof *element, 0), -1);
+    assert_int_equal(*element, 9);
 }
 
 TEST(unmap_ends_the_mapping_behind_a_failed_command)
@@ -271,6 +283,7 @@ int run_memory_tests(void)
         CONNECTED(trim_releases_a_freed_block),
         CONNECTED(a_mapping_and_kernels_see_each_other),
         CONNECTED(a_second_mapping_reuses_the_pages_of_the_first),
+        CONNECTED(a_frozen_buffer_is_not_lent_through_its_earlier_writable_pages),
         CONNECTED(unmap_ends_the_mapping_behind_a_failed_command),
         CONNECTED(a_mapping_without_a_descriptor_is_given_back),
         CONNECTED(immutable_buffers_of_any_size_refuse_writes),
