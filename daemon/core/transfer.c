@@ -37,6 +37,22 @@ Step transfer_write(Session *session, Buffer *to, uint64_t offset, HostAddress f
     return STEP_DONE;
 }
 
+/* With the device and the host both full, a client must still be able to save its data. */
+static Step read_where_it_lies(Session *session, HostAddress to, const Buffer *from,
+                               uint64_t offset, uint64_t size)
+{
+    Task *task = &session->task;
+    Storage *storage = from->storage;
+    TRY(queue_ready(session->queue, task));
+    TRY(storage_follow(storage, session->queue, task, false));
+    TRY(queue_drain(session->queue, task));
+    if (storage->is_zero)
+        memset(to.bytes, 0, size);
+    else
+        memcpy(to.bytes, storage->host->bytes + from->layout.offset + offset, size);
+    return STEP_DONE;
+}
+
 Step transfer_read(Session *session, HostAddress to, Buffer *from, uint64_t offset, uint64_t size)
 {
     Task *task = &session->task;
@@ -45,7 +61,10 @@ Step transfer_read(Session *session, HostAddress to, Buffer *from, uint64_t offs
     if (size == 0)
         return STEP_DONE;
     TRY(host_memory_pin(to.memory, task));
-    TRY(begin_single(&access, session, from, ACCESS_READ, size));
+    Step step = begin_single(&access, session, from, ACCESS_READ, size);
+    if (step == STEP_FAILED && task->error.code == ERROR_OUT_OF_MEMORY && !from->storage->block)
+        return read_where_it_lies(session, to, from, offset, size);
+    TRY(step);
     TRY(queue_hold(queue, task, to.memory));
     Fence *fence = NULL;
     REQUIRE(stream_read(queue->stream, to.bytes, buffer_address(from, offset), size,

@@ -221,6 +221,20 @@ def test_with_the_host_full_too_nothing_is_lost(start_memory_daemon, workers):
     expect_emptied(daemon)
 
 
+def test_with_the_host_full_too_every_buffer_can_still_be_read(start_memory_daemon):
+    client = start_memory_daemon("--device-memory", "1M", "--host-memory", "1028K").connect()
+    shm, shared = client.share(4 * KIB)
+    zeros, data = client.create("u32", MIB // 4), pattern(MIB, 7)
+    spilled, resident = client.upload(data), client.create("u8", MIB, fill=1)
+    assert (client.read(spilled) == data).all() and not client.read(zeros).any()
+    part = view(client, spilled, offset=3)
+    assert client.call("buffer.read", id=part, offset=2, count=2, as_="list")["data"] == [
+        *data[5:7]]
+    client.call("buffer.read", id=part, count=1, shm=shm, shm_offset=4)
+    assert shared[4:8].tobytes() == data[3].tobytes()
+    assert is_resident(client, resident) and not is_resident(client, spilled)
+
+
 def test_a_full_host_is_out_of_memory_also_when_a_block_must_shrink(start_daemon):
     """The view's temporary fits the device only if its parent's block loses its rounding."""
     client = start_daemon("--device-memory", "8M", "--host-memory", "1M").connect()
