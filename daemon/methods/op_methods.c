@@ -32,12 +32,13 @@ static bool would_clobber_input(const OpCall *op, const Buffer *out)
 /* Leaves the result in `existing`, or if that is NULL in op->out. */
 static Step produce(OpCall *op, Buffer *existing)
 {
-    op->out = existing;
+    Buffer *out = existing;
     if (!existing || would_clobber_input(op, existing)) {
-        TRY(session_draft_buffer(op->session, op->result_dtype, &op->result_shape, &op->out));
-        op->out->destination = existing;
+        TRY(session_draft_buffer(op->session, op->result_dtype, &op->result_shape, &out));
+        out->destination = existing;
     }
-    return op->out->layout.count ? op->op->run(op) : STEP_DONE;
+    op->out = out;
+    return out->layout.count ? op->op->run(op) : STEP_DONE;
 }
 
 static Step perform(OpCall *op, const Value *in, const Value *params, Buffer *existing)
