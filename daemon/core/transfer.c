@@ -16,23 +16,27 @@ static Step write_nothing(Session *session, const Buffer *buffer)
     return access_check(session, buffer->storage, true);
 }
 
-Step transfer_write(Session *session, Buffer *to, uint64_t offset, HostAddress from, uint64_t size)
+Step transfer_enqueue_write(Session *session, DeviceAddress to, HostAddress from, uint64_t size)
 {
-    Task *task = &session->task;
     Queue *queue = session->queue;
-    Access access;
-    if (size == 0)
-        return write_nothing(session, to);
-    TRY(host_memory_pin(from.memory, task));
-    TRY(begin_single(&access, session, to, ACCESS_REPLACE, size));
-    TRY(queue_hold(queue, task, from.memory));
-    REQUIRE(
-        stream_write(queue->stream, buffer_address(to, offset), from.bytes, size, &task->error));
+    TRY(queue_hold(queue, &session->task, from.memory));
+    REQUIRE(stream_write(queue->stream, to, from.bytes, size, &session->task.error));
     queue_count(queue, NULL);
     if (from.memory->object.type == &staging_type) {
         queue->open->staged_bytes += size;
         queue->staged_bytes += size;
     }
+    return STEP_DONE;
+}
+
+Step transfer_write(Session *session, Buffer *to, uint64_t offset, HostAddress from, uint64_t size)
+{
+    Access access;
+    if (size == 0)
+        return write_nothing(session, to);
+    TRY(host_memory_pin(from.memory, &session->task));
+    TRY(begin_single(&access, session, to, ACCESS_REPLACE, size));
+    TRY(transfer_enqueue_write(session, buffer_address(to, offset), from, size));
     access_commit(&access);
     return STEP_DONE;
 }

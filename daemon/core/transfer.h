@@ -16,5 +16,6 @@ Step transfer_copy(Session *session, Buffer *to, uint64_t to_offset, Buffer *fro
 /* Gives the buffer its block, and if `with_contents` also brings those over. */
 Step transfer_to_device(Session *session, Buffer *buffer, bool with_contents);
 
-/* Enqueues one copy inside an access that has begun. */
+/* These enqueue one copy inside an access that has begun. Host memory is already pinned. */
+Step transfer_enqueue_write(Session *session, DeviceAddress to, HostAddress from, uint64_t size);
 Step transfer_enqueue_copy(Session *session, DeviceAddress to, DeviceAddress from, uint64_t size);

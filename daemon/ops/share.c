@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "daemon/core/transfer.h"
 #include "daemon/ops/launch.h"
 
 /* Few enough that PoCL does not compile another version of the kernel for a large grid. */
@@ -64,13 +65,6 @@ Step lookup_prepare(Lookup *lookup, Command *command, Dtype dtype, uint64_t coun
 
 Step lookup_send(const Lookup *lookup, Session *session)
 {
-    Queue *queue = session->queue;
-    uint64_t bytes = lookup->buffer->layout.bytes;
-    TRY(queue_hold(queue, &session->task, lookup->staged.memory));
-    REQUIRE(stream_write(queue->stream, buffer_address(lookup->buffer, 0), lookup->staged.bytes,
-                         bytes, &session->task.error));
-    queue_count(queue, NULL);
-    queue->open->staged_bytes += bytes;
-    queue->staged_bytes += bytes;
-    return STEP_DONE;
+    return transfer_enqueue_write(session, buffer_address(lookup->buffer, 0), lookup->staged,
+                                  lookup->buffer->layout.bytes);
 }
