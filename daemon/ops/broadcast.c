@@ -1,7 +1,6 @@
 #include "daemon/ops/broadcast.h"
 
-/* Shapes line up at their last axes. */
-static uint64_t extent_from_end(const Shape *shape, uint32_t distance)
+uint64_t extent_from_end(const Shape *shape, uint32_t distance)
 {
     return distance < shape->rank ? shape->extents[shape->rank - 1 - distance] : 1;
 }

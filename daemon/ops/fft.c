@@ -6,6 +6,7 @@
 
 #include "daemon/ops/catalogue.h"
 #include "daemon/ops/launch.h"
+#include "daemon/ops/lines.h"
 #include "kernels/sources.h"
 
 #define TILE 16 /* as in fft.cl */
@@ -30,11 +31,8 @@ static Dtype complex_of(Dtype dtype)
 static Step find_axis(OpCall *call, uint32_t *axis)
 {
     const Shape *shape = &call->in[0].buffer->layout.shape;
-    int64_t given = op_param(call, "axis")->integer, rank = shape->rank;
-    if (given < -rank || given >= rank)
-        return op_fail(call, ERROR_OUT_OF_RANGE, "axis is %" PRId64 ", but x has shape %s", given,
-                       shape_describe(shape).chars);
-    *axis = (uint32_t)(given < 0 ? given + rank : given);
+    int64_t given = op_param(call, "axis")->integer;
+    TRY(axis_resolve(call, shape, given, axis));
     if (shape->extents[*axis] == 0)
         return op_fail(
             call, ERROR_INVALID_ARGUMENT,
@@ -60,12 +58,10 @@ static const ShapeRule of_half_spectrum = {"that of x, with n / 2 + 1 for n alon
 static Extents extents_around(const OpCall *call, uint32_t axis)
 {
     const Layout *input = &call->in[0].buffer->layout;
-    Extents extents = {
-        .length = input->shape.extents[axis], .bins = call->result_shape.extents[axis], .inner = 1};
-    for (uint32_t i = axis + 1; i < input->shape.rank && extents.length > 1; i++)
-        extents.inner *= input->shape.extents[i];
-    extents.outer = input->count / extents.length / extents.inner;
-    return extents;
+    Lines lines = lines_of(input, axis);
+    if (lines.length == 1)
+        lines = (Lines){input->count, 1, 1};
+    return (Extents){lines.outer, lines.length, call->result_shape.extents[axis], lines.inner};
 }
 
 static Step prepare_turn(const OpCall *call, Turn *turn)

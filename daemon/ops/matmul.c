@@ -3,17 +3,12 @@
 
 #include "daemon/core/product.h"
 #include "daemon/core/transfer.h"
+#include "daemon/ops/broadcast.h"
 #include "daemon/ops/catalogue.h"
 
 static const Shape *shape_of(const OpCall *call, int operand)
 {
     return &call->in[operand].buffer->layout.shape;
-}
-
-/* Counts from the last axis, which is 0. Those that a shape lacks have the extent 1. */
-static uint64_t extent_from_end(const Shape *shape, uint32_t axis)
-{
-    return axis < shape->rank ? shape->extents[shape->rank - 1 - axis] : 1;
 }
 
 static Step refuse_shapes(OpCall *call, const char *reason)
