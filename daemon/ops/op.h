@@ -35,7 +35,8 @@ static inline bool dtypes_have(DtypeSet set, Dtype dtype)
 typedef struct {
     const char *name;
     bool may_be_scalar;
-    /* Not 0 for an operand with a dtype of its own, such as an index. */
+    /* Not 0 for an operand with a dtype of its own, such as an index. As a scalar, it is a
+     * truth value. */
     DtypeSet dtypes;
 } OperandSpec;
 

@@ -74,18 +74,46 @@ static Step unify_buffers(OpCall *call)
     return STEP_DONE;
 }
 
+static bool convert_truth(const Value *given, char *truth, Error *error)
+{
+    double parts[2] = {0};
+    if (given->type == MSGPACK_OBJECT_BOOLEAN)
+        parts[0] = given->via.boolean;
+    else if (!element_from_value(given, DTYPE_C128, parts, error))
+        return false;
+    *truth = (char)(parts[0] != 0 || parts[1] != 0);
+    return true;
+}
+
 static Step convert_scalars(OpCall *call)
 {
     for (size_t i = 0; i < call->input_count; i++) {
         Operand *operand = &call->in[i];
-        DtypeSet own = spec_of(call, i)->dtypes;
+        bool is_condition = spec_of(call, i)->dtypes;
+        Error *error = op_error(call);
         if (operand->buffer)
             continue;
-        operand->dtype = own ? (Dtype)__builtin_ctz(own) : call->dtype;
-        if (!element_from_value(operand->given, operand->dtype, operand->scalar, op_error(call)))
+        operand->dtype = is_condition ? DTYPE_U8 : call->dtype;
+        if (is_condition ? !convert_truth(operand->given, operand->scalar, error)
+                         : !element_from_value(operand->given, call->dtype, operand->scalar, error))
             return op_blame(call, "the scalar in[%zu] ", i);
     }
     return STEP_DONE;
+}
+
+/* For when no buffer has a say: one that gives the dtype of `out`, or else f32. */
+static Dtype dtype_for_scalars(const Op *op, const Buffer *out)
+{
+    if (!out)
+        return DTYPE_F32;
+    Dtype wanted = out->layout.dtype;
+    if (!op->result)
+        return wanted;
+    const Dtype candidates[] = {DTYPE_F32, wanted, dtype_component(wanted)};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (dtypes_have(op->dtypes, candidates[i]) && op->result(candidates[i]) == wanted)
+            return candidates[i];
+    return DTYPE_F32;
 }
 
 Step operands_parse(OpCall *call, const Value *list, const Buffer *out)
@@ -99,10 +127,7 @@ Step operands_parse(OpCall *call, const Value *list, const Buffer *out)
             return op_blame(call, "in[%zu] ", i);
 
     const Param *chosen = op_param(call, "dtype");
-    if (chosen->given)
-        call->dtype = chosen->dtype;
-    else
-        call->dtype = out && !op->result ? out->layout.dtype : DTYPE_F32;
+    call->dtype = chosen->given ? chosen->dtype : dtype_for_scalars(op, out);
     TRY(unify_buffers(call));
     TRY(check_dtype(call, call->dtype, op->dtypes));
     if (chosen->given)

@@ -117,6 +117,21 @@ def test_scalars_take_the_dtype_of_the_buffers_or_of_out(client):
     assert client.values(out) == [-6, 5]
 
 
+@pytest.mark.parametrize("name, scalars, dtype, expected", [
+    ("sqrt", [2], "f64", 2**0.5), ("complex", [0.1, 0.2], "c128", 0.1 + 0.2j),
+    ("abs", [-2**40 - 1], "i64", 2**40 + 1), ("lt", [0.25, 0.5], "u8", 1)])
+def test_only_scalars_take_the_dtype_that_out_needs(client, name, scalars, dtype, expected):
+    out = client.create(dtype, [])
+    op(client, name, [scalar(value) for value in scalars], out)
+    assert client.read(out)[()] == expected
+
+
+def test_a_scalar_condition_is_true_unless_zero(client):
+    x = np.ones(1, np.float32)
+    for condition in 0, -0.0, 0j, False, 256, -1, 1e-300, np.nan, 1j, True:
+        assert run(client, "where", condition, x, -x) == (1 if condition else -1), condition
+
+
 def test_negative_integer_powers_round_towards_zero(client):
     base, exponent = np.array([[1, -1, -1, 2, 0], [-5, -3, -2, -1, -1]], np.int32)
     assert run(client, "pow", base, exponent).tolist() == [1, -1, 1, 0, 0]
