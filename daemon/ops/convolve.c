@@ -10,7 +10,10 @@
 #define RADIUS_MAX 65536
 /* In multiply-adds. Each launch has the kernel time-out to itself. */
 #define LAUNCH_WORK (UINT64_C(1) << 35)
+#define CPU_LAUNCH_WORK (UINT64_C(1) << 30)
 #define WORK_MAX (UINT64_C(1) << 43)
+/* One work-item adds all the products of a pixel, so more launches would not shorten that. */
+#define TAPS_MAX (UINT64_C(1) << 24)
 
 /* A long2 for the kernel. */
 typedef struct {
@@ -57,6 +60,7 @@ static Step launch(const OpCall *call, Command *command, const Pass *pass)
     uint32_t address = op_param(call, "address")->choice;
     uint64_t first, count, total = call->out->layout.count;
     uint64_t taps = pass->taps.width * pass->taps.height;
+    uint64_t work = call->session->engine->info->type == DEVICE_CPU ? CPU_LAUNCH_WORK : LAUNCH_WORK;
     Argument arguments[] = {ARGUMENT_BOUND(pass->out),
                             ARGUMENT_BOUND(pass->images),
                             ARGUMENT_BOUND(pass->weights),
@@ -67,7 +71,7 @@ static Step launch(const OpCall *call, Command *command, const Pass *pass)
                             ARGUMENT_OF(pass->taps),
                             ARGUMENT_OF(address)};
     for (first = 0; first < total; first += count) {
-        count = min_u64(total - first, divide_up(LAUNCH_WORK, taps));
+        count = min_u64(total - first, divide_up(work, taps));
         TRY(share_launch_runs(command, pass->kernel, arguments, count, count * taps));
     }
     return STEP_DONE;
@@ -79,6 +83,10 @@ static Step apply_convolved(OpCall *call)
     if (weights->shape.rank != 2 || weights->count == 0)
         return op_fail(call, ERROR_INVALID_ARGUMENT,
                        "kernel has the shape %s, but must have two axes that are not empty",
+                       shape_describe(&weights->shape).chars);
+    if (weights->count > TAPS_MAX)
+        return op_fail(call, ERROR_TOO_LARGE,
+                       "kernel has the shape %s, past the limit of 2^24 weights; convolve by fft",
                        shape_describe(&weights->shape).chars);
     return check_image(call, weights->count);
 }

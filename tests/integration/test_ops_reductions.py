@@ -45,6 +45,15 @@ def test_the_running_sum_of_weights_never_falls(ops_client):
     assert (np.diff(run(ops_client, "cumsum", weights)) >= 0).all()
 
 
+def test_a_convolution_of_several_launches(ops_client, device):
+    side = 64 if device["type"] == "cpu" else 384
+    image = np.arange(side * side, dtype=np.float32).reshape(side, side)
+    shift = np.zeros((513, 513), np.float32)
+    shift[257, 258] = 1
+    np.testing.assert_array_equal(run(ops_client, "conv2d", image, shift, address="wrap"),
+                                  np.roll(image, (1, 2), (0, 1)))
+
+
 def test_indices_past_two_to_the_31(ops_client, device):
     rows, columns = 2**16 + 1, 2**15
     count, marked = rows * columns, 2**31 + 5
@@ -153,6 +162,7 @@ def test_operations_that_wait_take_views_at_any_offset(ops_client):
     ("conv2d", [[9, 9], [3]], {}, "invalid_argument", ["[3]"]),
     ("conv2d", [[9, 9], [0, 3]], {}, "invalid_argument", ["[0, 3]"]),
     ("conv2d", [[4096, 4096], [1024, 1024]], {}, "too_large", ["2^43"]),
+    ("conv2d", [[1, 1], [4097, 4096]], {}, "too_large", ["[4097, 4096]", "2^24"]),
     ("gaussian_blur", [[9, 9]], dict(sigma=-1), "invalid_argument", ["sigma", "-1"]),
     ("gaussian_blur", [[9, 9]], dict(sigma=[1, np.nan]), "invalid_argument", ["sigma"]),
     ("gaussian_blur", [[9, 9]], dict(sigma=[]), "invalid_argument", ["0 items"]),
