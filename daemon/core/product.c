@@ -4,9 +4,13 @@
  */
 #include "daemon/core/product.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "daemon/core/access.h"
+
+/* Other clients' products wait while these are enqueued, and the driver keeps each in memory. */
+#define CALLS_MAX (UINT64_C(1) << 17)
 
 typedef struct {
     Job job;
@@ -77,6 +81,11 @@ static Step schedule(Session *session, const GemmProblem *problem, Product *prod
     bool expects_batches = gemm_expects_batches(problem);
     TRY(plan_gemm(session, product->dtype, expects_batches, use));
     REQUIRE(gemm_schedule((*use)->gemm, problem, &product->schedule, &session->task.error));
+    if (product->schedule.calls > CALLS_MAX)
+        return session_fail(session, ERROR_TOO_LARGE,
+                            "these shapes need %" PRIu64 " launches, but the limit is %" PRIu64
+                            "; split the batch, or broadcast along fewer axes",
+                            product->schedule.calls, CALLS_MAX);
     if ((product->schedule.batch > 1) != expects_batches)
         TRY(plan_gemm(session, product->dtype, !expects_batches, use));
     product->gemm = (*use)->gemm;

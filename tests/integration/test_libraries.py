@@ -114,6 +114,12 @@ def test_a_thin_product_has_a_modest_temporary(blas, m, k, n):
         assert blas.values(out, offset=offset, count=64) == [2 * k] * 64
 
 
+def test_a_product_of_a_million_launches_is_refused(blas):
+    a, b = blas.create("f32", [16, 1] * 3 + [1, 1]), blas.create("f32", [1, 16] * 3 + [1, 1])
+    with refused("too_large", 2**20, "launches"):
+        blas.call("op", name="matmul", in_=[a, b])
+
+
 def test_a_long_inner_product_stays_accurate(blas):
     tenths = np.full(1 << 19, 0.1, "f")  # added in sequence, they come out 0.5% too large
     assert run(blas, "matmul", tenths, np.ones_like(tenths)) == pytest.approx(52428.8, 3e-4)
