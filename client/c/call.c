@@ -85,6 +85,10 @@ static clmux_status enter_raw(clmux_connection *connection, const char *method, 
         return status;
     if (!method)
         return connection_refuse_null(connection, "method");
+    /* The daemon would stop reading the socket that the library goes on writing to. */
+    if (strcmp(method, "ring.start") == 0)
+        return connection_fail(connection, CLMUX_INVALID_ARGUMENT,
+                               "the library starts the rings by itself; see CLMUX_RING_AFTER");
     if (arguments->length == 0)
         *arguments = text_of("\x80");
     if (!arguments->chars)

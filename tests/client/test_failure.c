@@ -142,6 +142,7 @@ TEST(null_is_refused_by_name)
     REFUSED(clmux_dispatch_timed(gpu, program, "add", &range, NULL, 0, NULL), "device_ns");
     REFUSED(clmux_program_build(gpu, NULL, NULL, &program), "source");
     REFUSED(clmux_call(gpu, NULL, NULL, 0, NULL), "method");
+    REFUSED(clmux_call(gpu, "ring.start", NULL, 0, NULL), "rings");
     REFUSED(clmux_notify(gpu, "free", NULL, 1), "arguments");
     assert_int_equal(clmux_buffer_read(NULL, buffer, 0, 0, NULL), CLMUX_INVALID_ARGUMENT);
     assert_non_null(strstr(clmux_error_message(NULL), "NULL"));
