@@ -159,7 +159,8 @@ static bool compile(Program *program, const char *options)
     return false;
 }
 
-/* A driver's own cache may overlook included files as well; a new macro each time defeats it. */
+/* A driver's own cache may overlook included files or share variables as well; a new macro each
+ * time defeats it. */
 static void compile_afresh(Program *program)
 {
     char *options;

@@ -128,6 +128,14 @@ bool source_check(Text *source, Error *error)
                              nul - source->chars);
 }
 
+bool build_options_allow_state(Text options)
+{
+    for (Text word; (word = next_word(&options)).length;)
+        if (starts_with(word, "-cl-std=") && !starts_with(word, "-cl-std=CL1."))
+            return true;
+    return false;
+}
+
 /* Skips the backslash-newline pairs that the preprocessor removes before anything else. */
 static size_t skip_splices(Text source, size_t at)
 {

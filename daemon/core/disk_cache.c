@@ -15,7 +15,7 @@
 #include "proto/writer.h"
 
 /* Raise this when the meaning of a part changes. */
-#define FORMAT_VERSION 2
+#define FORMAT_VERSION 3
 #define FORMAT ((uint64_t)FORMAT_VERSION << 32 | sizeof(Signature) << 16 | sizeof(Parameter))
 
 /* Followed by the key and the parts. */

@@ -1,5 +1,6 @@
 #include "daemon/core/program.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "daemon/core/build.h"
@@ -121,7 +122,9 @@ static bool compose_key(const DeviceInfo *info, Text source, Text options, Write
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         writer_raw(key, parts[i], strlen(parts[i]) + 1);
     *options_at = key->length;
-    writer_raw(key, options.chars, options.length);
+    /* PoCL splits options at spaces only. */
+    for (size_t at = 0; at < options.length; at++)
+        writer_raw(key, isspace((unsigned char)options.chars[at]) ? " " : &options.chars[at], 1);
     writer_raw(key, "", 1);
     writer_raw(key, source.chars, source.length);
     return !key->failed;
@@ -143,8 +146,9 @@ static Program *start_build(Engine *engine, Text key, uint64_t hash, size_t opti
     program->hash = hash;
     program->options = key.chars + options_at;
     program->source = (Text){key.chars + key.length - source_length, source_length};
-    program->is_cacheable =
-        !source_reads_files(program->source) && !source_reads_files(text_of(program->options));
+    Text options = text_of(program->options);
+    program->is_cacheable = !source_reads_files(program->source) && !source_reads_files(options) &&
+                            !build_options_allow_state(options);
     /* If two keys ever share a hash, the second just goes uncached. */
     program->is_listed = program->is_cacheable && !table_find(table, hash);
     if (program->is_listed)

@@ -185,9 +185,9 @@ static bool convert_sampler(const Conversion *conversion)
     Sampling sampling;
     /* PoCL knows a sampler by its type's name, and takes any other handle for a buffer's. */
     if (strcmp(conversion->parameter->type, "sampler_t") != 0)
-        return error_set(call->error, ERROR_UNSUPPORTED,
-                         "is a sampler under another name, which can crash a driver; declare it "
-                         "sampler_t");
+        return error_set(
+            call->error, ERROR_UNSUPPORTED,
+            "is a handle that cannot be passed; only a sampler can, if it is declared sampler_t");
     if (!wrapped)
         return refuse_form(conversion, "{\"sampler\": modes or a texture's id}");
     if (sampling_from_value(call, wrapped, &sampling) != STEP_DONE)

@@ -3,7 +3,8 @@
 
 #include "proto/dtype.h"
 
-#define KERNEL_NAME_SIZE 256
+/* PoCL makes file names of a kernel's name, and aborts if they pass 255 bytes. */
+#define KERNEL_NAME_SIZE 240
 #define KERNEL_PARAMETERS_MAX 256
 
 typedef enum {

@@ -11,7 +11,7 @@
  * A type's first kernel carries its kind, and the others its size. */
 #define KERNELS_PER_TYPE 4
 #define KIND_OTHER 0
-#define KIND_SAMPLER 255
+#define KIND_SAMPLER 255 /* or a device queue: a handle, which must never come as bytes */
 /* Bounds the compiles spent on telling probeable types from others. */
 #define RETRIES_MAX 8
 
@@ -70,7 +70,10 @@ static void emit_kind_macro(Writer *code, const DeviceInfo *info)
     /* An array counts as its element, and `signed char` is a type of its own beside `char`. */
     emit(code, "#define CLMUX_SAME __builtin_types_compatible_p\n"
                "#define CLMUX_OF(T, U) (CLMUX_SAME(T, U) | CLMUX_SAME(T, U[]))\n");
-    emit(code, "#define CLMUX_KIND(T) (%d * CLMUX_SAME(T, sampler_t)", KIND_SAMPLER);
+    emit(code, "#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_device_enqueue)\n"
+               "#define CLMUX_HANDLE(T) (CLMUX_SAME(T, sampler_t) | CLMUX_SAME(T, queue_t))\n"
+               "#else\n#define CLMUX_HANDLE(T) CLMUX_SAME(T, sampler_t)\n#endif\n");
+    emit(code, "#define CLMUX_KIND(T) (%d * CLMUX_HANDLE(T)", KIND_SAMPLER);
     emit(code, " + %zu * CLMUX_OF(T, signed char)", kind_of(DTYPE_I8, 0));
     for (uint32_t dtype = 0; dtype <= DTYPE_F64; dtype++) {
         for (uint32_t i = 0; i < COUNT_OF(widths); i++) {

@@ -249,8 +249,9 @@ def test_parameters_named_like_built_in_functions_stay_as_written(client):
 
 
 @pytest.mark.cpu_only
-def test_a_renamed_sampler_does_not_reach_the_driver(client):
-    program = client.build("typedef sampler_t modes; kernel void k(modes m) {}")
+@pytest.mark.parametrize("handle, options", [("sampler_t", None), ("queue_t", "-cl-std=CL2.0")])
+def test_no_handle_but_a_plain_sampler_reaches_the_driver(client, handle, options):
+    program = client.build(f"typedef {handle} other; kernel void k(other o) {{}}", options=options)
     for argument in {"sampler": {}}, {"bytes": bytes(8)}:
         with refused("unsupported", "sampler_t"):
             client.run(program, "k", [argument])

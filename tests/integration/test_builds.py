@@ -199,3 +199,23 @@ def test_a_kernel_keeps_a_name_that_a_built_in_function_has(client):
 def test_a_clean_source_has_an_empty_log(client):
     source = "kernel void clean(global int *x) { *x = 1; }"
     assert client.call("program.build", source=source)["log"] == ""
+
+
+def test_any_white_space_separates_options(client):
+    program = client.build(unique_source("VALUE"), options="-w\t-cl-mad-enable\n-DVALUE=6\n")
+    assert run_put(client, program) == 6
+
+
+@pytest.mark.cpu_only  # not every driver has OpenCL C 2.0
+def test_clients_do_not_share_program_scope_variables(daemon):
+    source = "global int calls = 3; kernel void put(global int *x) { *x = calls++; }"
+    for client in daemon.connect(), daemon.connect():
+        program = client.build(source, options="-cl-std=CL2.0")
+        assert [run_put(client, program) for _ in range(2)] == [3, 4]
+
+
+def test_a_kernel_name_runs_or_is_refused(client):
+    source, longest = "kernel void %s(global int *x) { *x = 1; }", "k" * 239
+    client.run(client.build(source % longest), longest, [buffer(client.create("i32", 1))])
+    with refused("too_large", 239):
+        client.build(source % (longest + "k"))
