@@ -119,6 +119,15 @@ def test_an_index_is_a_view_exactly_where_numpys_is_contiguous(gpu):
     same(array, host)
 
 
+def test_an_element_is_a_value_as_in_numpy(gpu):
+    array = gpu.asarray([1, 2, 3])
+    array[0], array[2] = array[2], array[0]
+    elements = list(array)
+    array[1, ...].fill(0)
+    same(array, [3, 0, 1])
+    assert ["abcd"[element] for element in elements] == ["d", "c", "b"]
+
+
 def test_views_share_memory_and_outlive_their_parent(gpu):
     array = gpu.asarray(np.arange(6, dtype=np.int16))
     rows, raw = array.reshape(-1, 3), array.view(np.uint8)

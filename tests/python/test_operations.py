@@ -85,6 +85,8 @@ def test_evaluate(gpu):
         same(clmux.evaluate("log(a*a + b + e)", a=x, b=b, e=eps), np.log(a * a + b + eps), 1e-6)
         same(clmux.evaluate("a < e", a=x[:0], e=eps), a[:0] < eps)
         same(clmux.evaluate("abs(z)", z=gpu.zeros(0, "c8")), np.zeros(0, "f4"))
+        same(clmux.evaluate("a > 200", a=gpu.zeros(0, "u1")), np.zeros(0, bool))
+        same(clmux.evaluate("a + 200", a=gpu.zeros(0, "u1")), np.zeros(0, "u1"))
     with pytest.raises(clmux.InvalidArgumentError):
         clmux.evaluate("a +", a=x)
 
@@ -114,6 +116,36 @@ def test_in_place(gpu):
     same(x, np.float32([[1, 2, 3]] * 2))
 
 
+def test_in_place_operators_rebind_exactly_where_numpys_do(gpu):
+    def play(x):
+        first = total = x.sum()
+        total *= 2
+        element, view = x[0, 0], x[0, 1, ...]
+        element *= 2
+        view *= 2
+        x[1, 1] *= 2
+        return first, total, element, x
+
+    host = np.float32([[1, 2], [3, 4]])
+    for actual, expected in zip(play(gpu.asarray(host)), play(host)):
+        same(actual, np.float32(expected))
+    x = alias = gpu.zeros((0, 2), "f4")
+    x @= host
+    assert x is alias
+
+
+@pytest.mark.parametrize("part", [lambda z: z.T, lambda z: z.real, lambda z: z.imag[:1],
+                                  lambda z: z.view("f4").imag, lambda z: z[0, 0]])
+def test_a_change_that_would_miss_its_source_is_refused(gpu, program, part):
+    copy = part(gpu.zeros((0, 2) if part(np.zeros((1, 1), "c8")).ndim else (1, 1), "c8"))
+    for change in (lambda x: x.fill(1), lambda x: x.__setitem__(..., x.numpy()),
+                   lambda x: np.negative(x, out=x), lambda x: x.mapped().__enter__(),
+                   lambda x: program.scale(x, 2)):
+        with pytest.raises(clmux.InvalidArgumentError, match="read-only copies"):
+            change(copy)
+    copy.copy().fill(1)
+
+
 def test_reductions(gpu):
     host = random((2, 3, 4))
     x = gpu.asarray(host)
@@ -136,8 +168,12 @@ def test_numpys_functions_stay_on_the_device_where_they_can(gpu):
     same(np.any(gpu.asarray(mask), axis=0), [False, True, True])
     same(gpu.asarray(mask).all(0), [False, False, True])
     assert np.array_equal(np.concatenate([x, x]), np.concatenate([host, host]))
-    with pytest.raises(TypeError):
-        np.copyto(x, 0)
+    assert np.prod(x) == np.prod(host) and np.array_equal(np.flip(x), np.flip(host))
+    assert np.shape(x) == (2, 3) and True in gpu.asarray(mask)
+    for change in (lambda: np.copyto(x, 0), lambda: np.nan_to_num(x, copy=False),
+                   lambda: np.squeeze(x).fill(0), lambda: np.cumprod(host, 0, out=x)):
+        with pytest.raises(ValueError, match="read-only"):
+            change()
 
 
 def test_generators(gpu):
@@ -194,6 +230,9 @@ def test_the_shapes_of_products_and_transforms(gpu):
     (lambda x: clmux.sqrt(np.ones(2)), TypeError),
     (lambda x: clmux.sum([1]), TypeError),
     (lambda x: x.connection.arange(1, 2, 0), ValueError),
+    (lambda x: x.connection.arange(1, 2, 0.5, dtype=int), TypeError),
+    (lambda x: clmux.evaluate("a + a", a=x.view(bool)), TypeError),
+    (lambda x: range(x[0]), TypeError),
 ])
 def test_mistakes_are_refused_by_the_call_itself(gpu, attempt, error):
     with pytest.raises(error):

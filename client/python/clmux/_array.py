@@ -34,7 +34,8 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
         return NotImplemented
 
     def in_place(self: Array, other: Any) -> Array:
-        return _elementwise.apply(name, (self, other), self)
+        rebinds = self._is_scalar and not self._is_shared
+        return _elementwise.apply(name, (self, other), None if rebinds else self)
 
     return plain, reflected, in_place
 
@@ -45,8 +46,10 @@ class Array(Resource):
     _base: Array | None = None
     _name: str | None = None
     _pages: tuple[int, bool, mmap.mmap] | None = None
-    # These two are kept by the array that owns the memory.
-    _is_shared = _is_readonly = False
+    # NumPy would have an immutable scalar here, so `+=` leaves its other names alone.
+    _is_scalar = False
+    # These are kept by the array that owns the memory.
+    _is_shared = _is_readonly = _is_detached = False
 
     def __init__(self, connection: Connection, shape: Shape, dtype: DType) -> None:
         self._channel = connection._channel
@@ -152,7 +155,19 @@ class Array(Resource):
         self._pages = None
         super().free()
 
+    def _detached(self) -> Array:
+        """Marks a copy that looks like a part of its source, which a change would not reach."""
+        self._is_detached = True
+        return self
+
+    def _check_writable(self) -> None:
+        if self._root._is_detached:
+            raise InvalidArgumentError(
+                "a transpose, a real or imaginary part and a single element are read-only copies; "
+                "change the source, a slice such as x[i:i + 1], or a copy()")
+
     def _change(self, method: str, arguments: dict[str, Any]) -> None:
+        self._check_writable()
         # Whoever is told of a change to a shared array must find it there, even if we then exit.
         if self._root._is_shared:
             self._channel.call(method, arguments)
@@ -172,6 +187,14 @@ class Array(Resource):
 
     def __iter__(self) -> Iterator[Array]:
         return (self[index] for index in range(len(self)))
+
+    def __contains__(self, value: Operand) -> bool:
+        return bool(_functions.equal(self, value).any())
+
+    def __index__(self) -> int:
+        if self._shape or self._dtype.kind not in "iu":
+            raise TypeMismatchError(f"only an integer of shape () is an index, not {self!r}")
+        return int(self)
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -240,7 +263,7 @@ class Array(Resource):
         return self.copy() if copy and converted is self else converted
 
     def transpose(self, axes: ShapeLike | None = None, *more: SupportsIndex) -> Array:
-        """A copy, unlike NumPy's."""
+        """A read-only copy, unlike NumPy's."""
         order = None if axes is None else _dtypes.integers(axes) + _dtypes.integers(more)
         return _layout.transpose(self, order)
 
@@ -326,6 +349,12 @@ class Array(Resource):
 
     def __rmatmul__(self, other: Operand) -> Array:
         return _products.matmul(other, self)
+
+    def __imatmul__(self, other: Operand) -> Array:
+        product = _products.matmul(self, other)
+        if product._shape != self._shape:
+            raise InvalidArgumentError(f"shape {product._shape} does not fit into {self._shape}")
+        return _elementwise.store(product, self)
 
 
 _EQUAL, _NOT_EQUAL = _operators("eq")[0], _operators("ne")[0]

@@ -199,6 +199,8 @@ class Connection:
         first, end, stride = (int(each) if is_whole else float(each) for each in given)
         if stride == 0 or not all(map(math.isfinite, (first, end, stride))):
             raise InvalidArgumentError(f"cannot count from {first} to {end} in steps of {stride}")
+        if np.dtype(dtype).kind in "iu" and (first % 1 or end % 1 or stride % 1):
+            raise TypeMismatchError(f"a range of integers takes whole numbers, not {given}")
         count = -((first - end) // stride) if is_whole else math.ceil((end - first) / stride)
         natural = INT64 if is_whole else FLOAT64
         return self._generate("arange", max(int(count), 0), natural if dtype is None else dtype,

@@ -66,7 +66,7 @@ def apply(name: str, operands: Sequence[Any], out: Array | None = None) -> Array
     connection = _operands.connection_of(*operands, out)
     values = [_operands.normalize(value) for value in operands]
     if name in _COMPARISONS and (exact := _compare_integers(name, values)) is not None:
-        return _store(exact, out)
+        return store(exact, out)
     operation, dtype, result_dtype = _plan(name, _operands.common_dtype(values))
     if name == "pow" and not isinstance(values[1], Array):
         if dtype.kind == "i" and np.any(np.less(values[1], 0)):
@@ -78,12 +78,12 @@ def apply(name: str, operands: Sequence[Any], out: Array | None = None) -> Array
         inputs[0] = connection.asarray(values[0], dtype)
     shape = _operands.common_shape(values)
     if out is None or out._dtype is not result_dtype or out._shape != shape:
-        return _store(run(connection, operation, inputs, shape, result_dtype), out)
+        return store(run(connection, operation, inputs, shape, result_dtype), out)
     out._change("op", {"name": operation, "in": inputs, "out": out})
     return out
 
 
-def _store(result: Array, out: Array | None) -> Array:
+def store(result: Array, out: Array | None) -> Array:
     if out is None:
         return result
     if not np.can_cast(result._dtype, out._dtype, "same_kind"):

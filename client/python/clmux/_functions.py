@@ -1,14 +1,18 @@
 """The elementwise functions, and their use by NumPy's ufuncs of the same names."""
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from . import _dtypes, _elementwise, _layout, _operands, _products, _reductions, fft
 from ._array import Array
+from ._dtypes import DType
 from ._errors import TypeMismatchError, UnsupportedError
 from ._operands import Operand
+
+if TYPE_CHECKING:
+    from ._connection import Connection
 
 _EXPRESSIONS_KEPT = 1024
 _BY_NUMPY_NAME: dict[str, Any] = {"matmul": _products.matmul}
@@ -80,15 +84,17 @@ for _name, _operation in ("bitwise_and", "&"), ("bitwise_or", "|"), ("bitwise_xo
 
 
 def real(x: Array) -> Array:
-    """A copy of the real parts, or the array itself if it is not complex."""
-    return _elementwise.apply("real", (x,)) if _operands.checked(x).dtype.kind == "c" else x
+    """A read-only copy of the real parts, or the array itself if it is not complex."""
+    if _operands.checked(x).dtype.kind == "c":
+        return _elementwise.apply("real", (x,))._detached()
+    return x
 
 
 def imag(x: Array) -> Array:
-    """A copy of the imaginary parts."""
+    """A read-only copy of the imaginary parts."""
     if _operands.checked(x).dtype.kind == "c":
-        return _elementwise.apply("imag", (x,))
-    return x.connection.zeros(x.shape, x.dtype)
+        return _elementwise.apply("imag", (x,))._detached()
+    return x.connection.zeros(x.shape, x.dtype)._detached()
 
 
 def axpy(a: Operand, x: Operand, y: Operand, /, *, out: Array | None = None) -> Array:
@@ -101,23 +107,31 @@ def evaluate(expression: str, /, **operands: Operand) -> Array:
     connection = _operands.connection_of(*operands.values())
     values = [_operands.normalize(value) for value in operands.values()]
     dtype, shape = _operands.common_dtype(values), _operands.common_shape(values)
+    if dtype is _dtypes.BOOL:
+        raise TypeMismatchError("evaluate would treat bools alone as uint8; use & | ^ and ~, or "
+                                "convert one operand with astype")
     inputs = [_operands.as_input(connection, value, dtype) for value in values]
     params = {"expr": expression, "names": list(operands)}
     known = connection._expression_dtypes
     key = (expression, dtype, *operands, *map(type, inputs))
-    if (result_dtype := known.get(key)) is not None:
-        return _operands.run(connection, "map", inputs, shape, result_dtype, params)
+    if (result_dtype := known.get(key)) is None:
+        if len(known) >= _EXPRESSIONS_KEPT:
+            known.clear()
+        result_dtype = known[key] = _expression_dtype(connection, inputs, dtype, params)
+    return _operands.run(connection, "map", inputs, shape, result_dtype, params)
 
-    # Only the daemon parses expressions, so the first use of each waits for its result's dtype.
-    result = Array(connection, shape, dtype)
-    result._adopt(connection._channel.call(
-        "op", {"name": "map", "in": inputs, "params": params}, result))
-    if result.dtype == np.uint8 and dtype.kind != "b" and dtype != np.uint8:
-        result._dtype = _dtypes.BOOL
-    if len(known) >= _EXPRESSIONS_KEPT:
-        known.clear()
-    known[key] = result.dtype
-    return result
+
+def _expression_dtype(connection: Connection, inputs: list[Any], dtype: DType,
+                      params: dict[str, Any]) -> DType:
+    """Only the daemon parses expressions, so it is given one of no elements."""
+    # On the wire a comparison is uint8 too, which only shows among other operands.
+    empty = connection.zeros(0, np.int16 if dtype == np.uint8 else dtype)
+    result = Array(connection, (0,), dtype)
+    result._adopt(connection._channel.call("op", {"name": "map", "params": params, "in": [
+        empty if isinstance(each, Array) else each for each in inputs]}, result))
+    if result.dtype == np.uint8:
+        return _dtypes.BOOL
+    return dtype if result.dtype == empty.dtype else result.dtype
 
 
 def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
@@ -141,12 +155,26 @@ _BY_NUMPY_FUNCTION: dict[Any, Any] = {
     for name in "sum mean min max any all argmin argmax cumsum histogram".split()
 } | {np.amin: _reductions.min, np.amax: _reductions.max, np.where: _elementwise.where,
      np.dot: _products.dot, np.take: _layout.take, np.transpose: _layout.transpose,
-     np.reshape: Array.reshape, np.ravel: Array.ravel,
+     np.reshape: Array.reshape, np.ravel: Array.ravel, np.real: real, np.imag: imag,
      np.fft.fft: fft.fft, np.fft.ifft: fft.ifft, np.fft.rfft: fft.rfft}
+_NEED_NO_ELEMENTS = {np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isrealobj}
+
+
+def _on_host(value: Any) -> Any:
+    """Read-only, because a change to the copy would be lost."""
+    if type(value) in (list, tuple):
+        return type(value)(map(_on_host, value))
+    if not isinstance(value, Array):
+        return value
+    host = value.numpy()
+    host.flags.writeable = False
+    return host
 
 
 def apply_function(function: Any, args: Any, keywords: Any) -> Any:
     if function in _BY_NUMPY_FUNCTION:
         return _BY_NUMPY_FUNCTION[function](*args, **keywords)
-    # NumPy's own implementation, which reads the arrays back.
+    if function not in _NEED_NO_ELEMENTS:
+        args, keywords = _on_host(args), {key: _on_host(each) for key, each in keywords.items()}
+    # NumPy's own implementation, without another dispatch.
     return np.empty(0).__array_function__(function, (np.ndarray,), args, keywords)

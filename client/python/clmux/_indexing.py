@@ -49,6 +49,12 @@ def select(array: Array, key: Any) -> Array:
     if isinstance(key, (Array, list)) or isinstance(key, np.ndarray) and key.ndim:
         return _layout.take(array, key, 0)
     part = view_of(array, key)
+    indices = key if isinstance(key, tuple) else (key,)
+    if not part._shape and not any(index is Ellipsis for index in indices):
+        # As a view it would follow later changes, and `x[0], x[1] = x[1], x[0]` would not swap.
+        element = part.copy()._detached()
+        element._is_scalar = True
+        return element
     return view(array, array._shape) if part is array else part
 
 
@@ -107,6 +113,7 @@ def _is_contiguous(counts: list[tuple[int, int, int]]) -> bool:
 
 def assign(target: Array, values: Any) -> None:
     """One command changes the target, so nobody who shares it sees half of the change."""
+    target._check_writable()
     connection = target._connection
     if type(values) in _operands.PYTHON_NUMBERS:
         return target.fill(values)

@@ -16,7 +16,7 @@ Address = Literal["clamp", "wrap", "mirror", "border"]
 
 
 def transpose(x: Array, axes: ShapeLike | None = None) -> Array:
-    """A copy with the axes in this order, by default reversed."""
+    """A read-only copy with the axes in this order, by default reversed."""
     shape = _operands.checked(x).shape
     order = list(reversed(range(x.ndim)))
     if axes is not None:
@@ -24,7 +24,7 @@ def transpose(x: Array, axes: ShapeLike | None = None) -> Array:
     if sorted(order) != list(range(x.ndim)):
         raise InvalidArgumentError(f"axes {axes} must name each axis of shape {shape} once")
     return _operands.run(x.connection, "transpose", (x,), tuple(shape[axis] for axis in order),
-                         x.dtype, {"axes": order})
+                         x.dtype, {"axes": order})._detached()
 
 
 def take(x: Operand, indices: Operand, axis: int | None = None, *,

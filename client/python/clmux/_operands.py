@@ -23,6 +23,8 @@ def run(connection: Connection, name: str, inputs: Sequence[Any], shape: Shape, 
         params: dict[str, Any] | None = None, input_bytes: int = 0) -> Array:
     """The shape and dtype of the result are worked out here, so that nothing has to wait."""
     result = Array(connection, shape, dtype)
+    if not shape:
+        result._is_scalar = True
     arguments: dict[str, Any] = {"name": name, "in": inputs}
     if params:
         arguments["params"] = params
@@ -87,10 +89,13 @@ def cast(array: Array, dtype: DType) -> Array:
     if array._dtype is dtype:
         return array
     if dtype is BOOL:
-        zero = {"scalar": 0}
-        return run(array._connection, "ne", (array, zero), array._shape, BOOL, None, array._nbytes)
-    if array._dtype.kind == "c" and dtype.kind != "c":
+        result = run(array._connection, "ne", (array, {"scalar": 0}), array._shape, BOOL, None,
+                     array._nbytes)
+    elif array._dtype.kind == "c" and dtype.kind != "c":
         raise TypeMismatchError(f"{dtype} would lose the imaginary part of {array._dtype}; "
                                 "take .real or abs() first")
-    return run(array._connection, "cast", (array,), array._shape, dtype,
-               {"dtype": WIRE_NAMES[dtype]}, array._nbytes)
+    else:
+        result = run(array._connection, "cast", (array,), array._shape, dtype,
+                     {"dtype": WIRE_NAMES[dtype]}, array._nbytes)
+    result._is_scalar = array._is_scalar
+    return result

@@ -102,7 +102,9 @@ class Kernel:
             if isinstance(value, Array):
                 if global_size is None:
                     global_size = value.nbytes // (parameter.get("size") or value.itemsize)
-                changes_shared |= value._root._is_shared and not _is_read_only_pointer(parameter)
+                if not _is_read_only_pointer(parameter):
+                    value._check_writable()
+                    changes_shared |= value._root._is_shared
             encoded.append(self._encode(value, parameter))
         if global_size is None:
             raise InvalidArgumentError(f"{self.name} has no array argument, so give global_size")

@@ -24,6 +24,8 @@ _WAIT_SLICE_SECONDS = 0.25
 def mapped(array: Array, access: str) -> Iterator[NDArray[Any]]:
     if access not in ("readwrite", "read", "write"):
         raise InvalidArgumentError(f"access must be readwrite, read or write, not {access!r}")
+    if access != "read":
+        array._check_writable()
     # Freeing an id ends its mapping, so with one of its own nothing can leave the array mapped.
     lease = _indexing.view(array, array.shape)
     try:
