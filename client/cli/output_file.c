@@ -66,6 +66,20 @@ static bool follow_links(char *path)
     return false;
 }
 
+/* A signal must not come between the file's creation and the handler's knowing its name. */
+static int create_guarded(OutputFile *file, char pattern[static PATH_MAX])
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    guard(file);
+    int fd = mkstemp(pattern);
+    if (fd >= 0)
+        memcpy(file->temporary, pattern, PATH_MAX);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return fd;
+}
+
 static FILE *open_temporary(OutputFile *file, const struct stat *old)
 {
     char temporary[PATH_MAX];
@@ -73,11 +87,9 @@ static FILE *open_temporary(OutputFile *file, const struct stat *old)
         (old && access(file->path, W_OK) < 0) ||
         !path_beside(temporary, file->path, ".clmux-XXXXXX"))
         return NULL;
-    guard(file);
-    int fd = mkstemp(temporary);
+    int fd = create_guarded(file, temporary);
     if (fd < 0)
         return NULL;
-    memcpy(file->temporary, temporary, sizeof temporary);
 
     mode_t mask = umask(0);
     umask(mask);
