@@ -7,7 +7,6 @@
 static void census_destroy(Object *object)
 {
     Census *census = (Census *)object;
-    table_remove(&census->engine->censuses, census->token);
     writer_deinit(&census->clients);
     writer_deinit(&census->workers);
     writer_deinit(&census->standings);
@@ -17,18 +16,29 @@ static void census_destroy(Object *object)
 
 static const ObjectType census_type = {.name = "census", .destroy = census_destroy};
 
+static void start_next(Engine *engine)
+{
+    if (engine->census || !engine->next_census)
+        return;
+    engine->census = engine->next_census;
+    engine->next_census = NULL;
+    channel_send_token(engine->supervisor, CONTROL_STATUS_ASK, engine->census->token);
+}
+
 Census *census_start(Engine *engine)
 {
-    Census *census = table_reserve(&engine->censuses) ? calloc(1, sizeof *census) : NULL;
-    if (!census)
-        return NULL;
-    object_init(&census->object, &census_type);
-    list_init(&census->waiters);
-    census->engine = engine;
-    census->token = engine_next_serial(engine);
-    table_put(&engine->censuses, census->token, census);
-    channel_send_token(engine->supervisor, CONTROL_STATUS_ASK, census->token);
-    return census;
+    Census *census = engine->next_census;
+    if (!census) {
+        if (!(census = calloc(1, sizeof *census)))
+            return NULL;
+        object_init(&census->object, &census_type);
+        list_init(&census->waiters);
+        census->engine = engine;
+        census->token = engine_next_serial(engine);
+        engine->next_census = census;
+    }
+    start_next(engine);
+    return object_ref(census);
 }
 
 Step census_await(Census *census, Task *task)
@@ -77,8 +87,8 @@ void census_on_message(Engine *engine, ControlType type, const ControlMessage *m
         send_report(engine, message->token);
         return;
     }
-    Census *census = table_find(&engine->censuses, message->token);
-    if (!census)
+    Census *census = engine->census;
+    if (!census || census->token != message->token)
         return;
     if (type == CONTROL_REPORT_CLIENTS) {
         for (uint32_t i = 0; i < message->clients.count; i++)
@@ -95,5 +105,8 @@ void census_on_message(Engine *engine, ControlType type, const ControlMessage *m
         census->totals = message->totals;
         census->is_complete = true;
         tasks_wake(&census->waiters);
+        object_unref(census);
+        engine->census = NULL;
+        start_next(engine);
     }
 }

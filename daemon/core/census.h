@@ -8,7 +8,7 @@ typedef struct {
     ClientReport report;
 } CensusClient;
 
-typedef struct {
+typedef struct Census {
     Object object;
     Engine *engine;
     uint64_t token;
@@ -28,7 +28,8 @@ typedef struct {
          item && (const char *)item < (array).bytes + (array).length; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* NULL if out of memory. */
+/* All who ask while one census is under way share the next: one for each of a thousand clients
+ * would overflow the channel. NULL if out of memory. */
 Census *census_start(Engine *engine);
 Step census_await(Census *census, Task *task);
 /* For CONTROL_REPORT_ASK, _REPORT_CLIENTS, _REPORT, _STATUS_WORKER, _STATUS_FAULT and _STATUS_DONE.

@@ -38,7 +38,7 @@ struct Engine {
     uint64_t last_serial;
     List ready; /* tasks */
     List sessions;
-    Table censuses;
+    struct Census *census, *next_census; /* under way, and waiting for that one */
     WorkerReport figures;
     Counters counters;
 

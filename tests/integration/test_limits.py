@@ -1,6 +1,8 @@
 """Past a limit a client is told so or held back, and its neighbours carry on."""
 import contextlib
+import os
 import resource
+import signal
 import threading
 import time
 
@@ -42,6 +44,15 @@ def test_the_defaults_admit_a_thousand_clients(start_daemon, many_descriptors):
         client.notify("buffer.create", id=1, dtype="u32", shape=1, fill=number)
     assert [client.values(1) for client in clients] == [[number] for number in range(1000)]
     assert daemon.holdings() == (1000, 4000)
+
+    # All at once, and each answer lists everyone.
+    worker = daemon.worker_pid()
+    os.kill(worker, signal.SIGSTOP)
+    asked = [(client, client.request("status")) for client in clients[:400]]
+    os.kill(worker, signal.SIGCONT)
+    for client, msgid in asked[::100]:
+        assert len(client.result(msgid)["clients"]) >= 1000
+    assert daemon.worker_pid() == worker
 
 
 def test_connections_workers_and_objects(start_daemon):
