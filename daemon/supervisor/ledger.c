@@ -20,6 +20,8 @@ struct Ledger {
     List members, asks;
     uv_timer_t patience; /* runs while the first ask is squeezing the others */
     bool is_squeezing, has_more_to_ask;
+    bool awaits_kernels; /* the first ask has had its PATIENCE_MS, and waits on */
+    bool was_overtaken;  /* meanwhile, so it now lacks more than it squeezed for */
 };
 
 static uint64_t ledger_limit(const Ledger *ledger)
@@ -128,16 +130,11 @@ static Lease *next_to_spill(Ledger *ledger, const Lease *asker)
 
 static void on_patience_over(uv_timer_t *timer);
 
-static void start_patience(Ledger *ledger, const Lease *asker, bool has_more_to_ask)
+static void start_patience(Ledger *ledger, bool has_more_to_ask)
 {
-    /* An asker with nothing of its own left to spill would fail, so it waits out running kernels.
-     */
-    uint64_t kernel_ms = asker->ask.idle_before_ns == UINT64_MAX
-                             ? ledger->supervisor->settings.kernel_timeout_ns / NS_PER_MS
-                             : 0;
     ledger->has_more_to_ask = has_more_to_ask;
-    uv_timer_start(&ledger->patience, on_patience_over,
-                   has_more_to_ask ? TURN_MS : PATIENCE_MS + kernel_ms, 0);
+    ledger->awaits_kernels = false;
+    uv_timer_start(&ledger->patience, on_patience_over, has_more_to_ask ? TURN_MS : PATIENCE_MS, 0);
 }
 
 /* Several workers would each spill the whole shortfall. So at first they only give what costs
@@ -156,7 +153,8 @@ static void squeeze_others(Ledger *ledger, const Lease *asker)
             squeeze(lease, asker, takes_turns ? 0 : ask->idle_before_ns);
     }
     ledger->is_squeezing = true;
-    start_patience(ledger, asker, takes_turns);
+    ledger->was_overtaken = false;
+    start_patience(ledger, takes_turns);
 }
 
 static bool squeeze_next(Ledger *ledger, const Lease *asker)
@@ -166,7 +164,7 @@ static bool squeeze_next(Ledger *ledger, const Lease *asker)
         return false;
     next->awaits_turn = false;
     squeeze(next, asker, asker->ask.idle_before_ns);
-    start_patience(ledger, asker, next_to_spill(ledger, asker));
+    start_patience(ledger, next_to_spill(ledger, asker));
     return true;
 }
 
@@ -178,14 +176,36 @@ static bool awaits_replies(Ledger *ledger, const Lease *asker)
     return false;
 }
 
+/* One user's wait for a kernel to end must not hold up what other users could have at once. */
+static void let_other_users_pass(Ledger *ledger, const Lease *first)
+{
+    LIST_EACH (Lease, lease, &ledger->asks, ask_link) {
+        if (lease->child->user == first->child->user || lease->ask.device_is_full ||
+            wanted(lease) > ledger_room(ledger))
+            continue;
+        lease->ask.spare_bytes = 0;
+        ledger->was_overtaken = true;
+        answer(lease);
+    }
+}
+
+/* Returns whether the first ask has to wait. */
+static bool press(Ledger *ledger, const Lease *first)
+{
+    if (!first->ask.device_is_full && wanted(first) <= ledger_room(ledger))
+        return false;
+    if (!ledger->is_squeezing || (ledger->was_overtaken && !awaits_replies(ledger, first)))
+        squeeze_others(ledger, first);
+    return awaits_replies(ledger, first) || squeeze_next(ledger, first);
+}
+
 static void serve(Ledger *ledger)
 {
     for (Lease *first; (first = LIST_FIRST(&ledger->asks, Lease, ask_link));) {
-        if (first->ask.device_is_full || wanted(first) > ledger_room(ledger)) {
-            if (!ledger->is_squeezing)
-                squeeze_others(ledger, first);
-            if (awaits_replies(ledger, first) || squeeze_next(ledger, first))
-                return;
+        if (press(ledger, first)) {
+            if (ledger->awaits_kernels)
+                let_other_users_pass(ledger, first);
+            return;
         }
         answer(first);
     }
@@ -198,7 +218,13 @@ static void on_patience_over(uv_timer_t *timer)
     if (squeeze_next(ledger, first))
         return;
     if (ledger->has_more_to_ask) {
-        start_patience(ledger, first, false);
+        start_patience(ledger, false);
+    } else if (first->ask.idle_before_ns == UINT64_MAX && !ledger->awaits_kernels) {
+        /* With nothing of its own left to spill it would fail, so it waits out running kernels. */
+        ledger->awaits_kernels = true;
+        uv_timer_start(timer, on_patience_over,
+                       ledger->supervisor->settings.kernel_timeout_ns / NS_PER_MS, 0);
+        let_other_users_pass(ledger, first);
     } else {
         answer(first);
         serve(ledger);

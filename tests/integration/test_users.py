@@ -9,7 +9,7 @@ import pytest
 
 from harness import BIN_DIR, CLMUXD, eventually, run_clmuxd
 from programs import COMMON
-from wire import DEADLINE, Refusal, refused, request
+from wire import DEADLINE, MIB, Refusal, refused, request
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 
@@ -151,3 +151,23 @@ def test_unread_descriptors_cost_no_other_user_a_worker(start_unprivileged):
         hoarder.close()
     eventually(is_admitted)
     assert bystander.values(kept) == [5]
+
+
+def test_one_users_wait_for_memory_holds_up_no_other(start_daemon, folder):
+    folder.chmod(0o755)
+    daemon = start_daemon("--group", GROUP, "--device-memory", "64M", "--worker-timeout", 3600,
+                          socket=folder / "socket")
+    with acting_as(FIRST, GROUP, ()):
+        holder, asker = daemon.connect(isolated=True), daemon.connect(name="asker")
+    other = connect_as(daemon, SECOND, gid=GROUP)
+    holder.create("u8", 32 * MIB, fill=1)
+    busy = holder.call("status")["worker"]["pid"]
+    os.kill(busy, signal.SIGSTOP)  # as slow to give way as in a long kernel
+    try:
+        waiting = asker.request("buffer.create", dtype="u8", shape=48 * MIB, fill=2)
+        connect_as(daemon, FIRST, gid=GROUP)  # by its answer, that worker has asked
+        assert other.values(other.create("u8", 4 * MIB, fill=3))[-1] == 3
+        assert not asker.has_answer()
+    finally:
+        os.kill(busy, signal.SIGCONT)
+    assert asker.read(asker.result(waiting)["id"])[-1] == 2
