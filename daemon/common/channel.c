@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/common/haste.h"
+
 /* Only a peer that has stopped reading gets this far behind. */
 #define BACKLOG_BYTES_MAX MIB(64)
 #define PACKETS_PER_TURN 64
@@ -21,8 +23,10 @@ struct Channel {
     int fd;
     const ChannelHandlers *handlers; /* NULL once nothing more may be delivered */
     void *owner;
+    bool refuses_descriptors;
     List backlog;
     size_t backlog_bytes;
+    size_t unsent_handovers; /* packets in the backlog that have descriptors */
 };
 
 static const size_t body_sizes[CONTROL_TYPE_COUNT] = {
@@ -53,7 +57,8 @@ static bool receive_packet(int fd, ControlType *type, ControlMessage *message, D
     if (length < 0)
         return false;
     if (tag >= CONTROL_TYPE_COUNT || (size_t)length != sizeof tag + body_sizes[tag]) {
-        descriptors_close(fds);
+        if (fds)
+            descriptors_close(fds);
         errno = EPROTO;
         return false;
     }
@@ -65,11 +70,12 @@ static bool deliver_one(Channel *channel)
 {
     ControlType type;
     ControlMessage message;
-    Descriptors fds;
+    Descriptors fds = {0};
     const ChannelHandlers *handlers = channel->handlers;
     if (!handlers)
         return false;
-    if (receive_packet(channel->fd, &type, &message, &fds)) {
+    haste_begin();
+    if (receive_packet(channel->fd, &type, &message, channel->refuses_descriptors ? NULL : &fds)) {
         handlers->on_message(channel->owner, type, &message, &fds);
         descriptors_close(&fds);
         return true;
@@ -84,6 +90,8 @@ static bool deliver_one(Channel *channel)
 
 void channel_drain(Channel *channel)
 {
+    /* A process that the child has forked could otherwise keep this going for ever. */
+    shutdown(channel->fd, SHUT_RD);
     while (deliver_one(channel))
         continue;
 }
@@ -105,6 +113,7 @@ static void send_backlog(Channel *channel)
             break_off(channel);
         }
         channel->backlog_bytes -= sizeof *packet + body_sizes[packet->type];
+        channel->unsent_handovers -= packet->fds.count > 0;
         list_remove(&packet->link);
         free(packet);
     }
@@ -141,6 +150,11 @@ Channel *channel_new(uv_loop_t *loop, int fd, const ChannelHandlers *handlers, v
     return channel;
 }
 
+void channel_refuse_descriptors(Channel *channel)
+{
+    channel->refuses_descriptors = true;
+}
+
 static void on_closed(uv_handle_t *handle)
 {
     Channel *channel = CONTAINER_OF(handle, Channel, poll);
@@ -153,6 +167,7 @@ void channel_free(Channel *channel)
 {
     if (!channel)
         return;
+    haste_begin();
     channel->handlers = NULL;
     uv_close((uv_handle_t *)&channel->poll, on_closed);
     descriptor_close(&channel->fd);
@@ -184,6 +199,12 @@ void channel_send_with(Channel *channel, ControlType type, const void *body, Des
     list_init(&packet->link);
     list_append(&channel->backlog, &packet->link);
     channel->backlog_bytes += size;
+    channel->unsent_handovers += fds.count > 0;
+}
+
+size_t channel_unsent_handovers(const Channel *channel)
+{
+    return channel->unsent_handovers;
 }
 
 void channel_send(Channel *channel, ControlType type, const void *body)

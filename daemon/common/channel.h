@@ -19,13 +19,17 @@ typedef struct {
 /* Owns `fd`, even on failure. */
 Channel *channel_new(uv_loop_t *loop, int fd, const ChannelHandlers *handlers, void *owner);
 void channel_free(Channel *channel);
+/* For an untrusted peer: closing a file of its own FUSE mount would wait for that peer. */
+void channel_refuse_descriptors(Channel *channel);
 
 /* `body` is the type's member of ControlMessage. Descriptors stay the caller's, and must stay open
  * until the other end acknowledges them or the channel is freed. A failure shows as on_lost. */
 void channel_send(Channel *channel, ControlType type, const void *body);
 void channel_send_with(Channel *channel, ControlType type, const void *body, Descriptors fds);
 void channel_send_token(Channel *channel, ControlType type, uint64_t token);
-/* Delivers what has already arrived, such as the last words of a child that has exited. */
+/* How many messages with descriptors have yet to leave, and so cannot have been acknowledged. */
+size_t channel_unsent_handovers(const Channel *channel);
+/* Delivers the last words of a child that has exited, and accepts no more. */
 void channel_drain(Channel *channel);
 
 /* For a child that has no loop yet. */

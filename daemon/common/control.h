@@ -134,7 +134,7 @@ typedef struct {
     X(BUDGET_RETURN, budget)    /* worker: gives some back */                                      \
     X(BUDGET_SQUEEZE, budget)   /* supervisor: another worker needs this much */                   \
     X(BUDGET_SQUEEZED, budget)  /* worker: has returned what it could */                           \
-    X(STATUS_ASK, token)        /* worker: a client wants status */                                \
+    X(STATUS_ASK, token)        /* worker: a client wants status; one ask at a time */             \
     X(REPORT_ASK, token)        /* supervisor: send your figures */                                \
     X(REPORT_CLIENTS, clients)  /* worker, then relayed to the one that asked */                   \
     X(REPORT, report)           /* the same; ends one worker's figures */                          \

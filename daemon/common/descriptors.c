@@ -35,8 +35,10 @@ ssize_t descriptors_receive(int socket, struct iovec *parts, size_t part_count,
     struct msghdr message = {.msg_iov = parts,
                              .msg_iovlen = part_count,
                              .msg_control = ancillary.bytes,
-                             .msg_controllen = CMSG_LEN(sizeof descriptors->fds)};
+                             .msg_controllen = descriptors ? CMSG_LEN(sizeof descriptors->fds) : 0};
     ssize_t length = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (!descriptors)
+        return length;
     const struct cmsghdr *header = length >= 0 ? CMSG_FIRSTHDR(&message) : NULL;
     descriptors->count = 0;
     if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {

@@ -13,6 +13,7 @@ typedef struct {
 
 ssize_t descriptors_send(int socket, struct iovec *parts, size_t part_count,
                          const Descriptors *descriptors);
+/* With NULL for `descriptors`, any that are attached are dropped. */
 ssize_t descriptors_receive(int socket, struct iovec *parts, size_t part_count,
                             Descriptors *descriptors);
 void descriptors_close(Descriptors *descriptors);

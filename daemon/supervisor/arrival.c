@@ -8,6 +8,7 @@
 
 #include "daemon/common/clock.h"
 #include "daemon/common/envelope.h"
+#include "daemon/common/haste.h"
 #include "daemon/common/log.h"
 #include "daemon/supervisor/admission.h"
 #include "daemon/supervisor/child.h"
@@ -35,6 +36,7 @@ static void stop_waiting(Arrival *arrival)
 
 void arrival_free(Arrival *arrival)
 {
+    haste_begin();
     stop_waiting(arrival);
     arrival->supervisor->refused_count -= arrival->refusal.code != ERROR_NONE;
     list_remove(&arrival->link);
@@ -149,6 +151,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     ControlClient *client = &arrival->client;
     if (arrival->is_answered)
         client->length = 0;
+    haste_begin();
     ssize_t length = recv(arrival->fds.fds[0], client->received + client->length,
                           sizeof client->received - client->length, MSG_DONTWAIT);
     if (length < 0 && errno == EAGAIN && status == 0)
@@ -251,6 +254,7 @@ void arrival_begin(Supervisor *supervisor, int fd)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
+    haste_begin();
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) {
         close(fd);
         return;

@@ -115,11 +115,19 @@ void child_kill(Child *child)
         uv_process_kill(&child->process, SIGKILL);
 }
 
+void child_expel(Child *child, const char *offence)
+{
+    if (!child->fault.cause[0])
+        text_append(child->fault.cause, sizeof child->fault.cause, "the worker %s", offence);
+    child_kill(child);
+}
+
 void child_stop(Child *child)
 {
+    if (!child->is_retiring)
+        vigil_on_stop(child);
     child->is_retiring = child->was_told_to_stop = true;
     channel_send_token(child->channel, CONTROL_STOP, 0);
-    vigil_expect(child);
     if (child->identity.pid == 0)
         child_finish(child);
 }
@@ -139,6 +147,10 @@ static void on_devices(Child *child, const DeviceList *devices)
 
 static void on_fault(Child *child, const ControlFault *fault)
 {
+    if (!fault->cause[0]) {
+        child_expel(child, "failed without a cause");
+        return;
+    }
     if (!child->fault.cause[0])
         vigil_on_fault(child);
     child->is_retiring = true;
@@ -149,20 +161,50 @@ static void on_fault(Child *child, const ControlFault *fault)
 
 static void on_connection_gone(Child *child)
 {
-    child->connections -= child->connections > 0;
+    child->connections--;
     if (child->identity.isolated && child->connections == 0)
         child_stop(child);
 }
 
+static void on_closed(Child *child)
+{
+    if (!child->adopted) {
+        child_expel(child, "closed a connection that it never had");
+        return;
+    }
+    child->adopted--;
+    on_connection_gone(child);
+}
+
+/* Were a socket closed while its message waits in the channel, the worker would be sent whatever
+ * took its number next, such as another user's connection. */
+static Arrival *acknowledged_arrival(Child *child)
+{
+    if (child->connections - child->adopted > channel_unsent_handovers(child->channel))
+        return LIST_FIRST(&child->arrivals, Arrival, link);
+    child_expel(child, "answered for a connection that it was never sent");
+    return NULL;
+}
+
+static void on_adopted(Child *child)
+{
+    Arrival *arrival = acknowledged_arrival(child);
+    if (!arrival)
+        return;
+    child->adopted++;
+    arrival_free(arrival);
+}
+
 static void on_declined(Child *child)
 {
+    Arrival *arrival = acknowledged_arrival(child);
+    if (!arrival)
+        return;
     Error error;
     error_format(&error, ERROR_OUT_OF_MEMORY,
                  "this user's worker is out of descriptors; close a connection or free mappable "
                  "buffers, or raise the daemon's limit on open files");
-    if (list_is_empty(&child->arrivals))
-        return;
-    arrival_refuse(CONTAINER_OF(child->arrivals.next, Arrival, link), &error);
+    arrival_refuse(arrival, &error);
     on_connection_gone(child);
 }
 
@@ -181,11 +223,10 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
         on_fault(child, &message->fault);
         break;
     case CONTROL_ADOPTED:
-        if (!list_is_empty(&child->arrivals))
-            arrival_free(CONTAINER_OF(child->arrivals.next, Arrival, link));
+        on_adopted(child);
         break;
     case CONTROL_CLOSED:
-        on_connection_gone(child);
+        on_closed(child);
         break;
     case CONTROL_DECLINED:
         on_declined(child);
@@ -206,7 +247,7 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_BUDGET_SQUEEZED:
         if (message->budget.kind >= BUDGET_KIND_COUNT ||
             !lease_on_message(child, type, &message->budget))
-            child_kill(child);
+            child_expel(child, "broke the rules of a memory budget");
         break;
     case CONTROL_COUNTERS:
         child->counters = message->counters;
@@ -217,7 +258,7 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
         survey_on_message(child, type, message);
         break;
     default:
-        child_kill(child);
+        child_expel(child, "sent a message that only the supervisor may");
     }
 }
 
@@ -302,6 +343,7 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
         free(child);
         return NULL;
     }
+    channel_refuse_descriptors(child->channel);
     child->supervisor = supervisor;
     child->user = user;
     child->identity = identity;

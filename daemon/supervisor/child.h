@@ -31,6 +31,8 @@ typedef struct Child {
 
     List arrivals;        /* sent, but not yet taken over */
     uint32_t connections; /* those included */
+    uint32_t adopted;     /* those left out */
+    bool awaits_survey;
     Lease leases[BUDGET_KIND_COUNT];
 } Child;
 
@@ -43,3 +45,5 @@ void child_hand_over(Child *child, Arrival *arrival);
 FaultRecord child_fault_record(const Child *child);
 void child_stop(Child *child);
 void child_kill(Child *child);
+/* Kills a worker that has sent what no sound one would. `offence` goes on from "the worker". */
+void child_expel(Child *child, const char *offence);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/common/clock.h"
+#include "daemon/common/haste.h"
 #include "daemon/common/log.h"
 #include "daemon/supervisor/arrival.h"
 #include "daemon/supervisor/child.h"
@@ -36,6 +37,7 @@ void supervisor_stop(Supervisor *supervisor, int exit_status)
     uint64_t allowed_ms = supervisor->settings.stop_timeout_ns / NS_PER_MS + STOP_GRACE_MS;
     manager_notify(&supervisor->manager, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRIu64,
                    (allowed_ms + STOP_GRACE_MS) * 1000);
+    haste_begin();
     listener_close(&supervisor->listener);
     LIST_EACH (Arrival, arrival, &supervisor->arrivals, link)
         arrival_free(arrival);
@@ -151,6 +153,7 @@ int supervisor_run(const Configuration *configuration, const Settings *settings)
     list_init(&supervisor.users);
     list_init(&supervisor.ledgers);
     list_init(&supervisor.surveys);
+    haste_init(supervisor.loop);
     uv_timer_init(supervisor.loop, &supervisor.stop_deadline);
     watch_signal(&supervisor, &supervisor.terminate, SIGTERM);
     watch_signal(&supervisor, &supervisor.interrupt, SIGINT);

@@ -94,6 +94,7 @@ static void finish(Survey *survey)
     if (user_is_privileged(survey->asker->identity.uid))
         totals.refusals += supervisor->strangers;
     channel_send(survey->asker->channel, CONTROL_STATUS_DONE, &totals);
+    survey->asker->awaits_survey = false;
     list_remove(&survey->link);
     uv_close((uv_handle_t *)&survey->patience, on_closed);
 }
@@ -114,6 +115,7 @@ static void begin(Child *asker, uint64_t asker_token)
         child_kill(asker);
         return;
     }
+    asker->awaits_survey = true;
     survey->token = ++supervisor->last_survey_token;
     survey->asker = asker;
     survey->asker_token = asker_token;
@@ -155,7 +157,10 @@ static void relay_clients(const Survey *survey, Respondent *from, ControlClients
 void survey_on_message(Child *child, ControlType type, ControlMessage *message)
 {
     if (type == CONTROL_STATUS_ASK) {
-        begin(child, message->token);
+        if (child->awaits_survey)
+            child_expel(child, "asked for status again before it had an answer");
+        else
+            begin(child, message->token);
         return;
     }
     LIST_EACH (Survey, survey, &child->supervisor->surveys, link) {

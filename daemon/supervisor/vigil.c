@@ -41,7 +41,8 @@ void vigil_expect(Child *child)
 void vigil_on_pulse(Child *child, uint64_t pulse)
 {
     const Settings *settings = &child->supervisor->settings;
-    if (child->fault.cause[0])
+    /* Such a worker counts against no limit, so nothing that it says may put off its end. */
+    if (child->is_retiring)
         return;
     /* A driver may hold up a call until a running kernel ends, and that kernel has its own limit.
      */
@@ -50,6 +51,12 @@ void vigil_on_pulse(Child *child, uint64_t pulse)
         uv_timer_stop(&child->vigil.timer);
     else
         allow(child, (settings->worker_timeout_ns + extra_ns) / NS_PER_MS);
+}
+
+void vigil_on_stop(Child *child)
+{
+    const Settings *settings = &child->supervisor->settings;
+    allow(child, (settings->stop_timeout_ns + settings->worker_timeout_ns) / NS_PER_MS);
 }
 
 void vigil_on_fault(Child *child)

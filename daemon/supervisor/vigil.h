@@ -18,5 +18,7 @@ typedef struct {
 /* The worker has been given a reason to wake. */
 void vigil_expect(Child *child);
 void vigil_on_pulse(Child *child, uint64_t pulse);
+/* The worker has been told to exit. */
+void vigil_on_stop(Child *child);
 /* The worker has said that it is about to exit. */
 void vigil_on_fault(Child *child);
