@@ -48,6 +48,18 @@ static bool is_raw_path(const char *path)
     return path_has_extension(path, ".bin") || path_has_extension(path, ".raw");
 }
 
+bool array_has_suffix(const char *word)
+{
+    Description description = describe(word);
+    const char *source = description.source;
+    /* A shape alone may be part of a name, such as the time in run-12:30. */
+    bool has =
+        description.dtype != DTYPE_UNKNOWN ||
+        (description.has_shape && (path_has_extension(source, ".npy") || is_raw_path(source)));
+    free(description.source);
+    return has;
+}
+
 bool array_needs_dtype(const char *word)
 {
     Description description = describe(word);

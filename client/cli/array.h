@@ -17,6 +17,8 @@ typedef struct {
 
 /* `implied` is the dtype of a list, of zeros, or of a .bin or .raw file, whose word names none. */
 ExitCode array_load(clmux_connection *connection, const char *word, Dtype implied, Array *array);
+/* Whether the word ends in what an input would take as ":DTYPE" or ":SHAPE". */
+bool array_has_suffix(const char *word);
 /* Whether the word's dtype can only come from `implied`. */
 bool array_needs_dtype(const char *word);
 

@@ -104,6 +104,30 @@ static FILE *open_temporary(OutputFile *file, const struct stat *old)
     return stream;
 }
 
+static bool stat_folder(const char *path, struct stat *info)
+{
+    char folder[PATH_MAX];
+    return path_beside(folder, path, ".") && stat(folder, info) == 0;
+}
+
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Another output that would be renamed to the same place, however that is spelt. */
+static const OutputFile *find_rival(const OutputFile *file)
+{
+    struct stat ours, theirs;
+    for (const OutputFile *other = unfinished; other; other = other->next)
+        if (other != file && strcmp(last_part(other->path), last_part(file->path)) == 0 &&
+            stat_folder(file->path, &ours) && stat_folder(other->path, &theirs) &&
+            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino)
+            return other;
+    return NULL;
+}
+
 /* Such a name stands for a descriptor, even when that leads to a regular file. */
 static bool names_descriptor(const char *name)
 {
@@ -122,7 +146,11 @@ ExitCode output_file_open(OutputFile *file, const char *name)
         file->stream = fopen(name, "abe");
     else if (exists || errno == ENOENT)
         file->stream = open_temporary(file, exists ? &old : NULL);
-    return file->stream ? CLI_OK : output_file_fail(file);
+    if (!file->stream)
+        return output_file_fail(file);
+    const OutputFile *rival = find_rival(file);
+    return rival ? cli_error(CLI_USAGE, "the outputs %s and %s are one file", rival->name, name)
+                 : CLI_OK;
 }
 
 ExitCode output_file_fail(const OutputFile *file)

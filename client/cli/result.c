@@ -16,7 +16,11 @@ static bool is_name(const char *target)
 
 static ExitCode check_target(const Invocation *invocation, const char *target)
 {
-    static const char *const foreign[] = {".csv", ".tsv", ".txt", ".json", ".npz", ".png", ".wav"};
+    static const char *const foreign[] = {".csv", ".tsv",  ".txt", ".json", ".npz", ".gz",
+                                          ".zip", ".h5",   ".mat", ".png",  ".jpg", ".jpeg",
+                                          ".tif", ".tiff", ".bmp", ".wav"};
+    if (array_has_suffix(target))
+        return cli_error(CLI_USAGE, "the output %s takes no :DTYPE or :SHAPE", target);
     for (size_t i = 0; i < COUNT_OF(foreign); i++)
         if (path_has_extension(target, foreign[i]))
             return cli_error(CLI_USAGE,

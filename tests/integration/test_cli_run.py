@@ -109,6 +109,7 @@ def test_every_kind_of_argument(shell):
     ("split 1,2,3", USAGE, "no whole number"),
     ("split 1,2 1,2", USAGE, "some arguments are missing"),
     ("split 1,2 -o low=x.npy -o twice=x.npy", USAGE, "cannot both"),
+    ("split 1,2 -o low=new.npy -o twice=./new.npy", USAGE, "are one file"),
     ("split 1,2 -o low=x.npy -o twice=/dev/full", BAD_FILE, "No space left"),
     ("blur x.npy", USAGE, "picture is an image"),
 ])
