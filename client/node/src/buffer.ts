@@ -8,6 +8,7 @@ import {
   toBytes,
 } from "./dtype.js";
 import { ClmuxError } from "./error.js";
+import { checkOptions } from "./options.js";
 import { type Claim, Handle, type Session } from "./session.js";
 import { download, fitsOneMessage, type Span, upload } from "./transfer.js";
 
@@ -97,7 +98,8 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
   }
 
   /** Queued. `data` is yours again on return. */
-  write(data: Data, { offset }: { offset?: number } = {}): void {
+  write(data: Data, options: { offset?: number } = {}): void {
+    const { offset } = checkOptions(options, "offset");
     const bytes = toBytes(data, this.dtype);
     upload(this.session, this.#span({ offset, count: bytes.length / sizeOf(this.dtype) }), bytes);
   }
@@ -109,7 +111,7 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
 
   /** The same as little-endian bytes. */
   async readBytes(range: Range = {}): Promise<ArrayBuffer> {
-    const span = this.#span(range);
+    const span = this.#span(checkOptions(range, "offset", "count"));
     const bytes = new ArrayBuffer(span.count * sizeOf(this.dtype));
     this.#note(await download(this.session, span, new Uint8Array(bytes)));
     return bytes;
@@ -117,12 +119,13 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
 
   /** Queued. */
   fill(value: Element, range: Range = {}): void {
-    const { id, offset, count } = this.#span(range);
+    const { id, offset, count } = this.#span(checkOptions(range, "offset", "count"));
     this.session.rpc.notify("buffer.fill", { id, value, offset, count });
   }
 
   /** Copies a range of `source` to `at` in this buffer. The two may overlap. Queued. */
-  copyFrom(source: DeviceBuffer<D>, { at, ...range }: Range & { at?: number } = {}): void {
+  copyFrom(source: DeviceBuffer<D>, options: Range & { at?: number } = {}): void {
+    const { at, ...range } = checkOptions(options, "offset", "count", "at");
     const { offset, count } = source.#span(range);
     const target = this.#span({ offset: at, count });
     this.session.rpc.notify("buffer.copy", {
@@ -135,13 +138,10 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
   }
 
   /** Slices, reshapes or reinterprets without a copy. */
-  async view<V extends Dtype = D>({
-    offset,
-    count,
-    shape,
-    dtype,
-  }: Range & { shape?: Shape; dtype?: V } = {}): Promise<DeviceBuffer<V>> {
-    const args = { src: this.id, offset, count, shape, dtype };
+  async view<V extends Dtype = D>(
+    options: Range & { shape?: Shape; dtype?: V } = {},
+  ): Promise<DeviceBuffer<V>> {
+    const args = { ...checkOptions(options, "offset", "count", "shape", "dtype"), src: this.id };
     const view = new DeviceBuffer(
       this.session,
       ...(await this.session.create<Layout<V>>("buffer.view", args)),
@@ -152,6 +152,7 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
 
   /** Lets this user's other clients open it. Without `persist` the name goes with its last holder. */
   async publish(name: string, options: { readonly?: boolean; persist?: boolean } = {}) {
+    checkOptions(options, "readonly", "persist");
     this.#storage.isShared = true;
     await this.session.rpc.request("buffer.publish", { ...options, id: this.id, name });
   }
@@ -161,6 +162,7 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
    * opening, reading or waiting. `timeout` is in seconds. Later commands wait behind it.
    */
   async wait(options: { version?: number; timeout?: number } = {}): Promise<number> {
+    checkOptions(options, "version", "timeout");
     const args = { ...options, id: this.id, version: options.version ?? this.#storage.version };
     const { version } = await this.session.rpc.request<{ version: number }>("buffer.wait", args);
     this.#note(version);

@@ -3,6 +3,7 @@ import { DeviceBuffer, type Element, type Layout, type Shape } from "./buffer.js
 import { dial } from "./dial.js";
 import { type Data, type Dtype, type DtypeOf, dtypeOf, type TypedArray } from "./dtype.js";
 import { ClmuxError } from "./error.js";
+import { checkOptions } from "./options.js";
 import { type Build, Program } from "./program.js";
 import { Rpc } from "./rpc.js";
 import { Session } from "./session.js";
@@ -24,7 +25,8 @@ interface Greeting {
   limits: Limits;
 }
 
-export async function connect({ socket, ...hello }: ConnectOptions = {}): Promise<Connection> {
+export async function connect(options: ConnectOptions = {}): Promise<Connection> {
+  const { socket, ...hello } = checkOptions(options, "socket", "name", "device", "isolated");
   const rpc = new Rpc(await dial(socket));
   try {
     return new Connection(rpc, await rpc.request<Greeting>("hello", { ...hello, version: 1 }));
@@ -59,7 +61,8 @@ export class Connection {
   /** A buffer that holds a copy of `data`. Queued. */
   from<D extends Dtype>(data: Data, options: { dtype: D; shape?: Shape }): DeviceBuffer<D>;
   from<A extends TypedArray>(data: A, options?: { shape?: Shape }): DeviceBuffer<DtypeOf<A>>;
-  from(data: Data, { dtype, shape }: { dtype?: Dtype; shape?: Shape } = {}): DeviceBuffer {
+  from(data: Data, options: { dtype?: Dtype; shape?: Shape } = {}): DeviceBuffer {
+    const { dtype, shape } = checkOptions(options, "dtype", "shape");
     return DeviceBuffer.holding(this.#session, data, dtype ?? dtypeOf(data), shape);
   }
 
@@ -89,8 +92,11 @@ export class Connection {
   async op(
     name: string,
     inputs: readonly (DeviceBuffer | Element)[] = [],
-    { out, ...params }: { out?: DeviceBuffer; [param: string]: unknown } = {},
+    options: { out?: DeviceBuffer; [param: string]: unknown } = {},
   ): Promise<DeviceBuffer> {
+    const { out, ...params } = checkOptions(options);
+    if (!Array.isArray(inputs) || inputs.some((input) => input instanceof Promise))
+      throw new ClmuxError("type_mismatch", "the inputs must be an array, with promises awaited");
     const session = this.#session;
     const operands = inputs.map((input) =>
       input instanceof DeviceBuffer ? input.idIn(session) : { scalar: input },

@@ -95,6 +95,27 @@ test("data that would change on its way is refused", async (t) => {
   await gpu.sync();
 });
 
+test("an option that would be ignored is refused", async (t) => {
+  const gpu = await open(t);
+  const x = gpu.create("f32", 3);
+  for (const mistake of [
+    () => x.write([7], 2),
+    () => x.write([7], { at: 2 }),
+    () => x.fill(7, 1, 2),
+    () => x.copyFrom(x, 1),
+    () => x.read({ length: 1 }),
+    () => x.view([3, 1]),
+    () => x.publish("name", true),
+    () => x.wait(3),
+    () => gpu.from(new Int32Array(4), [2, 2]),
+    () => gpu.op("sum", [x], 0),
+    () => open(t, { path: "socket" }),
+  ])
+    await assert.rejects(async () => mistake(), failure("invalid_argument", /options/));
+  await assert.rejects(gpu.op("neg", [Promise.resolve(x)]), failure("type_mismatch", /await/));
+  assert.deepEqual(await x.read(), new Float32Array(3));
+});
+
 test("every kind of kernel argument", async (t) => {
   const gpu = await open(t);
   const program = await gpu.build(`\uFEFF${SOURCE}`);
