@@ -192,8 +192,10 @@ def test_a_mapping_excludes_commands_and_ends_with_its_block(gpu):
         with pytest.raises(clmux.BusyError):
             array.numpy()
         raise KeyError
+    version = array.version
     with pytest.raises(clmux.BusyError), array.mapped():
         duplicate = array.copy()
+    assert array.version == version + 1
     with pytest.raises(clmux.NotFoundError, match="never created"):
         duplicate.numpy()
     same(array, np.ones(4, "u1"))

@@ -36,9 +36,19 @@ def mapped(array: Array, access: str) -> Iterator[NDArray[Any]]:
         finally:
             view.flags.writeable = False
             with contextlib.suppress(ForkedError):
-                array._channel.call("buffer.unmap", {"id": lease})
+                _unmap(lease)
     finally:
         lease.free()
+
+
+def _unmap(lease: Array) -> None:
+    try:
+        lease._channel.call("buffer.unmap", {"id": lease})
+    except Error:
+        # An earlier command's failure skipped it, and only an unmap tells followers of the write.
+        with contextlib.suppress(Error):
+            lease._channel.call("buffer.unmap", {"id": lease})
+        raise
 
 
 def _view_pages(array: Array, answer: dict[str, Any], is_writable: bool) -> NDArray[Any]:
