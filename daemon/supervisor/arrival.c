@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon/common/clock.h"
+#include "daemon/common/crowd.h"
 #include "daemon/common/envelope.h"
 #include "daemon/common/haste.h"
 #include "daemon/common/log.h"
@@ -21,8 +22,10 @@
 static void on_closed(uv_handle_t *handle)
 {
     Arrival *arrival = handle->data;
-    if (--arrival->open_handles == 0)
-        free(arrival);
+    if (--arrival->open_handles > 0)
+        return;
+    free(arrival);
+    crowd_leave();
 }
 
 static void stop_waiting(Arrival *arrival)
@@ -237,6 +240,7 @@ static Arrival *arrival_new(Supervisor *supervisor, int fd, const struct ucred *
         close(fd);
         return NULL;
     }
+    crowd_join();
     uv_timer_init(supervisor->loop, &arrival->deadline);
     arrival->poll.data = arrival->deadline.data = arrival;
     arrival->open_handles = 2;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/common/crowd.h"
 #include "daemon/common/log.h"
 #include "daemon/worker/exchange.h"
 
@@ -39,8 +40,10 @@ static Connection *connection_of(Session *session)
 static void on_handle_closed(uv_handle_t *handle)
 {
     Connection *connection = handle->data;
-    if (--connection->open_handles == 0)
-        free(connection);
+    if (--connection->open_handles > 0)
+        return;
+    free(connection);
+    crowd_leave();
 }
 
 static void close_handle(void *pointer)
@@ -279,6 +282,7 @@ void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *
         channel_send_token(engine->supervisor, CONTROL_CLOSED, 0);
         return;
     }
+    crowd_join();
     connection->fd = fds->fds[0];
     connection->pidfd = fds->count > 1 ? fds->fds[1] : -1;
     fds->count = 0;

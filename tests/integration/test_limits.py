@@ -5,6 +5,7 @@ import resource
 import signal
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -35,6 +36,21 @@ def many_descriptors():
     resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
     yield
     resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+
+
+def test_the_memory_of_a_crowd_goes_back_to_the_system(daemon):
+    worker = daemon.worker_pid()
+    if "san.so" in Path(f"/proc/{worker}/maps").read_text():
+        pytest.skip("a sanitizer holds freed memory back")
+    crowd = [daemon.connect() for _ in range(400)]
+    for client in crowd:
+        with refused("unknown_method"):
+            client.call("nothing", padding=bytes(60000))
+    crowded = resident_bytes(worker)
+    # Those that stay keep the top of the heap in use.
+    for client in crowd[:-8]:
+        client.close()
+    eventually(lambda: resident_bytes(worker) < crowded - 12 * MIB)
 
 
 def test_the_defaults_admit_a_thousand_clients(start_daemon, many_descriptors):
