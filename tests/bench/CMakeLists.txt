@@ -21,7 +21,13 @@ add_executable(clmux-bench
 )
 target_link_libraries(clmux-bench PRIVATE clmux_json clmux_static clmux_proto OpenCL::OpenCL m)
 
+add_executable(clmux-soak bench.c daemon.c job.c process.c session_clmux.c soak.c soak_loads.c)
+target_link_libraries(clmux-soak PRIVATE clmux_static clmux_proto m)
+
 if(TARGET clmuxd)
+  add_dependencies(clmux-soak clmuxd)
+  add_test(NAME soak.quick COMMAND clmux-soak --quick)
+  set_tests_properties(soak.quick PROPERTIES TIMEOUT 300)
   add_dependencies(clmux-bench clmuxd)
   add_test(NAME bench.quick COMMAND clmux-bench --quick --timeout 120)
   set_tests_properties(bench.quick PROPERTIES TIMEOUT 300)

@@ -1,5 +1,6 @@
 #include "tests/bench/bench.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,7 +28,7 @@ void bench_fail(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);
-    fprintf(stderr, "clmux-bench: %s\n", message);
+    fprintf(stderr, "%s: %s\n", program_invocation_short_name, message);
     bench_exit(EXIT_FAILURE);
 }
 

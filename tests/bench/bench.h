@@ -7,6 +7,8 @@
 
 #include "proto/checked.h"
 
+#define BENCH_EXIT_LOST 3
+
 typedef struct {
     size_t index;
     char name[256];
@@ -18,6 +20,7 @@ typedef struct {
 typedef struct {
     bool quick;
     bool json;
+    bool expects_losses; /* a client whose worker dies exits with BENCH_EXIT_LOST */
     unsigned rounds;
     const char *wanted_device; /* NULL for the daemon's default */
     char program[PATH_MAX];    /* this executable */

@@ -18,6 +18,8 @@ static clmux_connection *connection_of(Session *session)
 
 static void check(Session *session, clmux_status status)
 {
+    if (bench.expects_losses && (status == CLMUX_DEVICE_ERROR || status == CLMUX_DISCONNECTED))
+        bench_exit(BENCH_EXIT_LOST);
     if (status != CLMUX_OK)
         bench_fail("%s: %s", clmux_status_name(status),
                    clmux_error_message(connection_of(session)));
