@@ -64,8 +64,8 @@ static Step launch(Call *call, const Texture *texture, Sampling sampling, Buffer
 
     uint64_t count = coordinates->layout.count / format->dimensions;
     _Alignas(16) uint32_t size[4] = {format->extents[0], format->extents[1], format->extents[2]};
-    int32_t channels = format->channels, address = sampling.address, linear = sampling.is_linear,
-            normalized = sampling.is_normalized;
+    int32_t channels = format->channels, address = (int32_t)sampling.address,
+            linear = sampling.is_linear, normalized = sampling.is_normalized;
     Command command;
     command_init(&command, call->session);
     Argument arguments[] = {

@@ -1,0 +1,17 @@
+# Only with clang, and fuzzer-no-link in CLMUX_SANITIZE. tests/fuzz/run builds and runs them.
+if(NOT CLMUX_SANITIZE MATCHES "fuzzer-no-link")
+  return()
+endif()
+
+function(clmux_fuzzer name library)
+  add_executable(fuzz_${name} fuzz_${name}.c ${ARGN})
+  target_link_libraries(fuzz_${name} PRIVATE ${library})
+  # With ASan's own operator new, a driver's leak names the driver, and so can be suppressed.
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer -fsanitize-link-c++-runtime)
+endfunction()
+
+clmux_fuzzer(npy clmux_npy)
+clmux_fuzzer(expression clmux_proto "${PROJECT_SOURCE_DIR}/daemon/ops/expression.c")
+clmux_fuzzer(exchange clmuxd_worker mutator.c rig.c stand_ins.c)
+target_link_options(fuzz_exchange PRIVATE "LINKER:--wrap=program_obtain,--wrap=device_kernel_launch"
+  "LINKER:--wrap=builtin_kernel,--wrap=builtin_kernel_from")

@@ -1,0 +1,162 @@
+#include "tests/fuzz/rig.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include "daemon/core/census.h"
+#include "daemon/opencl/device.h"
+#include "daemon/worker/connection.h"
+#include "proto/checked.h"
+#include "tests/fuzz/fuzz.h"
+
+typedef struct {
+    Engine engine;
+    uv_loop_t loop;
+    Channel *worker; /* the supervisor's end */
+} Rig;
+
+static Rig rigs[2], *rig;
+
+static void on_order(void *owner, ControlType type, ControlMessage *message, Descriptors *fds)
+{
+    (void)owner, (void)fds;
+    if (type == CONTROL_BUDGET_GRANT)
+        budget_on_grant(&rig->engine.budgets[message->budget.kind], &message->budget);
+    else
+        census_on_message(&rig->engine, type, message);
+}
+
+/* With one worker, its own lease is the whole ledger. Granting no spare makes it ask often. */
+static void answer_ask(const ControlBudget *ask)
+{
+    const Budget *budget = &rig->engine.budgets[ask->kind];
+    uint64_t lacking = ask->least_lease - min_u64(budget->granted, ask->least_lease);
+    uint64_t bytes = min_u64(max_u64(ask->bytes, lacking), budget->limit - budget->granted);
+    channel_send(rig->worker, CONTROL_BUDGET_GRANT,
+                 &(ControlBudget){.kind = ask->kind, .bytes = bytes});
+}
+
+static void on_request(void *owner, ControlType type, ControlMessage *message, Descriptors *fds)
+{
+    (void)owner, (void)fds;
+    if (type == CONTROL_BUDGET_ASK)
+        answer_ask(&message->budget);
+    if (type == CONTROL_STATUS_ASK)
+        channel_send_token(rig->worker, CONTROL_REPORT_ASK, message->token);
+    if (type == CONTROL_REPORT_CLIENTS || type == CONTROL_REPORT)
+        channel_send(rig->worker, type, message);
+    if (type == CONTROL_REPORT)
+        channel_send(rig->worker, CONTROL_STATUS_DONE, &(ControlTotals){.token = message->token});
+}
+
+static void on_lost(void *owner)
+{
+    (void)owner;
+    abort();
+}
+
+static void choose_settings(Settings *settings, bool is_discrete)
+{
+    settings_init(settings);
+    settings->assume_discrete = is_discrete;
+    settings->device_memory = settings->host_memory = KIB(256);
+    settings->client_memory = KIB(384);
+    settings->user_memory = KIB(448);
+    settings->inline_bytes = KIB(64);
+    settings->unsent_bytes = MIB(1);
+    settings->source_bytes = 64;
+    settings->objects = 12;
+    settings->queued_commands = 4;
+    settings->cache_size = 0;
+    settings->spin_ns = 0;
+}
+
+static void start(bool is_discrete)
+{
+    static const ChannelHandlers as_worker = {on_order, on_lost};
+    static const ChannelHandlers as_supervisor = {on_request, on_lost};
+    Engine *engine = &rig->engine;
+    Error error;
+    int ends[2];
+    log_set_level(LOG_LEVEL_ERROR);
+    choose_settings(&engine->settings, is_discrete);
+    device_list_load(&engine->devices, &engine->settings);
+    Value cpu = {MSGPACK_OBJECT_STR, {.str = {3, "cpu"}}};
+    EXPECT((engine->info = device_list_select(&engine->devices, &cpu, &error)));
+    EXPECT((engine->device = device_open(engine->info, &error)));
+
+    engine->loop = &rig->loop;
+    EXPECT(uv_loop_init(engine->loop) == 0);
+    EXPECT(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0);
+    engine->supervisor = channel_new(engine->loop, ends[0], &as_worker, NULL);
+    rig->worker = channel_new(engine->loop, ends[1], &as_supervisor, NULL);
+    EXPECT(engine->supervisor && rig->worker && engine_init(engine));
+    rig_settle();
+}
+
+void rig_select(bool is_discrete)
+{
+    rig = &rigs[is_discrete];
+    if (!rig->engine.loop)
+        start(is_discrete);
+}
+
+Engine *rig_engine(void)
+{
+    return &rig->engine;
+}
+
+int rig_connect(void)
+{
+    static const ControlClient client = {.pid = 1, .name = "fuzzer"};
+    int ends[2];
+    EXPECT(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) == 0);
+    connection_adopt(&rig->engine, &client, &(Descriptors){1, {ends[1]}});
+    return ends[0];
+}
+
+static bool awaits_threads(const Engine *engine)
+{
+    for (int lane = 0; lane < LANE_COUNT; lane++)
+        if (engine->lanes[lane].active)
+            return true;
+    return !engine_is_idle(engine);
+}
+
+bool rig_turn(void)
+{
+    Engine *engine = &rig->engine;
+    uv_run(engine->loop, UV_RUN_NOWAIT);
+    bool had_tasks = !list_is_empty(&engine->ready);
+    bool keeps_going = engine_turn(engine);
+    if (engine->failed)
+        fprintf(stderr, "The worker failed: %s\n", engine->fault.cause);
+    EXPECT(!engine->failed);
+    return had_tasks || keeps_going;
+}
+
+void rig_settle(void)
+{
+    struct pollfd events = {.fd = uv_backend_fd(&rig->loop), .events = POLLIN};
+    while (rig_turn() || poll(&events, 1, awaits_threads(&rig->engine) ? -1 : 0) != 0)
+        continue;
+}
+
+void rig_expect_empty(void)
+{
+    Engine *engine = &rig->engine;
+    rig_settle();
+    EXPECT(list_is_empty(&engine->sessions));
+    for (Name *name; (name = LIST_FIRST(&engine->published.all, Name, link));)
+        name_remove(name);
+    rig_settle();
+    EXPECT(engine->figures.pool.live_bytes == 0);
+
+    pool_release(engine, UINT64_MAX);
+    rig_settle();
+    EXPECT(engine->figures.pool.cached_bytes == 0);
+    for (int kind = 0; kind < BUDGET_KIND_COUNT; kind++) {
+        EXPECT(engine->budgets[kind].used == 0);
+        budget_return_slack(&engine->budgets[kind]);
+    }
+}

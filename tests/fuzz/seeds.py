@@ -1,0 +1,133 @@
+"""Writes each target's seeds to FOLDER/TARGET/."""
+import io
+import sys
+from pathlib import Path
+
+import msgpack
+import numpy as np
+
+# See input.h.
+OTHER_CLIENT = b"\xc1\x01"
+PADDING = b"\xc1\x02"
+
+
+def expression_seeds():
+    texts = ["a * x + y", "where(x >= 0.5e-3, -x ** -2, +tanh(x_1) / .5)", "(a != b) - 1E+9",
+             "-9223372036854775808 == 18446744073709551616.", "minimum(a <= b, a > b)\t< 1",
+             "(" * 30 + "x" + ")" * 30, "x+" * 99 + "x", "1" * 63]
+    return [text.encode() for text in texts]
+
+
+def npy_seeds():
+    block = np.arange(24).reshape(2, 3, 4)
+    arrays = [block.astype("u1"), block.T.astype(">i2"), block.T > 5, np.array(1.5),
+              np.ones(2, ">c8"), np.ones((0, 3), "f2"), np.ones((1,) * 7 + (2,), "u8"),
+              np.zeros(1, [("a", "f4")])]
+    for index, array in enumerate(arrays):
+        file = io.BytesIO()
+        np.lib.format.write_array(file, array, version=(index % 3 + 1, 0))
+        yield file.getvalue()
+
+
+def call(method, /, **arguments):
+    return msgpack.packb([0, 7, method, [arguments]])
+
+
+def notify(method, /, **arguments):
+    return msgpack.packb([2, method, [arguments]])
+
+
+def create(id, shape, dtype="f32", **more):
+    return call("buffer.create", id=id, dtype=dtype, shape=shape, **more)
+
+
+def dispatch(kernel, *args, size=4, **more):
+    return call("dispatch", program=9, kernel=kernel, args=args, **{"global": size}, **more)
+
+
+def op(name, *operands, out=None, **params):
+    return call("op", name=name, out=out, params=params, **{"in": operands})
+
+
+def buffer_scripts():
+    read = call("buffer.read", id=1)
+    yield [call("hello", version=1, name="n", device="cpu", isolated=False), call("devices")]
+    yield [create(1, 4), call("status"), call("free", id=1), call("pool.trim")]
+    yield [call("op.list")]
+    yield [create(1, [2, 2], data=[1, 2.5, -3, 4]), call("buffer.info", id=1),
+           call("buffer.read", id=1, offset=1, count=2, dtype="f32", **{"as": "list"})]
+    yield [create(1, 8, "u8", fill=3), notify("buffer.write", id=1, offset=2, data=b"abc"),
+           call("buffer.copy", src=1, dst=1, src_offset=1, dst_offset=2, count=4), read]
+    yield [create(1, 3, "c64"), call("buffer.fill", id=1, value=[1, 2], offset=1, count=2),
+           notify("free", id=5), read, call("sync")]
+    yield [create(1, 16, "i16"), call("shm.create", id=2, bytes=64),
+           call("buffer.write", id=1, shm=2, shm_offset=8, count=4),
+           call("buffer.read", id=1, shm=2, shm_offset=0), notify("free", id=2)]
+    yield [create(1, 64, "f16", mappable=True), call("buffer.map", id=1, access="write"), read,
+           call("buffer.unmap", id=1), call("buffer.prefetch", id=1, to="device"),
+           call("buffer.map", id=1, access="read"), call("buffer.freeze", id=1)]
+    yield [create(2, 64), call("buffer.view", id=1, src=2, offset=2, shape=[2, 3], dtype="u64"),
+           notify("buffer.fill", id=1, value=1), notify("free", id=2), read]
+    yield [call("buffer.scratch", id=id, name="s", dtype="f64", shape=id * 99) for id in (1, 2)] + [
+        call("buffer.list", scratch=True), call("buffer.unlink", name="s", scratch=True)]
+    yield [create(1, 4), call("buffer.publish", id=1, name="p", persist=True, readonly=False),
+           OTHER_CLIENT, call("buffer.open", id=1, name="p"),
+           call("buffer.wait", id=1, version=0, timeout=9), read, OTHER_CLIENT,
+           call("buffer.fill", id=1, value=2), call("buffer.list"), call("buffer.unlink", name="p")]
+    yield [create(id, 25000, fill=id) for id in (1, 2, 3)] + [
+        call("buffer.read", id=1, count=2), OTHER_CLIENT, create(1, 20000, fill=1)]
+    yield [create(1, 65536, "u8", data=bytes(65536))[:-65536], PADDING, call("sync")]
+    yield [call("ring.create"), call("ring.start"), call("sync")]
+
+
+def kernel_scripts():
+    build = call("program.build", id=9, source="any", options="-D A=1 -I . -cl-mad-enable")
+    x, y = {"buffer": 1}, {"buffer": 2}
+    image = call("texture.create", id=3, dtype="f32", shape=[2, 4], channels=1, filter="linear")
+    yield [build, create(1, 4), create(2, 4, "u8", immutable=True),
+           dispatch("mix", x, x, y, 1.5, size=[4, 2], local=[2, 1], offset=[0, 1], timing=True)]
+    yield [build, create(1, 4), dispatch("tiled", x, size=[4, 4]), dispatch("idle"),
+           dispatch("values", -1, 2, [1, 2, 3], {"bytes": bytes(8)}, x, {"local": 64})]
+    yield [build, image, call("texture.create", id=4, dtype="u8", shape=[1, 1], data=[1]),
+           dispatch("images", {"texture": 3}, {"texture": 4}, {"sampler": 3}),
+           dispatch("images", {"texture": 4}, {"texture": 3},
+                    {"sampler": {"address": "wrap", "normalized": True}})]
+    yield [image, create(1, [2, 2]), call("texture.write", id=3, offset=[0, 2], buffer=1),
+           call("texture.read", id=3, offset=[1, 1], shape=[1, 2], **{"as": "list"}),
+           call("texture.sample", texture=3, coordinates=1, out=2, address="mirror")]
+    yield [create(1, [2, 2, 2, 4], "f16"), call("texture.create", id=3, buffer=1, channels=4),
+           call("shm.create", id=2, bytes=64), call("texture.read", id=3, shm=2, shm_offset=0),
+           call("texture.write", id=3, shape=[1, 1, 1], data=bytes(8))]
+    operations = [
+        op("add", 1, 2, out=1), op("axpy", {"scalar": 2}, 1, 2), op("where", 3, 1, 2),
+        op("cast", 1, dtype="i64"), op("complex", 1, 2), op("pow", 3, {"scalar": 2}),
+        op("map", 1, 2, expr="where(a > 0, a ** 2, -b / 3)", names=["a", "b"]),
+        op("window.hann", length=8, periodic=True, dtype="f64"),
+        op("arange", start=1, stop=9, step=2, dtype="i32"),
+        op("linspace", start=0, stop=1.5, num=5, endpoint=False),
+        op("sum", 1, axis=1, keepdims=True), op("argmax", 1), op("dot", 1, 1, axis=0),
+        op("cumsum", 1, axis=0), op("histogram", 1, bins=4, range=[0, 1]),
+        op("transpose", 1, axes=[1, 0]), op("take", 1, 3, axis=1, mode="clip"),
+        op("frame", 2, length=2, hop=1), op("conv2d", 1, 1, address="wrap"),
+        op("gaussian_blur", 1, sigma=1.5, truncate=2), op("matmul", 1, 1), op("rfft", 1, axis=0)]
+    for operation in operations:
+        yield [create(1, [3, 3]), create(2, 3), create(3, 3, "u8"), operation]
+
+
+def exchange_seeds():
+    for script in *buffer_scripts(), *kernel_scripts():
+        yield bytes([0, 0, 0, 0]) + b"".join(script)
+        yield bytes([1, 1, 40, 200]) + b"".join(script)
+
+
+def main():
+    targets = {"exchange": exchange_seeds, "expression": expression_seeds, "npy": npy_seeds}
+    for target, seeds in targets.items():
+        folder = Path(sys.argv[1], target)
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, seed in enumerate(seeds()):
+            (folder / f"seed-{index}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()
