@@ -6,6 +6,7 @@ import select
 import shlex
 import subprocess
 import termios
+import time
 
 from harness import BIN_DIR
 from wire import DEADLINE
@@ -62,8 +63,9 @@ class Terminal:
         termios.tcsetwinsize(self.fd, (rows, columns))
 
     def read_until(self, marker):
-        seen = b""
+        seen, give_up = b"", time.monotonic() + DEADLINE
         while not seen.endswith(marker.encode()):
+            assert time.monotonic() < give_up, seen[-2000:]
             assert select.select([self.keyboard], [], [], DEADLINE)[0], seen
             seen += os.read(self.keyboard, 1)
         return seen.decode()

@@ -19,6 +19,10 @@ BIN_DIR = Path(os.environ.get("CLMUX_BIN_DIR", ROOT / "build/bin")).resolve()
 CLMUXD = BIN_DIR / "clmuxd"
 
 
+# A shell starts background jobs with SIGINT ignored, which the programs under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def eventually(observe, expected=True):
     """Waits until `observe()` equals `expected`."""
     give_up = time.monotonic() + DEADLINE
