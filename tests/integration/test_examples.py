@@ -9,6 +9,8 @@ import pytest
 from harness import BIN_DIR, ROOT
 from wire import DEADLINE
 
+pytestmark = pytest.mark.about_other_tools
+
 EXAMPLES = ROOT / "client/examples"
 
 

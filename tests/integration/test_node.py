@@ -11,9 +11,9 @@ from wire import DEADLINE
 
 PACKAGE = ROOT / "client/node"
 
-pytestmark = pytest.mark.skipif(
+pytestmark = [pytest.mark.about_other_tools, pytest.mark.skipif(
     not shutil.which("node") or not (PACKAGE / "dist/index.js").exists(),
-    reason="needs Node, and `npm ci && npm run build` in client/node, as tests/run does")
+    reason="needs Node, and `npm ci && npm run build` in client/node, as tests/run does")]
 
 
 def run(folder, *command, socket=""):

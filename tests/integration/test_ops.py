@@ -71,11 +71,13 @@ def oclgrind(tmp_path_factory):
         client.close()
 
 
+@pytest.mark.about_other_tools
 @pytest.mark.parametrize("row, dtype", cases(turn=1, wanted=lambda row: row.oclgrind))
 def test_under_oclgrind(oclgrind, row, dtype):
     assert not oclgrind(lambda client: check(client, row, dtype, OCLGRIND_ELEMENTS_MAX))
 
 
+@pytest.mark.about_other_tools
 @pytest.mark.parametrize("statement, report", [
     ("x[0] = get_global_id(0)", "data race"),
     ("x[get_global_id(0) + 1] = 1", "Invalid write"),

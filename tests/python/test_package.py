@@ -16,6 +16,8 @@ import pytest
 from harness import ROOT
 from support import require, run, run_script
 
+pytestmark = pytest.mark.about_other_tools
+
 EXAMPLES = ROOT / "client/examples"
 PAGE = (ROOT / "docs/python.md").read_text()
 OFFLINE = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir",
