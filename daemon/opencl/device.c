@@ -115,14 +115,11 @@ void device_list_load(DeviceList *list, const Settings *settings)
 
 static bool create_beacon(Device *device, Error *error)
 {
-    enum {
-        PAGE = 4096
-    };
-    static _Alignas(PAGE) char target[PAGE];
+    static _Alignas(BEACON_BYTES) char target[BEACON_BYTES];
     static DeviceMemory *pin;
     device->beacon_target = target;
-    device->beacon = device_memory_new(device, PAGE, error);
-    return device->beacon && (pin = device_memory_wrap(device, target, PAGE, error));
+    device->beacon = device_memory_new(device, BEACON_BYTES, error);
+    return device->beacon && (pin = device_memory_wrap(device, target, BEACON_BYTES, error));
 }
 
 Device *device_open(const DeviceInfo *info, Error *error)

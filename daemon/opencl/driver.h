@@ -7,6 +7,8 @@
 #include "daemon/common/device_info.h"
 #include "daemon/opencl/image.h"
 
+#define BEACON_BYTES 4096
+
 struct Device {
     DeviceInfo info;
     cl_device_id id;
@@ -14,7 +16,7 @@ struct Device {
     cl_command_queue allocation_queue;
     /* The source and the pinned target of stream_mark_by_copy(), where the device is discrete. */
     cl_mem beacon;
-    void *beacon_target;
+    char *beacon_target;
     /* The sum of those channel counts, of 1, 2 and 4, that images can have. */
     uint8_t image_channels[IMAGE_DIMENSIONS_MAX][DTYPE_COUNT];
     cl_sampler samplers[ADDRESS_MODE_COUNT][2][2]; /* by address, is_linear and is_normalized */

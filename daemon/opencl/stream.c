@@ -111,9 +111,11 @@ Fence *stream_mark(Stream *stream, Error *error)
 
 Fence *stream_mark_by_copy(const Device *device, Stream *stream, Error *error)
 {
+    /* In rotation, so that streams which run at once do not write the same byte. */
+    static uint32_t marks;
+    char *target = device->beacon_target + marks++ * sizeof marks % BEACON_BYTES;
     Fence *fence = NULL;
-    stream_read(stream, device->beacon_target, (DeviceAddress){device->beacon, 0}, 1, &fence,
-                error);
+    stream_read(stream, target, (DeviceAddress){device->beacon, 0}, 1, &fence, error);
     return fence;
 }
 
