@@ -14,7 +14,8 @@
  * one fits the least that OpenCL allows, in either precision. */
 #define ODD_REAL_LENGTH_MAX 2000
 #define LARGEST_RADIX 13
-/* A trial's memory is outside the budgets, so larger plans go without one. */
+/* A trial's memory is outside the budgets, so on a GPU larger plans go without one. On a CPU device
+ * none does, because PoCL 7 is known to compile some of them wrongly. */
 #define TRIAL_BYTES_MAX MIB(16)
 #define TRIAL_SCALES 7
 
@@ -136,7 +137,7 @@ static bool run_trial(Device *device, Fft *fft, const Trial *trial, size_t bytes
 static bool passes_trial(Device *device, Fft *fft, const FftShape *shape, Error *error)
 {
     uint64_t bytes = shape->length * shape->rows * dtype_size(shape->dtype);
-    if (bytes > TRIAL_BYTES_MAX)
+    if (bytes > TRIAL_BYTES_MAX && device->info.type != DEVICE_CPU)
         return true;
     Trial trial = {.shape = shape,
                    .rate = -1 / (double)shape->length + I,
