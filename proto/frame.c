@@ -1,5 +1,7 @@
 #include "proto/frame.h"
 
+#include "proto/checked.h"
+
 #define SHORT_STRING_BYTES_MAX 32
 
 typedef enum {
@@ -62,6 +64,8 @@ static void finish_value(Frame *frame)
  * them without touching memory, and leaves the container's last value to the general case. */
 static void skip_simple_values(Frame *frame, const uint8_t *bytes, uint64_t end)
 {
+    if (frame->depth == 0)
+        return;
     uint32_t missing = frame->missing[frame->depth - 1];
     uint64_t at = frame->length;
     for (; missing > 1 && at + SHORT_STRING_BYTES_MAX < end; missing--) {
@@ -80,9 +84,7 @@ static void skip_simple_values(Frame *frame, const uint8_t *bytes, uint64_t end)
 FrameStatus frame_scan(Frame *frame, const FrameLimits *limits, const char *bytes, size_t available)
 {
     while (frame->length == 0 || frame->depth) {
-        if (frame->depth)
-            skip_simple_values(frame, (const uint8_t *)bytes,
-                               available < limits->bytes ? available : limits->bytes);
+        skip_simple_values(frame, (const uint8_t *)bytes, min_u64(available, limits->bytes));
         if (frame->length >= available)
             return FRAME_INCOMPLETE;
         const uint8_t *header = (const uint8_t *)bytes + frame->length;

@@ -16,8 +16,6 @@
 
 #define SPIN_US_DEFAULT 300
 #define SPIN_US_MAX 1000000
-/* With fewer cores, a spinning client takes one from the daemon that it is waiting for. */
-#define SPIN_CORES_MIN 4
 #define SPIN_NS_BEFORE_YIELDING 40000
 /* Past this, the time to wake is too small a part of the wait to matter. */
 #define EXPECTED_NS_MAX 20000000
@@ -26,9 +24,11 @@ static const FrameLimits answer_limits = {GIB(8), UINT64_C(1) << 28, WIRE_DEPTH_
 
 void stream_init(Stream *stream, int fd)
 {
-    uint64_t usual = host_cores() >= SPIN_CORES_MIN ? SPIN_US_DEFAULT : 0;
+    bool has_few_cores = host_cores() < COURTESY_CORES_BELOW;
+    uint64_t usual = has_few_cores ? COURTESY_SPIN_NS / 1000 : SPIN_US_DEFAULT;
     uint64_t spin_us = host_setting("CLMUX_SPIN_US", usual, SPIN_US_MAX);
-    *stream = (Stream){.fd = fd, .descriptor = -1, .spin_ns = 1000 * spin_us};
+    *stream = (Stream){
+        .fd = fd, .descriptor = -1, .spin_ns = 1000 * spin_us, .has_few_cores = has_few_cores};
 }
 
 void stream_start_rings(Stream *stream, void *memory)
@@ -185,13 +185,23 @@ static StreamStatus read_some(Stream *stream, bool may_block, bool *got_bytes)
     return status;
 }
 
+static void yield(Stream *stream)
+{
+    uint64_t before_ns = host_now_ns();
+    sched_yield();
+    if (stream->has_few_cores)
+        courtesy_note_yield(&stream->courtesy, before_ns, host_now_ns());
+}
+
 /* Waking from a blocking read takes longer than a small kernel, so this polls around the moment at
  * which recent answers came, and sleeps before and after it. */
 static StreamStatus read_more(Stream *stream)
 {
     uint64_t expected_ns = min_u64(stream->recent_waits_ns[0], stream->recent_waits_ns[1]);
-    uint64_t spin_ns = expected_ns < EXPECTED_NS_MAX ? stream->spin_ns : 0;
     uint64_t started = host_now_ns(), waited = 0;
+    bool polls = expected_ns < (stream->has_few_cores ? stream->spin_ns : EXPECTED_NS_MAX) &&
+                 courtesy_allows_polling(&stream->courtesy, started);
+    uint64_t spin_ns = polls ? stream->spin_ns : 0;
     if (spin_ns && expected_ns > spin_ns) {
         sleep_until(stream, false, &(struct timespec){.tv_nsec = (long)(expected_ns - spin_ns)});
         spin_ns += expected_ns;
@@ -200,8 +210,8 @@ static StreamStatus read_more(Stream *stream)
     StreamStatus status = STREAM_OK;
     for (bool got_bytes = false; !got_bytes && status == STREAM_OK;) {
         bool spinning = waited < spin_ns;
-        if (spinning && waited > SPIN_NS_BEFORE_YIELDING)
-            sched_yield();
+        if (spinning && (stream->has_few_cores || waited > SPIN_NS_BEFORE_YIELDING))
+            yield(stream);
         status = read_some(stream, !spinning, &got_bytes);
         waited = host_now_ns() - started;
     }

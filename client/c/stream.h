@@ -1,6 +1,7 @@
 /* Moves bytes and descriptors over the socket or the rings, and cuts what arrives into messages. */
 #pragma once
 
+#include "proto/courtesy.h"
 #include "proto/frame.h"
 #include "proto/ring.h"
 #include "proto/text.h"
@@ -17,6 +18,8 @@ typedef struct {
     Frame frame;
 
     uint64_t spin_ns;
+    bool has_few_cores;
+    Courtesy courtesy;
     uint64_t recent_waits_ns[2];
 } Stream;
 

@@ -10,8 +10,6 @@
 /* Past this, the delay of sleeping is a percent or two of the work's own time. */
 #define GPU_SPIN_NS (8 * NS_PER_MS)
 #define SHORT_SPIN_NS (100 * NS_PER_US)
-/* With fewer, polling takes a core from the client or from a CPU device's own threads. */
-#define CORES_TO_SPIN 4
 /* From here on, polling gives way to any thread that wants the core. */
 #define YIELD_AFTER_NS (20 * NS_PER_US)
 #define NAP_FRACTION 128
@@ -50,9 +48,8 @@ static void open_timer(Completion *completion, uv_loop_t *loop)
 
 static uint64_t choose_spin(const Engine *engine)
 {
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) < CORES_TO_SPIN)
-        return 0;
+    if (engine->completion.has_few_cores)
+        return COURTESY_SPIN_NS;
     return engine->info->type == DEVICE_CPU ? SHORT_SPIN_NS : GPU_SPIN_NS;
 }
 
@@ -64,6 +61,9 @@ void completion_init(Engine *engine)
     completion->timer_fd = -1;
     if (!engine->info->unified_memory)
         open_timer(completion, engine->loop);
+    cpu_set_t cores;
+    completion->has_few_cores =
+        sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) < COURTESY_CORES_BELOW;
     uint64_t setting = engine->settings.spin_ns;
     completion->busy_spin_ns = setting == SETTING_AUTO ? choose_spin(engine) : setting;
     completion->idle_spin_ns = min_u64(completion->busy_spin_ns, SHORT_SPIN_NS);
@@ -107,16 +107,34 @@ static void set_timer(const Completion *completion, uint64_t quiet_ns)
                     NULL);
 }
 
+/* Returns whether to go on polling. */
+static bool yield_if_due(Engine *engine, uint64_t quiet_ns)
+{
+    Completion *completion = &engine->completion;
+    if (!completion->has_few_cores || engine->settings.spin_ns != SETTING_AUTO) {
+        if (quiet_ns >= YIELD_AFTER_NS)
+            sched_yield();
+        return true;
+    }
+    /* Several clients' work already has a use for every core. */
+    const List *busy = &engine->queues.busy;
+    if (busy->next != busy->previous ||
+        !courtesy_allows_polling(&completion->courtesy, engine->now_ns))
+        return false;
+    uint64_t before_ns = uv_hrtime();
+    sched_yield();
+    courtesy_note_yield(&completion->courtesy, before_ns, uv_hrtime());
+    return true;
+}
+
 bool completion_keep_polling(Engine *engine)
 {
     const Completion *completion = &engine->completion;
     bool busy = !list_is_empty(&engine->queues.busy);
     uint64_t quiet_ns = engine->now_ns - completion->active_ns;
-    if (quiet_ns < (busy ? completion->busy_spin_ns : completion->idle_spin_ns)) {
-        if (quiet_ns >= YIELD_AFTER_NS)
-            sched_yield();
+    if (quiet_ns < (busy ? completion->busy_spin_ns : completion->idle_spin_ns) &&
+        yield_if_due(engine, quiet_ns))
         return true;
-    }
     if (busy && completion->timer_fd >= 0)
         set_timer(completion, quiet_ns);
     else

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "daemon/core/queue.h"
+#include "proto/courtesy.h"
 
 typedef struct {
     uv_async_t alarm;
@@ -16,7 +17,9 @@ typedef struct {
 
     uint64_t busy_spin_ns; /* while the device has work */
     uint64_t idle_spin_ns; /* for a client's next message */
-    uint64_t active_ns;    /* when something last happened */
+    bool has_few_cores;
+    Courtesy courtesy;
+    uint64_t active_ns; /* when something last happened */
 } Completion;
 
 void completion_init(Engine *engine);
