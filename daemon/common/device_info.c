@@ -54,6 +54,15 @@ static const DeviceInfo *by_text(const DeviceList *list, Text text)
     return NULL;
 }
 
+static void refuse_choice(const DeviceList *list, const Value *choice, Error *error)
+{
+    error_format(error, ERROR_NOT_FOUND, "no device matches %s; choose from",
+                 value_describe(choice).chars);
+    for (uint32_t i = 0; i < list->count; i++)
+        text_append(error->message, sizeof error->message, "%s %" PRIu32 " (%s, %s)", i ? "," : "",
+                    i, type_names[list->items[i].type], list->items[i].name);
+}
+
 const DeviceInfo *device_list_select(const DeviceList *list, const Value *choice, Error *error)
 {
     if (!choice)
@@ -72,15 +81,9 @@ const DeviceInfo *device_list_select(const DeviceList *list, const Value *choice
                      value_describe(choice).chars);
         return NULL;
     }
-    if (info)
-        return info;
-
-    error_format(error, ERROR_NOT_FOUND, "no device matches %s; choose from",
-                 value_describe(choice).chars);
-    for (uint32_t i = 0; i < list->count; i++)
-        text_append(error->message, sizeof error->message, "%s %" PRIu32 " (%s, %s)", i ? "," : "",
-                    i, type_names[list->items[i].type], list->items[i].name);
-    return NULL;
+    if (!info)
+        refuse_choice(list, choice, error);
+    return info;
 }
 
 static void write_sizes(Writer *writer, const uint64_t *sizes, size_t count)

@@ -71,7 +71,7 @@ bool stream_fill(const Device *device, Stream *stream, DeviceAddress to, uint64_
     memcpy(wide, pattern, pattern_size);
     while (pattern_size > best_size && memcmp(wide, wide + pattern_size / 2, pattern_size / 2) == 0)
         pattern_size /= 2;
-    for (; pattern_size < best_size && (to.offset | size) % (2 * pattern_size) == 0;
+    for (; pattern_size < best_size && ((to.offset | size) & (2 * pattern_size - 1)) == 0;
          pattern_size *= 2)
         memcpy(wide + pattern_size, wide, pattern_size);
 

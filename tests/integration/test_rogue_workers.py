@@ -79,8 +79,10 @@ def test_a_socket_is_not_closed_while_it_waits_to_be_sent(private, take_over):
     expect_expelled(private, rogue, "answered for a connection")
 
 
-def test_a_worker_cannot_put_off_its_end(start_daemon, take_over):
-    daemon = start_daemon("--stop-timeout", 0, "--worker-timeout", 4)
+def test_a_worker_cannot_put_off_its_end(start_daemon, take_over, device):
+    # The time-out also covers a worker's start, which takes seconds on a crowded GPU.
+    patience = 4 if device["type"] == "cpu" else 12
+    daemon = start_daemon("--stop-timeout", 0, "--worker-timeout", patience)
     rogue = take_over(daemon.connect(isolated=True))
     rogue.say("CLOSED")
     eventually(lambda: rogue.say("PULSE") or is_running(rogue.pid), False)
