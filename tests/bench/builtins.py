@@ -127,10 +127,11 @@ def bandwidth(bench):
     print(f"{f'f32, {bench.size // MIB} MiB':<28}{'GB/s':>9}{'of copy':>10}{'of pyopencl':>13}")
 
     def row(label, buffers_moved, name, inputs, into, **params):
-        """The operation runs last, so its result is there to check."""
+        """Leaves the operation's result in `into`, for the caller to check."""
         ours = bench.contender("op", name=name, in_=inputs, out=into, params=params)
         rival = [Contender(rivals[label])] if label in rivals else []
         copy_seconds, *rival_seconds, seconds = race(copy, *rival, ours)
+        ours.launch(1)  # a slow one sits out the rounds, in which the copy overwrites its result
         print(f"{label:<28}{buffers_moved * bench.size / seconds / 1e9:9.1f}"
               f"{buffers_moved / 2 * copy_seconds / seconds:10.2f}"
               + "".join(f"{theirs / seconds:13.2f}" for theirs in rival_seconds), flush=True)
