@@ -19,7 +19,7 @@ def read_rows():
         ratios = [re.search(r"\*\*([\d.]+)x( the time)?", cell) for cell in cells[2:]]
         ratios = [1 / float(found[1]) if found[2] else float(found[1]) for found in ratios if found]
         if len(ratios) == len(SERIES):
-            yield cells[0], ratios
+            yield cells[0].replace("`", ""), ratios
 
 
 def x_of(ratio):
