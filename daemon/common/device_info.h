@@ -35,7 +35,8 @@ typedef struct {
 
 const char *device_type_name(DeviceType type);
 /* `choice` is the `device` of a hello, or NULL for the default. The list must not be empty. */
-const DeviceInfo *device_list_select(const DeviceList *list, const Value *choice, Error *error);
+const DeviceInfo *device_list_select(const DeviceList *list, const Value *choice, Error *error)
+    __attribute__((nonnull(1)));
 void device_info_write(const DeviceInfo *info, const DeviceList *list, Writer *writer);
 /* --device-memory for this device. */
 uint64_t device_memory_limit(const DeviceInfo *info, const Settings *settings);
