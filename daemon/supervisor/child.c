@@ -111,8 +111,10 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
 void child_kill(Child *child)
 {
     child->is_retiring = true;
+    /* The whole group: a tracer that the worker started, as a leak checker does, would keep it from
+     * being reaped. */
     if (uv_is_active((uv_handle_t *)&child->process))
-        uv_process_kill(&child->process, SIGKILL);
+        uv_kill(-child->process.pid, SIGKILL);
 }
 
 void child_expel(Child *child, const char *offence)

@@ -4,6 +4,7 @@ import re
 import signal
 import socket
 import stat
+import time
 from pathlib import Path
 
 import pytest
@@ -152,3 +153,13 @@ def test_a_crashing_kernel_in_an_isolated_worker_spares_the_rest(start_daemon):
                     args=[buffer(crasher.create("i32", 0))])
     assert all(error[0] == "device_error" for _, _, error, _ in crasher.receive_until_closed())
     assert bystander.values(kept) == [5]
+
+
+@pytest.mark.parametrize("pause", [0, 0.002, 0.01])
+def test_a_second_sigterm_ends_workers_wherever_they_are_in_leaving(start_daemon, pause):
+    daemon = start_daemon()
+    worker = daemon.worker_pid()
+    daemon.process.terminate()
+    time.sleep(pause)
+    daemon.stop()
+    assert not is_running(worker)
