@@ -260,6 +260,14 @@ void queue_count(Queue *queue, Fence *fence)
     queue->commands++;
 }
 
+void queue_count_upload(Queue *queue, const Object *source, uint64_t bytes)
+{
+    if (source->type != &staging_type)
+        return;
+    queue->open->staged_bytes += bytes;
+    queue->staged_bytes += bytes;
+}
+
 void queue_seal(Queue *queue)
 {
     Batch *batch = queue->open;

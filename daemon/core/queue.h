@@ -102,6 +102,8 @@ Step queue_follow(Queue *queue, Task *task, Ticket ticket);
 Step queue_hold(Queue *queue, Task *task, void *object);
 /* Accounts for a command just enqueued, after at least one hold. Takes over its fence, if any. */
 void queue_count(Queue *queue, Fence *fence);
+/* Also for an upload: what comes from staging memory counts against the queue until it is done. */
+void queue_count_upload(Queue *queue, const Object *source, uint64_t bytes);
 /* Whether a launch's own fence would also wait for other queues, unlike one from queue_mark(). */
 bool queue_is_crowded(const Queue *queue);
 /* A fence behind the commands so far. If there is none to be had, the worker has failed. */

@@ -149,10 +149,8 @@ static Step transfer(Move *move)
     if (host)
         TRY(queue_hold(session->queue, &session->task, host));
     TRY(enqueue(move));
-    if (host && move->to_image && host->object.type == &staging_type) {
-        session->queue->open->staged_bytes += channel_bytes * format->channels;
-        session->queue->staged_bytes += channel_bytes * format->channels;
-    }
+    if (host && move->to_image)
+        queue_count_upload(session->queue, &host->object, channel_bytes * format->channels);
     access_commit(&access);
     return STEP_DONE;
 }

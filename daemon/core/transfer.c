@@ -22,10 +22,7 @@ Step transfer_enqueue_write(Session *session, DeviceAddress to, HostAddress from
     TRY(queue_hold(queue, &session->task, from.memory));
     REQUIRE(stream_write(queue->stream, to, from.bytes, size, &session->task.error));
     queue_count(queue, NULL);
-    if (from.memory->object.type == &staging_type) {
-        queue->open->staged_bytes += size;
-        queue->staged_bytes += size;
-    }
+    queue_count_upload(queue, &from.memory->object, size);
     return STEP_DONE;
 }
 
