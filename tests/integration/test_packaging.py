@@ -56,10 +56,26 @@ def test_systemd_finds_no_fault_with_the_units(units, scope, tmp_path):
     assert {"seccomp", "landlock_restrict_self"} <= set(" ".join(allowed).split())
 
 
-def test_the_system_unit_is_hardened(units):
-    service = units / "system/clmux.service"
-    report = output("systemd-analyze", "security", "--offline=true", service)
+@pytest.mark.parametrize("scope", ["system", "user"])
+def test_the_units_are_hardened(units, scope, tmp_path):
+    report = output("systemd-analyze", f"--{scope}", "security", "--offline=true",
+                    units / scope / "clmux.service",
+                    env={**os.environ, "XDG_RUNTIME_DIR": str(tmp_path)})
     assert float(re.search(r"Overall exposure level for \S+: ([\d.]+)", report)[1]) <= 2.5
+
+
+@pytest.mark.parametrize("is_denied", [False, True])
+def test_the_user_unit_is_relaxed_only_without_user_namespaces(units, is_denied, tmp_path):
+    (tmp_path / "unshare").symlink_to(shutil.which("false" if is_denied else "true"))
+    output(units / "user-generators/clmux-generator", tmp_path,
+           env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    relaxed = "".join(path.read_text() for path in tmp_path.glob("clmux.service.d/*.conf"))
+
+    def needing_a_namespace(text):
+        return re.findall(r"^(Private\w+|Protect\w+|CapabilityBoundingSet)=", text, re.M)
+    in_unit = needing_a_namespace((units / "user/clmux.service").read_text())
+    assert "PrivateUsers" in in_unit
+    assert needing_a_namespace(relaxed) == (in_unit if is_denied else [])
 
 
 def test_sysusers_makes_the_user(units, tmp_path):
