@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     Writer writer;
     size_t message_start; /* of the one being written */
-    bool is_request, is_sync;
+    bool is_request, is_sync, is_free;
     uint64_t sent_ns;
 } Outbox;
 

@@ -25,6 +25,7 @@ Writer *rpc_begin(clmux_connection *connection, RpcKind kind, const char *method
     outbox->message_start = writer->length;
     outbox->is_request = kind == RPC_REQUEST;
     outbox->is_sync = outbox->is_request && strcmp(method, "sync") == 0;
+    outbox->is_free = outbox->is_request && strcmp(method, "free") == 0;
     writer_array(writer, outbox->is_request ? 4 : 3);
     writer_u64(writer, outbox->is_request ? WIRE_REQUEST : WIRE_NOTIFICATION);
     if (outbox->is_request)
@@ -248,6 +249,19 @@ static clmux_status recover(clmux_connection *connection, bool *was_halted)
     return status ? status : settle_buffers(connection);
 }
 
+/* The daemon's message tells its reader to send `sync`, which has been done. */
+static void reword_halt(Failure *failure)
+{
+    static const char theirs[] = " notification failed and halted the queue (send sync to resume)";
+    static const char ours[] = " failed, and the commands queued behind it were skipped";
+    _Static_assert(sizeof ours <= sizeof theirs, "the message must not grow");
+    char *at = strstr(failure->message, theirs);
+    if (!at)
+        return;
+    const char *rest = at + strlen(theirs);
+    memmove(mempcpy(at, ours, strlen(ours)), rest, strlen(rest) + 1);
+}
+
 static clmux_status await(clmux_connection *connection, const Value **answer, Failure *own_refusal)
 {
     Failure refusal;
@@ -258,6 +272,9 @@ static clmux_status await(clmux_connection *connection, const Value **answer, Fa
     clmux_status status = rpc_flush(connection);
     if (status || (status = receive(connection, &refusal)))
         return status;
+    /* `free` runs even on a halted queue, so its answer says nothing about earlier commands. */
+    if (!refusal.status && connection->outbox.is_free)
+        return CLMUX_OK;
     if (!refusal.status) {
         connection->handles.settled_serial = connection->handles.last_serial;
         connection->is_settled =
@@ -271,10 +288,8 @@ static clmux_status await(clmux_connection *connection, const Value **answer, Fa
         failure_deinit(&refusal);
         return status;
     }
-    /* The daemon's message tells its reader to send `sync`. */
     if (was_halted)
-        text_append(refusal.message, sizeof refusal.message,
-                    " (libclmux has already resumed the queue)");
+        reword_halt(&refusal);
     return failure_move(own_refusal && !was_halted ? own_refusal : &connection->failure, &refusal);
 }
 

@@ -1,4 +1,5 @@
 /* Halted queues, bad arguments, and running out of memory. */
+#include <endian.h>
 #include <signal.h>
 
 #include "tests/client/support.h"
@@ -17,8 +18,33 @@ TEST(refused_dispatch_fails_the_read_once)
     assert_int_equal(element, -1);
     assert_string_equal(clmux_value_string(clmux_value_get(clmux_error_details(gpu), "method")),
                         "dispatch");
-    assert_non_null(strstr(clmux_error_message(gpu), "already resumed"));
+    assert_non_null(strstr(clmux_error_message(gpu), "earlier dispatch failed, and the commands"));
     assert_int_equal(first_i32(counter), 1);
+}
+
+/* The library asks for its rings after some number of answers, which the rounds run through. */
+TEST(an_answered_free_hides_no_halt)
+{
+    static const char create[] = "\x82\xa5"
+                                 "dtype\xa2u8\xa5shape\x01";
+    for (int syncs = 0; syncs < 20; syncs++) {
+        reconnect(&usual_daemon, 0);
+        clmux_value *created;
+        OK(clmux_call(gpu, "buffer.create", create, sizeof create - 1, &created));
+        uint32_t id = htobe32((uint32_t)clmux_value_uint(clmux_value_get(created, "id")));
+        clmux_value_free(created);
+        unsigned char message[9] = {0x81, 0xa2, 'i', 'd', 0xce};
+        memcpy(message + 5, &id, sizeof id);
+        for (int i = 0; i < syncs; i++)
+            OK(clmux_sync(gpu));
+
+        halt_queue();
+        clmux_buffer *skipped = new_buffer(CLMUX_I32, 1, NULL);
+        OK(clmux_call(gpu, "free", message, sizeof message, NULL));
+        FAILS(clmux_sync(gpu), CLMUX_UNKNOWN_METHOD, "no.such.method");
+        clmux_buffer_free(skipped);
+        OK(clmux_sync(gpu));
+    }
 }
 
 static clmux_status wait_in_some_way(int way, clmux_buffer *large, void *array)
@@ -216,6 +242,7 @@ int run_failure_tests(void)
 {
     const struct CMUnitTest tests[] = {
         CONNECTED(refused_dispatch_fails_the_read_once),
+        CONNECTED(an_answered_free_hides_no_halt),
         CONNECTED(every_wait_reports_a_halt_and_resumes),
         CONNECTED(skipped_buffers_are_told_from_created_ones),
         CONNECTED(refused_buffer_can_be_freed_before_or_after_the_error),
