@@ -202,17 +202,19 @@ static StreamStatus read_more(Stream *stream)
     bool polls = expected_ns < (stream->has_few_cores ? stream->spin_ns : EXPECTED_NS_MAX) &&
                  courtesy_allows_polling(&stream->courtesy, started);
     uint64_t spin_ns = polls ? stream->spin_ns : 0;
-    if (spin_ns && expected_ns > spin_ns) {
-        sleep_until(stream, false, &(struct timespec){.tv_nsec = (long)(expected_ns - spin_ns)});
-        spin_ns += expected_ns;
-    }
+    uint64_t spin_from = spin_ns && expected_ns > spin_ns ? expected_ns - spin_ns : 0;
+    uint64_t spin_until = spin_from ? expected_ns + spin_ns : spin_ns;
 
     StreamStatus status = STREAM_OK;
     for (bool got_bytes = false; !got_bytes && status == STREAM_OK;) {
-        bool spinning = waited < spin_ns;
-        if (spinning && (stream->has_few_cores || waited > SPIN_NS_BEFORE_YIELDING))
+        bool may_block = waited >= spin_until;
+        if (waited < spin_from)
+            status = sleep_until(stream, false,
+                                 &(struct timespec){.tv_nsec = (long)(spin_from - waited)});
+        else if (!may_block && (stream->has_few_cores || waited > SPIN_NS_BEFORE_YIELDING))
             yield(stream);
-        status = read_some(stream, !spinning, &got_bytes);
+        if (status == STREAM_OK)
+            status = read_some(stream, may_block, &got_bytes);
         waited = host_now_ns() - started;
     }
     stream->recent_waits_ns[1] = stream->recent_waits_ns[0];
