@@ -3,6 +3,7 @@ import { DeviceBuffer, type Element, type Layout, type Shape } from "./buffer.js
 import { dial } from "./dial.js";
 import { type Data, type Dtype, type DtypeOf, dtypeOf, type TypedArray } from "./dtype.js";
 import { ClmuxError } from "./error.js";
+import { holdInquest } from "./inquest.js";
 import { checkOptions } from "./options.js";
 import { type Build, Program } from "./program.js";
 import { Rpc } from "./rpc.js";
@@ -23,13 +24,17 @@ interface Greeting {
   features: string[];
   device: Device;
   limits: Limits;
+  worker_pid: number;
 }
 
 export async function connect(options: ConnectOptions = {}): Promise<Connection> {
   const { socket, ...hello } = checkOptions(options, "socket", "name", "device", "isolated");
-  const rpc = new Rpc(await dial(socket));
+  const dialled = await dial(socket);
+  const rpc = new Rpc(dialled.socket);
   try {
-    return new Connection(rpc, await rpc.request<Greeting>("hello", { ...hello, version: 1 }));
+    const greeting = await rpc.request<Greeting>("hello", { ...hello, version: 1 });
+    rpc.explainLoss = () => holdInquest(dialled.path, greeting.worker_pid);
+    return new Connection(rpc, greeting);
   } catch (error) {
     rpc.end(error as ClmuxError);
     throw error;

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ClmuxError } from "./error.js";
 
@@ -35,14 +36,14 @@ async function dialPath(path: string): Promise<Socket | null> {
 }
 
 /** Someone who names a socket wants that daemon, not whichever other one is running. */
-export async function dial(path?: string): Promise<Socket> {
+export async function dial(path?: string): Promise<{ socket: Socket; path: string }> {
   const named = path ?? (process.env.CLMUX_SOCKET || undefined);
   const folder = process.env.XDG_RUNTIME_DIR;
   const usual = folder ? [`${folder}/clmux/socket`, SYSTEM_SOCKET] : [SYSTEM_SOCKET];
   const paths = named === undefined ? usual : [named];
   for (const each of paths) {
     const socket = await dialPath(each);
-    if (socket) return socket;
+    if (socket) return { socket, path: resolve(each) };
   }
   const command = named === undefined ? "clmuxd" : `clmuxd --socket ${named}`;
   throw new ClmuxError(

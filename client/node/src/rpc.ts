@@ -24,6 +24,8 @@ function describe([code, message, details]: WireError): ClmuxError {
 export class Rpc {
   /** A longer message would make the daemon hang up. */
   messageBytes = 4096;
+  /** Asked once the daemon has closed the connection without a reason, and a caller needs one. */
+  explainLoss: () => Promise<ClmuxError | undefined> = async () => undefined;
   readonly #socket: Socket;
   readonly #framer = new Framer();
   readonly #pending = new Map<number, Pending>();
@@ -31,17 +33,17 @@ export class Rpc {
   #batch: Uint8Array[] = [];
   #batchBytes = 0;
   #failure: ClmuxError | undefined;
+  #socketError = "";
+  #inquest: Promise<ClmuxError> | undefined;
 
   constructor(socket: Socket) {
     this.#socket = socket;
-    let cause = "";
     socket.on("data", (piece) => this.#receive(piece));
     socket.on("error", (error) => {
-      cause = ` (${error.message})`;
+      this.#socketError = ` (${error.message})`;
     });
-    socket.on("close", () =>
-      this.end(new ClmuxError("disconnected", `the daemon closed the connection${cause}`)),
-    );
+    // An idle client asks nothing, since that would start a service that has just been stopped.
+    socket.on("close", () => this.#pending.size > 0 && this.#endOverLoss());
   }
 
   get isOpen(): boolean {
@@ -57,7 +59,8 @@ export class Rpc {
       this.#lastMsgid = (this.#lastMsgid % MSGID_MAX) + 1;
       this.#send(method, encodeMessage(this.#lastMsgid, method, args));
       this.#pending.set(this.#lastMsgid, { resolve, reject });
-      this.#socket.ref();
+      if (this.#socket.destroyed) this.#endOverLoss();
+      else this.#socket.ref();
     });
   }
 
@@ -66,18 +69,28 @@ export class Rpc {
       if (this.#failure) throw this.#failure;
       this.#writeBatch();
       this.#socket.write(new Uint8Array(), (error) => {
-        if (error) reject(this.#failure ?? new ClmuxError("disconnected", error.message));
+        if (error) this.#endOverLoss().then(reject);
         else resolve();
       });
     });
   }
 
   /** Fails everything in flight, and every later call, with the first reason given. */
-  end(reason: ClmuxError): void {
+  end(reason: ClmuxError): ClmuxError {
     this.#failure ??= reason;
     this.#socket.destroy();
     for (const pending of this.#pending.values()) pending.reject(this.#failure);
     this.#pending.clear();
+    return this.#failure;
+  }
+
+  #endOverLoss(): Promise<ClmuxError> {
+    if (this.#failure) return Promise.resolve(this.#failure);
+    const closed = `the daemon closed the connection${this.#socketError}`;
+    this.#inquest ??= this.explainLoss()
+      .catch(() => undefined)
+      .then((cause) => this.end(cause ?? new ClmuxError("disconnected", closed)));
+    return this.#inquest;
   }
 
   #send(method: string, message: Uint8Array): void {

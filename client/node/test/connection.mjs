@@ -41,6 +41,21 @@ test("destroy rejects what is in flight", async (t) => {
   buffer.free();
 });
 
+test("a lost worker gives its cause, whichever call finds it", async (t) => {
+  for (const first of ["sync", "flush", "pending"]) {
+    const gpu = await open(t, { isolated: true });
+    const { pid } = (await gpu.status()).worker;
+    const waiting = first === "pending" && gpu.create("u8", 1).wait({ version: 9 });
+    const lost = failure("device_error", /signal 9/);
+    const rejection = waiting && assert.rejects(waiting, lost);
+    process.kill(pid, "SIGKILL");
+    const observer = await open(t);
+    while ((await observer.status()).faults.every((fault) => fault.worker_pid !== pid));
+    await (rejection || assert.rejects(gpu[first](), lost));
+    assert.throws(() => gpu.create("u8", 1), lost);
+  }
+});
+
 test("a peer that hangs up, refuses or babbles", async (t) => {
   for (const [answer, expected] of [
     [encode([1, 1, null, "cut short"]).subarray(0, 7), failure("disconnected")],
