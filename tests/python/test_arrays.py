@@ -220,3 +220,7 @@ def test_a_view_that_escapes_cannot_crash(daemon):
         part[:] = 7
         print(part.sum())
     """).split() == ["False", "0", "1792"]
+
+
+def test_full_broadcasts_an_array(gpu):
+    same(gpu.full((2, 2), [1, 2]), np.full((2, 2), [1, 2]))

@@ -1,6 +1,8 @@
 """Connecting, deferred errors, futures, threads, interrupts and losing the daemon."""
+import _thread
 import contextlib
 import gc
+import operator
 import os
 import pickle
 import re
@@ -164,6 +166,17 @@ def test_a_failure_behind_an_uncollected_fence_is_not_lost(gpu):
     assert early.result().tolist() == array.numpy().tolist() == [0]
 
 
+def test_an_answered_free_hides_no_failure(gpu):
+    spare = gpu.call("buffer.create", dtype="u8", shape=1)["id"]
+    fail_later(gpu)
+    skipped = gpu.zeros(1)
+    gpu.call("free", id=spare)
+    with pytest.raises(clmux.BusyError):
+        gpu.sync()
+    with pytest.raises(clmux.NotFoundError, match="never created"):
+        skipped.numpy()
+
+
 def test_a_thread_whose_change_was_skipped_is_told(gpu):
     array = gpu.zeros(1, "u1")
     with ThreadPoolExecutor(1) as writer, ThreadPoolExecutor(1) as bystander:
@@ -288,6 +301,15 @@ def test_an_interrupt_at_any_point_leaves_the_connection_usable_or_closed(daemon
     gpu.close()
     other_thread.shutdown()
     assert outcomes.count("usable") > 2 * outcomes.count("closed") > 0
+
+
+def test_an_interrupt_that_is_due_as_a_large_array_is_collected_is_not_lost(gpu):
+    arrays = [gpu.zeros(1 << 20, "u1")]
+    with pytest.raises(KeyboardInterrupt):
+        # No Python code runs between the two, so the collection is the first to meet the signal.
+        list(map(operator.methodcaller("__call__"), [_thread.interrupt_main, arrays.clear]))
+        gpu.sync()
+    assert not arrays and own_figures(gpu)["live_bytes"] == 0
 
 
 def test_a_lost_worker_gives_its_cause(start_daemon):

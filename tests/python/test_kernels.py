@@ -60,6 +60,7 @@ def test_a_build_error_shows_the_log(gpu):
     with pytest.raises(clmux.BuildFailedError, match="undefined_name") as caught:
         gpu.build("kernel void k(global int *x) { *x = VALUE; }", "-DVALUE=undefined_name")
     assert "undefined_name" in caught.value.details["log"]
+    assert str(caught.value).count("undeclared") <= 1 and "tempfile" not in str(caught.value)
 
 
 def test_textures(gpu):

@@ -237,3 +237,16 @@ def test_the_shapes_of_products_and_transforms(gpu):
 def test_mistakes_are_refused_by_the_call_itself(gpu, attempt, error):
     with pytest.raises(error):
         attempt(gpu.zeros((2, 3), np.int8))
+
+
+def test_any_byte_but_zero_views_as_true(gpu):
+    flags = gpu.asarray(np.uint8([0, 255, 3, 200])).view(bool)
+    same(flags.sum(), np.int64(3))
+    with pytest.raises(clmux.InvalidArgumentError, match="read-only"):
+        flags[0] = True
+
+
+def test_numpy_arguments_that_the_device_lacks_go_to_the_host(gpu):
+    x = gpu.asarray(np.uint8([200, 0, 100]))
+    assert np.sum(x, dtype=np.uint8) == 44
+    assert np.where(x)[0].tolist() == [0, 2]

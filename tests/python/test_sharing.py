@@ -97,6 +97,8 @@ def test_pickling(gpu):
     assert pickle.loads(pickled).connection is gpu
     same(pickle.loads(pickled), [True, False])
     gpu.unlink("mask")
+    with pytest.raises(TypeError, match="publish"):
+        pickle.dumps(mask)
     gone = pickle.loads(pickled)
     usurper = gpu.zeros(3).publish("mask")
     with pytest.raises(clmux.NotFoundError, match="mask"):

@@ -163,8 +163,8 @@ class Array(Resource):
     def _check_writable(self) -> None:
         if self._root._is_detached:
             raise InvalidArgumentError(
-                "a transpose, a real or imaginary part and a single element are read-only copies; "
-                "change the source, a slice such as x[i:i + 1], or a copy()")
+                "a transpose, a real or imaginary part, a view as bool and a single element are "
+                "read-only copies; change the source, a slice such as x[i:i + 1], or a copy()")
 
     def _change(self, method: str, arguments: dict[str, Any]) -> None:
         self._check_writable()

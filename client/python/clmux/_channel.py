@@ -25,7 +25,7 @@ import msgpack
 from . import _errors
 from ._errors import (BadMessageError, DeviceError, DisconnectedError, Error, ForkedError,
                       NotFoundError, TooLargeError, TypeMismatchError)
-from ._objects import Claim, Registry, Resource
+from ._objects import Registry, Resource
 from ._stream import Stream
 
 Arguments = dict[str, Any]
@@ -45,9 +45,10 @@ _CHANNELS: weakref.WeakSet[Channel] = weakref.WeakSet()
 class Reply:
     """A request's place for its answer. `made` is the object that the request creates."""
 
-    __slots__ = ("is_done", "result", "error", "made")
+    __slots__ = ("is_done", "result", "error", "made", "is_free")
 
-    def __init__(self, made: Resource | None) -> None:
+    def __init__(self, made: Resource | None, is_free: bool) -> None:
+        self.is_free = is_free
         self.is_done = False
         self.result: Any = None
         self.error: Error | None = None
@@ -83,7 +84,7 @@ class Channel:
         self._writers: weakref.WeakKeyDictionary[threading.Thread, int]
         self._writers = weakref.WeakKeyDictionary()
         self._untold: dict[threading.Thread, Error] = {}
-        self._free_promptly = functools.partial(Channel._drop_promptly, weakref.ref(self))
+        self._free_promptly = functools.partial(Channel._hurry_frees, weakref.ref(self))
         _CHANNELS.add(self)
 
     def create(self, made: Resource, method: str, arguments: Arguments, work_bytes: int,
@@ -128,13 +129,19 @@ class Channel:
             claim = self._registry.claims.get(getattr(resource, "_id", 0))
             if claim is not None:
                 self._registry.mark_absent(claim, reason)
-                self._free_promptly(claim)
+                self._registry.dropped.append(claim)
+                self._free_promptly()
 
     def expedite_free(self, resource: Resource) -> None:
         """For an object whose end other processes can see."""
         with self.lock:
             if hasattr(resource, "_id"):
                 self._registry.add(resource, resource._id, -1, self._free_promptly)
+
+    def resources(self) -> list[Resource]:
+        with self.lock:
+            return [each for claim in list(self._registry.claims.values())
+                    if (each := claim()) is not None]
 
     def close(self) -> None:
         if self.ending is None:
@@ -166,9 +173,8 @@ class Channel:
                 self._if_free(0, self._send_frees)
 
     @staticmethod
-    def _drop_promptly(reference: weakref.ref[Channel], claim: Claim) -> None:
+    def _hurry_frees(reference: weakref.ref[Channel]) -> None:
         if (self := reference()) is not None:
-            self._registry.dropped.append(claim)
             self._has_urgent_frees = True
             # Never waits: whoever is using the connection sends them afterwards.
             self._if_free(0, self._send_frees)
@@ -248,7 +254,7 @@ class Channel:
         return reply
 
     def _queue_request(self, method: str, arguments: Arguments, made: Resource | None) -> Reply:
-        reply = Reply(made)
+        reply = Reply(made, method == "free")
         message = self._encode((0, self._asked % _MSGID_MAX + 1, method, (arguments,)))
         self._is_torn = True
         self._stream.unsent += message
@@ -316,7 +322,8 @@ class Channel:
         elif self._halt is None and "method" in error.details:
             self._halt = error
         self._answered += 1
-        if self._halt is None:
+        # `free` runs even on a halted queue, so its answer says nothing about earlier commands.
+        if self._halt is None and not reply.is_free:
             self._confirmed = self._answered
         # An outstanding `sync` may have resumed the queue, but what ran after it lacked its inputs.
         reply.error = self._halt or error

@@ -169,6 +169,9 @@ class Connection:
 
     def full(self, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike = None) -> Array:
         array = self._describe(shape, np.asarray(fill_value).dtype if dtype is None else dtype)
+        if np.ndim(fill_value):
+            self._create(array, {})[...] = fill_value
+            return array
         return self._create(array, {"fill": _dtypes.element(fill_value, array.dtype)})
 
     def _describe(self, shape: ShapeLike, dtype: DTypeLike) -> Array:
@@ -251,6 +254,10 @@ class Connection:
     def unlink(self, name: str) -> None:
         """Removes a name. Those who hold the array keep it."""
         self.call("buffer.unlink", name=name)
+        # Their pickles would open whatever takes the name next.
+        for each in self._channel.resources():
+            if isinstance(each, Array) and each._name == name:
+                each._name = None
 
     # Kernels
 

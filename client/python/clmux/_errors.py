@@ -1,7 +1,11 @@
 """One exception class for each of the protocol's error codes, and the library's own."""
 from __future__ import annotations
 
+import re
 from typing import Any
+
+# What PoCL calls the source.
+_SCRATCH_FILE = re.compile(r"/[^:<=\n]*/tempfile[^/:]*\.cl(?=:\d)")
 
 
 class Error(Exception):
@@ -125,8 +129,10 @@ def from_wire(fields: list[Any]) -> Error:
     message = message.replace(" notification failed and halted the queue (send sync to resume)",
                               " failed, and the commands queued behind it were skipped")
     if details.get("log"):
-        message = message.removesuffix(" (the details hold the whole log)")
-        message += "\n" + details["log"].rstrip()
+        # The log has the line that the message quotes.
+        message = re.sub(r"(?<=does not compile): .* \(the details hold the whole log\)", "",
+                         message)
+        message += ":\n" + _SCRATCH_FILE.sub("<source>", details["log"].rstrip())
     return make(code, message, details)
 
 

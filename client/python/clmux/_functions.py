@@ -1,6 +1,8 @@
 """The elementwise functions, and their use by NumPy's ufuncs of the same names."""
 from __future__ import annotations
 
+import functools
+import inspect
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -171,8 +173,21 @@ def _on_host(value: Any) -> Any:
     return host
 
 
+_signature_of = functools.lru_cache(maxsize=None)(inspect.signature)
+
+
+def _runs_on_device(function: Any, args: Any, keywords: Any) -> bool:
+    if function not in _BY_NUMPY_FUNCTION:
+        return False
+    try:
+        _signature_of(_BY_NUMPY_FUNCTION[function]).bind(*args, **keywords)
+    except TypeError:
+        return False
+    return True
+
+
 def apply_function(function: Any, args: Any, keywords: Any) -> Any:
-    if function in _BY_NUMPY_FUNCTION:
+    if _runs_on_device(function, args, keywords):
         return _BY_NUMPY_FUNCTION[function](*args, **keywords)
     if function not in _NEED_NO_ELEMENTS:
         args, keywords = _on_host(args), {key: _on_host(each) for key, each in keywords.items()}

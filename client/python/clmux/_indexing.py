@@ -37,6 +37,9 @@ def reinterpret(array: Array, requested: DTypeLike) -> Array:
     dtype, shape = _dtypes.canonical(requested), array._shape
     if not np.dtype(requested).isnative:
         raise TypeMismatchError("a view on the device has this machine's byte order")
+    if dtype is BOOL and array._dtype is not BOOL:
+        # Operations on bools count on 0 and 1, so other bytes must not get in as they are.
+        return _operands.cast(reinterpret(array, np.uint8), BOOL)._detached()
     if dtype.itemsize != array.itemsize:
         if not shape or shape[-1] * array.itemsize % dtype.itemsize:
             raise InvalidArgumentError(

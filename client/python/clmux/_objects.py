@@ -6,6 +6,7 @@ from collections import deque
 from typing import TYPE_CHECKING, Any, Callable
 
 from ._errors import Error, NotFoundError
+from ._finalizer import interruptible
 
 if TYPE_CHECKING:
     from ._channel import Channel
@@ -33,9 +34,10 @@ class Resource:
 class Claim(weakref.ref):  # type: ignore[type-arg]
     """An id in use. It outlives its resource until the `free` is in the queue."""
 
-    __slots__ = ("id", "requests_before")
+    __slots__ = ("id", "requests_before", "herald")
     id: int
     requests_before: int
+    herald: weakref.ref[Resource]
 
 
 class Registry:
@@ -56,8 +58,14 @@ class Registry:
         return number
 
     def add(self, resource: Resource, number: int, requests_before: int,
-            on_drop: Callable[[Any], None] | None) -> None:
-        claim = Claim(resource, on_drop or self._on_drop)
+            after_drop: Callable[[], None] | None) -> None:
+        if after_drop is None:
+            claim = Claim(resource, self._on_drop)
+        else:
+            # Callbacks run newest first, so this one finds the claim in `dropped`.
+            herald = weakref.ref(resource, interruptible(after_drop))
+            claim = Claim(resource, self._on_drop)
+            claim.herald = herald
         claim.id = resource._id = number
         claim.requests_before = requests_before
         self.claims[number] = claim

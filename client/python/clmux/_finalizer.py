@@ -1,0 +1,28 @@
+"""Weak reference callbacks that do not swallow Ctrl-C.
+
+Python prints and discards whatever such a callback raises, and a signal that arrived during a long
+call into C is raised by the next Python function to start, before it can enter a `try`."""
+from __future__ import annotations
+
+import _thread
+from typing import Callable, Generator
+
+
+class _InterruptOnRelease:
+    # Written in C, so the interrupt comes in the code that goes on after the callback.
+    __del__ = staticmethod(_thread.interrupt_main)
+
+
+def interruptible(action: Callable[[], None]) -> Callable[[object], object]:
+    """A callback for one use. It resumes a generator, which is inside its `try` already."""
+    def steps() -> Generator[object, object, None]:
+        try:
+            yield None
+            action()
+        except KeyboardInterrupt:
+            yield _InterruptOnRelease()
+        yield None
+
+    generator = steps()
+    next(generator)
+    return generator.send
