@@ -133,3 +133,14 @@ bool value_decode(const char *bytes, size_t length, msgpack_zone *zone, Value *v
     size_t offset = 0;
     return msgpack_unpack(bytes, length, &offset, zone, value) == MSGPACK_UNPACK_SUCCESS;
 }
+
+const Value *value_unwrap(const Value *value, const char *key)
+{
+    const Value *inner = value_find(value, key);
+    for (uint32_t i = 0; inner && i < value->via.map.size; i++) {
+        const Value *other = &value->via.map.ptr[i].val;
+        if (other != inner && !value_is_nil(other))
+            return NULL;
+    }
+    return inner;
+}

@@ -73,6 +73,8 @@ bool value_get_double(const Value *value, double *number);
 
 /* The value under a key of a map. NULL if `map` is NULL or no map, or the key is absent or nil. */
 const Value *value_find(const Value *map, const char *key);
+/* The X of {key: X}, or NULL if the value is anything else. */
+const Value *value_unwrap(const Value *value, const char *key);
 
 bool value_to_u64(const Value *value, uint64_t *number, Error *error);
 bool value_to_i64(const Value *value, int64_t *number, Error *error);

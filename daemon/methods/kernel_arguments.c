@@ -15,18 +15,6 @@ typedef struct {
     char *scratch;
 } Conversion;
 
-/* The X of {key: X}, or NULL if the value is anything else. */
-static const Value *unwrap(const Value *value, const char *key)
-{
-    const Value *inner = value_find(value, key);
-    for (uint32_t i = 0; inner && i < value->via.map.size; i++) {
-        const Value *other = &value->via.map.ptr[i].val;
-        if (other != inner && !value_is_nil(other))
-            return NULL;
-    }
-    return inner;
-}
-
 static Phrase describe_argument(const Value *value)
 {
     if (!value_is_map(value) || value->via.map.size == 0)
@@ -44,7 +32,7 @@ static bool refuse_form(const Conversion *conversion, const char *wanted)
     const Value *value = conversion->value;
     bool is_some_argument = !value_is_map(value);
     for (size_t i = 0; i < COUNT_OF(forms); i++)
-        is_some_argument |= unwrap(value, forms[i]) != NULL;
+        is_some_argument |= value_unwrap(value, forms[i]) != NULL;
     return error_set(conversion->call->error,
                      is_some_argument ? ERROR_TYPE_MISMATCH : ERROR_INVALID_ARGUMENT,
                      "must be %s, not %s", wanted, describe_argument(value).chars);
@@ -54,7 +42,7 @@ static bool convert_buffer(const Conversion *conversion)
 {
     const Parameter *parameter = conversion->parameter;
     Call *call = conversion->call;
-    const Value *wrapped = unwrap(conversion->value, "buffer");
+    const Value *wrapped = value_unwrap(conversion->value, "buffer");
     uint64_t id;
     if (!wrapped)
         return refuse_form(conversion, "{\"buffer\": id}");
@@ -86,7 +74,7 @@ static bool convert_buffer(const Conversion *conversion)
 static bool convert_local(const Conversion *conversion)
 {
     Error *error = conversion->call->error;
-    const Value *wrapped = unwrap(conversion->value, "local");
+    const Value *wrapped = value_unwrap(conversion->value, "local");
     uint64_t bytes;
     if (!wrapped)
         return refuse_form(conversion, "{\"local\": bytes}");
@@ -121,7 +109,7 @@ static bool convert_value(const Conversion *conversion)
     const Parameter *parameter = conversion->parameter;
     const Value *value = conversion->value;
     Error *error = conversion->call->error;
-    const Value *wrapped = unwrap(value, "bytes");
+    const Value *wrapped = value_unwrap(value, "bytes");
     if (wrapped)
         return convert_bytes(conversion, wrapped);
     if (parameter->kind != TYPE_NUMBER)
@@ -145,7 +133,7 @@ static bool convert_texture(const Conversion *conversion)
 {
     const Parameter *parameter = conversion->parameter;
     Call *call = conversion->call;
-    const Value *wrapped = unwrap(conversion->value, "texture");
+    const Value *wrapped = value_unwrap(conversion->value, "texture");
     uint64_t id;
     if (parameter->width == 0)
         return error_set(call->error, ERROR_UNSUPPORTED,
@@ -181,7 +169,7 @@ static bool convert_texture(const Conversion *conversion)
 static bool convert_sampler(const Conversion *conversion)
 {
     Call *call = conversion->call;
-    const Value *wrapped = unwrap(conversion->value, "sampler");
+    const Value *wrapped = value_unwrap(conversion->value, "sampler");
     Sampling sampling;
     /* PoCL knows a sampler by its type's name, and takes any other handle for a buffer's. */
     if (strcmp(conversion->parameter->type, "sampler_t") != 0)

@@ -61,6 +61,17 @@ static Step translate_number(Translation *translation, const Value *number)
     return push(translation, formula_add_scalar(translation->formula, dtype, element));
 }
 
+static Step refuse_mask(const Translation *translation, NodeId id)
+{
+    const OpCall *call = translation->call;
+    if (id >= call->input_count || !call->in[id].buffer || call->in[id].dtype == call->dtype)
+        return STEP_DONE;
+    return op_fail(call, ERROR_TYPE_MISMATCH,
+                   "%s is %s among %s, so it can only be the condition of where; cast it",
+                   text_quote(translation->names[id]).chars, dtype_name(call->in[id].dtype),
+                   dtype_name(call->dtype));
+}
+
 static Step translate_call(Translation *translation, const Term *term)
 {
     const OpCall *call = translation->call;
@@ -75,6 +86,9 @@ static Step translate_call(Translation *translation, const Term *term)
                        function->name, term->argument_count, op_operand_count(function));
 
     translation->height -= term->argument_count;
+    for (size_t i = 0; i < term->argument_count; i++)
+        if (!function->operands[i].dtypes)
+            TRY(refuse_mask(translation, translation->stack[translation->height + i]));
     NodeId id = formula_add_call(formula, function, translation->stack + translation->height);
     Dtype dtype = formula->code.nodes[id].dtype, result = formula_dtype(formula, id);
     if (!dtypes_have(function->dtypes, dtype))
@@ -105,6 +119,7 @@ static Step translate(OpCall *call, Formula *formula)
             : term->kind == TERM_NUMBER ? translate_number(&translation, &term->number)
                                         : translate_call(&translation, term));
     formula->code.root = translation.stack[0];
+    TRY(refuse_mask(&translation, formula->code.root));
     return formula_check_powers(formula, call);
 }
 

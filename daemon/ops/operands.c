@@ -29,9 +29,10 @@ static bool parse_operand(OpCall *call, size_t index, const Value *value)
     bool may_be_scalar = spec_of(call, index)->may_be_scalar;
     Error *error = op_error(call);
     uint64_t id;
-    *operand = (Operand){.given = value_find(value, "scalar")};
-    if (operand->given && may_be_scalar && value->via.map.size == 1)
-        return true;
+    *operand = (Operand){.given = value_unwrap(value, "scalar")};
+    if (operand->given)
+        return may_be_scalar || error_set(error, ERROR_INVALID_ARGUMENT,
+                                          "must be a buffer id; a scalar will not do here");
     if (!value_to_u64(value, &id, error))
         return error_set(error, ERROR_INVALID_ARGUMENT, "must be a buffer id%s, not %s",
                          may_be_scalar ? " or {\"scalar\": number}" : "",
@@ -50,6 +51,17 @@ static Step check_dtype(const OpCall *call, Dtype dtype, DtypeSet allowed)
                    dtype_name(dtype), dtypes_describe(allowed).chars);
 }
 
+/* In an expression, u8 beside another dtype may be a condition. Its translation checks that. */
+static bool may_be_mask(const OpCall *call, const Operand *operand)
+{
+    if (!call->op->is_variadic || operand->dtype != DTYPE_U8)
+        return false;
+    for (size_t i = 0; i < call->input_count; i++)
+        if (call->in[i].buffer && call->in[i].dtype != DTYPE_U8)
+            return true;
+    return false;
+}
+
 /* Leaves call->dtype alone if no buffer has a say in it. */
 static Step unify_buffers(OpCall *call)
 {
@@ -57,7 +69,7 @@ static Step unify_buffers(OpCall *call)
     for (size_t i = 0; i < call->input_count; i++) {
         const Operand *operand = &call->in[i];
         DtypeSet own = spec_of(call, i)->dtypes;
-        if (!operand->buffer)
+        if (!operand->buffer || may_be_mask(call, operand))
             continue;
         if (own) {
             if (check_dtype(call, operand->dtype, own) != STEP_DONE)
@@ -87,15 +99,19 @@ static bool convert_truth(const Value *given, char *truth, Error *error)
 
 static Step convert_scalars(OpCall *call)
 {
+    /* Where integers are computed as floats, as by div, a scalar need not fit the integers. */
+    bool promotes = dtypes_have(DTYPES_INTEGER, call->dtype) &&
+                    !dtypes_have(DTYPES_INTEGER, call->result_dtype);
+    Dtype dtype = promotes ? call->result_dtype : call->dtype;
     for (size_t i = 0; i < call->input_count; i++) {
         Operand *operand = &call->in[i];
         bool is_condition = spec_of(call, i)->dtypes;
         Error *error = op_error(call);
         if (operand->buffer)
             continue;
-        operand->dtype = is_condition ? DTYPE_U8 : call->dtype;
+        operand->dtype = is_condition ? DTYPE_U8 : dtype;
         if (is_condition ? !convert_truth(operand->given, operand->scalar, error)
-                         : !element_from_value(operand->given, call->dtype, operand->scalar, error))
+                         : !element_from_value(operand->given, dtype, operand->scalar, error))
             return op_blame(call, "the scalar in[%zu] ", i);
     }
     return STEP_DONE;

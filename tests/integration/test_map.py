@@ -45,6 +45,16 @@ def test_refused_names(ops_client, names, word):
         run(ops_client, "map", X, X, expr="a", names=names)
 
 
+@pytest.mark.parametrize("dtype", ["i1", "f4", "c8"])
+def test_a_mask_may_be_a_condition_and_nothing_else(ops_client, dtype):
+    mask, x = np.uint8([0, 1, 200, 0, 255]), X.astype(dtype)
+    result = run(ops_client, "map", mask, x, expr="where(m, a + 1, -1)", names=["m", "a"])
+    assert (result.dtype, result.tolist()) == (x.dtype, [-1, 2, 3, -1, 5])
+    for expr in "m * a", "where(a, m, a)", "m":
+        with refused("type_mismatch", '"m"', "u8", "where"):
+            run(ops_client, "map", mask, x, expr=expr, names=["m", "a"])
+
+
 def test_an_expression_at_every_limit(ops_client):
     names = [f"x{i}" for i in range(16)]
     expr = "+".join(["1"] * 64 + names * 2 + names[:3] + ["-x0"])

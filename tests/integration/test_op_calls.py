@@ -37,7 +37,7 @@ def scalar(value):
     ("pow", [3, scalar(-1)], {}, "out_of_range", ["negative", "i8"]),
     ("sigmoid", [3], {}, "type_mismatch", ["i8", "f16 f32 f64"]),
     ("cast", [1], {}, "invalid_argument", ["dtype"]),
-    ("cast", [scalar(1)], dict(dtype="u8"), "invalid_argument", ["buffer id"]),
+    ("cast", [scalar(1)], dict(dtype="u8"), "invalid_argument", ["buffer id", "scalar"]),
     ("window.hann", [], dict(length=-1), "invalid_argument out_of_range", ["length", "-1"]),
     ("window.hann", [], dict(length=4, dtype="i32"), "type_mismatch", ["i32", "f16 f32 f64"]),
     ("window.hann", [], dict(length=2**64 - 1), "too_large", [2**64 - 1]),
@@ -111,9 +111,11 @@ def test_a_broadcast_input_may_be_part_of_out(client):
 
 def test_scalars_take_the_dtype_of_the_buffers_or_of_out(client):
     assert run(client, "sub", 2**64 - 1, np.array([1], np.uint64)).tolist() == [2**64 - 2]
+    assert run(client, "div", np.array([64], np.uint8), 256).tolist() == [0.25]
+    assert run(client, "div", -0.5, np.array([2], np.uint8)).tolist() == [-0.25]
     assert run(client, "mul", np.array([1 + 2j], np.complex64), 1j).tolist() == [-2 + 1j]
     mask, out = client.upload(np.array([0, np.nan], np.float32)), client.create("i16", 2)
-    op(client, "where", [mask, scalar(5), scalar(-6)], out)
+    op(client, "where", [mask, scalar(5), {"scalar": -6, "absent": None}], out)
     assert client.values(out) == [-6, 5]
 
 
