@@ -142,3 +142,12 @@ const clmux_value *list_find(const clmux_value *list, Text name)
     }
     return NULL;
 }
+
+uint64_t status_own_uid(const clmux_value *status)
+{
+    const clmux_value *workers = clmux_value_get(status, "workers");
+    for (size_t i = 0; i < clmux_value_length(workers); i++)
+        if (field_number(clmux_value_at(workers, i), "pid") == field_number(status, "worker.pid"))
+            return field_number(clmux_value_at(workers, i), "uid");
+    return 0;
+}

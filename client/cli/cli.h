@@ -102,3 +102,5 @@ Phrase field_text(const clmux_value *map, const char *path);
 Phrase field_bytes(const clmux_value *map, const char *path);
 /* The map in a list whose "name" is this, or NULL. */
 const clmux_value *list_find(const clmux_value *list, Text name);
+/* From an answer of `status`: in a container it is not what getuid() says. */
+uint64_t status_own_uid(const clmux_value *status);

@@ -7,7 +7,7 @@
 #include "proto/wire.h"
 
 #define ANSWER_SECONDS 30
-#define KERNEL_SECONDS 120
+#define KERNEL_SECONDS 60
 #define SQUARE_COUNT 1024
 
 static const char source[] = "kernel void square(global uint *x)"
@@ -48,6 +48,15 @@ static Finding explain_silence(const clmux_options *options)
     return finding;
 }
 
+static const char *fix_for_refusal(clmux_status status)
+{
+    if (status == CLMUX_PERMISSION_DENIED)
+        return "join the socket's group and log in again, or start your own clmuxd";
+    if (status == CLMUX_QUOTA_EXCEEDED)
+        return "end some of your clients, or raise that limit in the daemon's settings";
+    return "check CLMUX_SOCKET, and the log of the daemon behind it";
+}
+
 static Finding judge_health(const clmux_connection *connection, const clmux_value *status)
 {
     Finding finding =
@@ -58,7 +67,7 @@ static Finding judge_health(const clmux_connection *connection, const clmux_valu
     if (strcmp(health.chars, "ok") != 0) {
         finding.verdict = VERDICT_WARNING;
         text_append(finding.found, sizeof finding.found, ", but its health is %s", health.chars);
-        finding_fix(&finding, "`clmux status` names the faults, and the kernels behind them");
+        finding_fix(&finding, "`clmux status` names the faults or orphaned kernels behind that");
     }
     return finding;
 }
@@ -78,10 +87,25 @@ static Finding examine_socket(const void *subject)
     if (status == CLMUX_NO_DAEMON)
         return explain_silence(&options);
     Finding finding = finding_of("socket", VERDICT_FAILED, "%s", clmux_error_message(connection));
-    finding_fix(&finding, status == CLMUX_PERMISSION_DENIED
-                              ? "join the socket's group and log in again, or start your own clmuxd"
-                              : "check CLMUX_SOCKET, and the log of the daemon behind it");
+    finding_fix(&finding, "%s", fix_for_refusal(status));
     return finding;
+}
+
+static clmux_status square_on(clmux_connection *gpu, uint32_t numbers[SQUARE_COUNT])
+{
+    clmux_range range = {.rank = 1, .global = {SQUARE_COUNT}};
+    clmux_buffer *buffer;
+    clmux_program *program;
+    clmux_status status = clmux_buffer_create(gpu, CLMUX_U32, 1, range.global, numbers, &buffer);
+    if (status)
+        return status;
+    clmux_arg operands[] = {clmux_arg_buffer(buffer), clmux_arg_buffer(buffer)};
+    status = clmux_program_build(gpu, source, NULL, &program);
+    if (status == CLMUX_PERMISSION_DENIED) /* by --restrict-kernels */
+        status = clmux_op(gpu, "mul", operands, 2, NULL, 0, &buffer);
+    else if (status == CLMUX_OK)
+        status = clmux_dispatch(gpu, program, "square", &range, operands, 1);
+    return status ? status : clmux_buffer_read(gpu, buffer, 0, SQUARE_COUNT, numbers);
 }
 
 static Finding examine_kernel(const void *options)
@@ -89,15 +113,8 @@ static Finding examine_kernel(const void *options)
     uint32_t numbers[SQUARE_COUNT];
     for (uint32_t i = 0; i < SQUARE_COUNT; i++)
         numbers[i] = i;
-    clmux_range range = {.rank = 1, .global = {SQUARE_COUNT}};
     clmux_connection *gpu;
-    clmux_program *program;
-    clmux_buffer *buffer;
-    if (clmux_connect(options, &gpu) || clmux_program_build(gpu, source, NULL, &program) ||
-        clmux_buffer_create(gpu, CLMUX_U32, 1, range.global, numbers, &buffer) ||
-        clmux_dispatch(gpu, program, "square", &range, (clmux_arg[]){clmux_arg_buffer(buffer)},
-                       1) ||
-        clmux_buffer_read(gpu, buffer, 0, SQUARE_COUNT, numbers))
+    if (clmux_connect(options, &gpu) || square_on(gpu, numbers))
         return finding_of("kernel", VERDICT_FAILED, "%s%s%s", clmux_error_message(gpu),
                           *clmux_error_log(gpu) ? ": " : "", clmux_error_log(gpu));
 
@@ -114,8 +131,9 @@ static Finding examine_kernel(const void *options)
 static void check_kernel(Report *report, const clmux_options *options)
 {
     Finding finding = finding_of("kernel", VERDICT_FAILED, "no result in %d s", KERNEL_SECONDS);
-    examine_apart(examine_kernel, options, KERNEL_SECONDS, &finding);
-    if (finding.verdict != VERDICT_OK)
+    if (!examine_apart(examine_kernel, options, KERNEL_SECONDS, &finding))
+        finding_fix(&finding, "another kernel may hold the device; see `clmux status` and `top`");
+    else if (finding.verdict != VERDICT_OK)
         finding_fix(&finding, "try another --device from `clmux devices`, and read the daemon's "
                               "log; PoCL needs a linker (binutils) and an executable cache folder");
     report_add(report, &finding);

@@ -104,20 +104,10 @@ static void print_pools_of(const clmux_value *user, uint64_t uid, const Figure *
     }
 }
 
-/* As the daemon sees it, which in a container is not what getuid() says. */
-static uint64_t own_uid(const clmux_value *status)
-{
-    const clmux_value *workers = clmux_value_get(status, "workers");
-    for (size_t i = 0; i < clmux_value_length(workers); i++)
-        if (field_number(clmux_value_at(workers, i), "pid") == field_number(status, "worker.pid"))
-            return field_number(clmux_value_at(workers, i), "uid");
-    return 0;
-}
-
 static void print_pools(const clmux_value *status)
 {
     const clmux_value *others = clmux_value_get(status, "other_users");
-    uint64_t uid = own_uid(status);
+    uint64_t uid = status_own_uid(status);
     for (const Figure *figure = pool_figures; figure < pool_figures + COUNT_OF(pool_figures);
          figure++) {
         print_family(figure->name, "gauge", figure->help);

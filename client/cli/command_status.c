@@ -71,6 +71,16 @@ static void print_fault(const clmux_value *fault)
     putchar('\n');
 }
 
+static void print_orphan(const clmux_value *orphan)
+{
+    uint64_t worker = field_number(orphan, "worker_pid");
+    printf("\nKernel %s has run for %.0f s, and its client, pid %" PRIu64 ", has gone.\n"
+           "`kill -9 %" PRIu64 "` ends it now, with that worker's clients and buffers.\n",
+           field_text(orphan, "kernel").chars,
+           clmux_value_float(clmux_value_get(orphan, "running_seconds")),
+           field_number(orphan, "client_pid"), worker);
+}
+
 static void print_status(const clmux_value *status)
 {
     print_totals(status);
@@ -79,6 +89,9 @@ static void print_status(const clmux_value *status)
         puts("\nRecent faults:");
     for (size_t i = 0; i < clmux_value_length(faults); i++)
         print_fault(clmux_value_at(faults, i));
+    const clmux_value *orphans = clmux_value_get(status, "orphans");
+    for (size_t i = 0; i < clmux_value_length(orphans); i++)
+        print_orphan(clmux_value_at(orphans, i));
     print_workers(clmux_value_get(status, "workers"));
     putchar('\n');
     print_clients(clmux_value_get(status, "clients"));

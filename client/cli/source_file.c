@@ -129,7 +129,9 @@ ExitCode source_file_build(const Invocation *invocation, clmux_connection *conne
     free(source);
     if (status == CLMUX_BUILD_FAILED) {
         print_log(clmux_error_log(connection), path);
-        return cli_error(CLI_BUILD_FAILED, "%s does not compile", input_file_name(path));
+        const char *advice = strstr(clmux_error_message(connection), "; a header's folder");
+        return cli_error(CLI_BUILD_FAILED, "%s does not compile%s", input_file_name(path),
+                         advice ? advice : "");
     }
     if (status == CLMUX_OK)
         print_log(clmux_value_string(clmux_value_get(clmux_program_info(built->program), "log")),

@@ -33,10 +33,18 @@ typedef struct {
     uint64_t shm_bytes, objects, commands, device_ns;
 } ClientReport;
 
+/* A kernel that has run past --orphan-timeout, and whose client has gone. */
+typedef struct {
+    uint64_t running_ns; /* 0 if there is none */
+    int32_t client_pid;
+    char kernel[128];
+} OrphanReport;
+
 typedef struct {
     PoolFigures pool;
     MemoryFigures memory;
     ProgramFigures programs;
+    OrphanReport orphan;
 } WorkerReport;
 
 /* Filled in by the supervisor, which does not take a worker's word for who it is. */

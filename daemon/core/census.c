@@ -77,6 +77,7 @@ static void send_report(Engine *engine, uint64_t token)
     last.report.memory.device_bytes = device->used - device->leaving;
     last.report.memory.host_bytes = host->used - host->leaving;
     last.report.programs.cached = engine->programs.by_hash.count;
+    watchdog_report_orphan(engine, &last.report.orphan);
     channel_send(engine->supervisor, CONTROL_COUNTERS, &engine->counters);
     channel_send(engine->supervisor, CONTROL_REPORT, &last);
 }

@@ -65,6 +65,17 @@ const Queue *watchdog_find_suspect(Engine *engine, const char *kernel)
     return suspect;
 }
 
+void watchdog_report_orphan(const Engine *engine, OrphanReport *report)
+{
+    LIST_EACH (const Queue, queue, &engine->queues.busy, link) {
+        const char *kernel = head_of(queue)->workload.kernel_name;
+        if (queue->in_use || !kernel || queue->running_ns <= engine->settings.orphan_timeout_ns)
+            continue;
+        *report = (OrphanReport){.running_ns = queue->running_ns, .client_pid = queue->client_pid};
+        text_escape(report->kernel, sizeof report->kernel, text_of(kernel));
+    }
+}
+
 /* PoCL compiles a kernel for each new work-group size before it counts as running. */
 static bool may_be_compiling(const Engine *engine, const Batch *batch)
 {

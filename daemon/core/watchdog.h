@@ -6,6 +6,7 @@
  * not count. */
 #pragma once
 
+#include "daemon/common/report.h"
 #include "daemon/core/queue.h"
 
 #define WATCHDOG_MEMORY 4096
@@ -21,5 +22,6 @@ void watchdog_init(Engine *engine);
 void watchdog_arm(Engine *engine);
 /* The queue most likely to be running a kernel, preferably one of this name. NULL if none is. */
 const Queue *watchdog_find_suspect(Engine *engine, const char *kernel);
+void watchdog_report_orphan(const Engine *engine, OrphanReport *report);
 bool watchdog_knows_quick(const Engine *engine, uint64_t fingerprint);
 void watchdog_learn(Engine *engine, const Workload *workload, uint64_t elapsed_ns);

@@ -50,6 +50,30 @@ static void write_faults(Census *census, uint64_t now_ns, Writer *writer)
         write_fault(&faults[i], now_ns, writer);
 }
 
+static size_t count_orphans(const Census *census)
+{
+    size_t count = 0;
+    CENSUS_EACH (ControlReport, worker, census->workers) {
+        count += worker->report.orphan.running_ns != 0;
+    }
+    return count;
+}
+
+static void write_orphans(const Census *census, Writer *writer)
+{
+    writer_array(writer, count_orphans(census));
+    CENSUS_EACH (ControlReport, worker, census->workers) {
+        const OrphanReport *orphan = &worker->report.orphan;
+        if (!orphan->running_ns)
+            continue;
+        MapWriter map = map_begin(writer);
+        writer_string(map_key(&map, "kernel"), orphan->kernel);
+        writer_i64(map_key(&map, "client_pid"), orphan->client_pid);
+        write_identity(&worker->identity, "worker_pid", &map);
+        writer_double(map_key(&map, "running_seconds"), (double)orphan->running_ns / NS_PER_SECOND);
+    }
+}
+
 static void write_workers(const Census *census, Writer *writer)
 {
     static const char *const states[] = {[WORKER_STARTING] = "starting",
@@ -79,7 +103,7 @@ static const char *judge_health(const Census *census, uint64_t now_ns)
     }
     if (unresponsive || recent_shared >= FAULTS_WHILE_FAILING)
         return "failing";
-    return recent ? "degraded" : "ok";
+    return recent || count_orphans(census) ? "degraded" : "ok";
 }
 
 static void write_numbers(const uint64_t *numbers, size_t count, Writer *writer)
@@ -114,6 +138,7 @@ void status_write_health(Census *census, MapWriter *status)
     uint64_t now_ns = uv_hrtime();
     writer_string(map_key(status, "health"), judge_health(census, now_ns));
     write_faults(census, now_ns, map_key(status, "faults"));
+    write_orphans(census, map_key(status, "orphans"));
     write_workers(census, map_key(status, "workers"));
     write_counters(&census->totals, map_key(status, "counters"));
 }

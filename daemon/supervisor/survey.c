@@ -173,6 +173,8 @@ void survey_on_message(Child *child, ControlType type, ControlMessage *message)
         }
         message->report.token = survey->asker_token;
         message->report.identity = child->identity;
+        OrphanReport *orphan = &message->report.report.orphan;
+        orphan->kernel[sizeof orphan->kernel - 1] = '\0';
         channel_send(survey->asker->channel, CONTROL_REPORT, &message->report);
         strike_off(survey, from);
         return;

@@ -143,6 +143,14 @@ def test_a_header_beside_the_source_is_found(shell, start_daemon):
     assert re.search(r"sub/all\.h:1:2: error: .*found it", shell.run("run sub/k.cl k").stderr)
 
 
+def test_a_header_that_the_sandbox_hides_comes_with_the_remedy(shell, daemon):
+    if not daemon.status()["sandbox"]["landlock"]:
+        pytest.skip("needs Landlock")
+    (shell.folder / "hidden.h").touch()
+    (shell.folder / "k.cl").write_text('#include "hidden.h"\n')
+    assert "--sandbox-path" in shell.run("run k.cl k").stderr.splitlines()[-1]
+
+
 # The second has any compiler call the source what NVIDIA's does.
 @pytest.mark.parametrize("first_line", ["\ufeff// \x1b[2J", '#line 2 "<kernel>"'])
 def test_a_compile_error_shows_the_file_and_the_line(shell, first_line):

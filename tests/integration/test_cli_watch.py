@@ -42,7 +42,8 @@ def test_top_into_a_pipe_prints_one_plain_sample(shell, daemon):
     lines = shell("top --interval 0.01").splitlines()
     assert lines[0].startswith("1 client, ") and "2 KiB live" in lines[1]
     row = lines[-1].split()
-    assert row[:7] + row[-1:] == [str(os.getpid()), "2", "KiB", "0", "B", "0", "0%", r"a\x1b[2Jb"]
+    assert row[:8] == [str(os.getpid()), str(os.getuid()), "2", "KiB", "0", "B", "0", "0%"]
+    assert row[-1] == r"a\x1b[2Jb"
 
 
 @pytest.mark.parametrize("ending", ["q", signal.SIGINT, signal.SIGTERM])
@@ -102,6 +103,11 @@ def test_doctor_with_a_daemon(daemon, device, folder):
     assert (code, list(checks)) == (0, ["driver", "access", "cache", "socket", "kernel"])
     assert f"pid {daemon.pid}" in checks["socket"]["found"]
     assert device["name"] in checks["kernel"]["found"]
+
+
+def test_doctor_passes_a_daemon_that_takes_no_kernels(start_daemon, folder):
+    code, checks, _ = consult(start_daemon("--restrict-kernels").socket, folder)
+    assert (code, checks["kernel"]["verdict"]) == (0, "ok")
 
 
 def test_doctor_reports_a_kernel_that_cannot_run(shell):

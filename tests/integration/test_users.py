@@ -1,6 +1,7 @@
 """Who gets in and what each may see, with real uids."""
 import contextlib
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -96,6 +97,11 @@ def test_users_share_neither_sight_nor_faults(service):
         FIRST: (100, f"client of {FIRST}"), SECOND: (1, f"client of {SECOND}")}
     assert f"client of {SECOND}" in subprocess.check_output(
         [BIN_DIR / "clmux", "status", "--socket", service.socket], text=True, timeout=DEADLINE)
+
+    top = subprocess.check_output([BIN_DIR / "clmux", "top", "--socket", service.socket,
+                                   "--interval", "0.01"], text=True, timeout=DEADLINE)
+    assert "others  101 B live" in top
+    assert re.search(rf"{os.getpid()} +{FIRST} +100 B .* client of {FIRST}", top)
 
     os.kill(first.call("status")["worker"]["pid"], signal.SIGKILL)
     eventually(lambda: [fault["uid"] for fault in service.status()["faults"]], [FIRST])
