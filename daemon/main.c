@@ -7,9 +7,11 @@
  * A kernel has no bounds checks and cannot be cancelled, and a device fault ruins its context. Only
  * a process can be ended cleanly, so contexts live in workers, which the supervisor starts by
  * executing itself. The supervisor never loads a driver and is not on the data path. */
+#include <errno.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "daemon/common/settings_text.h"
 #include "daemon/methods/table.h"
@@ -165,7 +167,13 @@ static int run(const CommandLine *line)
         fprintf(stderr, "clmuxd: %s\n", error.message);
         return EXIT_USAGE;
     }
-    return line->only_checks ? EXIT_SUCCESS : supervisor_run(&line->configuration, &settings);
+    if (!line->only_checks)
+        return supervisor_run(&line->configuration, &settings);
+    /* Not an error: the daemon would start, and the file may be meant for another machine. */
+    if (settings.kernel_dir.chars[0] && access(settings.kernel_dir.chars, R_OK | X_OK) != 0)
+        fprintf(stderr, "clmuxd: warning: kernel-dir %s: %s\n",
+                text_quote(text_of(settings.kernel_dir.chars)).chars, strerror(errno));
+    return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)

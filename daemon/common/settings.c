@@ -101,7 +101,11 @@ const size_t setting_count = COUNT_OF(setting_table);
 
 static bool parse_path(const char *text, Path *path, Error *error)
 {
-    return (text[0] && path_format(path, "%s", text)) ||
+    /* No shell has seen a value in a file, or one after "--flag=". */
+    const char *home = strncmp(text, "~/", 2) == 0 ? getenv("HOME") : "";
+    if (!home)
+        return error_set(error, ERROR_INVALID_ARGUMENT, "starts with ~, but HOME is not set");
+    return (text[0] && path_format(path, "%s%s", home, text + (home[0] != '\0'))) ||
            error_set(error, ERROR_INVALID_ARGUMENT, "must be a path of 1 to %d bytes",
                      PATH_MAX - 1);
 }

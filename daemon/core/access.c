@@ -20,8 +20,7 @@ Step access_check(Session *session, const Storage *storage, bool writes)
 {
     if (writes && storage->is_readonly)
         return session_fail(session, ERROR_PERMISSION_DENIED,
-                            "the buffer is read-only; copy it to change it, or declare the "
-                            "kernel's parameter const");
+                            "the buffer to be written is read-only; change a copy of it");
     if (storage->write_maps || (writes && storage->read_maps))
         return session_fail(session, ERROR_BUSY,
                             "the buffer is mapped for %s, here or by another client; try again "

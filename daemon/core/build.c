@@ -138,6 +138,10 @@ static void summarise_failure(Program *program)
         return;
     while (line > program->log && line[-1] != '\n')
         line--;
+    /* PoCL's linker gives a heading, and the cause on the next line. */
+    const char *next = line + strcspn(line, "\n");
+    if (strncmp(line, "Error(s) while linking", strlen("Error(s) while linking")) == 0 && *next)
+        line = next + 1;
     char first[400];
     text_escape(first, sizeof first, (Text){line, strcspn(line, "\n")});
     error_format(&program->error, ERROR_BUILD_FAILED,

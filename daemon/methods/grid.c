@@ -41,7 +41,7 @@ static Step apply_required_group(Call *call, const Kernel *kernel, bool has_loca
 }
 
 /* Against the device's limit, not the kernel's: NVIDIA reports 256 for kernels that take 1024. */
-static Step check_local(Call *call, const Grid *grid)
+static Step check_local(Call *call, const Grid *grid, bool is_required)
 {
     const DeviceInfo *info = call->engine->info;
     uint64_t group = 1;
@@ -53,9 +53,11 @@ static Step check_local(Call *call, const Grid *grid)
         if (grid->global[i] % grid->local[i])
             return call_fail(call, ERROR_INVALID_ARGUMENT,
                              "global size %" PRIu64 " does not divide by local size %" PRIu64
-                             " (dimension %" PRIu64 "); leave local out, or round global up and "
+                             " (dimension %" PRIu64 ")%s round global up and "
                              "check the index in the kernel",
-                             grid->global[i], grid->local[i], i);
+                             grid->global[i], grid->local[i], i,
+                             is_required ? ", which is the kernel's reqd_work_group_size;"
+                                         : "; leave local out, or");
         group *= grid->local[i];
     }
     if (group > info->max_work_group_size)
@@ -127,6 +129,6 @@ Step grid_parse(Call *call, const Kernel *kernel, const Value *global, const Val
     if (is_required)
         TRY(apply_required_group(call, kernel, local, grid));
     if (local || is_required)
-        TRY(check_local(call, grid));
+        TRY(check_local(call, grid, is_required));
     return grid_is_empty(grid) ? STEP_DONE : check_extent(call, kernel, grid);
 }

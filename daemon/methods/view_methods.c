@@ -19,6 +19,12 @@ METHOD(buffer_view, "buffer.view", VIEW_ARGUMENTS, 0)
     Range range;
     TRY(range_resolve(call, src, "", args->offset.number, arg_optional(&args->count), &range));
 
+    if (!args->shape.given && range.bytes % dtype_size(dtype))
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "the %" PRIu64 " elements of %s to view have %" PRIu64
+                         " bytes, which is no whole number of %s",
+                         range.count, dtype_name(src->layout.dtype), range.bytes,
+                         dtype_name(dtype));
     Shape shape = shape_flat(range.bytes / dtype_size(dtype));
     if (args->shape.given)
         TRY(arg_shape(call, &args->shape, &shape));

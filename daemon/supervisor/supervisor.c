@@ -108,6 +108,9 @@ static void watch_signal(Supervisor *supervisor, uv_signal_t *handle, int number
     uv_signal_start(handle, on_signal, number);
 }
 
+/* With fewer, the descriptors kept in reserve would leave none for clients. */
+#define OPEN_FILES_MIN 128
+
 /* Each client costs a socket and a pidfd, so the usual soft limit would admit about 500. */
 static void raise_descriptor_limit(void)
 {
@@ -121,6 +124,10 @@ static void raise_descriptor_limit(void)
 static bool start(Supervisor *supervisor, Error *error)
 {
     int passed;
+    if (descriptor_is_reserved(0, OPEN_FILES_MIN - 1))
+        return error_set(error, ERROR_OUT_OF_MEMORY,
+                         "the hard limit on open files must be at least %d; see ulimit -Hn",
+                         OPEN_FILES_MIN);
     if (!manager_init(&supervisor->manager, supervisor->loop, &passed, error))
         return false;
     Listener *listener = &supervisor->listener;

@@ -22,6 +22,12 @@ def test_a_build_error_returns_the_log_and_takes_no_id(client):
     client.create("u8", 1, id=1)
 
 
+@pytest.mark.cpu_only
+def test_a_link_error_names_its_symbol(client):
+    with refused("build_failed", "absent_function"):
+        client.build("void absent_function(void); kernel void k() { absent_function(); }")
+
+
 def test_a_log_is_valid_utf8_whatever_the_source(client):
     with refused("build_failed") as refusal:
         client.build(b"#error caf\xe9 \xff\n")

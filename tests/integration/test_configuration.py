@@ -71,6 +71,14 @@ def test_a_bad_file_is_named_with_its_line_and_cause(file, folder, text, line, c
     assert not (folder / "socket").exists()
 
 
+def test_a_tilde_is_the_home_folder_and_a_missing_kernel_dir_is_pointed_out(file, folder):
+    file.write_text("kernel-dir = ~/kernels\n")
+    said = run_clmuxd("--check-config", file, env={"HOME": str(folder)})
+    assert said.returncode == 0 and f'"{folder}/kernels": No such file' in said.stderr
+    (folder / "kernels").mkdir()
+    assert run_clmuxd("--check-config", file, env={"HOME": str(folder)}).stderr == ""
+
+
 def test_only_an_optional_file_may_be_missing_and_none_may_be_a_pipe(file, folder):
     assert run_clmuxd("--check-config", "--optional-config", file).returncode == 0
     assert f"{file}: No such file" in run_clmuxd("--check-config", "--config", file).stderr

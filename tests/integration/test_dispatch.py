@@ -125,7 +125,7 @@ def test_a_required_work_group_size(client, program):
         assert client.values(target) == [4] * 8
     with refused("invalid_argument", 4):
         client.run(program, "fixed", [buffer(target)], 8, local=2)
-    with refused("invalid_argument", 6, 4):
+    with refused("invalid_argument", 6, 4, "reqd_work_group_size"):
         client.run(program, "fixed", [buffer(target)], 6)
 
 

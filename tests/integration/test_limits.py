@@ -3,15 +3,16 @@ import contextlib
 import os
 import resource
 import signal
+import subprocess
 import threading
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import descriptor_count, eventually, process_stat
+from harness import CLMUXD, descriptor_count, eventually, process_stat
 from programs import ENDLESS_SOURCE, unique_source
-from wire import MIB, Client, Refusal, notification, refused, request
+from wire import DEADLINE, MIB, Client, Refusal, notification, refused, request
 
 
 def with_open_files(limit):
@@ -178,6 +179,13 @@ def test_a_worker_out_of_descriptors_refuses_and_recovers(start_daemon):
     daemon.disconnect_all()
     eventually(lambda: is_served(daemon))
     assert daemon.worker_pid() == worker
+
+
+def test_the_least_limit_on_open_files_serves_and_a_lower_one_is_refused(start_daemon, folder):
+    assert start_daemon(**with_open_files(128)).status()["health"] == "ok"
+    done = subprocess.run(["prlimit", "--nofile=127", CLMUXD, "--socket", folder / "socket"],
+                          capture_output=True, text=True, timeout=DEADLINE)
+    assert done.returncode == 1 and "open files must be at least 128" in done.stderr
 
 
 def test_silent_arrivals_cannot_use_up_the_supervisors_descriptors(start_daemon):
