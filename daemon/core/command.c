@@ -96,6 +96,7 @@ static Step bind_memory(Session *session, Binding *binding)
 Step command_begin(Command *command)
 {
     Session *session = command->session;
+    bool has_stand_ins = false;
     for (size_t i = 0; i < command->binding_count; i++) {
         Binding *binding = &command->bindings[i];
         const Layout *layout = &binding->buffer->layout;
@@ -106,8 +107,16 @@ Step command_begin(Command *command)
         if (layout->offset && layout->bytes &&
             layout->offset % session->engine->info->slice_alignment)
             TRY(draft_stand_in(command, binding));
+        has_stand_ins |= binding->stand_in != NULL;
     }
-    TRY(access_begin(&command->access));
+    Step step = access_begin(&command->access);
+    Error *error = &session->task.error;
+    if (step == STEP_FAILED && error->code == ERROR_OUT_OF_MEMORY && has_stand_ins)
+        text_append(error->message, sizeof error->message,
+                    "; a view needs a temporary copy unless it starts at a multiple of %" PRIu32
+                    " bytes",
+                    session->engine->info->slice_alignment);
+    TRY(step);
     for (size_t i = 0; i < command->binding_count; i++)
         TRY(bind_memory(session, &command->bindings[i]));
     return STEP_DONE;
@@ -144,9 +153,23 @@ static bool set_argument(Kernel *kernel, uint32_t index, const Argument *argumen
     return true;
 }
 
-static uint64_t fingerprint_of(const Kernel *kernel, const Grid *grid)
+/* Changes when a count or a flag among the arguments does by much. As a sum it takes few values,
+ * whatever the arguments are. */
+static uint64_t magnitude_of(const Kernel *kernel, const Argument *arguments)
 {
-    uint64_t hash = kernel->hash;
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        uint64_t value = 0;
+        if (arguments[i].kind == ARGUMENT_VALUE && arguments[i].size <= sizeof value)
+            memcpy(&value, arguments[i].value, arguments[i].size);
+        bits += value ? 64 - (uint64_t)__builtin_clzll(value) : 0;
+    }
+    return bits;
+}
+
+static uint64_t fingerprint_of(const Kernel *kernel, const Argument *arguments, const Grid *grid)
+{
+    uint64_t hash = kernel->hash + magnitude_of(kernel, arguments);
     for (uint64_t i = 0; i < grid->dimensions; i++) {
         hash = (hash ^ grid->global[i]) * UINT64_C(0x9e3779b97f4a7c15);
         hash = (hash ^ hash >> 29 ^ (2 * grid->local[i] + (grid->offset[i] != 0))) *
@@ -163,7 +186,7 @@ static Step enqueue(Command *command, Kernel *kernel, const Argument *arguments,
         REQUIRE(set_argument(kernel, i, &arguments[i], &task->error));
     TRY(queue_hold(queue, task, kernel->program));
 
-    uint64_t fingerprint = fingerprint_of(kernel, grid);
+    uint64_t fingerprint = fingerprint_of(kernel, arguments, grid);
     bool stands_alone = !watchdog_knows_quick(task->engine, fingerprint);
     if (stands_alone && queue->open->workload.kernels)
         queue_checkpoint(queue);

@@ -113,6 +113,20 @@ def test_the_kernel_timeout_spares_a_long_queue_and_ends_an_endless_kernel(start
 
 
 @pytest.mark.cpu_only
+def test_a_quick_kernel_that_turns_endless_in_a_pipeline_gets_one_timeout(start_daemon):
+    daemon = start_daemon("--kernel-timeout", DEADLINE / 25)
+    client, worker = greet(daemon)
+    quick, endless = endless_dispatch(client), endless_dispatch(client)
+    quick["args"][2] = 1
+    for _ in range(3):
+        client.call("dispatch", **quick)
+        client.call("sync")
+    client.send(b"".join(notification("dispatch", **each) for each in [endless] + [quick] * 30))
+    with refused("device_error", "--kernel-timeout"):
+        client.call("sync")
+
+
+@pytest.mark.cpu_only
 def test_an_endless_build(start_daemon):
     daemon = start_daemon("--build-timeout", 0.3)
     client, worker = greet(daemon)
@@ -128,8 +142,15 @@ def test_an_orphaned_kernel_is_ended_once_nobody_would_lose_anything(start_daemo
     with daemon.connect() as client:
         client.notify("dispatch", **endless_dispatch(client))
         eventually(lambda: daemon.status()["counters"]["commands"]["dispatch"], 1)
-    time.sleep(0.6)
-    assert neighbour.call("status")["faults"] == []
+        time.sleep(0.3)
+        assert (daemon.status()["health"], daemon.status()["orphans"]) == ("ok", [])
+    time.sleep(0.3)
+    status = neighbour.call("status")
+    assert (status["health"], status["faults"]) == ("degraded", [])
+    assert [(orphan["kernel"], orphan["client_pid"], orphan["worker_pid"])
+            for orphan in status["orphans"]] == [("slow", os.getpid(), worker)]
+    assert f"`kill -9 {worker}`" in subprocess.check_output(
+        [BIN_DIR / "clmux", "status", "--socket", daemon.socket], text=True, timeout=DEADLINE)
     neighbour.close()
     fault = fault_of(daemon, worker)
     assert "--orphan-timeout" in fault["cause"] and fault["kernel"] == "slow"

@@ -205,6 +205,15 @@ def test_only_a_command_whose_own_buffers_do_not_fit_is_refused(capped):
     assert (client.read(large, count=2) == pattern(8, 6)).all()
 
 
+def test_a_view_whose_copy_does_not_fit_is_told_of_alignment(capped):
+    client = capped.connect()
+    whole = client.create("u8", 3 * CAP // 4, fill=1)
+    with refused("out_of_memory", "starts at a multiple of"):
+        client.call("op", name="max", in_=[view(client, whole, offset=1)])
+    assert client.values(client.call("op", name="max", in_=[view(client, whole, offset=4096)],
+                                     params=dict(keepdims=True))["id"]) == [1]
+
+
 @pytest.mark.parametrize("workers", ["s", "si"])
 def test_with_the_host_full_too_nothing_is_lost(start_memory_daemon, workers):
     daemon = start_memory_daemon("--device-memory", "4M", "--host-memory", "2560K")
