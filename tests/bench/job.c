@@ -81,12 +81,11 @@ static double time_batch(Job *job, size_t launches)
 uint32_t job_calibrate(Session *session, size_t count, double seconds)
 {
     Job job = job_new(session, count, 1);
-    /* The cost of launching and any disturbance make a guess fall short, so the highest stays. */
+    /* The cost of launching makes early guesses fall short. */
     for (size_t guess = 0; guess < bench_size(12, 1); guess++) {
-        double fastest = INFINITY;
-        for (int i = 0; i < 3; i++)
-            fastest = fmin(fastest, time_batch(&job, 8));
-        job.steps = (uint32_t)fmin(ceil(job.steps * fmax(seconds / fastest, 1)), 1e8);
+        double a = time_batch(&job, 8), b = time_batch(&job, 8), c = time_batch(&job, 8);
+        double median = fmax(fmin(a, b), fmin(fmax(a, b), c));
+        job.steps = (uint32_t)fmin(ceil(job.steps * seconds / median), 1e8);
     }
     job_check(&job);
     session->release(session, job.buffer);

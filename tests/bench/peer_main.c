@@ -14,6 +14,7 @@ static struct {
     Job job;
     HostMemory upload;
     void *upload_buffer;
+    uint32_t uploads;
     unsigned compiles;
     char *stored;
     size_t stored_size;
@@ -51,7 +52,17 @@ static void prepare_upload(void)
 
 static void upload(void)
 {
+    self.upload.words[self.upload.count - 1] = ++self.uploads;
     self.job.session->write(self.job.session, self.upload_buffer, self.upload);
+}
+
+static void check_upload(void)
+{
+    uint32_t word;
+    self.job.session->read(self.job.session, self.upload_buffer, self.upload.count - 1,
+                           (HostMemory){&word, 1, NULL});
+    if (word != self.uploads)
+        bench_fail("wrong result: upload %u left the mark of upload %u", self.uploads, word);
 }
 
 /* The constant gets past caches that look at the preprocessed source. */
@@ -80,6 +91,8 @@ static double perform(Order order)
         return run_jobs(order);
     case TASK_CHECK:
         job_check(&self.job);
+        if (self.upload_buffer)
+            check_upload();
         break;
     case TASK_UPLOAD:
         prepare_upload();

@@ -19,16 +19,18 @@ import clmux  # noqa: E402
 
 COUNT = 256
 ROUND_CALLS = 100
+# They take turns, so that reused memory does not hold the right answer already.
+ADDENDS = 5
 ADD = """kernel void add(global float *out, global const float *x, global const float *y)
          { size_t i = get_global_id(0); out[i] = x[i] + y[i]; }"""
 
 
-def with_clmux(gpu, a, b):
-    x, y = gpu.asarray(a), gpu.asarray(b)
-    return {"clmux": lambda: (x + y).numpy()}
+def with_clmux(gpu, a, addends):
+    x, ys = gpu.asarray(a), [gpu.asarray(b) for b in addends]
+    return {"clmux": lambda turn: (x + ys[turn]).numpy()}
 
 
-def with_pyopencl(gpu, a, b):
+def with_pyopencl(gpu, a, addends):
     import pyopencl as cl
     import pyopencl.array
     import pyopencl.tools
@@ -37,35 +39,40 @@ def with_pyopencl(gpu, a, b):
                   if device.name.strip() == gpu.device["name"])
     queue = cl.CommandQueue(cl.Context([device]))
     pool = pyopencl.tools.MemoryPool(pyopencl.tools.ImmediateAllocator(queue))
-    x, y, out = (pyopencl.array.to_device(queue, host, allocator=pool) for host in (a, b, a))
-    kernel = cl.Program(queue.context, ADD).build().add
-    kernel.set_args(out.data, x.data, y.data)
+    x, out, *ys = (pyopencl.array.to_device(queue, host, allocator=pool)
+                   for host in (a, a, *addends))
+    program = cl.Program(queue.context, ADD).build()
+    kernels = [cl.Kernel(program, "add") for _ in ys]
+    for kernel, y in zip(kernels, ys):
+        kernel.set_args(out.data, x.data, y.data)
 
-    def by_hand():
+    def by_hand(turn):
         result = np.empty_like(a)
-        cl.enqueue_nd_range_kernel(queue, kernel, a.shape, None)
+        cl.enqueue_nd_range_kernel(queue, kernels[turn], a.shape, None)
         cl.enqueue_copy(queue, result, out.data)
         return result
 
-    return {"PyOpenCL array": lambda: (x + y).get(), "PyOpenCL by hand": by_hand}
+    return {"PyOpenCL array": lambda turn: (x + ys[turn]).get(), "PyOpenCL by hand": by_hand}
 
 
-def with_cupy(gpu, a, b):
+def with_cupy(gpu, a, addends):
     import cupy
 
-    x, y = cupy.asarray(a), cupy.asarray(b)
-    return {"CuPy": lambda: (x + y).get()}
+    x, ys = cupy.asarray(a), [cupy.asarray(b) for b in addends]
+    return {"CuPy": lambda turn: (x + ys[turn]).get()}
 
 
-def measure(jobs, expected, seconds):
+def measure(jobs, sums, seconds):
+    turns = [call % ADDENDS for call in range(ROUND_CALLS)]
+
     def run_round(name):
         job, times, results = jobs[name], [], []
-        for _ in range(ROUND_CALLS):
+        for turn in turns:
             start = time.perf_counter_ns()
-            result = job()
+            result = job(turn)
             times.append(time.perf_counter_ns() - start)
             results.append(result)
-        if not (np.array(results) == expected).all():
+        if not (np.array(results) == sums[turns]).all():
             sys.exit(f"{name} gave a wrong result")
         return times
 
@@ -89,18 +96,18 @@ def main():
     options = parser.parse_args()
     device = int(options.device) if (options.device or "").isdecimal() else options.device
     clmuxd = Path(os.environ.get("CLMUX_BIN_DIR", ROOT / "build/bin")) / "clmuxd"
-    a, b = np.random.default_rng(1).random((2, COUNT), np.float32)
+    a, *addends = np.random.default_rng(1).random((1 + ADDENDS, COUNT), np.float32)
 
     with (clmux.private_daemon(*options.flags, executable=clmuxd),
           clmux.connect(device=device) as gpu):
-        jobs = with_clmux(gpu, a, b)
+        jobs = with_clmux(gpu, a, addends)
         baselines = [with_pyopencl] + [with_cupy] * ("NVIDIA" in gpu.device["vendor"])
         for baseline in [] if options.no_baselines else baselines:
             try:
-                jobs.update(baseline(gpu, a, b))
+                jobs.update(baseline(gpu, a, addends))
             except ImportError as error:
                 print(f"left out: {error}", file=sys.stderr)
-        figures = measure(jobs, a + b, options.seconds)
+        figures = measure(jobs, a + np.array(addends), options.seconds)
 
     rows = [{"name": name, "median_us": median, "p99_us": p99,
              "clmux_ratio": figures["clmux"][0] / median}

@@ -65,8 +65,14 @@ static void *direct_create(Session *session, size_t count, uint32_t fill)
 {
     Direct *direct = (Direct *)session;
     cl_mem buffer = allocate(direct, CL_MEM_READ_WRITE, count);
-    check(clEnqueueFillBuffer(direct->queue, buffer, &fill, sizeof(fill), 0, count * sizeof(fill),
-                              0, NULL, NULL),
+    /* A CPU device stores one pattern at a time, so the widest is the fastest. */
+    uint32_t pattern[32];
+    for (size_t i = 0; i < COUNT_OF(pattern); i++)
+        pattern[i] = fill;
+    size_t width =
+        bench.device.is_gpu || count % COUNT_OF(pattern) ? sizeof(fill) : sizeof(pattern);
+    check(clEnqueueFillBuffer(direct->queue, buffer, pattern, width, 0, count * sizeof(fill), 0,
+                              NULL, NULL),
           "fill a buffer");
     return buffer;
 }
