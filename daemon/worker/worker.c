@@ -1,6 +1,7 @@
 #include "daemon/worker/worker.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -194,11 +195,23 @@ static void take_orders(const ControlStart *start)
     setenv("UV_THREADPOOL_SIZE", threads, 1);
 }
 
+/* A CPU driver starts its threads here, and they inherit the policy. Without it, the thread that an
+ * enqueue wakes takes the loop's core at once, only to wait for the locks that the loop holds. */
+static void list_devices(Engine *engine)
+{
+    const struct sched_param none = {0};
+    bool is_batch =
+        sched_getscheduler(0) == SCHED_OTHER && sched_setscheduler(0, SCHED_BATCH, &none) == 0;
+    device_list_load(&engine->devices, &engine->settings);
+    if (is_batch)
+        sched_setscheduler(0, SCHED_OTHER, &none);
+}
+
 static bool open_device(const ControlStart *start, Error *error)
 {
     Engine *engine = &worker.engine;
     DeviceList *devices = &engine->devices;
-    device_list_load(devices, &engine->settings);
+    list_devices(engine);
     uint32_t index = start->identity.device;
     if (index == CONTROL_DEVICE_UNKNOWN) {
         sandbox_log_gaps(engine);

@@ -2,6 +2,7 @@
  * they change, and memory pinned by the driver. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -154,7 +155,11 @@ Session *session_direct(void)
                                 .read = direct_read,
                                 .pin = direct_pin,
                                 .close = direct_close};
+    /* As in the daemon, a CPU driver's threads do not preempt the one that feeds them. */
+    const struct sched_param none = {0};
+    sched_setscheduler(0, SCHED_BATCH, &none);
     cl_device_id device = find_device();
+    sched_setscheduler(0, SCHED_OTHER, &none);
     const char *source = job_source;
     cl_int status;
     direct->context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);

@@ -1,4 +1,5 @@
 """Order, halting, closing and back-pressure on one connection."""
+import os
 import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -164,3 +165,13 @@ def test_notifications_alone_never_deadlock(client):
     client.send(notification("buffer.fill", id=target, value=1, count=1) * 20_000)
     client.send(notification("buffer.write", id=target, offset=1, data=b"\1" * (128 * KIB)) * 200)
     assert client.values(target, count=2) == [1, 0x01010101]
+
+
+@pytest.mark.cpu_only
+def test_a_cpu_drivers_threads_do_not_preempt_the_loop(client):
+    if os.sched_getscheduler(0) != os.SCHED_OTHER:
+        pytest.skip("a policy that the daemon was given stays")
+    worker = client.call("status")["worker"]["pid"]
+    policies = [os.sched_getscheduler(int(task)) for task in os.listdir(f"/proc/{worker}/task")]
+    assert os.sched_getscheduler(worker) == os.SCHED_OTHER
+    assert os.SCHED_BATCH in policies
