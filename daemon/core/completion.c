@@ -118,8 +118,12 @@ static bool yield_if_due(Engine *engine, uint64_t quiet_ns)
     }
     /* Several clients' work already has a use for every core. */
     const List *busy = &engine->queues.busy;
-    if (busy->next != busy->previous ||
-        !courtesy_allows_polling(&completion->courtesy, engine->now_ns))
+    if (busy->next != busy->previous)
+        return false;
+    /* A yield to a long kernel of ours would count as a loss, and end the polling for requests. */
+    if (!list_is_empty(busy) && completion->last_batch_ns > completion->busy_spin_ns)
+        return false;
+    if (!courtesy_allows_polling(&completion->courtesy, engine->now_ns))
         return false;
     uint64_t before_ns = uv_hrtime();
     sched_yield();

@@ -17,6 +17,7 @@ typedef struct {
 
     uint64_t busy_spin_ns; /* while the device has work */
     uint64_t idle_spin_ns; /* for a client's next message */
+    uint64_t last_batch_ns;
     bool has_few_cores;
     Courtesy courtesy;
     uint64_t active_ns; /* when something last happened */

@@ -343,8 +343,10 @@ void queue_retire(Queue *queue)
 {
     Batch *batch = CONTAINER_OF(queue->sealed.next, Batch, link);
     uint64_t now = uv_hrtime();
-    watchdog_learn(queue->engine, &batch->workload, now - queue->head_since_ns);
-    queue->busy_ns += now - queue->head_since_ns;
+    uint64_t elapsed_ns = now - queue->head_since_ns;
+    watchdog_learn(queue->engine, &batch->workload, elapsed_ns);
+    queue->engine->completion.last_batch_ns = elapsed_ns;
+    queue->busy_ns += elapsed_ns;
     queue->head_since_ns = now;
     queue->running_ns = queue->compiling_ns = 0;
 
