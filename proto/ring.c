@@ -1,11 +1,16 @@
 #include "proto/ring.h"
 
+#include <linux/futex.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "proto/checked.h"
 
 /* A large copy is published in steps, so that the other end can work on it meanwhile. */
 #define STEP_BYTES KIB(32)
+
+#define SLEEPS_ON_FUTEX 2
 
 _Static_assert(sizeof(RingHeader) == 512, "the layout is part of the protocol");
 
@@ -38,10 +43,16 @@ bool rings_can_write(const Rings *rings)
 }
 
 /* Every access to the headers is sequentially consistent. So either the sleeper's last look sees
- * the new position, or this sees the sleeper's flag. */
+ * the new position, or this sees the sleeper's flag. Returns whether it takes the socket to wake
+ * it.
+ */
 static bool take_flag(_Atomic uint32_t *sleeps)
 {
-    return atomic_load(sleeps) && atomic_exchange(sleeps, 0);
+    uint32_t flag = atomic_load(sleeps) ? atomic_exchange(sleeps, 0) : 0;
+    if (flag != SLEEPS_ON_FUTEX)
+        return flag;
+    syscall(SYS_futex, sleeps, FUTEX_WAKE, 1, NULL, NULL, 0);
+    return false;
 }
 
 static size_t step_at(const RingEnd *end, size_t left)
@@ -94,4 +105,14 @@ void rings_announce_sleep(Rings *rings, bool for_input, bool for_room)
 {
     atomic_store(&rings->in.header->reader_sleeps, for_input);
     atomic_store(&rings->out.header->writer_sleeps, for_room);
+}
+
+bool rings_nap(Rings *rings, const struct timespec *limit)
+{
+    _Atomic uint32_t *sleeps = &rings->in.header->reader_sleeps;
+    atomic_store(sleeps, SLEEPS_ON_FUTEX);
+    if (!rings_can_read(rings))
+        syscall(SYS_futex, sleeps, FUTEX_WAIT, SLEEPS_ON_FUTEX, limit, NULL, 0);
+    atomic_store(sleeps, 0);
+    return rings_can_read(rings);
 }

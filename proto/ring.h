@@ -1,13 +1,14 @@
 /* A byte stream through shared memory, which spares two polling ends their system calls.
  *
  * Each direction is one ring with one writer and one reader. An end that is about to sleep says so,
- * and the other then sends a byte on the socket to wake it. Neither end trusts what the other has
+ * and the other then wakes it, through the socket or a futex. Neither end trusts what the other has
  * written: each keeps its own position, and checks the other's. docs/protocol.md has the layout. */
 #pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/uio.h>
+#include <time.h>
 
 #include "proto/wire.h"
 
@@ -47,3 +48,6 @@ ssize_t rings_write(Rings *rings, const struct iovec *parts, size_t count, bool 
 /* Says what this end will sleep for; two falses say that it is awake. Before sleeping, look at the
  * rings once more: the other end may have acted just before it could know. */
 void rings_announce_sleep(Rings *rings, bool for_input, bool for_room);
+/* Sleeps on a futex, which costs both ends less than the socket but does not notice the other's
+ * death. Returns whether there is input. */
+bool rings_nap(Rings *rings, const struct timespec *limit);

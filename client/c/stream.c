@@ -19,6 +19,8 @@
 #define SPIN_NS_BEFORE_YIELDING 40000
 /* Past this, the time to wake is too small a part of the wait to matter. */
 #define EXPECTED_NS_MAX 20000000
+/* A longer sleep goes on to watch the socket, which alone tells of the daemon's death. */
+#define NAP_NS 20000000
 
 static const FrameLimits answer_limits = {GIB(8), UINT64_C(1) << 28, WIRE_DEPTH_MAX - 1};
 
@@ -148,6 +150,10 @@ static StreamStatus sleep_until(Stream *stream, bool wants_room, const struct ti
     if (!rings)
         return ppoll(&watched, 1, limit, NULL) >= 0 || errno == EINTR ? STREAM_OK
                                                                       : STREAM_NO_MEMORY;
+
+    static const struct timespec nap = {.tv_nsec = NAP_NS};
+    if (!wants_room && (rings_nap(rings, limit ? limit : &nap) || limit))
+        return STREAM_OK;
 
     StreamStatus status = STREAM_OK;
     size_t bells;

@@ -1,8 +1,13 @@
 """The shared-memory rings, driven from the layout in docs/protocol.md alone."""
+import ctypes
+import errno
 import mmap
 import os
+import platform
 import select
 import socket
+import struct
+import threading
 
 import msgpack
 import numpy as np
@@ -87,6 +92,24 @@ def test_each_end_says_when_it_sleeps_and_is_then_woken(spinning_daemon):
     assert select.select([rings.client.socket], [], [], DEADLINE)[0]
     assert rings.receive() == [1, 1, None, None]
     assert rings.words[THEIRS + READER_SLEEPS] == 0
+
+
+def test_a_client_that_sleeps_on_the_futex_is_woken_there(spinning_daemon):
+    number = {"x86_64": 202, "aarch64": 98, "riscv64": 98}.get(platform.machine())
+    if number is None:
+        pytest.skip("needs the number of the futex system call")
+    rings = RingClient(spinning_daemon.connect())
+    rings.words[THEIRS + READER_SLEEPS] = 2
+    word = ctypes.c_void_p(rings.words[THEIRS + READER_SLEEPS:].ctypes.data)
+    request_soon = threading.Timer(0.05, rings.send, [request(1, "sync")])
+    request_soon.start()
+    failed = ctypes.CDLL(None, use_errno=True).syscall(
+        number, word, 0, 2, struct.pack("qq", int(DEADLINE), 0))
+    assert not failed or ctypes.get_errno() == errno.EAGAIN  # the answer came first
+    request_soon.join()
+    assert rings.receive() == [1, 1, None, None]
+    assert rings.words[THEIRS + READER_SLEEPS] == 0
+    assert select.select([rings.client.socket], [], [], 0)[0] == []
 
 
 def test_rings_are_offered_only_by_a_daemon_that_polls(start_daemon):
