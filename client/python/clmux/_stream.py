@@ -13,13 +13,11 @@ from time import monotonic
 import msgpack
 
 from ._errors import Error, InvalidArgumentError, NoDaemonError, PermissionDeniedError
+from ._waiter import Waiter
 
 _SYSTEM_SOCKET = "/run/clmux/socket"
 _PATH_BYTES_MAX = 107
 _RECEIVE_BYTES = 64 << 10
-_SPIN_MICROSECONDS = 300
-_SPIN_CORES_MIN = 4
-_LONG_WAITS_MAX = 2
 _POLL_SECONDS_MAX = 3600.0
 # Plain integers, because combining the enum's members takes longer than the system call.
 _SEND_FLAGS = int(socket.MSG_DONTWAIT | socket.MSG_NOSIGNAL)
@@ -55,13 +53,6 @@ def dial(path: str | os.PathLike[str] | None) -> Stream:
         except (FileNotFoundError, ConnectionRefusedError, NotADirectoryError):
             continue
     raise error
-
-
-def _spin_seconds() -> float:
-    setting = os.environ.get("CLMUX_SPIN_US", "")
-    if setting.isdecimal():
-        return int(setting) / 1e6
-    return _SPIN_MICROSECONDS / 1e6 if len(os.sched_getaffinity(0)) >= _SPIN_CORES_MIN else 0.0
 
 
 class Descriptor:
@@ -101,8 +92,7 @@ class Stream:
         self._readable.register(self._socket, select.POLLIN)
         self._movable = select.poll()
         self._movable.register(self._socket, select.POLLIN | select.POLLOUT)
-        self._spin_seconds = _spin_seconds()
-        self._long_waits = 0
+        self._waiter = Waiter(self._readable.poll)
 
     def send(self) -> None:
         """Sends as much of `unsent` as the socket takes."""
@@ -144,17 +134,8 @@ class Stream:
             while not poll(1000 * min(max(deadline - monotonic(), 0), _POLL_SECONDS_MAX)):
                 if monotonic() >= deadline:
                     return False
-        elif not self._spin_seconds:
-            poll()
         else:
-            # Waking from sleep costs more than a small job. Long jobs turn the spinning off.
-            spin_end = monotonic() + self._spin_seconds
-            while self._long_waits < _LONG_WAITS_MAX and monotonic() < spin_end:
-                if poll(0):
-                    self._long_waits = 0
-                    return True
-            poll()
-            self._long_waits = self._long_waits + 1 if monotonic() > spin_end else 0
+            self._waiter.wait_for_input()
         return True
 
     def wait_for_input_or_room(self) -> None:

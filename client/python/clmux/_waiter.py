@@ -1,0 +1,50 @@
+"""Waiting for an answer. Waking from sleep costs more than a small job, so it polls first."""
+from __future__ import annotations
+
+import os
+from time import monotonic
+from typing import Callable
+
+_FEW_CORES_BELOW = 4
+_SPIN_MICROSECONDS = 300
+_FEW_CORES_SPIN_MICROSECONDS = 150
+_LONG_WAITS_MAX = 2
+
+# With few cores the daemon needs this one, so every round of polling offers it. If it goes to a
+# busy process for a whole time slice, a sleeper would have been woken sooner: that is rationed.
+_SLOW_YIELD_SECONDS = 0.0005
+_TIME_SLICE_SECONDS = 0.003
+_INTEREST = 16
+_CREDIT_SECONDS = 0.2
+
+
+class Waiter:
+    def __init__(self, poll: Callable[..., object]) -> None:
+        self._poll = poll
+        self._has_few_cores = len(os.sched_getaffinity(0)) < _FEW_CORES_BELOW
+        usual = _FEW_CORES_SPIN_MICROSECONDS if self._has_few_cores else _SPIN_MICROSECONDS
+        setting = os.environ.get("CLMUX_SPIN_US", "")
+        self._spin_seconds = (int(setting) if setting.isdecimal() else usual) / 1e6
+        self._long_waits = 0
+        self._repaid_at = 0.0
+
+    def wait_for_input(self) -> None:
+        poll, now = self._poll, monotonic()
+        spin_end = now + self._spin_seconds
+        if self._long_waits < _LONG_WAITS_MAX and self._repaid_at < now + _CREDIT_SECONDS:
+            while now < spin_end:
+                if poll(0):
+                    self._long_waits = 0
+                    return
+                now = self._give_way() if self._has_few_cores else monotonic()
+        poll()
+        self._long_waits = self._long_waits + 1 if monotonic() > spin_end else 0
+
+    def _give_way(self) -> float:
+        before = monotonic()
+        os.sched_yield()
+        after = monotonic()
+        if after - before >= _SLOW_YIELD_SECONDS:
+            lost = min(after - before, _TIME_SLICE_SECONDS)
+            self._repaid_at = max(self._repaid_at, after) + _INTEREST * lost
+        return after
