@@ -5,6 +5,8 @@
 #include "proto/checked.h"
 
 #define UNLIMITED ((UINT64_C(1) << 53) - 1)
+/* With no threads to share the copying, what counts is that a slot stays in the cache. */
+#define ONE_COPIER_BYTES_MAX MIB(8)
 
 clmux_status staging_drop(clmux_connection *connection)
 {
@@ -32,7 +34,7 @@ static uint64_t size_for(const clmux_connection *connection, uint64_t transfer_b
 {
     uint64_t limit = connection->limits.client_memory;
     uint64_t room = limit - min_u64(limit, connection->handles.bytes - held);
-    uint64_t size = STAGING_BYTES_MAX;
+    uint64_t size = connection->stream.has_few_cores ? ONE_COPIER_BYTES_MAX : STAGING_BYTES_MAX;
     while (size > STAGING_BYTES_MIN && (size >= transfer_bytes || size > room))
         size /= 2;
     return size <= room ? size : 0;

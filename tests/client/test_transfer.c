@@ -1,4 +1,5 @@
 /* Large arrays by every route, shared memory, and staging under a budget. */
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -64,7 +65,9 @@ TEST(arrays_past_the_inline_limit_use_threads_and_bounded_staging)
     assert_holds(buffer, 0, bytes, data);
     assert_int_equal(spy.threads, 8);
     assert_int_equal(spy.threads_with_signals, 0);
-    assert_int_equal(client_figure(gpu, "shm_bytes"), MIB(32));
+    cpu_set_t cores;
+    assert_int_equal(sched_getaffinity(0, sizeof cores, &cores), 0);
+    assert_int_equal(client_figure(gpu, "shm_bytes"), CPU_COUNT(&cores) < 4 ? MIB(8) : MIB(32));
 
     FAILS(clmux_buffer_write(gpu, buffer, 1, bytes / 2, data), CLMUX_OUT_OF_RANGE, "offset 1");
     halt_queue();
