@@ -47,7 +47,7 @@ export class Rpc {
   }
 
   get isOpen(): boolean {
-    return !this.#failure;
+    return !this.#socket.destroyed;
   }
 
   notify(method: string, args: Arguments): void {

@@ -56,6 +56,23 @@ test("a lost worker gives its cause, whichever call finds it", async (t) => {
   }
 });
 
+test("closing a connection that was lost while idle asks the daemon nothing", async (t) => {
+  const limits = { message_bytes: 4096 };
+  const peers = [];
+  const socket = temporarySocket(t);
+  const server = createServer((peer) => {
+    peers.push(peer);
+    peer.once("data", () => peer.end(encode([1, 1, null, { limits, worker_pid: 2 }])));
+  });
+  await once(server.listen(socket).unref(), "listening");
+  const gpu = await connect({ socket });
+  await once(peers[0], "close");
+  await new Promise((resolve) => setTimeout(resolve, 50));
+  await gpu.close();
+  assert.equal(peers.length, 1);
+  server.close();
+});
+
 test("a peer that hangs up, refuses or babbles", async (t) => {
   for (const [answer, expected] of [
     [encode([1, 1, null, "cut short"]).subarray(0, 7), failure("disconnected")],
