@@ -303,13 +303,15 @@ def test_an_interrupt_at_any_point_leaves_the_connection_usable_or_closed(daemon
     assert outcomes.count("usable") > 2 * outcomes.count("closed") > 0
 
 
-def test_an_interrupt_that_is_due_as_a_large_array_is_collected_is_not_lost(gpu):
+def test_an_interrupt_that_is_due_as_a_large_array_is_collected_is_not_lost(gpu, daemon):
     arrays = [gpu.zeros(1 << 20, "u1")]
+    gpu.sync()
     with pytest.raises(KeyboardInterrupt):
         # No Python code runs between the two, so the collection is the first to meet the signal.
         list(map(operator.methodcaller("__call__"), [_thread.interrupt_main, arrays.clear]))
         gpu.sync()
-    assert not arrays and own_figures(gpu)["live_bytes"] == 0
+    assert not arrays
+    eventually(lambda: daemon.status()["pool"]["live_bytes"], 0)
 
 
 def test_a_lost_worker_gives_its_cause(start_daemon):

@@ -171,7 +171,7 @@ def test_numpys_functions_stay_on_the_device_where_they_can(gpu):
     assert np.prod(x) == np.prod(host) and np.array_equal(np.flip(x), np.flip(host))
     assert np.shape(x) == (2, 3) and True in gpu.asarray(mask)
     for change in (lambda: np.copyto(x, 0), lambda: np.nan_to_num(x, copy=False),
-                   lambda: np.squeeze(x).fill(0), lambda: np.cumprod(host, 0, out=x)):
+                   lambda: np.squeeze(x).fill(0)):
         with pytest.raises(ValueError, match="read-only"):
             change()
 
@@ -250,3 +250,6 @@ def test_numpy_arguments_that_the_device_lacks_go_to_the_host(gpu):
     x = gpu.asarray(np.uint8([200, 0, 100]))
     assert np.sum(x, dtype=np.uint8) == 44
     assert np.where(x)[0].tolist() == [0, 2]
+    assert np.reshape(x, (1, 3), "F").tolist() == [[200, 0, 100]]
+    with pytest.raises(clmux.UnsupportedError, match="assign"):
+        np.sum(x, 0, out=gpu.zeros((), np.uint64))

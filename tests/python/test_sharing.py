@@ -96,7 +96,8 @@ def test_pickling(gpu):
     pickled = pickle.dumps(mask)
     assert pickle.loads(pickled).connection is gpu
     same(pickle.loads(pickled), [True, False])
-    gpu.unlink("mask")
+    with clmux.connect() as other:
+        other.unlink("mask")
     with pytest.raises(TypeError, match="publish"):
         pickle.dumps(mask)
     gone = pickle.loads(pickled)

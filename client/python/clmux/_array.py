@@ -255,7 +255,9 @@ class Array(Resource):
         return _indexing.view(self, (self.size,))
 
     def view(self, dtype: DTypeLike) -> Array:
-        """The same bytes as another dtype. The last extent makes up for a different size."""
+        """The same bytes as another dtype. The last extent makes up for a different size.
+
+        As bool they are a read-only copy."""
         return _indexing.reinterpret(self, dtype)
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:

@@ -139,9 +139,9 @@ class Channel:
                 self._registry.add(resource, resource._id, -1, self._free_promptly)
 
     def resources(self) -> list[Resource]:
-        with self.lock:
-            return [each for claim in list(self._registry.claims.values())
-                    if (each := claim()) is not None]
+        """Without the lock, which a waiting thread may hold for long."""
+        return [each for claim in self._registry.claims.copy().values()
+                if (each := claim()) is not None]
 
     def close(self) -> None:
         if self.ending is None:

@@ -53,14 +53,19 @@ def connect(socket: str | os.PathLike[str] | None = None, *, device: int | str |
     return connection
 
 
+def _sharing_names(socket: str, device: int) -> list[Connection]:
+    """This process's connections to that device's shared worker, the oldest first."""
+    return [found for reference in _OPEN.keyrefs()
+            if (found := reference()) is not None and found._channel.ending is None
+            and not found._is_isolated
+            and (found._channel.path, found.device["index"]) == (socket, device)]
+
+
 def connection_to(socket: str, device: int) -> Connection:
     """For an unpickled array: the oldest connection that can open it, or else a new one."""
     while True:  # threads that race to make the first one still end up with the same
-        for reference in _OPEN.keyrefs():
-            found = reference()
-            if (found is not None and found._channel.ending is None and not found._is_isolated
-                    and (found._channel.path, found.device["index"]) == (socket, device)):
-                return found
+        if found := _sharing_names(socket, device):
+            return found[0]
         _KEPT_FOR_PICKLES[:] = [kept for kept in _KEPT_FOR_PICKLES if kept._channel.ending is None]
         _KEPT_FOR_PICKLES.append(connect(socket, device=device))
 
@@ -255,9 +260,12 @@ class Connection:
         """Removes a name. Those who hold the array keep it."""
         self.call("buffer.unlink", name=name)
         # Their pickles would open whatever takes the name next.
-        for each in self._channel.resources():
-            if isinstance(each, Array) and each._name == name:
-                each._name = None
+        neighbours = () if self._is_isolated else _sharing_names(self._channel.path,
+                                                                 self.device["index"])
+        for connection in {self, *neighbours}:
+            for each in connection._channel.resources():
+                if isinstance(each, Array) and each._name == name:
+                    each._name = None
 
     # Kernels
 

@@ -5,6 +5,7 @@ call into C is raised by the next Python function to start, before it can enter 
 from __future__ import annotations
 
 import _thread
+import signal
 from typing import Callable, Generator
 
 
@@ -14,12 +15,18 @@ class _InterruptOnRelease:
 
 
 def interruptible(action: Callable[[], None]) -> Callable[[object], object]:
-    """A callback for one use. It resumes a generator, which is inside its `try` already."""
+    """A callback for one use, which may run `action` twice.
+
+    It resumes a generator, which is inside its `try` already."""
     def steps() -> Generator[object, object, None]:
         try:
             yield None
             action()
         except KeyboardInterrupt:
+            action()
+            # A handler of the program's own must not be told of one signal twice.
+            if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+                raise
             yield _InterruptOnRelease()
         yield None
 

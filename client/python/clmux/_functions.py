@@ -157,7 +157,8 @@ _BY_NUMPY_FUNCTION: dict[Any, Any] = {
     for name in "sum mean min max any all argmin argmax cumsum histogram".split()
 } | {np.amin: _reductions.min, np.amax: _reductions.max, np.where: _elementwise.where,
      np.dot: _products.dot, np.take: _layout.take, np.transpose: _layout.transpose,
-     np.reshape: Array.reshape, np.ravel: Array.ravel, np.real: real, np.imag: imag,
+     np.reshape: lambda x, shape: Array.reshape(x, shape),
+     np.ravel: Array.ravel, np.real: real, np.imag: imag,
      np.fft.fft: fft.fft, np.fft.ifft: fft.ifft, np.fft.rfft: fft.rfft}
 _NEED_NO_ELEMENTS = {np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isrealobj}
 
@@ -189,6 +190,9 @@ def _runs_on_device(function: Any, args: Any, keywords: Any) -> bool:
 def apply_function(function: Any, args: Any, keywords: Any) -> Any:
     if _runs_on_device(function, args, keywords):
         return _BY_NUMPY_FUNCTION[function](*args, **keywords)
+    if isinstance(keywords.get("out"), Array):
+        raise UnsupportedError(f"numpy.{function.__name__} cannot write to a device array; assign "
+                               "its result with out[...] = instead")
     if function not in _NEED_NO_ELEMENTS:
         args, keywords = _on_host(args), {key: _on_host(each) for key, each in keywords.items()}
     # NumPy's own implementation, without another dispatch.
