@@ -98,6 +98,8 @@ Step method_parse_arguments(const Method *method, Call *call, const Value *map, 
         const ArgSpec *spec = &method->arguments[i];
         if (args[i].given && !parse_argument(call, spec, &args[i]))
             return call_blame(call, "%s ", spec->name);
+        if (!args[i].given && (spec->kind == ARG_TEXT || spec->kind == ARG_NAME))
+            args[i].text = text_of("");
         if (spec->kind == ARG_NEW_ID)
             TRY(session_reserve(call->session, (uint32_t)args[i].number, spec->type));
     }

@@ -34,7 +34,7 @@ typedef struct {
 } Call;
 
 typedef struct {
-    const Value *given; /* NULL if absent; the rest is then zero */
+    const Value *given; /* NULL if absent; the rest is then zero, or the empty text */
     uint64_t number;    /* of a count, a flag or any id */
     union {
         Text text;

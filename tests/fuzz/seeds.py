@@ -86,6 +86,7 @@ def kernel_scripts():
     image = call("texture.create", id=3, dtype="f32", shape=[2, 4], channels=1, filter="linear")
     yield [build, create(1, 4), create(2, 4, "u8", immutable=True),
            dispatch("mix", x, x, y, 1.5, size=[4, 2], local=[2, 1], offset=[0, 1], timing=True)]
+    yield [call("program.build", source="any"), call("program.build", source="", options="")]
     yield [build, create(1, 4), dispatch("tiled", x, size=[4, 4]), dispatch("idle"),
            dispatch("values", -1, 2, [1, 2, 3], {"bytes": bytes(8)}, x, {"local": 64})]
     yield [build, image, call("texture.create", id=4, dtype="u8", shape=[1, 1], data=[1]),
