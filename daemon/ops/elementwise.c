@@ -2,6 +2,7 @@
 #include "daemon/ops/broadcast.h"
 #include "daemon/ops/catalogue.h"
 #include "daemon/ops/formula.h"
+#include "daemon/ops/operands.h"
 
 static Dtype boolean(Dtype dtype)
 {
@@ -30,11 +31,9 @@ static Dtype paired(Dtype dtype)
 static Step run_function(OpCall *call)
 {
     static const NodeId inputs[OP_OPERANDS_MAX] = {0, 1, 2};
-    const Op *op = call->op;
     Formula formula;
-    bool promotes = op->result == quotient || op->result == floating;
-    formula_init(&formula, call, promotes ? call->result_dtype : call->dtype);
-    formula_add_call(&formula, op, inputs);
+    formula_init(&formula, call, operands_working_dtype(call));
+    formula_add_call(&formula, call->op, inputs);
     TRY(formula_check_powers(&formula, call));
     return formula_run(&formula, call);
 }

@@ -97,12 +97,16 @@ static bool convert_truth(const Value *given, char *truth, Error *error)
     return true;
 }
 
-static Step convert_scalars(OpCall *call)
+Dtype operands_working_dtype(const OpCall *call)
 {
-    /* Where integers are computed as floats, as by div, a scalar need not fit the integers. */
     bool promotes = dtypes_have(DTYPES_INTEGER, call->dtype) &&
                     !dtypes_have(DTYPES_INTEGER, call->result_dtype);
-    Dtype dtype = promotes ? call->result_dtype : call->dtype;
+    return promotes ? call->result_dtype : call->dtype;
+}
+
+static Step convert_scalars(OpCall *call)
+{
+    Dtype dtype = operands_working_dtype(call);
     for (size_t i = 0; i < call->input_count; i++) {
         Operand *operand = &call->in[i];
         bool is_condition = spec_of(call, i)->dtypes;
