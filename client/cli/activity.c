@@ -54,27 +54,11 @@ static int compare_rows(const void *left, const void *right)
                  : descending(field_number(b->client, "pid"), field_number(a->client, "pid"));
 }
 
-/* An answer of `status` describes its own user with the same keys as each other user. */
-static size_t user_count(const clmux_value *status)
-{
-    return 1 + clmux_value_length(clmux_value_get(status, "other_users"));
-}
-
-static const clmux_value *user_at(const clmux_value *status, size_t index)
-{
-    return index ? clmux_value_at(clmux_value_get(status, "other_users"), index - 1) : status;
-}
-
-static uint64_t uid_at(const clmux_value *status, size_t index)
-{
-    return index ? field_number(user_at(status, index), "uid") : status_own_uid(status);
-}
-
 static const clmux_value *clients_of(const clmux_value *status, uint64_t uid)
 {
-    for (size_t i = 0; i < user_count(status); i++)
-        if (uid_at(status, i) == uid)
-            return clmux_value_get(user_at(status, i), "clients");
+    for (size_t i = 0; i < status_user_count(status); i++)
+        if (status_uid(status, i) == uid)
+            return clmux_value_get(status_user(status, i), "clients");
     return NULL;
 }
 
@@ -90,9 +74,9 @@ static Row *collect_rows(const Sample *before, const Sample *after, size_t *coun
 {
     Row *rows = NULL;
     *count = 0;
-    for (size_t user = 0; user < user_count(after->status); user++) {
-        uint64_t uid = uid_at(after->status, user);
-        const clmux_value *clients = clmux_value_get(user_at(after->status, user), "clients");
+    for (size_t user = 0; user < status_user_count(after->status); user++) {
+        uint64_t uid = status_uid(after->status, user);
+        const clmux_value *clients = clmux_value_get(status_user(after->status, user), "clients");
         const clmux_value *earlier = clients_of(before->status, uid);
         rows = cli_need(reallocarray(rows, *count + clmux_value_length(clients) + 1, sizeof *rows));
         for (size_t i = 0; i < clmux_value_length(clients); i++)
@@ -112,8 +96,8 @@ static double busy_share(const Row *row, double seconds)
 static uint64_t others_figure(const clmux_value *status, const char *key)
 {
     uint64_t sum = 0;
-    for (size_t user = 1; user < user_count(status); user++) {
-        const clmux_value *pools = clmux_value_get(user_at(status, user), "pools");
+    for (size_t user = 1; user < status_user_count(status); user++) {
+        const clmux_value *pools = clmux_value_get(status_user(status, user), "pools");
         for (size_t i = 0; i < clmux_value_length(pools); i++)
             if (field_number(clmux_value_at(pools, i), "device") ==
                 field_number(status, "device.index"))
@@ -136,7 +120,7 @@ static void print_pool(const clmux_value *status, size_t client_count, FILE *fil
             field_bytes(status, "pool.device_bytes").chars,
             field_bytes(status, "device.memory_bytes").chars,
             field_bytes(status, "pool.host_bytes").chars, field_number(status, "pool.spills"));
-    if (user_count(status) > 1)
+    if (status_user_count(status) > 1)
         fprintf(file, "others  %s live, %s cached, %s held on the device\n",
                 text_bytes(others_figure(status, "live_bytes")).chars,
                 text_bytes(others_figure(status, "cached_bytes")).chars,

@@ -143,11 +143,27 @@ const clmux_value *list_find(const clmux_value *list, Text name)
     return NULL;
 }
 
-uint64_t status_own_uid(const clmux_value *status)
+/* As the daemon sees it, which in a container is not what getuid() says. */
+static uint64_t own_uid(const clmux_value *status)
 {
     const clmux_value *workers = clmux_value_get(status, "workers");
     for (size_t i = 0; i < clmux_value_length(workers); i++)
         if (field_number(clmux_value_at(workers, i), "pid") == field_number(status, "worker.pid"))
             return field_number(clmux_value_at(workers, i), "uid");
     return 0;
+}
+
+size_t status_user_count(const clmux_value *status)
+{
+    return 1 + clmux_value_length(clmux_value_get(status, "other_users"));
+}
+
+const clmux_value *status_user(const clmux_value *status, size_t index)
+{
+    return index ? clmux_value_at(clmux_value_get(status, "other_users"), index - 1) : status;
+}
+
+uint64_t status_uid(const clmux_value *status, size_t index)
+{
+    return index ? field_number(status_user(status, index), "uid") : own_uid(status);
 }

@@ -102,5 +102,8 @@ Phrase field_text(const clmux_value *map, const char *path);
 Phrase field_bytes(const clmux_value *map, const char *path);
 /* The map in a list whose "name" is this, or NULL. */
 const clmux_value *list_find(const clmux_value *list, Text name);
-/* From an answer of `status`: in a container it is not what getuid() says. */
-uint64_t status_own_uid(const clmux_value *status);
+
+/* The users in an answer of `status`, the caller first. Each has `pools` and `clients`. */
+size_t status_user_count(const clmux_value *status);
+const clmux_value *status_user(const clmux_value *status, size_t index);
+uint64_t status_uid(const clmux_value *status, size_t index);

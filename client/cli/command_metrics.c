@@ -106,16 +106,11 @@ static void print_pools_of(const clmux_value *user, uint64_t uid, const Figure *
 
 static void print_pools(const clmux_value *status)
 {
-    const clmux_value *others = clmux_value_get(status, "other_users");
-    uint64_t uid = status_own_uid(status);
     for (const Figure *figure = pool_figures; figure < pool_figures + COUNT_OF(pool_figures);
          figure++) {
         print_family(figure->name, "gauge", figure->help);
-        print_pools_of(status, uid, figure);
-        for (size_t i = 0; i < clmux_value_length(others); i++) {
-            const clmux_value *user = clmux_value_at(others, i);
-            print_pools_of(user, field_number(user, "uid"), figure);
-        }
+        for (size_t i = 0; i < status_user_count(status); i++)
+            print_pools_of(status_user(status, i), status_uid(status, i), figure);
     }
 }
 
