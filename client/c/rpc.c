@@ -252,7 +252,7 @@ static clmux_status recover(clmux_connection *connection, bool *was_halted)
 /* The daemon's message tells its reader to send `sync`, which has been done. */
 static void reword_halt(Failure *failure)
 {
-    static const char theirs[] = " notification failed and halted the queue (send sync to resume)";
+    static const char theirs[] = WIRE_HALT_PHRASE;
     static const char ours[] = " failed, and the commands queued behind it were skipped";
     _Static_assert(sizeof ours <= sizeof theirs, "the message must not grow");
     char *at = strstr(failure->message, theirs);

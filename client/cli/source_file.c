@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "client/cli/input_file.h"
+#include "proto/wire.h"
 
 /* What the compilers of NVIDIA, PoCL, Mesa and AMD call a source that came from memory, followed by
  * a line number. PoCL's is a path in the daemon's cache, and may hold spaces. */
@@ -129,7 +130,7 @@ ExitCode source_file_build(const Invocation *invocation, clmux_connection *conne
     free(source);
     if (status == CLMUX_BUILD_FAILED) {
         print_log(clmux_error_log(connection), path);
-        const char *advice = strstr(clmux_error_message(connection), "; a header's folder");
+        const char *advice = strstr(clmux_error_message(connection), WIRE_HEADER_ADVICE);
         return cli_error(CLI_BUILD_FAILED, "%s does not compile%s", input_file_name(path),
                          advice ? advice : "");
     }

@@ -148,8 +148,7 @@ static void summarise_failure(Program *program)
                  "the source does not compile: %s (the details hold the whole log)", first);
     if (program->engine->confinement.landlock &&
         (strstr(first, "Permission denied") || strstr(first, "file not found")))
-        text_append(program->error.message, sizeof program->error.message,
-                    "; a header's folder must be in the daemon's --sandbox-path");
+        text_append(program->error.message, sizeof program->error.message, WIRE_HEADER_ADVICE);
 }
 
 static bool compile(Program *program, const char *options)

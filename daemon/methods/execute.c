@@ -34,9 +34,7 @@ static void halt(Session *session, Text method, const char *log)
     session->halt = session->task.error;
     session->halt_log = log ? strdup(log) : NULL;
     text_escape(session->halt_method, sizeof session->halt_method, method);
-    error_prepend(&session->halt,
-                  "an earlier %s notification failed and halted the queue (send sync to resume): ",
-                  session->halt_method);
+    error_prepend(&session->halt, "an earlier %s" WIRE_HALT_PHRASE ": ", session->halt_method);
 }
 
 static void answer_while_halted(Call *call, const Envelope *envelope, const Method *method)
