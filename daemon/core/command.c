@@ -93,10 +93,27 @@ static Step bind_memory(Session *session, Binding *binding)
     return STEP_DONE;
 }
 
+/* A stand-in may be the reason that the buffers do not fit. */
+static Step explain_stand_ins(const Command *command, Step step)
+{
+    Error *error = &command->session->task.error;
+    if (step != STEP_FAILED || error->code != ERROR_OUT_OF_MEMORY)
+        return step;
+    for (size_t i = 0; i < command->binding_count; i++) {
+        if (command->bindings[i].stand_in) {
+            text_append(error->message, sizeof error->message,
+                        "; a view needs a temporary copy unless it starts at a multiple of %" PRIu32
+                        " bytes",
+                        command->session->engine->info->slice_alignment);
+            break;
+        }
+    }
+    return step;
+}
+
 Step command_begin(Command *command)
 {
     Session *session = command->session;
-    bool has_stand_ins = false;
     for (size_t i = 0; i < command->binding_count; i++) {
         Binding *binding = &command->bindings[i];
         const Layout *layout = &binding->buffer->layout;
@@ -107,16 +124,8 @@ Step command_begin(Command *command)
         if (layout->offset && layout->bytes &&
             layout->offset % session->engine->info->slice_alignment)
             TRY(draft_stand_in(command, binding));
-        has_stand_ins |= binding->stand_in != NULL;
     }
-    Step step = access_begin(&command->access);
-    Error *error = &session->task.error;
-    if (step == STEP_FAILED && error->code == ERROR_OUT_OF_MEMORY && has_stand_ins)
-        text_append(error->message, sizeof error->message,
-                    "; a view needs a temporary copy unless it starts at a multiple of %" PRIu32
-                    " bytes",
-                    session->engine->info->slice_alignment);
-    TRY(step);
+    TRY(explain_stand_ins(command, access_begin(&command->access)));
     for (size_t i = 0; i < command->binding_count; i++)
         TRY(bind_memory(session, &command->bindings[i]));
     return STEP_DONE;
