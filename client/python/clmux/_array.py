@@ -214,10 +214,10 @@ class Array(Resource):
         return np.asarray(self.numpy(), dtype)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        return _functions.apply_ufunc(ufunc, method, inputs, keywords)
+        return _numpy_dispatch.apply_ufunc(ufunc, method, inputs, keywords)
 
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
-        return _functions.apply_function(function, args, keywords)
+        return _numpy_dispatch.apply_function(function, args, keywords)
 
     def __copy__(self) -> Array:
         return self.copy()
@@ -363,5 +363,5 @@ _EQUAL, _NOT_EQUAL = _operators("eq")[0], _operators("ne")[0]
 _OPERAND_TYPES = (Array, float, int, complex, np.ndarray, np.generic, list, tuple, range)
 
 # These build on the class above.
-from . import (_elementwise, _functions, _indexing, _layout, _products, _reductions,  # noqa: E402
-               _sharing)
+from . import (_elementwise, _functions, _indexing, _layout, _numpy_dispatch,  # noqa: E402
+               _products, _reductions, _sharing)
