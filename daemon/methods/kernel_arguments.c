@@ -63,8 +63,12 @@ static bool convert_buffer(const Conversion *conversion)
                          "has %" PRIu64 " bytes, but constant memory holds %" PRIu64
                          "; declare it global const",
                          layout->bytes, constant_limit);
-    if (access_check(call->session, buffer->storage, !parameter->is_const) != STEP_DONE)
+    if (access_check(call->session, buffer->storage, !parameter->is_const) != STEP_DONE) {
+        if (call->error->code == ERROR_PERMISSION_DENIED)
+            text_append(call->error->message, sizeof call->error->message,
+                        ", or declare the parameter const");
         return error_wrap(call->error, "cannot take buffer %" PRIu64 ": ", id);
+    }
 
     *conversion->argument = ARGUMENT_BOUND(command_use(
         conversion->command, buffer, parameter->is_const ? ACCESS_READ : ACCESS_UPDATE));

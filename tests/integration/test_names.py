@@ -110,6 +110,8 @@ def test_read_only_binds_everyone(capped, way):
                                   global_=1))]:
             with refused("permission_denied", "read-only"):
                 client.call(method, **arguments)
+        with refused("permission_denied", "declare the parameter const"):
+            client.run(program, "bump", [buffer(id), 1])
         for kernel in "peek", "blend":
             client.run(program, kernel, [buffer(spare), buffer(id)])
         assert client.values(spare, count=1) == [4]
