@@ -174,6 +174,8 @@ def test_numpys_functions_stay_on_the_device_where_they_can(gpu):
                    lambda: np.squeeze(x).fill(0)):
         with pytest.raises(ValueError, match="read-only"):
             change()
+    with pytest.raises(clmux.UnsupportedError, match="cannot write to a device array"):
+        np.cumprod(host, 0, out=x)
 
 
 def test_generators(gpu):
