@@ -1,9 +1,12 @@
 """Every table of operations, on the device and under Oclgrind."""
+import contextlib
 import glob
+import re
+from pathlib import Path
 
 import pytest
 
-from harness import Daemon
+from harness import Daemon, eventually
 from ops_driver import check, select, tables
 from wire import DTYPES, Client
 
@@ -35,7 +38,36 @@ def test_on_the_device(ops_client, device, row, dtype):
 
 
 class Hoarder(Client):
-    """Never frees: Oclgrind can crash if one thread releases memory while another uses it."""
+    """Never frees, and waits for the release of an operation's temporaries: Oclgrind can crash if
+    one thread releases memory while another allocates or uses some."""
+
+    def __init__(self, socket):
+        super().__init__(socket)
+        self.greeting = self.call("hello")
+
+    def call(self, method, /, **arguments):
+        result = super().call(method, **arguments)
+        if method == "op":
+            eventually(self._has_only_idle_threads)
+        return result
+
+    def _has_only_idle_threads(self):
+        """The turn of the loop in between would start a release that is still queued."""
+        before = self._threads()
+        self.call("sync")
+        return self._threads() == before and all(state == "S" for state, _ in before)
+
+    def _threads(self):
+        """The state and the sleeps so far of each of the worker's threads but its loop."""
+        worker = str(self.greeting["worker_pid"])
+        threads = []
+        for task in Path(f"/proc/{worker}/task").iterdir():
+            if task.name != worker:
+                with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                    threads += re.findall(r"State:\s(\w).*\nvoluntary_ctxt_switches:\s(\d+)",
+                                          (task / "status").read_text(), re.S)
+        assert threads
+        return threads
 
     def notify(self, method, /, **arguments):
         if method != "free":
@@ -65,7 +97,7 @@ def oclgrind(tmp_path_factory):
     with Daemon("--cache-size", 0, "--pool-max-block", 0, "--spin", 1,
                 "--sandbox-path", f"rw:{log.parent}", env=environment) as daemon:
         client = Hoarder(daemon.socket)
-        assert "Oclgrind" in client.call("hello")["device"]["name"]
+        assert "Oclgrind" in client.greeting["device"]["name"]
         yield reports
         daemon.kill()  # an orderly exit would free everything at once
         client.close()
