@@ -43,9 +43,7 @@ bool rings_can_write(const Rings *rings)
 }
 
 /* Every access to the headers is sequentially consistent. So either the sleeper's last look sees
- * the new position, or this sees the sleeper's flag. Returns whether it takes the socket to wake
- * it.
- */
+ * the new position, or this sees the sleeper's flag. True if a byte has to wake it. */
 static bool take_flag(_Atomic uint32_t *sleeps)
 {
     uint32_t flag = atomic_load(sleeps) ? atomic_exchange(sleeps, 0) : 0;

@@ -56,8 +56,7 @@ static Program *obtain(Engine *engine, const Recipe *recipe)
     const char *exact =
         engine->info->exact_division ? "-cl-fp32-correctly-rounded-divide-sqrt " : "";
     writer_raw(&options, exact, strlen(exact));
-    /* PoCL counts warnings on stderr, and so in the log. They are about its own headers' vectors.
-     */
+    /* On a CPU, wide vectors draw warnings about the ABI, which PoCL counts in the log. */
     if (engine->info->type == DEVICE_CPU)
         writer_raw(&options, "-w ", strlen("-w "));
     writer_raw(&options, recipe->options, strlen(recipe->options));
