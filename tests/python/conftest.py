@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path[1:1] = [str(ROOT / "client/python"), str(ROOT / "tests/integration")]
+sys.path[1:1] = [str(ROOT / "client/python"), str(ROOT / "tests/integration/support")]
 # The interpreters that the tests start need the package too.
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [str(ROOT / "client/python"), os.environ.get("PYTHONPATH")]))

@@ -1,4 +1,5 @@
-// tests/integration/test_node.py starts the daemon, with a small --inline-bytes, and runs these.
+// test_node.py among the integration tests starts the daemon, with a small --inline-bytes, and runs
+// these.
 import assert from "node:assert/strict";
 import { connect } from "clmux";
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from wire import DEADLINE, Client
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 BIN_DIR = Path(os.environ.get("CLMUX_BIN_DIR", ROOT / "build/bin")).resolve()
 CLMUXD = BIN_DIR / "clmuxd"
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import BIN_DIR, ROOT, eventually
-from test_users import FIRST, GROUP, connect_as
+from users import FIRST, GROUP, connect_as
 from wire import DEADLINE, MIB, refused
 
 parser = pytest.importorskip("prometheus_client.parser")

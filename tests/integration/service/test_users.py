@@ -1,5 +1,4 @@
 """Who gets in and what each may see, with real uids."""
-import contextlib
 import os
 import re
 import signal
@@ -10,30 +9,10 @@ import pytest
 
 from harness import BIN_DIR, CLMUXD, eventually, run_clmuxd
 from programs import COMMON
+from users import FIRST, GROUP, OWNER, SECOND, STRANGER, acting_as, connect_as
 from wire import DEADLINE, MIB, Refusal, refused, request
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
-
-OWNER, FIRST, SECOND, STRANGER, GROUP = range(61001, 61006)
-
-
-@contextlib.contextmanager
-def acting_as(uid, gid, groups):
-    own_gid, own_groups = os.getegid(), os.getgroups()
-    try:
-        os.setgroups(groups)
-        os.setegid(gid)
-        os.seteuid(uid)
-        yield
-    finally:
-        os.seteuid(0)
-        os.setegid(own_gid)
-        os.setgroups(own_groups)
-
-
-def connect_as(daemon, uid, gid=None, groups=()):
-    with acting_as(uid, gid or uid, groups):
-        return daemon.connect(name=f"client of {uid}")
 
 
 def access_to(path):
