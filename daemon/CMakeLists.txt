@@ -1,6 +1,6 @@
 # A target for each layer, each linking only the one below it. Every .c file in a folder is built.
 function(clmux_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.c")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${name}/*.c")
   add_library(clmuxd_${name} STATIC ${sources})
   target_link_libraries(clmuxd_${name} PUBLIC ${ARGN})
 endfunction()

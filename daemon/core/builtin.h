@@ -4,7 +4,7 @@
  * again reads only the few bytes that tell its variants apart. */
 #pragma once
 
-#include "daemon/core/program.h"
+#include "daemon/core/programs/program.h"
 #include "proto/writer.h"
 
 #define BUILTIN_SETS 32

@@ -1,7 +1,7 @@
 /* program.build */
 #include <inttypes.h>
 
-#include "daemon/core/build_options.h"
+#include "daemon/core/programs/build_options.h"
 #include "daemon/methods/table.h"
 
 static void write_parameter(const Parameter *parameter, Writer *writer)

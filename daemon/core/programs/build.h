@@ -1,7 +1,7 @@
 /* The blocking half of a program's life, which runs on the build lane. */
 #pragma once
 
-#include "daemon/core/program.h"
+#include "daemon/core/programs/program.h"
 
 /* Loads the program from the disk cache, or compiles and stores it. On failure it has no handle. */
 void build_run(Program *program);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/common/files.h"
-#include "daemon/core/program.h"
+#include "daemon/core/programs/program.h"
 #include "proto/wire.h"
 #include "proto/writer.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/core/build_options.h"
+#include "daemon/core/programs/build_options.h"
 
 #include <ctype.h>
 

@@ -1,12 +1,12 @@
-#include "daemon/core/build.h"
+#include "daemon/core/programs/build.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "daemon/common/log.h"
-#include "daemon/core/disk_cache.h"
 #include "daemon/core/engine.h"
+#include "daemon/core/programs/disk_cache.h"
 #include "daemon/opencl/compiler.h"
 #include "daemon/opencl/reflection.h"
 

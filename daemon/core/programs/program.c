@@ -1,11 +1,11 @@
-#include "daemon/core/program.h"
+#include "daemon/core/programs/program.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "daemon/core/build.h"
-#include "daemon/core/build_options.h"
 #include "daemon/core/engine.h"
+#include "daemon/core/programs/build.h"
+#include "daemon/core/programs/build_options.h"
 
 /* Besides --cached-programs, since a few huge sources would fit that. */
 #define IDLE_BYTES_MAX MIB(256)

@@ -1,4 +1,4 @@
-#include "daemon/core/disk_cache.h"
+#include "daemon/core/programs/disk_cache.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "daemon/core/preload.h"
+#include "daemon/core/programs/preload.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "daemon/common/log.h"
-#include "daemon/core/build_options.h"
 #include "daemon/core/engine.h"
+#include "daemon/core/programs/build_options.h"
 
 #define SUFFIX ".cl"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
