@@ -1,34 +1,34 @@
 include(CMakePackageConfigHelpers)
 
 add_library(clmux_objects OBJECT
-  argument.c
-  buffer.c
-  call.c
-  connection.c
-  copier.c
-  dial.c
-  dispatch.c
-  dtype.c
-  failure.c
-  handle.c
-  host.c
-  inquest.c
-  mapping.c
-  names.c
-  op.c
-  program.c
-  residency.c
-  rpc.c
-  shm.c
-  span.c
-  staging.c
-  stream.c
-  texture.c
-  texture_transfer.c
-  transfer.c
-  tree.c
-  upgrade.c
-  view.c
+  base/dtype.c
+  base/failure.c
+  base/host.c
+  base/tree.c
+  transport/copier.c
+  transport/dial.c
+  transport/fault_lookup.c
+  transport/stream.c
+  connection/call.c
+  connection/connection.c
+  connection/handle.c
+  connection/mapping.c
+  connection/rpc.c
+  connection/staging.c
+  connection/upgrade.c
+  memory/buffer.c
+  memory/names.c
+  memory/residency.c
+  memory/shm.c
+  memory/span.c
+  memory/texture.c
+  memory/texture_transfer.c
+  memory/transfer.c
+  memory/view.c
+  kernels/argument.c
+  kernels/dispatch.c
+  kernels/op.c
+  kernels/program.c
 )
 target_link_libraries(clmux_objects PRIVATE clmux_proto)
 

@@ -1,0 +1,17 @@
+/* Moves arrays to and from buffers, by the route that suits their size. Spans are checked. */
+#pragma once
+
+#include "client/c/memory/span.h"
+
+/* Whether so many bytes go in a single message. */
+bool transfer_is_small(const clmux_connection *connection, uint64_t bytes);
+/* The most that one message carries of an array which travels through the socket. */
+uint64_t transfer_inline_chunk_bytes(const clmux_connection *connection);
+/* Copies out the `data` of a read's answer, which must have this many bytes. */
+clmux_status transfer_take_data(clmux_connection *connection, const Value *answer, char *array,
+                                uint64_t bytes);
+clmux_status transfer_write(Span span, const void *data);
+clmux_status transfer_read(Span span, void *data);
+
+clmux_status transfer_queue_shm(Span span, RpcKind kind, const char *method, const clmux_shm *shm,
+                                uint64_t shm_offset);
