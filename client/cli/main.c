@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/cli/cli.h"
-#include "client/cli/literal.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/formats/literal.h"
 #include "proto/checked.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "client/cli/json.h"
+#include "client/cli/base/json.h"
 #include "proto/text.h"
 #include "tests/bench/bench.h"
 

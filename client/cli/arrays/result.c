@@ -1,0 +1,205 @@
+#include "client/cli/arrays/result.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "client/cli/base/json.h"
+#include "client/cli/base/progress.h"
+#include "client/cli/formats/array_print.h"
+#include "client/cli/formats/npy.h"
+#include "proto/checked.h"
+
+static bool is_name(const char *target)
+{
+    return target && target[0] == '@';
+}
+
+static ExitCode check_target(const Invocation *invocation, const char *target)
+{
+    static const char *const foreign[] = {".csv", ".tsv",  ".txt", ".json", ".npz", ".gz",
+                                          ".zip", ".h5",   ".mat", ".png",  ".jpg", ".jpeg",
+                                          ".tif", ".tiff", ".bmp", ".wav"};
+    if (array_has_suffix(target))
+        return cli_error(CLI_USAGE, "the output %s takes no :DTYPE or :SHAPE", target);
+    for (size_t i = 0; i < COUNT_OF(foreign); i++)
+        if (path_has_extension(target, foreign[i]))
+            return cli_error(CLI_USAGE,
+                             "cannot write the %s format; name a .npy or raw file, or omit the "
+                             "output for text",
+                             foreign[i]);
+    if (strcmp(target, "-") == 0 && invocation->options[OPTION_JSON])
+        return cli_error(CLI_USAGE, "--json and the output - cannot share the standard output");
+    if (strcmp(target, "-") == 0 && isatty(STDOUT_FILENO))
+        return cli_error(CLI_USAGE, "the output - is a .npy file; omit it for text on a terminal");
+    return CLI_OK;
+}
+
+ExitCode result_prepare(const Invocation *invocation, Result *result, const char *target)
+{
+    result->target = target;
+    if (!target || is_name(target))
+        return CLI_OK;
+    CLI_TRY(check_target(invocation, target));
+    return output_file_open(&result->file, target);
+}
+
+void result_close(Result *result)
+{
+    output_file_close(&result->file);
+}
+
+static clmux_status make_private(clmux_connection *connection, Array *array)
+{
+    clmux_buffer *shared = array->buffer;
+    array->is_named = false;
+    clmux_status status =
+        clmux_buffer_create(connection, clmux_buffer_dtype(shared), clmux_buffer_rank(shared),
+                            clmux_buffer_shape(shared), NULL, &array->buffer);
+    if (status != CLMUX_OK)
+        return status;
+    return clmux_buffer_copy(connection, array->buffer, 0, shared, 0, clmux_buffer_count(shared));
+}
+
+/* Reading in chunks must not mix what another client wrote before and after. */
+static clmux_status hold_still(clmux_connection *connection, Array *array)
+{
+    if (!array->is_named ||
+        clmux_buffer_count(array->buffer) * dtype_size(array_dtype(array)) <= ARRAY_CHUNK_BYTES)
+        return CLMUX_OK;
+    clmux_value *info = NULL;
+    clmux_status status = clmux_buffer_info(connection, array->buffer, &info);
+    if (status == CLMUX_OK && !field_flag(info, "readonly"))
+        status = make_private(connection, array);
+    clmux_value_free(info);
+    return status;
+}
+
+/* To the printer if there is one, and otherwise to the file. */
+static ExitCode download(clmux_connection *connection, Result *result, ArrayPrinter *printer)
+{
+    Array *array = &result->array;
+    size_t size = dtype_size(array_dtype(array));
+    uint64_t total = clmux_buffer_count(array->buffer), step = ARRAY_CHUNK_BYTES / size;
+    char *chunk = cli_need(malloc(ARRAY_CHUNK_BYTES));
+    Progress progress = progress_begin(result->target ? result->target : "", total * size);
+    bool is_written = true, may_draw = !printer || !isatty(STDOUT_FILENO);
+    clmux_status status = hold_still(connection, array);
+    for (uint64_t first = 0; first < total && status == CLMUX_OK && is_written; first += step) {
+        uint64_t count = min_u64(step, total - first);
+        status = clmux_buffer_read(connection, array->buffer, first, count, chunk);
+        if (status == CLMUX_OK && printer)
+            array_print(printer, chunk, count, stdout);
+        else if (status == CLMUX_OK)
+            is_written = fwrite(chunk, size, count, result->file.stream) == count;
+        if (may_draw)
+            progress_update(&progress, (first + count) * size);
+    }
+    progress_end(&progress);
+    ExitCode code = is_written ? cli_check(connection, status) : output_file_fail(&result->file);
+    free(chunk);
+    return code;
+}
+
+static ExitCode write_file(clmux_connection *connection, Result *result)
+{
+    if (path_has_extension(result->target, ".npy") || strcmp(result->target, "-") == 0) {
+        char header[NPY_HEADER_BYTES_MAX];
+        Shape shape = array_shape(&result->array);
+        size_t length = npy_format_header(header, array_dtype(&result->array), &shape);
+        if (fwrite(header, length, 1, result->file.stream) != 1)
+            return output_file_fail(&result->file);
+    }
+    CLI_TRY(download(connection, result, NULL));
+    return output_file_finish(&result->file);
+}
+
+static ExitCode publish(const Invocation *invocation, clmux_connection *connection, Result *result)
+{
+    const char *name = result->target + 1;
+    Array *array = &result->array;
+    uint64_t flags = CLMUX_PERSIST | (invocation->options[OPTION_READONLY] ? CLMUX_READONLY : 0);
+    clmux_status status = array->is_named ? make_private(connection, array) : CLMUX_OK;
+    if (status == CLMUX_OK)
+        status = clmux_buffer_publish(connection, array->buffer, name, flags);
+    if (status == CLMUX_ALREADY_EXISTS && !invocation->options[OPTION_FORCE])
+        return cli_error(CLI_FAILED, "a buffer is already named %s; --force replaces it",
+                         text_quote(text_of(name)).chars);
+    if (status == CLMUX_ALREADY_EXISTS) {
+        status = clmux_buffer_unlink(connection, name);
+        if (status == CLMUX_OK || status == CLMUX_NOT_FOUND)
+            status = clmux_buffer_publish(connection, array->buffer, name, flags);
+    }
+    return cli_check(connection, status);
+}
+
+static ExitCode print_json(clmux_connection *connection, Result *result, ArrayPrinter *printer)
+{
+    if (result->label) {
+        json_print_string(stdout, text_of(result->label));
+        fputs(": ", stdout);
+    }
+    printf("{\"dtype\": \"%s\", \"shape\": %s, ", dtype_name(printer->dtype),
+           shape_describe(&printer->shape).chars);
+    if (result->target) {
+        printf("\"%s\": ", is_name(result->target) ? "name" : "file");
+        json_print_string(stdout, text_of(result->target + is_name(result->target)));
+    } else {
+        fputs("\"data\": [", stdout);
+        CLI_TRY(download(connection, result, printer));
+        putchar(']');
+    }
+    putchar('}');
+    return CLI_OK;
+}
+
+ExitCode results_print(clmux_connection *connection, Result *results, size_t count, bool as_json)
+{
+    for (Result *result = results; result < results + count; result++) {
+        ArrayPrinter printer = {array_dtype(&result->array), array_shape(&result->array), as_json,
+                                0};
+        if (as_json) {
+            fputs(result > results ? ", " : "", stdout);
+            CLI_TRY(print_json(connection, result, &printer));
+        } else if (!result->target) {
+            if (count > 1)
+                printf("%s:\n", cli_printable(result->label).chars);
+            CLI_TRY(download(connection, result, &printer));
+        }
+    }
+    return CLI_OK;
+}
+
+ExitCode results_store(const Invocation *invocation, clmux_connection *connection, Result *results,
+                       size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (results[i].file.stream)
+            CLI_TRY(write_file(connection, &results[i]));
+    for (size_t i = 0; i < count; i++)
+        if (is_name(results[i].target))
+            CLI_TRY(publish(invocation, connection, &results[i]));
+    for (size_t i = 0; i < count; i++)
+        if (results[i].file.stream)
+            CLI_TRY(output_file_commit(&results[i].file));
+    return CLI_OK;
+}
+
+ExitCode result_produce(const Invocation *invocation, const char *target, Producer *produce)
+{
+    Result result = {0};
+    clmux_connection *connection = NULL;
+    ExitCode code = result_prepare(invocation, &result, target);
+    if (code == CLI_OK)
+        code = cli_connect(invocation, &connection);
+    if (code == CLI_OK)
+        code = produce(invocation, connection, &result.array);
+    if (code == CLI_OK)
+        code = results_store(invocation, connection, &result, 1);
+    if (code == CLI_OK)
+        code = results_print(connection, &result, 1, invocation->options[OPTION_JSON]);
+    if (code == CLI_OK && invocation->options[OPTION_JSON])
+        putchar('\n');
+    clmux_disconnect(connection);
+    result_close(&result);
+    return code;
+}

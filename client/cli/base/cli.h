@@ -1,0 +1,98 @@
+/* What every part of the `clmux` program shares: exit codes, the parsed command line, error
+ * messages, and the connection to the daemon. A function that returns an ExitCode other than CLI_OK
+ * has already told the user why. */
+#pragma once
+
+#include <clmux.h>
+
+#include "proto/text.h"
+
+typedef enum {
+    CLI_OK = 0,
+    CLI_FAILED = 1,
+    CLI_USAGE = 2,
+    CLI_NO_DAEMON = 3,
+    CLI_WRONG_RESULT = 4,
+    CLI_BAD_FILE = 5,
+    CLI_BUILD_FAILED = 6,
+} ExitCode;
+
+#define CLI_TRY(call)                                                                              \
+    do {                                                                                           \
+        ExitCode tried = (call);                                                                   \
+        if (tried != CLI_OK)                                                                       \
+            return tried;                                                                          \
+    } while (0)
+
+typedef enum {
+    OPTION_SOCKET,
+    OPTION_DEVICE,
+    OPTION_JSON,
+    OPTION_PROCESSES,
+    OPTION_OUTPUT,
+    OPTION_GLOBAL,
+    OPTION_LOCAL,
+    OPTION_DEFINE,
+    OPTION_BUILD_OPTIONS,
+    OPTION_TIME,
+    OPTION_READONLY,
+    OPTION_FORCE,
+    OPTION_INTERVAL,
+    OPTION_SAMPLES,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_COUNT,
+} Option;
+
+typedef struct {
+    Option option;
+    const char *value;
+} OptionUse;
+
+/* The command line. An option that was not given is NULL, and a flag that was is "". */
+typedef struct {
+    const char *options[OPTION_COUNT];
+    const OptionUse *uses;       /* for options that may be repeated; ends with a NULL value */
+    const char *const *operands; /* after the command's name; ends with NULL */
+} Invocation;
+
+/* Prints one escaped line to stderr, and returns `code`. */
+ExitCode cli_error(ExitCode code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Prints the connection's error, unless `status` is CLMUX_OK. */
+ExitCode cli_check(const clmux_connection *connection, clmux_status status);
+/* The same with `subject`, such as a file's name, in front. */
+ExitCode cli_check_about(const clmux_connection *connection, clmux_status status,
+                         const char *subject);
+
+/* For the result of an allocation: ends the process if there is none. */
+void *cli_need(void *memory) __attribute__((returns_nonnull));
+/* A string for free(). */
+char *cli_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+/* Escaped for a terminal. Accepts NULL. */
+Phrase cli_printable(const char *string);
+/* On a clock that never jumps. */
+double cli_seconds(void);
+/* Leaves a signal alone that the parent had ignored, as nohup does. */
+void cli_catch(int signal_number, void (*handler)(int));
+
+clmux_options cli_connection_options(const Invocation *invocation);
+/* Even after a failure, the connection must be given to clmux_disconnect(). */
+ExitCode cli_connect(const Invocation *invocation, clmux_connection **connection);
+
+/* The whole of a command that asks one question and prints the answer, as JSON if so told. */
+ExitCode cli_show(const Invocation *invocation,
+                  clmux_status (*query)(clmux_connection *, clmux_value **),
+                  void (*print)(const clmux_value *));
+
+/* Parts of an answer, by their path. A phrase is fit for a terminal. */
+uint64_t field_number(const clmux_value *map, const char *path);
+bool field_flag(const clmux_value *map, const char *path);
+Phrase field_text(const clmux_value *map, const char *path);
+Phrase field_bytes(const clmux_value *map, const char *path);
+/* The map in a list whose "name" is this, or NULL. */
+const clmux_value *list_find(const clmux_value *list, Text name);
+
+/* The users in an answer of `status`, the caller first. Each has `pools` and `clients`. */
+size_t status_user_count(const clmux_value *status);
+const clmux_value *status_user(const clmux_value *status, size_t index);
+uint64_t status_uid(const clmux_value *status, size_t index);

@@ -1,0 +1,213 @@
+/* op: the daemon's catalogue says how to read each word, so a new operation needs nothing here. */
+#include <stdlib.h>
+
+#include "client/cli/arrays/result.h"
+#include "client/cli/commands/commands.h"
+#include "client/cli/formats/literal.h"
+
+#define WORDS_MAX 64
+
+typedef struct {
+    const clmux_value *entry; /* in the catalogue */
+    const char *words[WORDS_MAX], *names[WORDS_MAX];
+    clmux_arg in[WORDS_MAX];
+    clmux_param params[WORDS_MAX + 1];
+    size_t in_count, name_count, param_count;
+    void *owned[3 * WORDS_MAX];
+    size_t owned_count;
+} Call;
+
+static void *own(Call *call, void *memory)
+{
+    return call->owned[call->owned_count++] = cli_need(memory);
+}
+
+static clmux_status query_catalogue(clmux_connection *connection, clmux_value **catalogue)
+{
+    return clmux_call(connection, "op.list", NULL, 0, catalogue);
+}
+
+static void describe_entry(const clmux_value *entry, char *line, size_t size)
+{
+    const clmux_value *in = clmux_value_get(entry, "in");
+    const clmux_value *params = clmux_value_get(entry, "params");
+    snprintf(line, size, "%s", field_text(entry, "name").chars);
+    for (size_t i = 0; i < clmux_value_length(in); i++)
+        text_append(line, size, " <%s>%s", field_text(clmux_value_at(in, i), "name").chars,
+                    field_flag(entry, "variadic") ? "..." : "");
+    for (size_t i = 0; i < clmux_value_length(params); i++) {
+        const clmux_value *param = clmux_value_at(params, i);
+        const clmux_value *choices = clmux_value_get(param, "choices");
+        bool is_required = field_flag(param, "required");
+        text_append(line, size, " %s%s=%s", is_required ? "" : "[", field_text(param, "name").chars,
+                    choices ? "" : field_text(param, "type").chars);
+        for (size_t j = 0; j < clmux_value_length(choices); j++)
+            text_append(line, size, "%s%s", j ? "|" : "",
+                        cli_printable(clmux_value_string(clmux_value_at(choices, j))).chars);
+        text_append(line, size, "%s", is_required ? "" : "]");
+    }
+}
+
+static void print_catalogue(const clmux_value *catalogue)
+{
+    for (size_t i = 0; i < clmux_value_length(catalogue); i++) {
+        char line[512];
+        describe_entry(clmux_value_at(catalogue, i), line, sizeof line);
+        puts(line);
+    }
+}
+
+static ExitCode refuse(const Call *call, const char *word, const char *complaint)
+{
+    char line[512];
+    describe_entry(call->entry, line, sizeof line);
+    return cli_error(CLI_USAGE, "%s %s; usage: clmux op %s", text_quote(text_of(word)).chars,
+                     complaint, line);
+}
+
+/* Each number goes as exactly as it was written, and the daemon converts it. */
+static clmux_arg parse_numbers(Call *call, const char *word, bool as_list)
+{
+    Dtype dtype = literal_dtype(word);
+    size_t count = literal_count(word);
+    void *elements = own(call, calloc(count + 1, dtype_size(dtype)));
+    Error impossible;
+    literal_store(word, dtype, elements, &impossible);
+    if (as_list || dtype == DTYPE_C128)
+        return clmux_arg_vector((clmux_dtype)dtype, elements, count);
+    if (dtype == DTYPE_F64)
+        return clmux_arg_float(*(double *)elements);
+    return dtype == DTYPE_I64 ? clmux_arg_int(*(int64_t *)elements)
+                              : clmux_arg_uint(*(uint64_t *)elements);
+}
+
+static clmux_arg parse_strings(Call *call, const char *word)
+{
+    const char **strings = own(call, calloc(strlen(word) + 1, sizeof *strings));
+    size_t count = 0;
+    for (char *rest = own(call, strdup(word)); rest;)
+        strings[count++] = strsep(&rest, ",");
+    return clmux_arg_strings(strings, count);
+}
+
+/* What does not look like its type goes as a string, for the daemon to refuse. */
+static clmux_arg parse_param(Call *call, Text type, const char *word)
+{
+    Text text = text_of(word);
+    bool is_true = text_is_ignoring_case(text, "true") || text_is(text, "1");
+    if (text_is(type, "flag") &&
+        (is_true || text_is_ignoring_case(text, "false") || text_is(text, "0")))
+        return clmux_arg_bool(is_true);
+    size_t count = literal_count(word);
+    if (text_is(type, "list"))
+        return count || !*word ? parse_numbers(call, word, true) : parse_strings(call, word);
+    if (count && !text_is(type, "text"))
+        return parse_numbers(call, word, count > 1);
+    return clmux_arg_string(word);
+}
+
+static ExitCode sort_word(Call *call, const char *word)
+{
+    const clmux_value *params = clmux_value_get(call->entry, "params");
+    Text key = {word, literal_key_length(word)};
+    const char *value = key.length ? word + key.length + 1 : word;
+    const clmux_value *param = list_find(params, key);
+    if (param) {
+        call->params[call->param_count++] =
+            (clmux_param){clmux_value_string(clmux_value_get(param, "name")),
+                          parse_param(call, text_of(field_text(param, "type").chars), value)};
+        return CLI_OK;
+    }
+    if (key.length && !list_find(params, text_of("names")))
+        return refuse(call, word, "names no parameter");
+    if (key.length)
+        call->names[call->name_count++] = own(call, strndup(word, key.length));
+    call->words[call->in_count++] = value;
+    if (call->name_count && call->name_count != call->in_count)
+        return refuse(call, word, "mixes inputs with and without a name");
+    return CLI_OK;
+}
+
+/* The dtype of an operand that does not share the others', such as indices or a condition. */
+static Dtype own_dtype(const Call *call, size_t index)
+{
+    const clmux_value *operand = clmux_value_at(clmux_value_get(call->entry, "in"), index);
+    const clmux_value *dtypes = clmux_value_get(operand, "dtypes");
+    Dtype chosen = DTYPE_UNKNOWN;
+    for (size_t i = 0; i < clmux_value_length(dtypes); i++) {
+        Dtype dtype;
+        const char *name = clmux_value_string(clmux_value_at(dtypes, i));
+        if (name && dtype_parse(text_of(name), &dtype) && (i == 0 || dtype == DTYPE_I64))
+            chosen = dtype;
+    }
+    return chosen;
+}
+
+static ExitCode load_input(Call *call, clmux_connection *connection, size_t index, Dtype *shared)
+{
+    const char *word = call->words[index];
+    if (literal_count(word) == 1 && !strchr(word, ',')) {
+        call->in[index] = parse_numbers(call, word, false);
+        return CLI_OK;
+    }
+    Dtype special = own_dtype(call, index);
+    Array array;
+    CLI_TRY(array_load(connection, word, special == DTYPE_UNKNOWN ? *shared : special, &array));
+    if (special == DTYPE_UNKNOWN)
+        *shared = array_dtype(&array);
+    call->in[index] = clmux_arg_buffer(array.buffer);
+    return CLI_OK;
+}
+
+static ExitCode perform(Call *call, const char *const *words, clmux_connection *connection,
+                        Array *result)
+{
+    for (size_t i = 1; words[i]; i++)
+        CLI_TRY(i > WORDS_MAX ? refuse(call, words[i], "is one too many")
+                              : sort_word(call, words[i]));
+    if (call->name_count)
+        call->params[call->param_count++] =
+            (clmux_param){"names", clmux_arg_strings(call->names, call->name_count)};
+    if (!field_flag(call->entry, "variadic") &&
+        call->in_count != clmux_value_length(clmux_value_get(call->entry, "in")))
+        return refuse(call, words[0], "has the wrong number of inputs");
+
+    /* Inputs that know their dtype go first, and lend it to the rest. */
+    Dtype shared = DTYPE_UNKNOWN;
+    for (int borrows = 0; borrows < 2; borrows++)
+        for (size_t i = 0; i < call->in_count; i++)
+            if (array_needs_dtype(call->words[i]) == borrows)
+                CLI_TRY(load_input(call, connection, i, &shared));
+    return cli_check(connection, clmux_op(connection, words[0], call->in, call->in_count,
+                                          call->params, call->param_count, &result->buffer));
+}
+
+static ExitCode produce(const Invocation *invocation, clmux_connection *connection, Array *result)
+{
+    clmux_value *catalogue = NULL;
+    CLI_TRY(cli_check(connection, query_catalogue(connection, &catalogue)));
+    const char *name = invocation->operands[0];
+    Call call = {.entry = list_find(catalogue, text_of(name))};
+    ExitCode code =
+        call.entry
+            ? perform(&call, invocation->operands, connection, result)
+            : cli_error(CLI_USAGE, "there is no operation \"%s\"; `clmux op` lists them", name);
+    while (call.owned_count)
+        free(call.owned[--call.owned_count]);
+    clmux_value_free(catalogue);
+    return code;
+}
+
+ExitCode command_op(const Invocation *invocation)
+{
+    size_t outputs = 0;
+    for (const OptionUse *use = invocation->uses; use->value; use++)
+        outputs += use->option == OPTION_OUTPUT;
+    if (outputs > 1)
+        return cli_error(CLI_USAGE, "an operation has one output, not %zu", outputs);
+    if (invocation->operands[0])
+        return result_produce(invocation, invocation->options[OPTION_OUTPUT], produce);
+    if (outputs)
+        return cli_error(CLI_USAGE, "name an operation; `clmux op` lists them");
+    return cli_show(invocation, query_catalogue, print_catalogue);
+}
