@@ -1,6 +1,6 @@
 /* Two filters. The first admits a list of calls, so that whatever Linux gains later stays out, and
- * answers ENOSYS, on which libraries fall back to older calls. The second refuses some uses of the
- * admitted ones, which libseccomp cannot express in the same filter. */
+ * answers ENOSYS, on which libraries fall back to older calls. The second refuses or ignores some
+ * uses of the admitted ones, which libseccomp cannot express in the same filter. */
 #include "daemon/worker/sandbox_calls.h"
 
 #include <errno.h>
@@ -18,7 +18,8 @@
 #include "proto/checked.h"
 
 /* Whatever their arguments, these touch only the process itself, its descriptors, or paths that
- * Landlock rules on. Names that an architecture lacks are skipped. */
+ * Landlock rules on, unless the second filter has a rule for them. Names that an architecture lacks
+ * are skipped. */
 static const char admitted[] =
     /* memory */
     "brk mmap mmap2 munmap mremap mprotect madvise mincore msync mlock mlock2 munlock mlockall "
@@ -49,6 +50,8 @@ static const char admitted[] =
     /* threads, and the linker */
     "fork vfork execve wait4 waitid exit exit_group set_tid_address set_robust_list rseq "
     "arch_prctl set_thread_area set_tls prctl "
+    /* scheduling, which ignored_uses[] keeps to the calling thread */
+    "sched_setaffinity sched_setscheduler sched_setparam sched_setattr setpriority "
     /* questions */
     "getpid getppid gettid getpgrp getuid geteuid getgid getegid getresuid getresgid getgroups "
     "getuid32 geteuid32 getgid32 getegid32 getrlimit ugetrlimit setrlimit getrusage getpriority "
@@ -68,6 +71,7 @@ typedef struct {
 /* clang-format off */
 #define BITS(argument, mask, value) {argument, SCMP_CMP_MASKED_EQ, mask, value}
 #define IS_NULL(argument) {argument, SCMP_CMP_EQ, 0, 0}
+#define IS_SET(argument) {argument, SCMP_CMP_NE, 0, 0}
 /* clang-format on */
 /* Linux ignores the upper half of a register that holds an int, so a filter has to as well. */
 #define IS(argument, value) BITS(argument, UINT32_MAX, value)
@@ -101,6 +105,21 @@ static const Use refused_uses[] = {
     {"prctl", {IS(0, PR_SET_PDEATHSIG)}},
 };
 
+/* The C library names a thread by its id, even the caller's own, and a filter cannot tell this
+ * process's ids from another's. Refusing them would make pthread_create() fail whenever it is given
+ * an affinity or a policy, which is how ROCm starts its threads. Scheduling is only ever a matter
+ * of speed, so these report success and do nothing. An id of 0, the caller itself, takes effect. */
+static const Use ignored_uses[] = {
+    {"sched_setaffinity", {IS_SET(0)}},
+    {"sched_setscheduler", {IS_SET(0)}},
+    {"sched_setparam", {IS_SET(0)}},
+    {"sched_setattr", {IS_SET(0)}},
+    {"setpriority", {IS_SET(1)}},
+    /* A process group or a user, where 0 is the caller's, is more than the caller. */
+    {"setpriority", {IS_SET(0)}},
+};
+_Static_assert(PRIO_PROCESS == 0, "setpriority's first argument is compared with 0");
+
 /* These return 0 or a negated errno, as libseccomp does. */
 static int add_uses(scmp_filter_ctx filter, uint32_t action, const Use *uses, size_t count)
 {
@@ -124,9 +143,8 @@ static int add_admitted(scmp_filter_ctx filter)
         {"rt_sigqueueinfo", {IS(0, self)}},
         {"rt_tgsigqueueinfo", {IS(0, self)}},
         {"prlimit64", {IS(0, 0)}},
-        {"sched_setaffinity", {IS(0, 0)}},
-        {"sched_setscheduler", {IS(0, 0)}},
-        {"setpriority", {IS(0, PRIO_PROCESS), IS(1, 0)}},
+        /* Mesa asks whether two of its descriptors are one open device. */
+        {"kcmp", {IS(0, self), IS(1, self)}},
         /* futimens(fd, NULL), by which the cache marks an entry as used. */
         {"utimensat", {IS_NULL(1), IS_NULL(2)}},
         /* Not datagram sockets, which can send to any address without connecting. */
@@ -143,7 +161,9 @@ static int add_admitted(scmp_filter_ctx filter)
 
 static int add_refused(scmp_filter_ctx filter)
 {
-    return add_uses(filter, SCMP_ACT_ERRNO(EPERM), refused_uses, COUNT_OF(refused_uses));
+    int status = add_uses(filter, SCMP_ACT_ERRNO(EPERM), refused_uses, COUNT_OF(refused_uses));
+    return status ? status
+                  : add_uses(filter, SCMP_ACT_ERRNO(0), ignored_uses, COUNT_OF(ignored_uses));
 }
 
 static int load(uint32_t otherwise, int (*add_rules)(scmp_filter_ctx))

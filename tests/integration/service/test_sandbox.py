@@ -135,16 +135,15 @@ ATTEMPTS = {
     "open another's memory": lambda w, s: w.open(f"/proc/{s.pid}/mem"),
     "process_vm_readv": lambda w, s: w.call("process_vm_readv", s.pid),
     "limits": lambda w, s: w.call("prlimit", s.pid, resource.RLIMIT_CORE, bytes(16)),
-    "priority": lambda w, s: w.call("setpriority", os.PRIO_PROCESS, s.pid, 19),
+    "compare descriptors": lambda w, s: w.call("kcmp", s.pid, s.pid, 0, 0, 0),
     "I/O priority": lambda w, s: w.call("ioprio_set", 1, s.pid, 3 << 13),
-    "affinity": lambda w, s: w.call("sched_setaffinity", s.pid, 128, b"\xff" * 128),
     "io_uring": lambda w, s: w.call("close", w.call("io_uring_setup", 1, bytes(120))),
     "unshare": lambda w, s: w.call("unshare", 0),
     "forget the supervisor": lambda w, s: w.call("prctl", 1, 0),  # PR_SET_PDEATHSIG
 }
 # Yama, a container or the file system may rule these out already.
 UP_TO_THE_HOST = {"ptrace", "open another's memory", "process_vm_readv", "io_uring", "unshare",
-                  "setxattr", "chattr"}
+                  "setxattr", "chattr", "compare descriptors"}
 
 
 def test_what_a_kernel_cannot_do(site, workers):
@@ -158,6 +157,27 @@ def test_what_a_kernel_cannot_do(site, workers):
         except OSError as error:
             assert name in UP_TO_THE_HOST, f"{name}: {error}"
             print(f"no control for {name}: {error}")
+
+
+def test_a_kernel_cannot_reschedule_another_process(site, workers):
+    """These calls report success, since drivers make them on their own threads."""
+    def schedule():
+        return (os.getpriority(os.PRIO_PROCESS, site.pid), os.sched_getscheduler(site.pid),
+                os.sched_getaffinity(site.pid))
+
+    def attempt(worker):
+        worker.call("sched_setaffinity", site.pid, 128, (1 << core).to_bytes(128, "little"))
+        worker.call("sched_setattr", site.pid, struct.pack("IIQi28x", 48, os.SCHED_BATCH, 0, 19), 0)
+        worker.call("sched_setscheduler", site.pid, os.SCHED_IDLE, bytes(4))
+        worker.call("sched_setparam", site.pid, bytes(4))
+        worker.call("setpriority", os.PRIO_PROCESS, 1 << 32 | site.pid, 19)
+
+    before = schedule()
+    core = min(before[2])
+    attempt(workers[0])
+    assert schedule() == before
+    attempt(workers[1])
+    assert schedule() == (19, os.SCHED_IDLE, {core})
 
 
 def test_what_a_kernel_can_do(site, workers):

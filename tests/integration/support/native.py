@@ -11,7 +11,8 @@ NUMBERS = dict(
     fcntl=72, truncate=76, rename=82, mkdir=83, link=86, unlink=87, symlink=88, chmod=90,
     fchmod=91, chown=92, ptrace=101, setpriority=141, prctl=157, setxattr=188, tkill=200,
     sched_setaffinity=203, tgkill=234, ioprio_set=251, inotify_init=253, openat=257, unshare=272,
-    utimensat=280, prlimit=302, process_vm_readv=310, io_uring_setup=425, pidfd_open=434)
+    utimensat=280, prlimit=302, process_vm_readv=310, io_uring_setup=425, pidfd_open=434,
+    sched_setparam=142, sched_setscheduler=144, kcmp=312, sched_setattr=314)
 AT_FDCWD = -100
 
 SOURCE = """
