@@ -11,19 +11,28 @@ const char *device_type_name(DeviceType type)
     return type_names[type];
 }
 
+/* Of two matches the earlier wins, unless only the later can be used. */
+static const DeviceInfo *prefer(const DeviceInfo *earlier, const DeviceInfo *later)
+{
+    return !earlier || (later && earlier->is_obsolete && !later->is_obsolete) ? later : earlier;
+}
+
 static const DeviceInfo *first_of_type(const DeviceList *list, DeviceType type)
 {
+    const DeviceInfo *found = NULL;
     for (uint32_t i = 0; i < list->count; i++)
         if (list->items[i].type == type)
-            return &list->items[i];
-    return NULL;
+            found = prefer(found, &list->items[i]);
+    return found;
 }
 
 static const DeviceInfo *default_device(const DeviceList *list)
 {
-    const DeviceInfo *info = first_of_type(list, DEVICE_GPU);
-    info = info ? info : first_of_type(list, DEVICE_CPU);
-    return info ? info : &list->items[0];
+    const DeviceInfo *found =
+        prefer(first_of_type(list, DEVICE_GPU), first_of_type(list, DEVICE_CPU));
+    for (uint32_t i = 0; i < list->count; i++)
+        found = prefer(found, &list->items[i]);
+    return found ? found : &list->items[0];
 }
 
 static const DeviceInfo *by_index(const DeviceList *list, uint64_t index)
@@ -44,14 +53,17 @@ static const DeviceInfo *by_text(const DeviceList *list, Text text)
     for (size_t type = 0; type < COUNT_OF(type_names); type++)
         if (text_is_ignoring_case(text, type_names[type]))
             return first_of_type(list, (DeviceType)type);
+    const DeviceInfo *found = NULL;
     for (uint32_t i = 0; i < list->count; i++)
         if (text_is_ignoring_case(text, list->items[i].name))
-            return &list->items[i];
+            found = prefer(found, &list->items[i]);
+    if (found)
+        return found;
     for (uint32_t i = 0; i < list->count; i++)
         if (text_contains_ignoring_case(list->items[i].name, text) ||
             text_contains_ignoring_case(list->items[i].platform, text))
-            return &list->items[i];
-    return NULL;
+            found = prefer(found, &list->items[i]);
+    return found;
 }
 
 static void refuse_choice(const DeviceList *list, const Value *choice, Error *error)
@@ -63,7 +75,7 @@ static void refuse_choice(const DeviceList *list, const Value *choice, Error *er
                     i, type_names[list->items[i].type], list->items[i].name);
 }
 
-const DeviceInfo *device_list_select(const DeviceList *list, const Value *choice, Error *error)
+static const DeviceInfo *find_choice(const DeviceList *list, const Value *choice, Error *error)
 {
     if (!choice)
         return default_device(list);
@@ -84,6 +96,27 @@ const DeviceInfo *device_list_select(const DeviceList *list, const Value *choice
     if (!info)
         refuse_choice(list, choice, error);
     return info;
+}
+
+const DeviceInfo *device_list_select(const DeviceList *list, const Value *choice, Error *error)
+{
+    const DeviceInfo *info = find_choice(list, choice, error);
+    if (!info || !info->is_obsolete)
+        return info;
+    error_format(
+        error, ERROR_UNSUPPORTED,
+        "device %" PRIu32 ", %s, has only %s from the driver %s, and clmux needs OpenCL "
+        "1.2; install a newer driver (for Mesa, Rusticl: set RUSTICL_ENABLE for the daemon)",
+        info->index, info->name, info->version, info->platform);
+    return NULL;
+}
+
+static void write_quirks(Writer *writer, QuirkSet quirks)
+{
+    writer_array(writer, (size_t)__builtin_popcount(quirks));
+    for (Quirk quirk = 0; quirk < QUIRK_COUNT; quirk++)
+        if (quirks_have(quirks, quirk))
+            writer_string(writer, quirk_name(quirk));
 }
 
 static void write_sizes(Writer *writer, const uint64_t *sizes, size_t count)
@@ -117,6 +150,8 @@ void device_info_write(const DeviceInfo *info, const DeviceList *list, Writer *w
     writer_bool(map_key(&map, "fp16"), info->fp16);
     writer_bool(map_key(&map, "fp64"), info->fp64);
     writer_bool(map_key(&map, "images"), info->images);
+    writer_bool(map_key(&map, "usable"), !info->is_obsolete);
+    write_quirks(map_key(&map, "quirks"), info->quirks);
 }
 
 uint64_t device_memory_limit(const DeviceInfo *info, const Settings *settings)

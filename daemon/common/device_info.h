@@ -26,6 +26,8 @@ typedef struct {
     uint64_t max_image2d[2], max_image3d[3];
     bool unified_memory, fp16, fp64, images;
     bool exact_division; /* and square roots, in f32, if a build asks for them */
+    bool is_obsolete;    /* older than OpenCL 1.2: listed, but never used */
+    QuirkSet quirks;
 } DeviceInfo;
 
 typedef struct {
@@ -33,8 +35,14 @@ typedef struct {
     DeviceInfo items[DEVICES_MAX];
 } DeviceList;
 
+static inline bool device_has_quirk(const DeviceInfo *info, Quirk quirk)
+{
+    return quirks_have(info->quirks, quirk);
+}
+
 const char *device_type_name(DeviceType type);
-/* `choice` is the `device` of a hello, or NULL for the default. The list must not be empty. */
+/* `choice` is the `device` of a hello, or NULL for the default. Fails if the device is obsolete,
+ * and so for the default only if all are. The list must not be empty. */
 const DeviceInfo *device_list_select(const DeviceList *list, const Value *choice, Error *error)
     __attribute__((nonnull(1)));
 void device_info_write(const DeviceInfo *info, const DeviceList *list, Writer *writer);

@@ -93,6 +93,8 @@ const Setting setting_table[] = {
 
     {"spin", SETTING_SECONDS, AT(spin_ns), "auto", 0, NS_PER_SECOND,
      "How long a worker polls for a result before it sleeps: chosen by device and cores."},
+    {"driver-quirks", SETTING_QUIRKS, AT(driver_quirks), "none", 0, 0,
+     "Workarounds to add for every device, or after - to drop, as in no-fp64,-costly-pinning."},
     {"assume-discrete", SETTING_SWITCH, AT(assume_discrete), "no", 0, 0,
      "Treat every device as having its own memory. For testing."},
 };
@@ -241,6 +243,8 @@ bool setting_parse(const Setting *setting, const char *text, Settings *settings,
         return parse_log_level(text_of(text), field, error);
     case SETTING_GROUP:
         return parse_group(text, field, error);
+    case SETTING_QUIRKS:
+        return quirk_overrides_parse(text, field, error);
     case SETTING_BLOCKS:
         return parse_blocks(text, field, error);
     default:

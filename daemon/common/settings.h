@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "daemon/common/files.h"
+#include "daemon/common/quirks.h"
 #include "proto/wire.h"
 
 /* The largest integer that every client language holds exactly. */
@@ -67,6 +68,7 @@ typedef struct {
     uint64_t user_workers;
 
     uint64_t spin_ns;
+    QuirkOverrides driver_quirks;
     bool assume_discrete;
 } Settings;
 
@@ -80,6 +82,7 @@ typedef enum {
     SETTING_BLOCKS,
     SETTING_GROUP,
     SETTING_PATHS,
+    SETTING_QUIRKS,
 } SettingKind;
 
 typedef struct {

@@ -16,18 +16,19 @@
 #define BATCH(operand) MATRIX(operand), call->operands[GEMM_##operand].stride
 
 #define ROUTINES(letter, Scalar, ...)                                                              \
-    static CLBlastStatusCode multiply_##letter(Stream *stream, const GemmCall *call)               \
+    static CLBlastStatusCode multiply_##letter(cl_command_queue queue, const GemmCall *call)       \
     {                                                                                              \
         const Scalar one = __VA_ARGS__, zero = {0}, beta = call->accumulates ? one : zero;         \
         if (call->is_batched)                                                                      \
             return CLBlast##letter##gemmStridedBatched(SHAPE, one, BATCH(B), BATCH(A), beta,       \
-                                                       BATCH(C), call->batch, &stream, NULL);      \
+                                                       BATCH(C), call->batch, &queue, NULL);       \
         return CLBlast##letter##gemmWithTempBuffer(SHAPE, one, MATRIX(B), MATRIX(A), beta,         \
-                                                   MATRIX(C), &stream, NULL, call->scratch);       \
+                                                   MATRIX(C), &queue, NULL, call->scratch);        \
     }                                                                                              \
-    static CLBlastStatusCode measure_##letter(Stream *stream, const GemmCall *call, size_t *bytes) \
+    static CLBlastStatusCode measure_##letter(cl_command_queue queue, const GemmCall *call,        \
+                                              size_t *bytes)                                       \
     {                                                                                              \
-        return CLBlast##letter##GemmTempBufferSize(SHAPE, PLACE(B), PLACE(A), PLACE(C), &stream,   \
+        return CLBlast##letter##GemmTempBufferSize(SHAPE, PLACE(B), PLACE(A), PLACE(C), &queue,    \
                                                    bytes);                                         \
     }
 
@@ -37,8 +38,8 @@ ROUTINES(C, cl_float2, {{1, 0}})
 ROUTINES(Z, cl_double2, {{1, 0}})
 
 static const struct {
-    CLBlastStatusCode (*multiply)(Stream *, const GemmCall *);
-    CLBlastStatusCode (*measure)(Stream *, const GemmCall *, size_t *);
+    CLBlastStatusCode (*multiply)(cl_command_queue, const GemmCall *);
+    CLBlastStatusCode (*measure)(cl_command_queue, const GemmCall *, size_t *);
     CLBlastPrecision precision;
 } routines[DTYPE_COUNT] = {
     [DTYPE_F32] = {multiply_S, measure_S, CLBlastPrecisionSingle},
@@ -96,7 +97,7 @@ bool clblast_scratch_bytes(Device *device, const GemmCall *call, uint64_t *bytes
 
 bool clblast_enqueue(Stream *stream, const GemmCall *call, Error *error)
 {
-    return check(routines[call->dtype].multiply(stream, call), ERROR_DEVICE_ERROR,
+    return check(routines[call->dtype].multiply(stream->queue, call), ERROR_DEVICE_ERROR,
                  "launch a kernel", error);
 }
 

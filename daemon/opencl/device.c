@@ -63,6 +63,13 @@ static DeviceType query_type(cl_device_id id)
     return type & CL_DEVICE_TYPE_ACCELERATOR ? DEVICE_ACCELERATOR : DEVICE_OTHER;
 }
 
+/* A version reads "OpenCL MAJOR.MINOR", and then whatever the vendor likes. */
+static bool is_obsolete(const char *version)
+{
+    return strncmp(version, "OpenCL 1.0", strlen("OpenCL 1.0")) == 0 ||
+           strncmp(version, "OpenCL 1.1", strlen("OpenCL 1.1")) == 0;
+}
+
 static void describe(cl_device_id id, DeviceInfo *info)
 {
     info->type = query_type(id);
@@ -71,6 +78,7 @@ static void describe(cl_device_id id, DeviceInfo *info)
     query_string(id, CL_DEVICE_VENDOR, info->vendor, sizeof info->vendor);
     query_string(id, CL_DRIVER_VERSION, info->driver, sizeof info->driver);
     query_string(id, CL_DEVICE_VERSION, info->version, sizeof info->version);
+    info->is_obsolete = is_obsolete(info->version);
     QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
     QUERY(id, CL_DEVICE_ADDRESS_BITS, info->address_bits);
     QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes);
@@ -100,6 +108,18 @@ static void describe(cl_device_id id, DeviceInfo *info)
     info->exact_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 }
 
+static void apply_quirks(DeviceInfo *info, const Settings *settings)
+{
+    info->quirks = quirks_of_platform(info->platform) | settings->driver_quirks.added;
+    if (settings->assume_discrete) {
+        info->unified_memory = false;
+        info->quirks |= quirks_of_assumed_gpu();
+    }
+    info->quirks &= ~settings->driver_quirks.removed;
+    if (device_has_quirk(info, QUIRK_NO_FP64))
+        info->fp64 = false;
+}
+
 void device_list_load(DeviceList *list, const Settings *settings)
 {
     cl_device_id ids[DEVICES_MAX];
@@ -108,8 +128,7 @@ void device_list_load(DeviceList *list, const Settings *settings)
     for (uint32_t i = 0; i < list->count; i++) {
         list->items[i].index = i;
         describe(ids[i], &list->items[i]);
-        if (settings->assume_discrete)
-            list->items[i].unified_memory = false;
+        apply_quirks(&list->items[i], settings);
     }
 }
 
@@ -117,6 +136,8 @@ static bool create_beacon(Device *device, Error *error)
 {
     static _Alignas(BEACON_BYTES) char target[BEACON_BYTES];
     static DeviceMemory *pin;
+    if (!device_has_quirk(&device->info, QUIRK_SERIAL_MARKERS))
+        return true;
     device->beacon_target = target;
     device->beacon = device_memory_new(device, BEACON_BYTES, error);
     return device->beacon && (pin = device_memory_wrap(device, target, BEACON_BYTES, error));
@@ -139,8 +160,7 @@ Device *device_open(const DeviceInfo *info, Error *error)
     device->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
     if (driver_check(status, "clCreateContext", error)) {
         device->allocation_queue = clCreateCommandQueue(device->context, device->id, 0, &status);
-        if (driver_check(status, "clCreateCommandQueue", error) &&
-            (info->unified_memory || create_beacon(device, error))) {
+        if (driver_check(status, "clCreateCommandQueue", error) && create_beacon(device, error)) {
             device_prepare_images(device);
             return device;
         }

@@ -13,14 +13,36 @@ struct Device {
     DeviceInfo info;
     cl_device_id id;
     cl_context context;
-    cl_command_queue allocation_queue;
-    /* The source and the pinned target of stream_mark_by_copy(), where the device is discrete. */
+    cl_command_queue allocation_queue; /* shared by the lanes; see device_finish_allocation() */
+    /* The source and the pinned target of stream_mark_by_copy(), with QUIRK_SERIAL_MARKERS. */
     cl_mem beacon;
     char *beacon_target;
     /* The sum of those channel counts, of 1, 2 and 4, that images can have. */
     uint8_t image_channels[IMAGE_DIMENSIONS_MAX][DTYPE_COUNT];
     cl_sampler samplers[ADDRESS_MODE_COUNT][2][2]; /* by address, is_linear and is_normalized */
 };
+
+struct Stream {
+    const Device *device;
+    cl_command_queue queue;
+};
+
+struct Fence {
+    cl_event command;
+    /* What is polled and waited for: `command`, or with QUIRK_BLOCKING_EVENT_QUERY a marker. */
+    cl_event signal;
+    uint32_t references;
+};
+
+/* These two go around an enqueue whose caller may want a fence, that is, whose `fence` may be NULL.
+ * The first makes the fence and gives the enqueue its `event` argument. The second takes the
+ * enqueue's status, and leaves `*fence` either complete or NULL. */
+bool fence_prepare(Fence **fence, cl_event **event, Error *error);
+void fence_settle(Fence **fence, Stream *stream, cl_int status);
+
+/* Takes the status and the event of the write on `allocation_queue` that makes new memory real,
+ * and waits until that write has completed. */
+bool device_finish_allocation(cl_int status, cl_event write, const char *action, Error *error);
 
 void driver_describe_failure(cl_int status, const char *call, Error *error);
 

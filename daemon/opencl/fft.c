@@ -125,7 +125,7 @@ static bool run_trial(Device *device, Fft *fft, const Trial *trial, size_t bytes
                stream_write(stream, (DeviceAddress){from, 0}, trial->values, bytes, error) &&
                fft_enqueue(fft, stream, to, from, scratch, error) &&
                stream_read(stream, trial->values, (DeviceAddress){to, 0}, bytes, NULL, error);
-    ran = stream && driver_check(clFinish(stream), "clFinish", error) && ran;
+    ran = stream && driver_check(clFinish(stream->queue), "clFinish", error) && ran;
     stream_free(stream);
     device_memory_free(scratch);
     device_memory_free(to);

@@ -2,10 +2,10 @@
 #pragma once
 
 typedef struct Device Device;
+typedef struct Stream Stream;
+typedef struct Fence Fence;
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): OpenCL's own tags */
 typedef struct _cl_mem DeviceMemory;
-typedef struct _cl_command_queue Stream;
-typedef struct _cl_event Fence;
 typedef struct _cl_program DeviceProgram;
 typedef struct _cl_kernel DeviceKernel;
 typedef struct _cl_sampler DeviceSampler;

@@ -25,8 +25,7 @@ static void learn_formats(Device *device, uint32_t dimensions)
                     formats[i].image_channel_order == channel_orders[channels])
                     device->image_channels[dimensions - 1][dtype] |= channels;
 
-    /* PoCL lists one channel of halves, but its kernels read a constant from such an image. */
-    if (strcmp(device->info.platform, "Portable Computing Language") == 0)
+    if (device_has_quirk(&device->info, QUIRK_NARROW_HALF_IMAGES))
         device->image_channels[dimensions - 1][DTYPE_F16] &= 4;
 }
 
@@ -59,6 +58,13 @@ uint8_t device_stored_channels(const Device *device, const ImageFormat *format)
     return offered & format->channels ? format->channels : offered & 4;
 }
 
+bool image_needs_temporary(const Device *device, const ImageFormat *format, bool to_image,
+                           uint64_t buffer_offset)
+{
+    return image_is_padded(format) || (!to_image && buffer_offset &&
+                                       device_has_quirk(&device->info, QUIRK_SCALED_IMAGE_OFFSET));
+}
+
 DeviceSampler *const *device_sampler(const Device *device, Sampling sampling)
 {
     DeviceSampler *const *sampler =
@@ -81,9 +87,10 @@ DeviceMemory *device_image_new(Device *device, const ImageFormat *format, Error 
 
     static const char zeros[TEXEL_BYTES_MAX];
     static const ImageRegion corner = {.extents = {1, 1, 1}};
+    cl_event write = NULL;
     status = clEnqueueWriteImage(device->allocation_queue, image, CL_TRUE, corner.origin,
-                                 corner.extents, 0, 0, zeros, 0, NULL, NULL);
-    if (driver_check_allocation(status, "allocating an image", error))
+                                 corner.extents, 0, 0, zeros, 0, NULL, &write);
+    if (device_finish_allocation(status, write, "allocating an image", error))
         return image;
     clReleaseMemObject(image);
     return NULL;
@@ -96,7 +103,7 @@ bool stream_clear_image(Stream *stream, DeviceMemory *image, const ImageFormat *
     _Alignas(TEXEL_BYTES_MAX) float color[4] = {0, 0, 0, image_is_padded(format) ? 1 : 0};
     ImageRegion whole = image_whole(format);
     return driver_check(
-        clEnqueueFillImage(stream, image, color, whole.origin, whole.extents, 0, NULL, NULL),
+        clEnqueueFillImage(stream->queue, image, color, whole.origin, whole.extents, 0, NULL, NULL),
         "clEnqueueFillImage", error);
 }
 
@@ -107,17 +114,17 @@ bool stream_move_image(Stream *stream, DeviceMemory *image, const ImageRegion *r
     DeviceAddress buffer = texels.device;
     cl_int status;
     if (buffer.memory && to_image)
-        status = clEnqueueCopyBufferToImage(stream, buffer.memory, image, buffer.offset, origin,
-                                            extents, 0, NULL, NULL);
+        status = clEnqueueCopyBufferToImage(stream->queue, buffer.memory, image, buffer.offset,
+                                            origin, extents, 0, NULL, NULL);
     else if (buffer.memory)
-        status = clEnqueueCopyImageToBuffer(stream, image, buffer.memory, origin, extents,
+        status = clEnqueueCopyImageToBuffer(stream->queue, image, buffer.memory, origin, extents,
                                             buffer.offset, 0, NULL, NULL);
     else if (to_image)
-        status = clEnqueueWriteImage(stream, image, CL_FALSE, origin, extents, 0, 0, texels.host, 0,
-                                     NULL, NULL);
+        status = clEnqueueWriteImage(stream->queue, image, CL_FALSE, origin, extents, 0, 0,
+                                     texels.host, 0, NULL, NULL);
     else
-        status = clEnqueueReadImage(stream, image, CL_FALSE, origin, extents, 0, 0, texels.host, 0,
-                                    NULL, NULL);
+        status = clEnqueueReadImage(stream->queue, image, CL_FALSE, origin, extents, 0, 0,
+                                    texels.host, 0, NULL, NULL);
     return driver_check(status, to_image ? "writing an image" : "reading an image", error);
 }
 
@@ -131,17 +138,17 @@ static bool copy_channels(Stream *stream, const ImageFormat *format, DeviceMemor
     cl_mem buffer = packed.device.memory;
     cl_int status;
     if (buffer && pads)
-        status = clEnqueueCopyBufferRect(stream, buffer, padded, offset, start, rows, narrow, 0,
-                                         wide, 0, 0, NULL, NULL);
+        status = clEnqueueCopyBufferRect(stream->queue, buffer, padded, offset, start, rows, narrow,
+                                         0, wide, 0, 0, NULL, NULL);
     else if (buffer)
-        status = clEnqueueCopyBufferRect(stream, padded, buffer, start, offset, rows, wide, 0,
-                                         narrow, 0, 0, NULL, NULL);
+        status = clEnqueueCopyBufferRect(stream->queue, padded, buffer, start, offset, rows, wide,
+                                         0, narrow, 0, 0, NULL, NULL);
     else if (pads)
-        status = clEnqueueWriteBufferRect(stream, padded, CL_FALSE, start, start, rows, wide, 0,
-                                          narrow, 0, packed.host, 0, NULL, NULL);
+        status = clEnqueueWriteBufferRect(stream->queue, padded, CL_FALSE, start, start, rows, wide,
+                                          0, narrow, 0, packed.host, 0, NULL, NULL);
     else
-        status = clEnqueueReadBufferRect(stream, padded, CL_FALSE, start, start, rows, wide, 0,
-                                         narrow, 0, packed.host, 0, NULL, NULL);
+        status = clEnqueueReadBufferRect(stream->queue, padded, CL_FALSE, start, start, rows, wide,
+                                         0, narrow, 0, packed.host, 0, NULL, NULL);
     return driver_check(status, "copying an image's channels", error);
 }
 
@@ -162,5 +169,8 @@ bool stream_pad_texels(const Device *device, Stream *stream, const ImageFormat *
 bool stream_unpad_texels(Stream *stream, const ImageFormat *format, Texels to, DeviceMemory *padded,
                          uint64_t count, Error *error)
 {
+    if (!image_is_padded(format))
+        return stream_copy(stream, to.device, (DeviceAddress){padded, 0},
+                           count * format->channels * dtype_size(format->dtype), error);
     return copy_channels(stream, format, padded, to, count, false, error);
 }

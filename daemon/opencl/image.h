@@ -63,6 +63,10 @@ static inline uint64_t region_texels(const ImageRegion *region)
 void device_prepare_images(Device *device);
 /* The fewest channels in which the device can keep such an image, or 0 if it cannot. */
 uint8_t device_stored_channels(const Device *device, const ImageFormat *format);
+/* Whether texels must pass through a buffer of their own, by way of stream_pad_texels() or
+ * stream_unpad_texels(). `buffer_offset` is where they lie in a buffer, or 0 if on the host. */
+bool image_needs_temporary(const Device *device, const ImageFormat *format, bool to_image,
+                           uint64_t buffer_offset);
 /* A handle to pass to a kernel, which lasts as long as the device. NULL if it has no such one. */
 DeviceSampler *const *device_sampler(const Device *device, Sampling sampling);
 

@@ -35,9 +35,13 @@ bool device_kernel_launch(DeviceKernel *kernel, Stream *stream, const Grid *grid
                           Error *error)
 {
     bool has_offset = grid->offset[0] | grid->offset[1] | grid->offset[2];
-    cl_int status = clEnqueueNDRangeKernel(stream, kernel, (cl_uint)grid->dimensions,
+    cl_event *event;
+    if (!fence_prepare(fence, &event, error))
+        return false;
+    cl_int status = clEnqueueNDRangeKernel(stream->queue, kernel, (cl_uint)grid->dimensions,
                                            has_offset ? grid->offset : NULL, grid->global,
-                                           grid->local[0] ? grid->local : NULL, 0, NULL, fence);
+                                           grid->local[0] ? grid->local : NULL, 0, NULL, event);
+    fence_settle(fence, stream, status);
     /* Too many registers for the group. Were it an earlier fault, the next fence would say so. */
     if (status == CL_OUT_OF_RESOURCES)
         return error_set(error, ERROR_TOO_LARGE,

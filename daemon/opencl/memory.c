@@ -68,6 +68,19 @@ bool device_memory_is_plain(const Device *device)
     return device->info.type == DEVICE_CPU && device->info.unified_memory;
 }
 
+/* A blocking write may return as soon as its source has been copied. Left at that, it could land
+ * after a client's first write, which is on another queue. */
+bool device_finish_allocation(cl_int status, cl_event write, const char *action, Error *error)
+{
+    if (status != CL_SUCCESS)
+        return driver_check_allocation(status, action, error);
+    status = clWaitForEvents(1, &write);
+    if (status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+        clGetEventInfo(write, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    clReleaseEvent(write);
+    return driver_check_allocation(status, action, error);
+}
+
 DeviceMemory *device_memory_new(Device *device, uint64_t size, Error *error)
 {
     if (device_memory_is_plain(device))
@@ -78,12 +91,18 @@ DeviceMemory *device_memory_new(Device *device, uint64_t size, Error *error)
     if (!driver_check_allocation(status, "clCreateBuffer", error))
         return NULL;
     static const char zero = 0;
-    status =
-        clEnqueueWriteBuffer(device->allocation_queue, memory, CL_TRUE, 0, 1, &zero, 0, NULL, NULL);
-    if (driver_check_allocation(status, "allocating device memory", error))
+    cl_event write = NULL;
+    status = clEnqueueWriteBuffer(device->allocation_queue, memory, CL_TRUE, 0, 1, &zero, 0, NULL,
+                                  &write);
+    if (device_finish_allocation(status, write, "allocating device memory", error))
         return memory;
     clReleaseMemObject(memory);
     return NULL;
+}
+
+bool device_needs_pinning(const Device *device)
+{
+    return !device->info.unified_memory && !device_has_quirk(&device->info, QUIRK_COSTLY_PINNING);
 }
 
 DeviceMemory *device_memory_wrap(Device *device, void *host, uint64_t size, Error *error)

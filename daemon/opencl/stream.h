@@ -1,7 +1,10 @@
 /* An in-order command queue, and fences that tell how far it has got.
  *
  * Only stream_new() and stream_free() block, provided that host memory for a discrete GPU is
- * pinned. Offsets and sizes are in bytes, and sizes are never 0. */
+ * pinned. Offsets and sizes are in bytes, and sizes are never 0.
+ *
+ * Nothing orders one stream's commands after another's except stream_await(), or having seen a
+ * fence pass. A fence belongs to one thread. */
 #pragma once
 
 #include "daemon/opencl/handles.h"
@@ -37,8 +40,7 @@ bool stream_make_coherent(Stream *stream, DeviceMemory *memory, uint64_t size, b
 /* Later commands wait for a fence of another stream, which must have been flushed. */
 bool stream_await(Stream *stream, Fence *fence, Error *error);
 Fence *stream_mark(Stream *stream, Error *error);
-/* For a discrete device. On NVIDIA, the fence of a marker or a launch does not pass before all that
- * any other stream was given earlier. A copy's fence does, so this one reads a byte. */
+/* A mark that does not wait for other streams, even on a device with QUIRK_SERIAL_MARKERS. */
 Fence *stream_mark_by_copy(const Device *device, Stream *stream, Error *error);
 bool stream_flush(Stream *stream, Error *error);
 

@@ -23,6 +23,17 @@ static cl_int modest_device_info(cl_device_id id, cl_device_info name, size_t si
     return status;
 }
 
+/* VkFFT uploads Bluestein's tables on a queue of its own, and for a long inverse transform releases
+ * that queue straight after a blocking write. The write may not have completed by then, and nothing
+ * else would order it before the first transform, which is on another queue. */
+static cl_int finish_and_release(cl_command_queue queue)
+{
+    cl_int status = clFinish(queue);
+    clReleaseCommandQueue(queue);
+    return status;
+}
+
+#define clReleaseCommandQueue finish_and_release
 #define clGetDeviceInfo modest_device_info
 #define VKFFT_BACKEND 3
 #include <vkFFT.h>
@@ -114,7 +125,7 @@ uint64_t fft_scratch_bytes(const Fft *fft)
 bool fft_enqueue(Fft *fft, Stream *stream, DeviceMemory *to, DeviceMemory *from,
                  DeviceMemory *scratch, Error *error)
 {
-    fft->stream = stream;
+    fft->stream = stream->queue;
     fft->to = to;
     fft->from = from;
     fft->scratch = scratch;

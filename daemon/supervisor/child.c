@@ -140,7 +140,8 @@ static void on_devices(Child *child, const DeviceList *devices)
     Error unused;
     if (child->identity.device != CONTROL_DEVICE_UNKNOWN)
         return;
-    child->identity.device = devices->count ? device_list_select(devices, NULL, &unused)->index : 0;
+    const DeviceInfo *chosen = devices->count ? device_list_select(devices, NULL, &unused) : NULL;
+    child->identity.device = chosen ? chosen->index : 0;
     /* A service's own user has no clients to keep a worker warm for. */
     if (supervisor->settings.group != SETTING_NO_GROUP)
         child_stop(child);

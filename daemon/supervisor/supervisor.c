@@ -80,19 +80,27 @@ void supervisor_on_devices(Supervisor *supervisor, const DeviceList *devices)
 {
     if (devices->count == 0) {
         log_error("no OpenCL device was found. Install a driver: pocl-opencl-icd for the CPU, "
-                  "nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd for a GPU. If one is "
-                  "installed, check /etc/OpenCL/vendors and this user's access to the device.");
+                  "nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd for a GPU. Mesa's needs "
+                  "RUSTICL_ENABLE set to radeonsi, iris or the like. If one is installed, run "
+                  "\"clmux doctor\".");
         supervisor_stop(supervisor, EXIT_FAILURE);
         return;
     }
-    Error unused;
+    Error error;
+    if (!device_list_select(devices, NULL, &error)) {
+        log_error("no device can be used: %s", error.message);
+        supervisor_stop(supervisor, EXIT_FAILURE);
+        return;
+    }
     supervisor->devices = *devices;
-    const DeviceInfo *chosen = device_list_select(&supervisor->devices, NULL, &unused);
+    const DeviceInfo *chosen = device_list_select(&supervisor->devices, NULL, &error);
     for (uint32_t i = 0; i < devices->count; i++) {
         const DeviceInfo *info = &supervisor->devices.items[i];
         log_info("device %u: %s (%s, %s, %s)%s", i, info->name, device_type_name(info->type),
                  info->platform, text_bytes(info->memory_bytes).chars,
-                 info == chosen ? ", the default" : "");
+                 info == chosen      ? ", the default"
+                 : info->is_obsolete ? ", unusable: older than OpenCL 1.2"
+                                     : "");
     }
     if (supervisor->is_stopping)
         return;

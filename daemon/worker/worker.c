@@ -216,9 +216,10 @@ static bool open_device(const ControlStart *start, Error *error)
     if (index == CONTROL_DEVICE_UNKNOWN) {
         sandbox_log_gaps(engine);
         control_send_now(CONTROL_FD, CONTROL_DEVICES, devices);
-        if (devices->count == 0 || engine->settings.group != SETTING_NO_GROUP)
+        const DeviceInfo *chosen = devices->count ? device_list_select(devices, NULL, error) : NULL;
+        if (!chosen || engine->settings.group != SETTING_NO_GROUP)
             leave(EXIT_SUCCESS);
-        index = device_list_select(devices, NULL, error)->index;
+        index = chosen->index;
     } else if (index >= devices->count ||
                strcmp(devices->items[index].name, start->device_name) != 0) {
         return error_set(error, ERROR_DEVICE_ERROR, "device %u is no longer %s; restart the daemon",

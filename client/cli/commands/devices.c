@@ -15,6 +15,17 @@ static Phrase device_features(const clmux_value *device)
     return *list.chars ? list : (Phrase){"none"};
 }
 
+static void print_quirks(const clmux_value *quirks)
+{
+    size_t count = clmux_value_length(quirks);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = clmux_value_string(clmux_value_at(quirks, i));
+        Phrase escaped;
+        text_escape(escaped.chars, sizeof escaped.chars, text_of(name ? name : ""));
+        printf("%s%s%s", i ? ", " : "   quirks    ", escaped.chars, i + 1 == count ? "\n" : "");
+    }
+}
+
 static void print_device(const clmux_value *device)
 {
     printf("%" PRIu64 ": %s (%s%s)\n", field_number(device, "index"),
@@ -28,6 +39,10 @@ static void print_device(const clmux_value *device)
            field_bytes(device, "memory_bytes").chars, field_bytes(device, "max_buffer_bytes").chars,
            field_bytes(device, "local_memory_bytes").chars);
     printf("   features  %s\n", device_features(device).chars);
+    print_quirks(clmux_value_get(device, "quirks"));
+    if (clmux_value_get(device, "usable") && !field_flag(device, "usable"))
+        printf("   unusable  it has %s, and clmux needs OpenCL 1.2\n",
+               field_text(device, "version").chars);
 }
 
 static void print_devices(const clmux_value *devices)

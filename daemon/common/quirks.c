@@ -1,0 +1,128 @@
+#include "daemon/common/quirks.h"
+
+#include "proto/checked.h"
+
+enum {
+    NVIDIA = 1 << 0,
+    POCL = 1 << 1,
+    INTEL_GPU = 1 << 2,
+    RUSTICL = 1 << 3,
+    ASSUMED_GPU = 1 << 4,
+};
+
+static const struct {
+    unsigned driver;
+    const char *platform;
+} platforms[] = {
+    {NVIDIA, "NVIDIA CUDA"},
+    {POCL, "Portable Computing Language"},
+    {INTEL_GPU, "Intel(R) OpenCL Graphics"},
+    {INTEL_GPU, "Intel(R) OpenCL HD Graphics"},
+    {RUSTICL, "rusticl"},
+};
+
+static const struct {
+    const char *name;
+    unsigned drivers;
+} quirks[QUIRK_COUNT] = {
+    /* A fill keeps only 32 bits of its offset, and fails or hangs from a size of 2 GiB. So long
+     * fills are cut into pieces, each with a sub-buffer of its own. */
+    [QUIRK_NARROW_FILL] = {"narrow-fill", NVIDIA | ASSUMED_GPU},
+
+    /* The event of a marker or a launch does not complete before all that any other queue was given
+     * earlier. A copy's event does, so a queue that has company marks its place by reading a byte.
+     */
+    [QUIRK_SERIAL_MARKERS] = {"serial-markers", NVIDIA | ASSUMED_GPU},
+
+    /* An event's callback can come 20 ms late, so the loop sleeps on a timer instead. */
+    [QUIRK_LATE_CALLBACKS] = {"late-callbacks", NVIDIA | ASSUMED_GPU},
+
+    /* A kernel is compiled again at its first launch with each local size, and is reported as
+     * queued meanwhile. That wait counts against --build-timeout, not --kernel-timeout. */
+    [QUIRK_COMPILES_AT_LAUNCH] = {"compiles-at-launch", POCL},
+
+    /* Images of halves with fewer than four channels are offered, but kernels read a constant from
+     * them. Such textures are padded to four. */
+    [QUIRK_NARROW_HALF_IMAGES] = {"narrow-half-images", POCL},
+
+    /* On a discrete GPU, a CL_MEM_USE_HOST_PTR buffer gets a copy in device memory, which no budget
+     * would know of. These drivers do not need it to copy in the background, so nothing is pinned.
+     */
+    [QUIRK_COSTLY_PINNING] = {"costly-pinning", INTEL_GPU | RUSTICL},
+
+    /* A command holds its event's lock while it runs, so asking about the event, or flushing a
+     * queue that waits for it, would stall the loop. A marker takes no time, so the event of a
+     * marker behind the command stands in for the command's own. */
+    [QUIRK_BLOCKING_EVENT_QUERY] = {"blocking-event-query", RUSTICL},
+
+    /* A copy from an image to a buffer multiplies the buffer's offset by the size of a texel. So
+     * the texels go to the start of a temporary, and from there to their place. */
+    [QUIRK_SCALED_IMAGE_OFFSET] = {"scaled-image-offset", RUSTICL},
+
+    /* Hides double precision, to try a program as it would run on a device that has none. */
+    [QUIRK_NO_FP64] = {"no-fp64", 0},
+};
+
+const char *quirk_name(Quirk quirk)
+{
+    return quirks[quirk].name;
+}
+
+static QuirkSet quirks_of(unsigned driver)
+{
+    QuirkSet set = 0;
+    for (unsigned quirk = 0; quirk < QUIRK_COUNT; quirk++)
+        if (quirks[quirk].drivers & driver)
+            set |= 1U << quirk;
+    return set;
+}
+
+QuirkSet quirks_of_platform(const char *platform)
+{
+    for (size_t i = 0; i < COUNT_OF(platforms); i++)
+        if (strcmp(platforms[i].platform, platform) == 0)
+            return quirks_of(platforms[i].driver);
+    return 0;
+}
+
+QuirkSet quirks_of_assumed_gpu(void)
+{
+    return quirks_of(ASSUMED_GPU);
+}
+
+static bool override(QuirkOverrides *overrides, Text item, Error *error)
+{
+    bool removes = item.length && item.chars[0] == '-';
+    Text name = {item.chars + removes, item.length - removes};
+    for (unsigned quirk = 0; quirk < QUIRK_COUNT; quirk++) {
+        if (text_is_ignoring_case(name, quirks[quirk].name)) {
+            *(removes ? &overrides->removed : &overrides->added) |= 1U << quirk;
+            *(removes ? &overrides->added : &overrides->removed) &= ~(1U << quirk);
+            return true;
+        }
+    }
+    error_format(error, ERROR_INVALID_ARGUMENT, "has no quirk %s; choose from",
+                 text_quote(name).chars);
+    for (unsigned quirk = 0; quirk < QUIRK_COUNT; quirk++)
+        text_append(error->message, sizeof error->message, "%s %s", quirk ? "," : "",
+                    quirks[quirk].name);
+    return false;
+}
+
+bool quirk_overrides_parse(const char *text, QuirkOverrides *overrides, Error *error)
+{
+    *overrides = (QuirkOverrides){0};
+    if (text_is_ignoring_case(text_of(text), "none"))
+        return true;
+    for (const char *rest = text;; rest++) {
+        rest += strspn(rest, " ");
+        Text item = {rest, strcspn(rest, ",")};
+        rest += item.length;
+        while (item.length && item.chars[item.length - 1] == ' ')
+            item.length--;
+        if (!override(overrides, item, error))
+            return false;
+        if (!*rest)
+            return true;
+    }
+}

@@ -1,0 +1,90 @@
+/* The fences that stream.h declares. */
+#include <stdlib.h>
+
+#include "daemon/opencl/driver.h"
+
+bool fence_prepare(Fence **fence, cl_event **event, Error *error)
+{
+    *event = NULL;
+    if (!fence)
+        return true;
+    *fence = malloc(sizeof **fence);
+    if (!*fence)
+        return error_set(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
+    **fence = (Fence){.references = 1};
+    *event = &(*fence)->command;
+    return true;
+}
+
+void fence_settle(Fence **fence, Stream *stream, cl_int status)
+{
+    if (!fence)
+        return;
+    Fence *made = *fence;
+    if (status != CL_SUCCESS) {
+        free(made);
+        *fence = NULL;
+        return;
+    }
+    /* If there is no room for the marker, the command's own event is slow but still right. */
+    if (!device_has_quirk(&stream->device->info, QUIRK_BLOCKING_EVENT_QUERY) ||
+        clEnqueueMarkerWithWaitList(stream->queue, 0, NULL, &made->signal) != CL_SUCCESS)
+        made->signal = made->command;
+}
+
+FenceState fence_state(Fence *fence, Error *error)
+{
+    cl_int state = CL_QUEUED;
+    cl_int status = clGetEventInfo(fence->signal, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                                   &state, NULL);
+    /* A query is no synchronisation point. This wait is one, and has nothing left to wait for. */
+    if (status == CL_SUCCESS && state == CL_COMPLETE)
+        status = clWaitForEvents(1, &fence->signal);
+    if (!driver_check(state < 0 ? state : status, "a command on the device", error))
+        return FENCE_FAILED;
+    if (state == CL_COMPLETE)
+        return FENCE_PASSED;
+    return state == CL_RUNNING ? FENCE_RUNNING : FENCE_QUEUED;
+}
+
+static void CL_CALLBACK on_complete(cl_event event, cl_int status, void *data)
+{
+    (void)event, (void)status;
+    FenceBell *bell = data;
+    bell->ring(bell->data);
+}
+
+bool fence_watch(Fence *fence, FenceBell *bell, Error *error)
+{
+    return driver_check(clSetEventCallback(fence->signal, CL_COMPLETE, on_complete, bell),
+                        "clSetEventCallback", error);
+}
+
+bool fence_duration(Fence *fence, uint64_t *nanoseconds, Error *error)
+{
+    cl_ulong start = 0, end = 0;
+    cl_int status = clGetEventProfilingInfo(fence->command, CL_PROFILING_COMMAND_START,
+                                            sizeof start, &start, NULL);
+    if (status == CL_SUCCESS)
+        status = clGetEventProfilingInfo(fence->command, CL_PROFILING_COMMAND_END, sizeof end, &end,
+                                         NULL);
+    *nanoseconds = end > start ? end - start : 0;
+    return status == CL_SUCCESS ||
+           error_set(error, ERROR_UNSUPPORTED, "the driver gave no timing (status %d)", status);
+}
+
+Fence *fence_ref(Fence *fence)
+{
+    fence->references++;
+    return fence;
+}
+
+void fence_unref(Fence *fence)
+{
+    if (!fence || --fence->references)
+        return;
+    if (fence->signal != fence->command)
+        clReleaseEvent(fence->signal);
+    clReleaseEvent(fence->command);
+    free(fence);
+}
