@@ -96,10 +96,14 @@ kernel void sample_1d(read_only image1d_t image, SAMPLE_PARAMETERS)
     store(out, i, channels, BLEND(x, TEXEL_1D), x.is_defined);
 }
 
+/* Mesa's compiler for llvmpipe leaves a function that has branches out of line, and then crashes if
+ * one of its parameters is an image. */
+#define TAKES_IMAGE __attribute__((always_inline))
+
 #define TEXEL_2D(column) read_imagef(image, (int2)(column, row))
 #define ROW_2D(row) row_2d(image, x, row)
 
-float4 row_2d(read_only image2d_t image, Taps x, int row)
+TAKES_IMAGE float4 row_2d(read_only image2d_t image, Taps x, int row)
 {
     return BLEND(x, TEXEL_2D);
 }
@@ -119,12 +123,12 @@ kernel void sample_2d(read_only image2d_t image, SAMPLE_PARAMETERS)
 #define ROW_3D(row) row_3d(image, x, row, plane)
 #define PLANE_3D(plane) plane_3d(image, x, y, plane)
 
-float4 row_3d(read_only image3d_t image, Taps x, int row, int plane)
+TAKES_IMAGE float4 row_3d(read_only image3d_t image, Taps x, int row, int plane)
 {
     return BLEND(x, TEXEL_3D);
 }
 
-float4 plane_3d(read_only image3d_t image, Taps x, Taps y, int plane)
+TAKES_IMAGE float4 plane_3d(read_only image3d_t image, Taps x, Taps y, int plane)
 {
     return BLEND(y, ROW_3D);
 }
