@@ -105,12 +105,27 @@ void rings_announce_sleep(Rings *rings, bool for_input, bool for_room)
     atomic_store(&rings->out.header->writer_sleeps, for_room);
 }
 
-bool rings_nap(Rings *rings, const struct timespec *limit)
+void rings_announce_reader(Rings *rings, bool sleeps)
 {
-    _Atomic uint32_t *sleeps = &rings->in.header->reader_sleeps;
+    atomic_store(&rings->in.header->reader_sleeps, sleeps);
+}
+
+static bool nap(const Rings *rings, _Atomic uint32_t *sleeps, bool (*is_ready)(const Rings *),
+                const struct timespec *limit)
+{
     atomic_store(sleeps, SLEEPS_ON_FUTEX);
-    if (!rings_can_read(rings))
+    if (!is_ready(rings))
         syscall(SYS_futex, sleeps, FUTEX_WAIT, SLEEPS_ON_FUTEX, limit, NULL, 0);
     atomic_store(sleeps, 0);
-    return rings_can_read(rings);
+    return is_ready(rings);
+}
+
+bool rings_nap(Rings *rings, const struct timespec *limit)
+{
+    return nap(rings, &rings->in.header->reader_sleeps, rings_can_read, limit);
+}
+
+bool rings_nap_for_room(Rings *rings, const struct timespec *limit)
+{
+    return nap(rings, &rings->out.header->writer_sleeps, rings_can_write, limit);
 }

@@ -48,6 +48,10 @@ ssize_t rings_write(Rings *rings, const struct iovec *parts, size_t count, bool 
 /* Says what this end will sleep for; two falses say that it is awake. Before sleeping, look at the
  * rings once more: the other end may have acted just before it could know. */
 void rings_announce_sleep(Rings *rings, bool for_input, bool for_room);
+/* The same for input alone, where another thread of this end may be napping for room. */
+void rings_announce_reader(Rings *rings, bool sleeps);
 /* Sleeps on a futex, which costs both ends less than the socket but does not notice the other's
  * death. Returns whether there is input. */
 bool rings_nap(Rings *rings, const struct timespec *limit);
+/* The same until there is room to write. */
+bool rings_nap_for_room(Rings *rings, const struct timespec *limit);

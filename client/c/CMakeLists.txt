@@ -1,21 +1,29 @@
 include(CMakePackageConfigHelpers)
 
-add_library(clmux_objects OBJECT
+# The OpenCL driver links this part too.
+add_library(clmux_transport STATIC
   base/dtype.c
   base/failure.c
   base/host.c
   base/tree.c
+  transport/channel.c
   transport/copier.c
   transport/dial.c
   transport/fault_lookup.c
+  transport/inbox.c
+  transport/outbox.c
+  transport/staged.c
   transport/stream.c
+)
+target_link_libraries(clmux_transport PUBLIC clmux_proto Threads::Threads)
+
+add_library(clmux_objects OBJECT
   connection/call.c
   connection/connection.c
   connection/handle.c
   connection/mapping.c
   connection/rpc.c
   connection/staging.c
-  connection/upgrade.c
   memory/buffer.c
   memory/names.c
   memory/residency.c
@@ -31,8 +39,9 @@ add_library(clmux_objects OBJECT
   kernels/program.c
 )
 target_link_libraries(clmux_objects PRIVATE clmux_proto)
+set(objects $<TARGET_OBJECTS:clmux_objects> $<TARGET_OBJECTS:clmux_transport>)
 
-add_library(clmux_shared SHARED $<TARGET_OBJECTS:clmux_objects>)
+add_library(clmux_shared SHARED ${objects})
 target_link_libraries(clmux_shared PRIVATE clmux_proto Threads::Threads)
 target_link_options(clmux_shared PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
@@ -46,10 +55,9 @@ set_target_properties(clmux_shared PROPERTIES
 # hidden has become local. LTO sections would bring the hidden names back.
 set(prelinked "${CMAKE_CURRENT_BINARY_DIR}/clmux.o")
 add_custom_command(OUTPUT "${prelinked}"
-  COMMAND "${CMAKE_LINKER}" -r -o "${prelinked}"
-          $<TARGET_OBJECTS:clmux_objects> $<TARGET_FILE:clmux_proto>
+  COMMAND "${CMAKE_LINKER}" -r -o "${prelinked}" ${objects} $<TARGET_FILE:clmux_proto>
   COMMAND "${CMAKE_OBJCOPY}" --localize-hidden --remove-section=.gnu.lto_* "${prelinked}"
-  DEPENDS clmux_objects $<TARGET_OBJECTS:clmux_objects> clmux_proto
+  DEPENDS clmux_objects clmux_transport ${objects} clmux_proto
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(clmux_static STATIC "${prelinked}")
 set(private_libraries ${MSGPACK_LDFLAGS} -lm -pthread)

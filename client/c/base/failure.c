@@ -55,23 +55,26 @@ void failure_format(Failure *failure, clmux_status status, const char *format, .
     failure_move(failure, &next);
 }
 
-void failure_from_wire(Failure *failure, const Value *error)
+bool wire_error_read(const Value *value, WireError *error)
 {
-    ValueList parts = value_as_list(error);
-    Text code, message;
-    if (parts.count < 2 || !value_get_text(&parts.items[0], &code) ||
-        !value_get_text(&parts.items[1], &message)) {
-        failure_format(failure, CLMUX_PROTOCOL_ERROR, "the daemon sent a malformed error");
-        return;
-    }
-    clmux_status status = status_from_wire(code);
-    int length = (int)min_u64(message.length, sizeof failure->message);
-    failure_format(failure, status, "%.*s", length, length ? message.chars : "");
-    if (status == CLMUX_UNKNOWN_ERROR)
+    ValueList parts = value_as_list(value);
+    if (parts.count < 2 || !value_get_text(&parts.items[0], &error->code) ||
+        !value_get_text(&parts.items[1], &error->message))
+        return false;
+    error->status = status_from_wire(error->code);
+    error->details = parts.count > 2 && value_is_map(&parts.items[2]) ? &parts.items[2] : NULL;
+    return true;
+}
+
+void failure_from_wire(Failure *failure, const WireError *error)
+{
+    int length = (int)min_u64(error->message.length, sizeof failure->message);
+    failure_format(failure, error->status, "%.*s", length, length ? error->message.chars : "");
+    if (error->status == CLMUX_UNKNOWN_ERROR)
         text_append(failure->message, sizeof failure->message, " (code %s)",
-                    text_quote(code).chars);
-    if (parts.count > 2 && value_is_map(&parts.items[2]))
-        failure->details = tree_new(&parts.items[2]);
+                    text_quote(error->code).chars);
+    if (error->details)
+        failure->details = tree_new(error->details);
 }
 
 clmux_status failure_move(Failure *to, Failure *from)

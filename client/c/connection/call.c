@@ -29,7 +29,7 @@ static clmux_status query(clmux_connection *connection, const char *method, clmu
     if (!result)
         return connection_refuse_null(connection, method);
     const Value *answer;
-    writer_map(rpc_begin(connection, RPC_REQUEST, method), 0);
+    rpc_begin(connection, method);
     status = rpc_call(connection, &answer);
     return status ? status : connection_hand_over(connection, answer, result);
 }
@@ -63,7 +63,7 @@ static bool starts_with_map(Text bytes)
 /* Broken msgpack would cost the whole connection, so it never leaves this process. */
 static clmux_status check_arguments(clmux_connection *connection, Text arguments)
 {
-    FrameLimits limits = connection->limits.message;
+    FrameLimits limits = connection_limits(connection)->message;
     limits.values -= min_u64(limits.values, ENVELOPE_VALUES);
     limits.depth -= (uint32_t)min_u64(limits.depth, ENVELOPE_DEPTH);
     Frame frame = {0};
@@ -93,7 +93,7 @@ static clmux_status enter_raw(clmux_connection *connection, const char *method, 
         *arguments = text_of("\x80");
     if (!arguments->chars)
         return connection_refuse_null(connection, "arguments");
-    connection->holds_uncounted = true;
+    connection_client(connection)->holds_uncounted = true;
     return check_arguments(connection, *arguments);
 }
 
@@ -108,8 +108,11 @@ clmux_status clmux_call(clmux_connection *connection, const char *method, const 
         return status;
     const Value *answer;
     status = staging_call(connection, method, map, &answer);
-    stream_drop_descriptor(&connection->stream);
-    return status ? status : connection_hand_over(connection, answer, result);
+    if (!status)
+        status = connection_hand_over(connection, answer, result);
+    /* This closes a descriptor that came with the answer. */
+    request_release(connection_channel(connection), &connection->request);
+    return status;
 }
 
 clmux_status clmux_notify(clmux_connection *connection, const char *method, const void *arguments,
@@ -125,6 +128,6 @@ clmux_status clmux_notify(clmux_connection *connection, const char *method, cons
     /* The method may allocate, and a notification cannot be tried again. */
     if ((status = staging_drop(connection)))
         return status;
-    writer_raw(rpc_begin(connection, RPC_NOTIFICATION, method), map.chars, map.length);
+    writer_raw(rpc_begin(connection, method), map.chars, map.length);
     return rpc_queue(connection);
 }

@@ -1,55 +1,60 @@
-/* All the state of one connection. */
+/* What a `clmux_connection *` points to: one queue of a connection.
+ *
+ * clmux_connect() returns queue 0, and clmux_queue_create() further ones. All of them share one
+ * Client. A queue is used by one thread at a time, so its own fields need no lock. That includes
+ * its latest failure, which is how each thread gets its own error message. */
 #pragma once
 
-#include <sys/un.h>
-
-#include "client/c/base/failure.h"
 #include "client/c/connection/handle.h"
-#include "client/c/transport/stream.h"
+#include "client/c/transport/channel.h"
 #include "proto/writer.h"
 
-/* From the daemon's greeting. */
-typedef struct {
-    FrameLimits message;
-    uint64_t inline_bytes, objects, client_memory, user_memory;
-} Limits;
+/* What the queues of a connection share. */
+struct Client {
+    Channel *channel; /* NULL if the options were refused */
+    uint64_t flags;
+    clmux_connection *first_queue;
+    atomic_bool has_more_queues; /* has ever had, so that other threads may be at work */
+    atomic_bool holds_uncounted; /* the daemon may charge for objects that `handles` leaves out */
 
-/* Messages not yet sent. */
-typedef struct {
-    Writer writer;
-    size_t message_start; /* of the one being written */
-    bool is_request, is_sync, is_free;
-    uint64_t sent_ns;
-} Outbox;
+    pthread_mutex_t lock; /* over what follows; never held while sending or waiting */
+    HandleSet handles;
+    _Atomic(clmux_shm *) idle_staging; /* a list; whether it is empty can be read with no lock */
+};
 
 struct clmux_connection {
-    Stream stream;
-    Outbox outbox;
-    uint32_t asked, answered; /* counts of requests, from which their msgids follow */
-    bool is_settled;          /* every message so far has been confirmed by an answer */
-    uint32_t rings_after;     /* this many answers; 0 for never */
-    msgpack_zone *zone;
-    Value answer;
+    Handle handle; /* queue 0 has only its `client`, and is not in the set */
+    unsigned pins; /* under the client's lock: one for the owner, and one for each free under way */
+
+    Writer arguments; /* of the message being written */
+    Message message;
+    Request request;                     /* holds the latest answer */
+    _Atomic uint64_t confirmed_sequence; /* its messages up to here have run or are known lost */
 
     Failure failure;
-    bool ended; /* then `failure` says why, and never changes again */
-    unsigned generation;
-
-    HandleSet handles;
-    clmux_shm *staging;
-    bool holds_uncounted; /* the daemon may charge it for objects that `handles` does not count */
-
-    uint64_t flags;
-    Limits limits;
-    clmux_value *info;
-    struct sockaddr_un address;
 };
+
+static inline Client *connection_client(const clmux_connection *connection)
+{
+    return connection->handle.client;
+}
+
+static inline Channel *connection_channel(const clmux_connection *connection)
+{
+    return connection->handle.client->channel;
+}
+
+static inline const Limits *connection_limits(const clmux_connection *connection)
+{
+    return channel_limits(connection_channel(connection));
+}
 
 /* Every public call starts here. Accepts NULL. */
 clmux_status connection_enter(clmux_connection *connection);
-bool connection_is_inherited(const clmux_connection *connection);
-/* Makes the present failure final. */
-clmux_status connection_end(clmux_connection *connection);
+/* Frees what a queue owns, but not the queue. */
+void connection_deinit(Handle *handle);
+/* Whether this process is a child of the one that connected. */
+bool client_is_inherited(const Client *client);
 
 #define connection_fail(connection, ...) failure_set(&(connection)->failure, __VA_ARGS__)
 #define connection_refuse_null(connection, role)                                                   \
@@ -57,7 +62,7 @@ clmux_status connection_end(clmux_connection *connection);
 
 static inline clmux_status connection_no_memory(clmux_connection *connection)
 {
-    return connection_fail(connection, CLMUX_OUT_OF_MEMORY, "this process ran out of memory");
+    return failure_no_memory(&connection->failure);
 }
 
 /* Copies an answer for the caller, who may have passed NULL for `tree`. */

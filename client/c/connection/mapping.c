@@ -1,9 +1,7 @@
 #include "client/c/connection/mapping.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "proto/checked.h"
 
@@ -11,17 +9,18 @@ static void unmap(Handle *handle)
 {
     clmux_shm *shm = (clmux_shm *)handle;
     /* In a child, something else may lie where the parent has its staging memory. */
-    bool left_behind =
-        shm->use == MAPPING_FOR_STAGING && connection_is_inherited(handle->connection);
+    bool left_behind = shm->use == MAPPING_FOR_STAGING && client_is_inherited(handle->client);
     if (shm->data && !left_behind)
         munmap(shm->data, handle->bytes);
 }
 
-clmux_shm *mapping_new(clmux_connection *connection, uint64_t bytes)
+clmux_shm *mapping_new(clmux_connection *connection, uint64_t bytes, MappingUse use)
 {
     clmux_shm *shm = handle_new(connection, HANDLE_SHM, sizeof *shm, bytes);
-    if (shm)
+    if (shm) {
         shm->handle.deinit = unmap;
+        shm->use = use;
+    }
     return shm;
 }
 
@@ -32,26 +31,10 @@ void mapping_write_arguments(const clmux_shm *shm, Writer *writer)
     writer_u64(map_key(&map, "bytes"), shm->handle.bytes);
 }
 
-clmux_status mapping_attach(clmux_shm *shm, MappingUse use, Failure *failure)
+clmux_status mapping_attach(clmux_shm *shm, Failure *failure)
 {
-    int descriptor = stream_take_descriptor(&shm->handle.connection->stream);
-    if (descriptor < 0)
-        return failure_set(failure, CLMUX_SYSTEM_ERROR,
-                           "the shared memory's descriptor did not arrive; this process may have "
-                           "reached its limit on open files");
-    size_t bytes = shm->handle.bytes;
-    int flags = MAP_SHARED | (use == MAPPING_FOR_STAGING ? MAP_POPULATE : 0);
-    void *data = bytes ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, descriptor, 0) : NULL;
-    int number = errno;
-    close(descriptor);
-    if (data == MAP_FAILED)
-        return failure_set(failure, CLMUX_SYSTEM_ERROR, "cannot map %s of shared memory: %s",
-                           text_bytes(bytes).chars, errno_describe(number).chars);
-    if (use == MAPPING_FOR_STAGING)
-        madvise(data, bytes, MADV_DONTFORK);
-    shm->data = data;
-    shm->use = use;
-    return CLMUX_OK;
+    return shared_memory_map(&shm->handle.connection->request, shm->handle.bytes, shm->use,
+                             &shm->data, failure);
 }
 
 clmux_status mapping_check_range(clmux_connection *connection, const clmux_shm *shm,

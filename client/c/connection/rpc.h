@@ -1,32 +1,34 @@
-/* Gathers messages, matches their answers, and resumes a halted queue.
+/* Sends a queue's messages, waits for their answers, and resumes the queue when it has halted.
  *
  * A message is rpc_begin(), one map of arguments, and then one of the calls that end it. A public
- * call leaves no request unanswered. An answer is valid until the next function here is called. */
+ * call leaves no request unanswered. An answer is valid until the queue's next request. Every
+ * failure here is left in the queue's `failure`, unless a function names another place. */
 #pragma once
 
 #include "client/c/connection/connection.h"
 
-typedef enum {
-    RPC_NOTIFICATION,
-    RPC_REQUEST,
-} RpcKind;
+Writer *rpc_begin(clmux_connection *connection, const char *method);
 
-Writer *rpc_begin(clmux_connection *connection, RpcKind kind, const char *method);
-
-/* Ends a message. A notification may stay in the outbox; a request stays until a flush or wait. */
+/* Ends a message as a notification, which may stay in this process until a flush or a wait. */
 clmux_status rpc_queue(clmux_connection *connection);
-/* The same for one whose last value is a bin, given here. Much data is sent without a copy. */
-clmux_status rpc_queue_with_bin(clmux_connection *connection, Text bin);
+/* The same with one more argument, `data`, unless its `chars` is NULL. */
+clmux_status rpc_queue_with_data(clmux_connection *connection, Text data);
+/* The same for the notification that creates the handle's object. */
+clmux_status rpc_queue_creation(Handle *handle, Text data);
 clmux_status rpc_flush(clmux_connection *connection);
 
-/* Waits for the oldest request. If it fails, the later ones are discarded. `answer` may be NULL. */
-clmux_status rpc_await(clmux_connection *connection, const Value **answer);
-/* Ends a request and waits for it. */
+/* Ends a message as a request, and waits for it. `answer` may be NULL. */
 clmux_status rpc_call(clmux_connection *connection, const Value **answer);
 /* The same for a caller with a second plan. When the daemon refuses this very request, rather than
- * an earlier notification, the reason goes to `refusal` and the connection's failure is kept. */
+ * an earlier notification, the reason goes to `refusal` and the queue's failure is kept. */
 clmux_status rpc_attempt(clmux_connection *connection, const Value **answer, Failure *refusal);
-
 clmux_status rpc_sync(clmux_connection *connection);
+
+/* Ends a message as a request that the caller waits for by itself, so that several can be under
+ * way. When all are answered, it gives rpc_conclude() the first error, or an empty Failure. */
+clmux_status rpc_send(clmux_connection *connection, Request *request);
+/* Resumes the queue if the error is a halt's. Empties `error`, and returns the call's status. */
+clmux_status rpc_conclude(clmux_connection *connection, Failure *error);
+
 /* Ends the connection over an answer that makes no sense. */
 clmux_status rpc_reject_answer(clmux_connection *connection);

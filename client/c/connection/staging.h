@@ -1,20 +1,23 @@
 /* The shared memory through which ordinary arrays travel.
  *
- * It counts against the connection's budget though the caller never asked for it, so it gives way
- * to anything that the caller does ask for. */
+ * A transfer takes a staging area and puts it back afterwards, so a connection keeps as many as it
+ * has had transfers at once. They count against its budget though the caller never asked for them,
+ * so idle ones give way to anything that the caller does ask for. */
 #pragma once
 
-#include "client/c/connection/connection.h"
+#include "client/c/connection/rpc.h"
 
-#define STAGING_BYTES_MIN MIB(2)
-#define STAGING_BYTES_MAX MIB(32)
+/* An area that suits a transfer in chunks. It may succeed and leave `*area` NULL. */
+clmux_status staging_take(clmux_connection *connection, uint64_t transfer_bytes, clmux_shm **area);
+/* One that holds all of a transfer at once, or else NULL with the reason in `refusal`. */
+clmux_status staging_take_whole(clmux_connection *connection, uint64_t bytes, clmux_shm **area,
+                                Failure *refusal);
+/* No request that names it may be unanswered. Accepts NULL. */
+void staging_put_back(clmux_shm *area);
 
-/* Sizes `connection->staging` for a transfer. It may succeed and leave that NULL. */
-clmux_status staging_prepare(clmux_connection *connection, uint64_t transfer_bytes);
-/* Makes it hold all of a transfer at once, or else succeeds with the reason in `refusal`. */
-clmux_status staging_prepare_whole(clmux_connection *connection, uint64_t bytes, Failure *refusal);
+/* Frees the idle areas. */
 clmux_status staging_drop(clmux_connection *connection);
-/* Drops it if the connection's handles are past a limit. Call it before creating a new handle's
+/* Drops them if the connection's handles are past a limit. Call it before creating a new handle's
  * object by notification. */
 clmux_status staging_give_way(clmux_connection *connection);
 /* Whether a command that allocates an amount unknown here must go by staging_call(). */

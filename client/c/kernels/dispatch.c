@@ -77,7 +77,7 @@ clmux_status clmux_dispatch(clmux_connection *connection, clmux_program *program
     clmux_status status = check_launch(connection, &launch);
     if (status)
         return status;
-    write_launch(&launch, rpc_begin(connection, RPC_NOTIFICATION, "dispatch"));
+    write_launch(&launch, rpc_begin(connection, "dispatch"));
     return rpc_queue(connection);
 }
 
@@ -91,7 +91,7 @@ clmux_status clmux_dispatch_timed(clmux_connection *connection, clmux_program *p
         return status;
     if (!device_ns)
         return connection_refuse_null(connection, "device_ns");
-    MapWriter map = write_launch(&launch, rpc_begin(connection, RPC_REQUEST, "dispatch"));
+    MapWriter map = write_launch(&launch, rpc_begin(connection, "dispatch"));
     writer_bool(map_key(&map, "timing"), true);
 
     const Value *answer;

@@ -76,11 +76,12 @@ static void write_operation(const Operation *operation, const clmux_buffer *out,
     }
 }
 
-static clmux_status call(const Operation *operation, const clmux_buffer *out, const Value **answer)
+static clmux_status call(clmux_connection *connection, const Operation *operation,
+                         const clmux_buffer *out, const Value **answer)
 {
     Writer arguments = {0};
     write_operation(operation, out, &arguments);
-    return staging_call_written(out->handle.connection, "op", &arguments, answer);
+    return staging_call_written(connection, "op", &arguments, answer);
 }
 
 clmux_status clmux_op(clmux_connection *connection, const char *name, const clmux_arg *in,
@@ -99,7 +100,7 @@ clmux_status clmux_op(clmux_connection *connection, const char *name, const clmu
     if (!made)
         return CLMUX_OUT_OF_MEMORY;
     const Value *answer = NULL;
-    if (!(status = call(&operation, made, &answer)) &&
+    if (!(status = call(connection, &operation, made, &answer)) &&
         !(status = buffer_adopt_layout(made, answer)))
         handle_set_bytes(&made->handle, buffer_bytes(made));
     return buffer_hand_over(made, status, out);
@@ -115,7 +116,7 @@ clmux_status clmux_op_into(clmux_connection *connection, const char *name, const
         return status;
     /* The operation's temporaries count against the budget. */
     if (staging_may_be_in_the_way(connection))
-        return call(&operation, out, NULL);
-    write_operation(&operation, out, rpc_begin(connection, RPC_NOTIFICATION, "op"));
+        return call(connection, &operation, out, NULL);
+    write_operation(&operation, out, rpc_begin(connection, "op"));
     return rpc_queue(connection);
 }

@@ -57,12 +57,12 @@ clmux_buffer *buffer_new(clmux_connection *connection, const clmux_buffer *layou
 {
     clmux_buffer *buffer =
         handle_new(connection, HANDLE_BUFFER, sizeof *buffer, layout->handle.bytes);
-    if (buffer)
-        *buffer = (clmux_buffer){.handle = buffer->handle,
-                                 .dtype = layout->dtype,
-                                 .shape = layout->shape,
-                                 .count = layout->count,
-                                 .family = buffer->handle.serial};
+    if (buffer) {
+        buffer->dtype = layout->dtype;
+        buffer->shape = layout->shape;
+        buffer->count = layout->count;
+        atomic_store_explicit(&buffer->family, buffer->handle.serial, memory_order_relaxed);
+    }
     return buffer;
 }
 
@@ -106,9 +106,9 @@ MapWriter buffer_write_layout(const clmux_buffer *buffer, Writer *writer)
     return map;
 }
 
-MapWriter buffer_begin(const clmux_buffer *buffer, RpcKind kind, const char *method)
+MapWriter buffer_begin(clmux_connection *connection, const clmux_buffer *buffer, const char *method)
 {
-    MapWriter map = map_begin(rpc_begin(buffer->handle.connection, kind, method));
+    MapWriter map = map_begin(rpc_begin(connection, method));
     writer_u64(map_key(&map, "id"), buffer->handle.id);
     return map;
 }
@@ -126,7 +126,7 @@ static MapWriter write_creation(const clmux_buffer *buffer, Contents contents, W
 }
 
 /* `contents.data` is small here. */
-static clmux_status send_creation(const clmux_buffer *buffer, Contents contents)
+static clmux_status send_creation(clmux_buffer *buffer, Contents contents)
 {
     clmux_connection *connection = buffer->handle.connection;
     clmux_status status = staging_give_way(connection);
@@ -135,7 +135,7 @@ static clmux_status send_creation(const clmux_buffer *buffer, Contents contents)
     Text data = {contents.data, buffer->handle.bytes};
 
     /* Only the daemon knows whether the staging memory is in the way of this one. */
-    if (connection->holds_uncounted && staging_may_be_in_the_way(connection)) {
+    if (connection_client(connection)->holds_uncounted && staging_may_be_in_the_way(connection)) {
         Writer arguments = {0};
         MapWriter map = write_creation(buffer, contents, &arguments);
         if (data.chars)
@@ -143,12 +143,8 @@ static clmux_status send_creation(const clmux_buffer *buffer, Contents contents)
         return staging_call_written(connection, "buffer.create", &arguments, NULL);
     }
 
-    MapWriter map =
-        write_creation(buffer, contents, rpc_begin(connection, RPC_NOTIFICATION, "buffer.create"));
-    if (!data.chars)
-        return rpc_queue(connection);
-    map_key(&map, "data");
-    return rpc_queue_with_bin(connection, data);
+    write_creation(buffer, contents, rpc_begin(connection, "buffer.create"));
+    return rpc_queue_creation(&buffer->handle, data);
 }
 
 static clmux_status populate(clmux_buffer *buffer, Contents contents)
@@ -161,7 +157,7 @@ static clmux_status populate(clmux_buffer *buffer, Contents contents)
         handle_mark_absent(&buffer->handle);
     if (status || !in_parts)
         return status;
-    status = transfer_write((Span){buffer, 0, buffer->count}, contents.data);
+    status = transfer_write(connection, (Span){buffer, 0, buffer->count}, contents.data);
     if (!status && contents.flags & CLMUX_IMMUTABLE)
         status = clmux_buffer_freeze(connection, buffer);
     /* Waiting here means that no caller ever holds a buffer with only some of its data. */
@@ -236,7 +232,7 @@ clmux_status clmux_buffer_write(clmux_connection *connection, clmux_buffer *buff
 {
     Span span = {buffer, offset, count};
     clmux_status status = enter_transfer(connection, span, data);
-    return status ? status : transfer_write(span, data);
+    return status ? status : transfer_write(connection, span, data);
 }
 
 clmux_status clmux_buffer_read(clmux_connection *connection, clmux_buffer *buffer, uint64_t offset,
@@ -244,7 +240,7 @@ clmux_status clmux_buffer_read(clmux_connection *connection, clmux_buffer *buffe
 {
     Span span = {buffer, offset, count};
     clmux_status status = enter_transfer(connection, span, data);
-    return status ? status : transfer_read(span, data);
+    return status ? status : transfer_read(connection, span, data);
 }
 
 clmux_status clmux_buffer_fill(clmux_connection *connection, clmux_buffer *buffer, uint64_t offset,
@@ -256,7 +252,7 @@ clmux_status clmux_buffer_fill(clmux_connection *connection, clmux_buffer *buffe
         return status;
     if (!element)
         return connection_refuse_null(connection, "element");
-    MapWriter map = span_begin(span, RPC_NOTIFICATION, "buffer.fill");
+    MapWriter map = span_begin(connection, span, "buffer.fill");
     writer_u64(map_key(&map, "count"), count);
     write_element(element, buffer->dtype, map_key(&map, "value"));
     return rpc_queue(connection);
@@ -268,7 +264,7 @@ clmux_status clmux_buffer_copy(clmux_connection *connection, clmux_buffer *dst, 
     clmux_status status = span_enter(connection, (Span){dst, dst_offset, count}, "dst");
     if (status || (status = span_enter(connection, (Span){src, src_offset, count}, "src")))
         return status;
-    MapWriter map = map_begin(rpc_begin(connection, RPC_NOTIFICATION, "buffer.copy"));
+    MapWriter map = map_begin(rpc_begin(connection, "buffer.copy"));
     writer_u64(map_key(&map, "src"), src->handle.id);
     writer_u64(map_key(&map, "dst"), dst->handle.id);
     writer_u64(map_key(&map, "src_offset"), src_offset);
@@ -282,7 +278,7 @@ clmux_status clmux_buffer_freeze(clmux_connection *connection, clmux_buffer *buf
     clmux_status status = span_enter(connection, (Span){.buffer = buffer}, "buffer");
     if (status)
         return status;
-    buffer_begin(buffer, RPC_NOTIFICATION, "buffer.freeze");
+    buffer_begin(connection, buffer, "buffer.freeze");
     return rpc_queue(connection);
 }
 
@@ -296,7 +292,7 @@ clmux_status clmux_buffer_info(clmux_connection *connection, clmux_buffer *buffe
         return status;
     if (!info)
         return connection_refuse_null(connection, "info");
-    buffer_begin(buffer, RPC_REQUEST, "buffer.info");
+    buffer_begin(connection, buffer, "buffer.info");
     const Value *answer;
     status = rpc_call(connection, &answer);
     return status ? status : connection_hand_over(connection, answer, info);
@@ -306,16 +302,13 @@ void clmux_buffer_free(clmux_buffer *buffer)
 {
     if (!buffer)
         return;
-    clmux_connection *connection = buffer->handle.connection;
     /* Others wait for a mapping to end, or for memory that this handle was the last to hold. */
     bool is_urgent =
         buffer->handle.kind == HANDLE_BUFFER &&
         (buffer->window.is_lent || buffer->is_named || buffer_bytes(buffer) >= PROMPT_FREE_BYTES);
     if (buffer->handle.kind == HANDLE_BUFFER && buffer->is_aliased && buffer->handle.bytes)
-        connection->holds_uncounted = true;
-    handle_free(&buffer->handle);
-    if (is_urgent && clmux_connection_status(connection) == CLMUX_OK)
-        rpc_flush(connection);
+        buffer->handle.client->holds_uncounted = true;
+    handle_free_as(&buffer->handle, is_urgent);
 }
 
 clmux_dtype clmux_buffer_dtype(const clmux_buffer *buffer)

@@ -15,7 +15,8 @@ uint64_t buffer_bytes(const clmux_buffer *buffer);
 /* Begins a map with `id`, `dtype` and `shape`. */
 MapWriter buffer_write_layout(const clmux_buffer *buffer, Writer *writer);
 /* Begins a message with `id`. */
-MapWriter buffer_begin(const clmux_buffer *buffer, RpcKind kind, const char *method);
+MapWriter buffer_begin(clmux_connection *connection, const clmux_buffer *buffer,
+                       const char *method);
 
 /* These take what the daemon has answered. A failure ends the connection. */
 clmux_status buffer_adopt_layout(clmux_buffer *buffer, const Value *answer);

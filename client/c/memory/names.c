@@ -13,11 +13,14 @@ static void write_name(MapWriter *map, const char *name)
 
 static void mark_family_named(clmux_buffer *buffer)
 {
+    Client *client = buffer->handle.client;
     buffer->is_aliased = true;
-    for (Handle *handle = buffer->handle.connection->handles.newest;
-         handle && handle->serial >= buffer->family; handle = handle->older)
+    pthread_mutex_lock(&client->lock);
+    for (Handle *handle = client->handles.newest; handle && handle->serial >= buffer->family;
+         handle = handle->older)
         if (handle->kind == HANDLE_BUFFER && ((clmux_buffer *)handle)->family == buffer->family)
             ((clmux_buffer *)handle)->is_named = true;
+    pthread_mutex_unlock(&client->lock);
 }
 
 clmux_status clmux_buffer_publish(clmux_connection *connection, clmux_buffer *buffer,
@@ -32,7 +35,7 @@ clmux_status clmux_buffer_publish(clmux_connection *connection, clmux_buffer *bu
         return connection_fail(
             connection, CLMUX_INVALID_ARGUMENT,
             "flags is %" PRIu64 ", but only CLMUX_READONLY and CLMUX_PERSIST apply", flags);
-    MapWriter map = buffer_begin(buffer, RPC_REQUEST, "buffer.publish");
+    MapWriter map = buffer_begin(connection, buffer, "buffer.publish");
     write_name(&map, name);
     writer_bool(map_key(&map, "readonly"), flags & CLMUX_READONLY);
     writer_bool(map_key(&map, "persist"), flags & CLMUX_PERSIST);
@@ -80,7 +83,7 @@ static clmux_status list_names(clmux_connection *connection, bool scratch, clmux
         return status;
     if (!list)
         return connection_refuse_null(connection, "list");
-    MapWriter map = map_begin(rpc_begin(connection, RPC_REQUEST, "buffer.list"));
+    MapWriter map = map_begin(rpc_begin(connection, "buffer.list"));
     writer_bool(map_key(&map, "scratch"), scratch);
     const Value *answer;
     status = rpc_call(connection, &answer);
@@ -104,7 +107,7 @@ static clmux_status unlink_name(clmux_connection *connection, bool scratch, cons
         return status;
     if (!name)
         return connection_refuse_null(connection, "name");
-    MapWriter map = map_begin(rpc_begin(connection, RPC_REQUEST, "buffer.unlink"));
+    MapWriter map = map_begin(rpc_begin(connection, "buffer.unlink"));
     write_name(&map, name);
     writer_bool(map_key(&map, "scratch"), scratch);
     return rpc_call(connection, NULL);
@@ -133,7 +136,7 @@ clmux_status clmux_buffer_wait(clmux_connection *connection, clmux_buffer *buffe
         return status;
     if (isnan(seconds))
         return connection_fail(connection, CLMUX_INVALID_ARGUMENT, "seconds must not be NaN");
-    MapWriter map = buffer_begin(buffer, RPC_REQUEST, "buffer.wait");
+    MapWriter map = buffer_begin(connection, buffer, "buffer.wait");
     writer_u64(map_key(&map, "version"), version);
     if (seconds >= 0)
         writer_double(map_key(&map, "timeout"), seconds);

@@ -33,9 +33,9 @@ static bool can_serve_again(const Window *window, const Value *answer, uint64_t 
     return window->pages && window->memory == memory && (window->is_writable || !writes);
 }
 
-static clmux_status open_window(clmux_buffer *buffer, const Value *answer, bool writes, void **data)
+static clmux_status open_window(clmux_connection *connection, clmux_buffer *buffer,
+                                const Value *answer, bool writes, void **data)
 {
-    clmux_connection *connection = buffer->handle.connection;
     Window *window = &buffer->window;
     uint64_t offset, memory;
     if (!read_number(answer, "offset_bytes", &offset) || !read_number(answer, "memory", &memory))
@@ -46,7 +46,7 @@ static clmux_status open_window(clmux_buffer *buffer, const Value *answer, bool 
     size_t lead = offset % (uint64_t)sysconf(_SC_PAGESIZE), length = lead + buffer_bytes(buffer);
     if (!can_serve_again(window, answer, memory, writes)) {
         close_window(&buffer->handle);
-        int descriptor = stream_take_descriptor(&connection->stream);
+        int descriptor = request_take_descriptor(&connection->request);
         if (descriptor < 0)
             return connection_fail(connection, CLMUX_SYSTEM_ERROR,
                                    "the buffer's descriptor did not arrive; this process may have "
@@ -67,16 +67,15 @@ static clmux_status open_window(clmux_buffer *buffer, const Value *answer, bool 
 
 /* A halted queue skips the request, which would leave every other client locked out. So it is sent
  * again once the queue has resumed, and the first error is what the caller gets. */
-static clmux_status send_unmap(const clmux_buffer *buffer)
+static clmux_status send_unmap(clmux_connection *connection, const clmux_buffer *buffer)
 {
-    clmux_connection *connection = buffer->handle.connection;
     Failure refusal = {0};
-    buffer_begin(buffer, RPC_REQUEST, "buffer.unmap");
+    buffer_begin(connection, buffer, "buffer.unmap");
     clmux_status status = rpc_attempt(connection, NULL, &refusal);
     if (refusal.status)
         return failure_move(&connection->failure, &refusal);
     if (status && clmux_connection_status(connection) == CLMUX_OK) {
-        buffer_begin(buffer, RPC_REQUEST, "buffer.unmap");
+        buffer_begin(connection, buffer, "buffer.unmap");
         if (rpc_attempt(connection, NULL, &refusal))
             failure_deinit(&refusal);
     }
@@ -108,11 +107,12 @@ clmux_status clmux_buffer_map(clmux_connection *connection, clmux_buffer *buffer
     if ((status = staging_call_written(connection, "buffer.map", &arguments, &answer)))
         return status;
     buffer_note_version(buffer, answer);
-    status = open_window(buffer, answer, access & CLMUX_WRITE, data);
-    stream_drop_descriptor(&connection->stream);
+    status = open_window(connection, buffer, answer, access & CLMUX_WRITE, data);
+    /* This closes the descriptor if the last mmap served again. */
+    request_release(connection_channel(connection), &connection->request);
     buffer->window.is_lent = status == CLMUX_OK;
     if (status == CLMUX_SYSTEM_ERROR)
-        send_unmap(buffer);
+        send_unmap(connection, buffer);
     return status;
 }
 
@@ -124,7 +124,7 @@ clmux_status clmux_buffer_unmap(clmux_connection *connection, clmux_buffer *buff
     if (!buffer->window.is_lent)
         return connection_fail(connection, CLMUX_INVALID_ARGUMENT, "buffer is not mapped");
     buffer->window.is_lent = false;
-    return send_unmap(buffer);
+    return send_unmap(connection, buffer);
 }
 
 clmux_status clmux_buffer_prefetch(clmux_connection *connection, clmux_buffer *buffer,
@@ -137,7 +137,7 @@ clmux_status clmux_buffer_prefetch(clmux_connection *connection, clmux_buffer *b
         return connection_fail(connection, CLMUX_INVALID_ARGUMENT,
                                "side is %d, but must be CLMUX_TO_DEVICE or CLMUX_TO_HOST",
                                (int)side);
-    MapWriter map = buffer_begin(buffer, RPC_NOTIFICATION, "buffer.prefetch");
+    MapWriter map = buffer_begin(connection, buffer, "buffer.prefetch");
     writer_string(map_key(&map, "to"), side == CLMUX_TO_HOST ? "host" : "device");
     status = rpc_queue(connection);
     return status ? status : rpc_flush(connection);

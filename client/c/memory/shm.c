@@ -13,7 +13,7 @@ clmux_status clmux_shm_create(clmux_connection *connection, size_t bytes, clmux_
         return status;
     if (!shm)
         return connection_refuse_null(connection, "shm");
-    clmux_shm *made = mapping_new(connection, bytes);
+    clmux_shm *made = mapping_new(connection, bytes, MAPPING_FOR_CALLER);
     if (!made)
         return CLMUX_OUT_OF_MEMORY;
 
@@ -23,7 +23,7 @@ clmux_status clmux_shm_create(clmux_connection *connection, size_t bytes, clmux_
     if (status)
         handle_mark_absent(&made->handle);
     else
-        status = mapping_attach(made, MAPPING_FOR_CALLER, &connection->failure);
+        status = mapping_attach(made, &connection->failure);
     if (status)
         handle_free(&made->handle);
     else
@@ -64,8 +64,10 @@ clmux_status clmux_buffer_write_shm(clmux_connection *connection, clmux_buffer *
 {
     Span span = {buffer, offset, count};
     clmux_status status = enter(connection, span, shm, shm_offset);
-    return status ? status
-                  : transfer_queue_shm(span, RPC_NOTIFICATION, "buffer.write", shm, shm_offset);
+    if (status)
+        return status;
+    transfer_begin_shm(connection, span, "buffer.write", shm, shm_offset);
+    return rpc_queue(connection);
 }
 
 clmux_status clmux_buffer_read_shm(clmux_connection *connection, clmux_buffer *buffer,
@@ -74,10 +76,11 @@ clmux_status clmux_buffer_read_shm(clmux_connection *connection, clmux_buffer *b
 {
     Span span = {buffer, offset, count};
     clmux_status status = enter(connection, span, shm, shm_offset);
-    if (status || (status = transfer_queue_shm(span, RPC_REQUEST, "buffer.read", shm, shm_offset)))
+    if (status)
         return status;
+    transfer_begin_shm(connection, span, "buffer.read", shm, shm_offset);
     const Value *answer;
-    if (!(status = rpc_await(connection, &answer)))
+    if (!(status = rpc_call(connection, &answer)))
         buffer_note_version(buffer, answer);
     return status;
 }

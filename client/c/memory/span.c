@@ -29,9 +29,9 @@ Span span_part(Span span, uint64_t start, uint64_t bytes)
     return (Span){span.buffer, span.offset + skipped, min_u64(bytes / size, span.count - skipped)};
 }
 
-MapWriter span_begin(Span span, RpcKind kind, const char *method)
+MapWriter span_begin(clmux_connection *connection, Span span, const char *method)
 {
-    MapWriter map = map_begin(rpc_begin(span.buffer->handle.connection, kind, method));
+    MapWriter map = map_begin(rpc_begin(connection, method));
     writer_u64(map_key(&map, "id"), span.buffer->handle.id);
     writer_u64(map_key(&map, "offset"), span.offset);
     return map;

@@ -1,4 +1,4 @@
-/* A range of a buffer's elements. */
+/* A buffer's handle, and a range of its elements. */
 #pragma once
 
 #include "client/c/connection/rpc.h"
@@ -19,12 +19,13 @@ struct clmux_buffer {
     Dtype dtype;
     Shape shape;
     uint64_t count;
-
-    uint64_t family;  /* the same for a buffer and all its views */
-    bool is_aliased;  /* its memory may outlive this handle */
-    bool is_named;    /* other clients may use its memory */
-    uint64_t version; /* the latest seen */
     Window window;
+
+    /* Atomic, since several threads may use one buffer, each on its own queue. */
+    _Atomic uint64_t family;  /* the same for a buffer and all its views */
+    atomic_bool is_aliased;   /* its memory may outlive this handle */
+    atomic_bool is_named;     /* other clients may use its memory */
+    _Atomic uint64_t version; /* the latest seen */
 };
 
 typedef struct {
@@ -39,4 +40,4 @@ uint64_t span_bytes(Span span);
 /* The part that starts `start` bytes in and has up to `bytes`, both whole elements. */
 Span span_part(Span span, uint64_t start, uint64_t bytes);
 /* Begins a message with the span's `id` and `offset`. */
-MapWriter span_begin(Span span, RpcKind kind, const char *method);
+MapWriter span_begin(clmux_connection *connection, Span span, const char *method);

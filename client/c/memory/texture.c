@@ -177,6 +177,6 @@ clmux_status clmux_texture_sample_into(clmux_connection *connection, clmux_textu
     clmux_status status = check_lookup(connection, lookup);
     if (status || (status = handle_check(connection, out, HANDLE_BUFFER, "out")))
         return status;
-    write_lookup(lookup, out, rpc_begin(connection, RPC_NOTIFICATION, "texture.sample"));
+    write_lookup(lookup, out, rpc_begin(connection, "texture.sample"));
     return rpc_queue(connection);
 }

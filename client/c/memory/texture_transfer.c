@@ -7,8 +7,9 @@
 #include "client/c/memory/transfer.h"
 #include "proto/checked.h"
 
-/* A box that lies inside its texture. */
+/* A box that lies inside its texture, and the queue that moves it. */
 typedef struct {
+    clmux_connection *connection;
     const clmux_texture *texture;
     clmux_box box;
     uint64_t bytes;
@@ -21,7 +22,9 @@ static clmux_status enter(clmux_connection *connection, const clmux_texture *tex
     if (status)
         return status;
     const clmux_texture_spec *spec = &texture->spec;
-    *patch = (Patch){.texture = texture, .bytes = spec->channels * clmux_dtype_size(spec->dtype)};
+    *patch = (Patch){.connection = connection,
+                     .texture = texture,
+                     .bytes = spec->channels * clmux_dtype_size(spec->dtype)};
     for (size_t axis = 0; axis < spec->rank; axis++) {
         uint64_t offset = box ? box->offset[axis] : 0;
         uint64_t extent = box ? box->shape[axis] : spec->shape[axis];
@@ -37,14 +40,14 @@ static clmux_status enter(clmux_connection *connection, const clmux_texture *tex
     return CLMUX_OK;
 }
 
-static MapWriter begin(const Patch *patch, RpcKind kind, bool writes)
+static MapWriter begin(const Patch *patch, bool writes)
 {
     const clmux_texture *texture = patch->texture;
     Shape offset = {.rank = (uint32_t)texture->spec.rank}, shape = offset;
     memcpy(offset.extents, patch->box.offset, sizeof patch->box.offset);
     memcpy(shape.extents, patch->box.shape, sizeof patch->box.shape);
-    MapWriter map = map_begin(
-        rpc_begin(texture->handle.connection, kind, writes ? "texture.write" : "texture.read"));
+    MapWriter map =
+        map_begin(rpc_begin(patch->connection, writes ? "texture.write" : "texture.read"));
     writer_u64(map_key(&map, "id"), texture->handle.id);
     shape_write(&offset, map_key(&map, "offset"));
     shape_write(&shape, map_key(&map, "shape"));
@@ -71,21 +74,20 @@ static Patch next_piece(const Patch *patch, uint64_t start, uint64_t capacity)
     return piece;
 }
 
-static clmux_status move_shm(const Patch *patch, RpcKind kind, bool writes, const clmux_shm *shm,
+static clmux_status move_shm(const Patch *patch, bool waits, bool writes, const clmux_shm *shm,
                              uint64_t shm_offset)
 {
-    MapWriter map = begin(patch, kind, writes);
+    MapWriter map = begin(patch, writes);
     writer_u64(map_key(&map, "shm"), shm->handle.id);
     writer_u64(map_key(&map, "shm_offset"), shm_offset);
-    return kind == RPC_REQUEST ? rpc_call(shm->handle.connection, NULL)
-                               : rpc_queue(shm->handle.connection);
+    return waits ? rpc_call(patch->connection, NULL) : rpc_queue(patch->connection);
 }
 
 static clmux_status move_staged(const Patch *piece, char *array, bool writes, clmux_shm *staging)
 {
     if (writes)
         memcpy(staging->data, array, piece->bytes);
-    clmux_status status = move_shm(piece, RPC_REQUEST, writes, staging, 0);
+    clmux_status status = move_shm(piece, true, writes, staging, 0);
     if (!status && !writes)
         memcpy(array, staging->data, piece->bytes);
     return status;
@@ -93,12 +95,10 @@ static clmux_status move_staged(const Patch *piece, char *array, bool writes, cl
 
 static clmux_status move_inline(const Patch *piece, char *array, bool writes)
 {
-    clmux_connection *connection = piece->texture->handle.connection;
-    MapWriter map = begin(piece, writes ? RPC_NOTIFICATION : RPC_REQUEST, writes);
-    if (writes) {
-        map_key(&map, "data");
-        return rpc_queue_with_bin(connection, (Text){array, piece->bytes});
-    }
+    clmux_connection *connection = piece->connection;
+    begin(piece, writes);
+    if (writes)
+        return rpc_queue_with_data(connection, (Text){array, piece->bytes});
     const Value *answer;
     clmux_status status = rpc_call(connection, &answer);
     return status ? status : transfer_take_data(connection, answer, array, piece->bytes);
@@ -116,10 +116,9 @@ static clmux_status move_array(clmux_connection *connection, const clmux_texture
     if (!array)
         return connection_refuse_null(connection, "data");
 
-    bool is_large = !transfer_is_small(connection, patch.bytes);
-    if (is_large && (status = staging_prepare(connection, patch.bytes)))
-        return status;
-    clmux_shm *staging = is_large ? connection->staging : NULL;
+    clmux_shm *staging = NULL;
+    if (!transfer_is_small(connection, patch.bytes))
+        status = staging_take(connection, patch.bytes, &staging);
     uint64_t capacity = staging ? staging->handle.bytes : transfer_inline_chunk_bytes(connection);
     for (uint64_t start = 0; !status && start < patch.bytes;) {
         Patch piece = next_piece(&patch, start, capacity);
@@ -127,6 +126,7 @@ static clmux_status move_array(clmux_connection *connection, const clmux_texture
                          : move_inline(&piece, array + start, writes);
         start += piece.bytes;
     }
+    staging_put_back(staging);
     return status;
 }
 
@@ -149,7 +149,7 @@ static clmux_status move_buffer(clmux_connection *connection, const clmux_textur
     clmux_status status = enter(connection, texture, box, &patch);
     if (status || (status = handle_check(connection, buffer, HANDLE_BUFFER, "buffer")))
         return status;
-    MapWriter map = begin(&patch, RPC_NOTIFICATION, writes);
+    MapWriter map = begin(&patch, writes);
     writer_u64(map_key(&map, "buffer"), buffer->handle.id);
     return rpc_queue(connection);
 }
@@ -174,7 +174,7 @@ static clmux_status move_own_shm(clmux_connection *connection, const clmux_textu
     clmux_status status = enter(connection, texture, box, &patch);
     if (status || (status = mapping_check_range(connection, shm, shm_offset, patch.bytes)))
         return status;
-    return move_shm(&patch, writes ? RPC_NOTIFICATION : RPC_REQUEST, writes, shm, shm_offset);
+    return move_shm(&patch, !writes, writes, shm, shm_offset);
 }
 
 clmux_status clmux_texture_write_shm(clmux_connection *connection, clmux_texture *texture,

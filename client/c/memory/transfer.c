@@ -6,27 +6,19 @@
 #include "client/c/transport/copier.h"
 #include "proto/checked.h"
 
-/* About what a socket holds. Past it, a write would wait for the daemon by either route. */
-#define SMALL_BYTES KIB(256)
-
 /* Small enough to stay in the cache between the socket and the caller's array. */
 #define INLINE_CHUNK_BYTES MIB(1)
 #define INLINE_READS_AHEAD 3
 
-/* Of the staging memory's slots, the device works on one half while this process copies in the
- * other. */
-#define DEVICE_SLOTS (COPIER_SLOTS / 2)
-#define SLOT_BYTES_MIN (STAGING_BYTES_MIN / COPIER_SLOTS)
-
 uint64_t transfer_inline_chunk_bytes(const clmux_connection *connection)
 {
-    uint64_t bytes = min_u64(INLINE_CHUNK_BYTES, connection->limits.inline_bytes);
+    uint64_t bytes = min_u64(INLINE_CHUNK_BYTES, connection_limits(connection)->inline_bytes);
     return max_u64(bytes / DTYPE_SIZE_MAX, 1) * DTYPE_SIZE_MAX;
 }
 
 bool transfer_is_small(const clmux_connection *connection, uint64_t bytes)
 {
-    return bytes <= min_u64(SMALL_BYTES, transfer_inline_chunk_bytes(connection));
+    return bytes <= min_u64(INLINE_BYTES_MAX, transfer_inline_chunk_bytes(connection));
 }
 
 static clmux_status write_inline(clmux_connection *connection, Span span, const char *data,
@@ -35,18 +27,16 @@ static clmux_status write_inline(clmux_connection *connection, Span span, const 
     clmux_status status = CLMUX_OK;
     for (uint64_t start = 0; !status && start < span_bytes(span); start += chunk) {
         Span part = span_part(span, start, chunk);
-        MapWriter map = span_begin(part, RPC_NOTIFICATION, "buffer.write");
-        map_key(&map, "data");
-        status = rpc_queue_with_bin(connection, (Text){data + start, span_bytes(part)});
+        span_begin(connection, part, "buffer.write");
+        status = rpc_queue_with_data(connection, (Text){data + start, span_bytes(part)});
     }
     return status;
 }
 
-static clmux_status ask_inline(clmux_connection *connection, Span part)
+static void begin_read(clmux_connection *connection, Span part)
 {
-    MapWriter map = span_begin(part, RPC_REQUEST, "buffer.read");
+    MapWriter map = span_begin(connection, part, "buffer.read");
     writer_u64(map_key(&map, "count"), part.count);
-    return rpc_queue(connection);
 }
 
 clmux_status transfer_take_data(clmux_connection *connection, const Value *answer, char *array,
@@ -61,173 +51,158 @@ clmux_status transfer_take_data(clmux_connection *connection, const Value *answe
     return CLMUX_OK;
 }
 
-static clmux_status take_inline(clmux_connection *connection, Span part, char *data, uint64_t start)
+static clmux_status take_part(clmux_connection *connection, Span part, const Value *answer,
+                              char *data)
 {
-    const Value *answer;
-    clmux_status status = rpc_await(connection, &answer);
-    if (status)
-        return status;
     buffer_note_version(part.buffer, answer);
-    return transfer_take_data(connection, answer, start ? data + start : data, span_bytes(part));
+    return transfer_take_data(connection, answer, data, span_bytes(part));
+}
+
+/* Asks for a few chunks ahead, so that the daemon is never idle while this process copies. */
+static clmux_status read_in_chunks(clmux_connection *connection, Span span, char *data,
+                                   uint64_t chunk)
+{
+    Channel *channel = connection_channel(connection);
+    Request requests[INLINE_READS_AHEAD] = {0};
+    Failure error = {0};
+    clmux_status status = CLMUX_OK;
+    uint64_t chunks = round_up(span_bytes(span), chunk) / chunk;
+    /* After a failure nothing more is asked, but what has been asked is still waited for. */
+    for (uint64_t asked = 0, taken = 0; taken < (status ? asked : chunks);) {
+        if (!status && asked < min_u64(chunks, taken + INLINE_READS_AHEAD)) {
+            begin_read(connection, span_part(span, asked * chunk, chunk));
+            status = rpc_send(connection, &requests[asked % INLINE_READS_AHEAD]);
+            asked += status == CLMUX_OK;
+            continue;
+        }
+        Request *request = &requests[taken % INLINE_READS_AHEAD];
+        uint64_t start = taken++ * chunk;
+        channel_wait(channel, request);
+        if (!status && !(status = request_explain(channel, request, &error)))
+            status =
+                take_part(connection, span_part(span, start, chunk), request->result, data + start);
+        request_release(channel, request);
+    }
+    return status && !error.status ? status : rpc_conclude(connection, &error);
 }
 
 /* An empty span makes a request too, since a read always waits for what came before it. */
 static clmux_status read_inline(clmux_connection *connection, Span span, char *data, uint64_t chunk)
 {
-    uint64_t end = max_u64(span_bytes(span), 1), asked = 0;
-    clmux_status status = CLMUX_OK;
-    for (uint64_t start = 0; !status && start < end; start += chunk) {
-        for (; !status && asked < min_u64(end, start + INLINE_READS_AHEAD * chunk); asked += chunk)
-            status = ask_inline(connection, span_part(span, asked, chunk));
-        if (!status)
-            status = take_inline(connection, span_part(span, start, chunk), data, start);
-    }
-    return status;
+    if (span_bytes(span) > chunk)
+        return read_in_chunks(connection, span, data, chunk);
+    const Value *answer;
+    begin_read(connection, span);
+    clmux_status status = rpc_call(connection, &answer);
+    return status ? status : take_part(connection, span, answer, data);
 }
 
-clmux_status transfer_queue_shm(Span span, RpcKind kind, const char *method, const clmux_shm *shm,
-                                uint64_t shm_offset)
+void transfer_begin_shm(clmux_connection *connection, Span span, const char *method,
+                        const clmux_shm *shm, uint64_t shm_offset)
 {
-    MapWriter map = span_begin(span, kind, method);
+    MapWriter map = span_begin(connection, span, method);
     writer_u64(map_key(&map, "count"), span.count);
     writer_u64(map_key(&map, "shm"), shm->handle.id);
     writer_u64(map_key(&map, "shm_offset"), shm_offset);
-    return rpc_queue(shm->handle.connection);
 }
 
-/* Each chunk is a request, whose answer hands its slot back. */
-static clmux_status send_chunk(clmux_connection *connection, Span span, const CopyJob *job,
-                               uint64_t index)
+/* The caller's side of a transfer. */
+typedef struct {
+    char *array;
+    bool writes; /* to the buffer */
+} Host;
+
+static clmux_status move_staged(clmux_connection *connection, Span span, Host host,
+                                const clmux_shm *staging)
 {
-    clmux_status status =
-        transfer_queue_shm(span_part(span, index * job->slot_bytes, job->slot_bytes), RPC_REQUEST,
-                           job->into_ring ? "buffer.write" : "buffer.read", connection->staging,
-                           index % COPIER_SLOTS * job->slot_bytes);
-    return status ? status : rpc_flush(connection);
+    StagingArea area = {staging->handle.id, staging->data, staging->handle.bytes};
+    Transfer transfer = {.queue = connection->handle.id,
+                         .buffer = span.buffer->handle.id,
+                         .offset = span.offset,
+                         .element_size = dtype_size(span.buffer->dtype),
+                         .array = host.array,
+                         .bytes = span_bytes(span),
+                         .writes = host.writes};
+    Failure error = {0};
+    staged_move(connection_channel(connection), &area, &transfer, &error);
+    return rpc_conclude(connection, &error);
 }
 
-static clmux_status write_chunks(clmux_connection *connection, Span span, Copier *copier)
+static clmux_status move_inline(clmux_connection *connection, Span span, Host host, uint64_t chunk)
 {
-    uint64_t chunks = copier->chunks, answered = 0;
-    clmux_status status = CLMUX_OK;
-    copier_allow(copier, COPIER_SLOTS);
-    for (uint64_t sent = 0; !status && answered < chunks;) {
-        if (sent < min_u64(chunks, answered + DEVICE_SLOTS)) {
-            copier_finish(copier, sent);
-            status = send_chunk(connection, span, &copier->job, sent++);
-        } else if (!(status = rpc_await(connection, NULL))) {
-            copier_allow(copier, ++answered + COPIER_SLOTS);
-        }
-    }
-    return status;
+    return host.writes ? write_inline(connection, span, host.array, chunk)
+                       : read_inline(connection, span, host.array, chunk);
 }
 
-static clmux_status read_chunks(clmux_connection *connection, Span span, Copier *copier)
+static void copy_whole(Host host, const clmux_shm *staging, uint64_t bytes)
 {
-    uint64_t chunks = copier->chunks, sent = 0, answered = 0;
-    /* With no helper to carry on meanwhile, each chunk is best copied as soon as it arrives. */
-    uint64_t backlog = copier->helper_count ? COPIER_SLOTS - DEVICE_SLOTS : 1;
-    clmux_status status = CLMUX_OK;
-    for (uint64_t copied = 0; !status && copied < chunks;) {
-        if (sent < min_u64(chunks, copied + COPIER_SLOTS)) {
-            status = send_chunk(connection, span, &copier->job, sent++);
-        } else if (answered >= min_u64(chunks, copied + backlog)) {
-            copier_finish(copier, copied++);
-        } else if (!(status = rpc_await(connection, NULL))) {
-            copier_allow(copier, ++answered);
-        }
-    }
-    return status;
-}
-
-static clmux_status move_staged(clmux_connection *connection, Span span, CopyJob job)
-{
-    job.ring = connection->staging->data;
-    job.bytes = span_bytes(span);
-    job.slot_bytes = min_u64(round_up(job.bytes / COPIER_SLOTS, SLOT_BYTES_MIN),
-                             connection->staging->handle.bytes / COPIER_SLOTS);
     Copier copier;
-    copier_init(&copier, job);
-    clmux_status status = job.into_ring ? write_chunks(connection, span, &copier)
-                                        : read_chunks(connection, span, &copier);
-    copier_deinit(&copier);
-    return status;
-}
-
-static clmux_status move_inline(clmux_connection *connection, Span span, CopyJob job,
-                                uint64_t chunk)
-{
-    return job.into_ring ? write_inline(connection, span, job.array, chunk)
-                         : read_inline(connection, span, job.array, chunk);
-}
-
-static void copy_whole(clmux_connection *connection, Span span, CopyJob job)
-{
-    job.ring = connection->staging->data;
-    job.slot_bytes = job.bytes = span_bytes(span);
-    Copier copier;
-    copier_init(&copier, job);
+    copier_init(&copier, (CopyJob){host.array, staging->data, bytes, bytes, host.writes});
     copier_allow(&copier, 1);
     copier_finish(&copier, 0);
     copier_deinit(&copier);
 }
 
-static clmux_status move_whole_staged(clmux_connection *connection, Span span, CopyJob job)
+static clmux_status move_whole_staged(clmux_connection *connection, Span span, Host host,
+                                      const clmux_shm *staging)
 {
-    if (job.into_ring)
-        copy_whole(connection, span, job);
+    if (host.writes)
+        copy_whole(host, staging, span_bytes(span));
     const Value *answer;
-    clmux_status status = transfer_queue_shm(
-        span, RPC_REQUEST, job.into_ring ? "buffer.write" : "buffer.read", connection->staging, 0);
-    if (status || (status = rpc_await(connection, &answer)) || job.into_ring)
+    transfer_begin_shm(connection, span, host.writes ? "buffer.write" : "buffer.read", staging, 0);
+    clmux_status status = rpc_call(connection, &answer);
+    if (status || host.writes)
         return status;
     buffer_note_version(span.buffer, answer);
-    copy_whole(connection, span, job);
+    copy_whole(host, staging, span_bytes(span));
     return CLMUX_OK;
 }
 
 /* Another client's command could come between two chunks, so there is only one. */
-static clmux_status move_whole(clmux_connection *connection, Span span, CopyJob job)
+static clmux_status move_whole(clmux_connection *connection, Span span, Host host)
 {
     uint64_t bytes = span_bytes(span);
     Failure refusal = {0};
-    clmux_status status = staging_prepare_whole(connection, bytes, &refusal);
-    if (!status && !refusal.status) {
-        status = move_whole_staged(connection, span, job);
-    } else if (!status && bytes <= connection->limits.inline_bytes) {
-        status = move_inline(connection, span, job, bytes);
+    clmux_shm *staging;
+    clmux_status status = staging_take_whole(connection, bytes, &staging, &refusal);
+    if (!status && staging) {
+        status = move_whole_staged(connection, span, host, staging);
+    } else if (!status && bytes <= connection_limits(connection)->inline_bytes) {
+        status = move_inline(connection, span, host, bytes);
     } else if (!status) {
-        status = failure_move(&connection->failure, &refusal);
-        failure_format(&connection->failure, status,
-                       "a named buffer moves in one piece, but %s is too much for the socket, and "
-                       "staging memory is not to be had (map the buffer instead): %s",
-                       text_bytes(bytes).chars, connection->failure.message);
+        status = connection_fail(
+            connection, refusal.status,
+            "a named buffer moves in one piece, but %s is too much for the socket, and "
+            "staging memory is not to be had (map the buffer instead): %s",
+            text_bytes(bytes).chars, refusal.message);
     }
+    staging_put_back(staging);
     failure_deinit(&refusal);
     return status;
 }
 
-static clmux_status move(Span span, CopyJob job)
+static clmux_status move(clmux_connection *connection, Span span, Host host)
 {
-    clmux_connection *connection = span.buffer->handle.connection;
-    if (span.buffer->is_named && !transfer_is_small(connection, span_bytes(span)))
-        return move_whole(connection, span, job);
-    if (span_bytes(span) > SMALL_BYTES) {
-        clmux_status status = staging_prepare(connection, span_bytes(span));
-        if (status)
-            return status;
-        if (connection->staging)
-            return move_staged(connection, span, job);
-    }
-    return move_inline(connection, span, job, transfer_inline_chunk_bytes(connection));
+    uint64_t bytes = span_bytes(span);
+    if (span.buffer->is_named && !transfer_is_small(connection, bytes))
+        return move_whole(connection, span, host);
+    clmux_shm *staging = NULL;
+    clmux_status status =
+        bytes > INLINE_BYTES_MAX ? staging_take(connection, bytes, &staging) : CLMUX_OK;
+    if (!status)
+        status = staging
+                     ? move_staged(connection, span, host, staging)
+                     : move_inline(connection, span, host, transfer_inline_chunk_bytes(connection));
+    staging_put_back(staging);
+    return status;
 }
 
-clmux_status transfer_write(Span span, const void *data)
+clmux_status transfer_write(clmux_connection *connection, Span span, const void *data)
 {
-    return move(span, (CopyJob){.array = (char *)data, .into_ring = true});
+    return move(connection, span, (Host){(char *)data, true});
 }
 
-clmux_status transfer_read(Span span, void *data)
+clmux_status transfer_read(clmux_connection *connection, Span span, void *data)
 {
-    return move(span, (CopyJob){.array = data});
+    return move(connection, span, (Host){data, false});
 }

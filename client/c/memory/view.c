@@ -33,11 +33,10 @@ static clmux_status send_view(clmux_buffer *view, clmux_buffer *parent, uint64_t
     view->family = parent->family;
     view->is_named = parent->is_named;
     parent->is_aliased = true;
-    MapWriter map =
-        buffer_write_layout(view, rpc_begin(connection, RPC_NOTIFICATION, "buffer.view"));
+    MapWriter map = buffer_write_layout(view, rpc_begin(connection, "buffer.view"));
     writer_u64(map_key(&map, "src"), parent->handle.id);
     writer_u64(map_key(&map, "offset"), offset);
-    return rpc_queue(connection);
+    return rpc_queue_creation(&view->handle, (Text){0});
 }
 
 clmux_status clmux_buffer_view(clmux_connection *connection, clmux_buffer *parent, uint64_t offset,
@@ -62,17 +61,17 @@ static void write_scratch(const clmux_buffer *buffer, const char *name, Writer *
     writer_bin(map_key(&map, "name"), name, strlen(name));
 }
 
-static clmux_status send_scratch(const clmux_buffer *buffer, const char *name)
+static clmux_status send_scratch(clmux_buffer *buffer, const char *name)
 {
     clmux_connection *connection = buffer->handle.connection;
-    connection->holds_uncounted = true;
+    connection_client(connection)->holds_uncounted = true;
     if (staging_may_be_in_the_way(connection)) {
         Writer arguments = {0};
         write_scratch(buffer, name, &arguments);
         return staging_call_written(connection, "buffer.scratch", &arguments, NULL);
     }
-    write_scratch(buffer, name, rpc_begin(connection, RPC_NOTIFICATION, "buffer.scratch"));
-    return rpc_queue(connection);
+    write_scratch(buffer, name, rpc_begin(connection, "buffer.scratch"));
+    return rpc_queue_creation(&buffer->handle, (Text){0});
 }
 
 clmux_status clmux_scratch_get(clmux_connection *connection, const char *name, clmux_dtype dtype,

@@ -12,7 +12,8 @@
 #include "proto/checked.h"
 
 #define READ_BYTES_MIN KIB(16)
-#define INPUT_BYTES_KEPT MIB(4)
+/* A longer message is handed over with its buffer instead of being copied out of it. */
+#define COPIED_BYTES_MAX KIB(4)
 
 #define SPIN_US_DEFAULT 300
 #define SPIN_US_MAX 1000000
@@ -21,6 +22,12 @@
 #define EXPECTED_NS_MAX 20000000
 /* A longer sleep goes on to watch the socket, which alone tells of the daemon's death. */
 #define NAP_NS 20000000
+/* How often a caller who never sleeps looks at the socket, for the same reason. */
+#define SOCKET_CHECK_NS 1000000
+/* The first sleep of a sender that waits for room. Each further one is twice as long. */
+#define ROOM_NAP_NS_MIN 50000
+/* A thread that waits for another to read its answer polls for at most this long. */
+#define FLAG_SPIN_NS_MAX 50000
 
 static const FrameLimits answer_limits = {GIB(8), UINT64_C(1) << 28, WIRE_DEPTH_MAX - 1};
 
@@ -29,8 +36,7 @@ void stream_init(Stream *stream, int fd)
     bool has_few_cores = host_cores() < COURTESY_CORES_BELOW;
     uint64_t usual = has_few_cores ? COURTESY_SPIN_NS / 1000 : SPIN_US_DEFAULT;
     uint64_t spin_us = host_setting("CLMUX_SPIN_US", usual, SPIN_US_MAX);
-    *stream = (Stream){
-        .fd = fd, .descriptor = -1, .spin_ns = 1000 * spin_us, .has_few_cores = has_few_cores};
+    *stream = (Stream){.fd = fd, .spin_ns = 1000 * spin_us, .has_few_cores = has_few_cores};
 }
 
 void stream_start_rings(Stream *stream, void *memory)
@@ -39,33 +45,54 @@ void stream_start_rings(Stream *stream, void *memory)
     rings_init(&stream->rings, memory, false);
 }
 
-void stream_deinit(Stream *stream)
+static int pop_descriptor(Stream *stream)
 {
-    /* First, so that a forked child does not go on to read its parent's bells. */
-    if (stream->ring_memory)
-        munmap(stream->ring_memory, RING_MEMORY_BYTES);
-    stream->ring_memory = NULL;
-    stream_drop_descriptor(stream);
-    if (stream->fd >= 0)
-        close(stream->fd);
-    free(stream->input);
-    *stream = (Stream){.fd = -1, .descriptor = -1};
+    Writer *queue = &stream->descriptors;
+    int descriptor = -1;
+    if (queue->length) {
+        memcpy(&descriptor, queue->bytes, sizeof descriptor);
+        queue->length -= sizeof descriptor;
+        memmove(queue->bytes, queue->bytes + sizeof descriptor, queue->length);
+    }
+    return descriptor;
 }
 
-static void keep_descriptors(Stream *stream, struct msghdr *header)
+void stream_close(Stream *stream)
 {
-    for (struct cmsghdr *part = CMSG_FIRSTHDR(header); part; part = CMSG_NXTHDR(header, part)) {
-        if (part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS)
-            continue;
-        for (size_t at = 0; at < part->cmsg_len - CMSG_LEN(0); at += sizeof(int)) {
-            int descriptor;
-            memcpy(&descriptor, CMSG_DATA(part) + at, sizeof descriptor);
-            if (stream->descriptor < 0)
-                stream->descriptor = descriptor;
-            else
-                close(descriptor);
-        }
+    if (stream->ring_memory)
+        munmap(stream->ring_memory, RING_MEMORY_BYTES);
+    if (stream->fd >= 0)
+        close(stream->fd);
+}
+
+void stream_deinit(Stream *stream)
+{
+    stream_close(stream);
+    while (stream->descriptors.length) {
+        int descriptor = pop_descriptor(stream);
+        if (descriptor >= 0)
+            close(descriptor);
     }
+    writer_deinit(&stream->descriptors);
+    free(stream->input);
+    *stream = (Stream){.fd = -1};
+}
+
+/* The daemon sends descriptors one at a time. One that did not fit into this process still takes
+ * its place in the queue, as -1, or else its answer would be given the next answer's. */
+static bool keep_descriptor(Stream *stream, const struct msghdr *header)
+{
+    const struct cmsghdr *part = CMSG_FIRSTHDR(header);
+    int descriptor = -1;
+    if (part && part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS &&
+        part->cmsg_len >= CMSG_LEN(sizeof descriptor))
+        memcpy(&descriptor, CMSG_DATA(part), sizeof descriptor);
+    else if (!(header->msg_flags & MSG_CTRUNC))
+        return true;
+    writer_raw(&stream->descriptors, &descriptor, sizeof descriptor);
+    if (stream->descriptors.failed && descriptor >= 0)
+        close(descriptor);
+    return !stream->descriptors.failed;
 }
 
 /* Makes room for the rest of the message in progress, as far as its headers tell, and some more. */
@@ -73,11 +100,6 @@ static bool make_room(Stream *stream)
 {
     size_t held = stream->end - stream->start;
     size_t wanted = max_u64(held, stream->frame.length) + READ_BYTES_MIN;
-    if (held == 0 && stream->capacity > INPUT_BYTES_KEPT) {
-        free(stream->input);
-        stream->input = NULL;
-        stream->capacity = 0;
-    }
     if (stream->start && (held == 0 || stream->start + wanted > stream->capacity)) {
         if (held)
             memmove(stream->input, stream->input + stream->start, held);
@@ -100,18 +122,17 @@ static StreamStatus read_socket(Stream *stream, struct iovec room, int flags, si
 {
     union {
         struct cmsghdr alignment;
-        char bytes[CMSG_SPACE(4 * sizeof(int))];
+        char bytes[CMSG_SPACE(sizeof(int))];
     } control;
     struct msghdr header = {.msg_iov = &room,
                             .msg_iovlen = 1,
                             .msg_control = control.bytes,
-                            .msg_controllen = sizeof control.bytes};
+                            .msg_controllen = CMSG_LEN(sizeof(int))};
     ssize_t received = recvmsg(stream->fd, &header, flags | MSG_CMSG_CLOEXEC);
     *length = received > 0 ? (size_t)received : 0;
     if (received <= 0)
         return received < 0 && (errno == EINTR || errno == EAGAIN) ? STREAM_OK : STREAM_CLOSED;
-    keep_descriptors(stream, &header);
-    return STREAM_OK;
+    return keep_descriptor(stream, &header) ? STREAM_OK : STREAM_NO_MEMORY;
 }
 
 static StreamStatus hear_bells(Stream *stream, size_t *count)
@@ -120,20 +141,13 @@ static StreamStatus hear_bells(Stream *stream, size_t *count)
     return read_socket(stream, (struct iovec){bells, sizeof bells}, MSG_DONTWAIT, count);
 }
 
-int stream_take_descriptor(Stream *stream)
+StreamStatus stream_take_descriptor(Stream *stream, int *descriptor)
 {
-    for (size_t bells = 1; stream->ring_memory && stream->descriptor < 0 && bells;)
+    /* With rings it has come on the socket, ahead of its answer, perhaps behind unread bells. */
+    for (size_t bells = 1; stream->ring_memory && !stream->descriptors.length && bells;)
         hear_bells(stream, &bells);
-    int descriptor = stream->descriptor;
-    stream->descriptor = -1;
-    return descriptor;
-}
-
-void stream_drop_descriptor(Stream *stream)
-{
-    int descriptor = stream_take_descriptor(stream);
-    if (descriptor >= 0)
-        close(descriptor);
+    *descriptor = pop_descriptor(stream);
+    return stream->descriptors.failed ? STREAM_NO_MEMORY : STREAM_OK;
 }
 
 /* False if the daemon has gone. A bell that does not fit is not missed: it has others to hear. */
@@ -142,26 +156,25 @@ static bool ring_bell(const Stream *stream)
     return send(stream->fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1 || errno == EAGAIN;
 }
 
-/* Until there may be input or, if wanted, room to write. `limit` may be NULL. */
-static StreamStatus sleep_until(Stream *stream, bool wants_room, const struct timespec *limit)
+/* Until there may be input. `limit` may be NULL. */
+static StreamStatus sleep_for_input(Stream *stream, const struct timespec *limit)
 {
-    Rings *rings = stream->ring_memory ? &stream->rings : NULL;
-    struct pollfd watched = {stream->fd, wants_room && !rings ? POLLIN | POLLOUT : POLLIN, 0};
-    if (!rings)
+    struct pollfd watched = {stream->fd, POLLIN, 0};
+    if (!stream->ring_memory)
         return ppoll(&watched, 1, limit, NULL) >= 0 || errno == EINTR ? STREAM_OK
                                                                       : STREAM_NO_MEMORY;
 
     static const struct timespec nap = {.tv_nsec = NAP_NS};
-    if (!wants_room && (rings_nap(rings, limit ? limit : &nap) || limit))
+    Rings *rings = &stream->rings;
+    if (rings_nap(rings, limit ? limit : &nap) || limit)
         return STREAM_OK;
 
     StreamStatus status = STREAM_OK;
     size_t bells;
-    rings_announce_sleep(rings, true, wants_room);
-    if (!rings_can_read(rings) && !(wants_room && rings_can_write(rings)) &&
-        ppoll(&watched, 1, limit, NULL) > 0)
+    rings_announce_reader(rings, true);
+    if (!rings_can_read(rings) && ppoll(&watched, 1, NULL, NULL) > 0)
         status = hear_bells(stream, &bells);
-    rings_announce_sleep(rings, false, false);
+    rings_announce_reader(rings, false);
     return rings_can_read(rings) ? STREAM_OK : status;
 }
 
@@ -182,7 +195,7 @@ static StreamStatus read_some(Stream *stream, bool may_block, bool *got_bytes)
             return STREAM_GARBLED;
         length = (size_t)moved;
         if (length == 0 && may_block)
-            status = sleep_until(stream, false, NULL);
+            status = sleep_for_input(stream, NULL);
     } else {
         status = read_socket(stream, room, may_block ? 0 : MSG_DONTWAIT, &length);
     }
@@ -215,8 +228,8 @@ static StreamStatus read_more(Stream *stream)
     for (bool got_bytes = false; !got_bytes && status == STREAM_OK;) {
         bool may_block = waited >= spin_until;
         if (waited < spin_from)
-            status = sleep_until(stream, false,
-                                 &(struct timespec){.tv_nsec = (long)(spin_from - waited)});
+            status =
+                sleep_for_input(stream, &(struct timespec){.tv_nsec = (long)(spin_from - waited)});
         else if (!may_block && (stream->has_few_cores || waited > SPIN_NS_BEFORE_YIELDING))
             yield(stream);
         if (status == STREAM_OK)
@@ -228,35 +241,88 @@ static StreamStatus read_more(Stream *stream)
     return status;
 }
 
-StreamStatus stream_receive(Stream *stream, Text *message)
+StreamStatus stream_absorb(Stream *stream)
+{
+    bool got_bytes = false;
+    StreamStatus status = read_some(stream, false, &got_bytes);
+    if (status != STREAM_OK || got_bytes)
+        return status;
+    if (stream->ring_memory && host_now_ns() - stream->socket_checked_ns >= SOCKET_CHECK_NS) {
+        size_t bells;
+        stream->socket_checked_ns = host_now_ns();
+        status = hear_bells(stream, &bells);
+    }
+    /* The daemon may have written its last words just before it closed the socket. */
+    return status == STREAM_OK || rings_can_read(&stream->rings) ? STREAM_IDLE : status;
+}
+
+/* Of the message and what follows it in the input, the shorter is copied. */
+static StreamStatus hand_over(Stream *stream, Writer *storage, Text *message)
+{
+    Text whole = {stream->input + stream->start, stream->frame.length};
+    Text rest = {whole.chars + whole.length, stream->end - stream->start - whole.length};
+    bool trades_buffers = whole.length > max_u64(COPIED_BYTES_MAX, rest.length);
+    Text copied = trades_buffers ? rest : whole;
+    writer_rewind(storage, 0);
+    writer_raw(storage, copied.chars, copied.length);
+    if (storage->failed)
+        return STREAM_NO_MEMORY;
+    frame_reset(&stream->frame);
+    if (!trades_buffers) {
+        stream->start += whole.length;
+        *message = (Text){storage->bytes, whole.length};
+        return STREAM_OK;
+    }
+    Writer traded = *storage;
+    *storage = (Writer){.bytes = stream->input, .capacity = stream->capacity};
+    stream->input = traded.bytes;
+    stream->capacity = traded.capacity;
+    stream->start = 0;
+    stream->end = rest.length;
+    *message = whole;
+    return STREAM_OK;
+}
+
+StreamStatus stream_receive(Stream *stream, bool may_block, Writer *storage, Text *message)
 {
     for (;;) {
         FrameStatus found = FRAME_INCOMPLETE;
         if (stream->end > stream->start)
             found = frame_scan(&stream->frame, &answer_limits, stream->input + stream->start,
                                stream->end - stream->start);
-        if (found == FRAME_COMPLETE)
-            break;
-        StreamStatus status = found == FRAME_INCOMPLETE ? read_more(stream) : STREAM_GARBLED;
+        if (found != FRAME_INCOMPLETE)
+            return found == FRAME_COMPLETE ? hand_over(stream, storage, message) : STREAM_GARBLED;
+        StreamStatus status = may_block ? read_more(stream) : stream_absorb(stream);
         if (status != STREAM_OK)
             return status;
     }
-    *message = (Text){stream->input + stream->start, stream->frame.length};
-    stream->start += message->length;
-    frame_reset(&stream->frame);
-    return STREAM_OK;
 }
 
-/* The daemon stops reading while its answers are not read. */
-static StreamStatus await_room(Stream *stream)
+void stream_poll_flag(const Stream *stream, const atomic_bool *flag)
 {
-    if (stream->ring_memory)
-        for (uint64_t started = host_now_ns(); host_now_ns() - started < stream->spin_ns / 8;)
-            if (rings_can_write(&stream->rings))
-                return STREAM_OK;
-    bool got_bytes;
-    StreamStatus status = sleep_until(stream, true, NULL);
-    return status == STREAM_OK ? read_some(stream, false, &got_bytes) : status;
+    uint64_t spin_ns = stream->has_few_cores ? 0 : min_u64(stream->spin_ns, FLAG_SPIN_NS_MAX);
+    for (uint64_t started = host_now_ns(); host_now_ns() - started < spin_ns;)
+        if (atomic_load_explicit(flag, memory_order_relaxed))
+            return;
+}
+
+StreamStatus stream_await_room(Stream *stream, bool watches_input, unsigned idle_rounds)
+{
+    /* The sleep is bounded because the caller may have to take over the reading meanwhile. */
+    uint64_t nap_ns = min_u64((uint64_t)ROOM_NAP_NS_MIN << min_u64(idle_rounds, 16), NAP_NS);
+    struct timespec nap = {.tv_nsec = (long)nap_ns};
+    if (!stream->ring_memory) {
+        struct pollfd watched = {stream->fd, watches_input ? POLLIN | POLLOUT : POLLOUT, 0};
+        int ready = ppoll(&watched, 1, watches_input ? NULL : &nap, NULL);
+        return ready >= 0 || errno == EINTR ? STREAM_OK : STREAM_NO_MEMORY;
+    }
+    for (uint64_t started = host_now_ns();
+         !idle_rounds && host_now_ns() - started < stream->spin_ns / 8;)
+        if (rings_can_write(&stream->rings))
+            return STREAM_OK;
+    if (rings_nap_for_room(&stream->rings, &nap))
+        return STREAM_OK;
+    return poll(&(struct pollfd){stream->fd, POLLRDHUP, 0}, 1, 0) > 0 ? STREAM_CLOSED : STREAM_OK;
 }
 
 /* Returns as sendmsg() does. */
@@ -284,21 +350,23 @@ static size_t advance(struct iovec *part, size_t sent)
     return sent - taken;
 }
 
-StreamStatus stream_send(Stream *stream, Text head, Text tail)
+StreamStatus stream_send(Stream *stream, struct iovec parts[2])
 {
-    struct iovec parts[] = {{(void *)head.chars, head.length}, {(void *)tail.chars, tail.length}};
-    struct msghdr header = {.msg_iov = parts, .msg_iovlen = tail.length ? 2 : 1};
-    StreamStatus status = STREAM_OK;
-    while (status == STREAM_OK && (parts[0].iov_len || parts[1].iov_len)) {
+    struct msghdr header = {.msg_iov = parts, .msg_iovlen = parts[1].iov_len ? 2 : 1};
+    while (parts[0].iov_len || parts[1].iov_len) {
         ssize_t sent = write_some(stream, &header);
         if (sent >= 0)
             advance(&parts[1], advance(&parts[0], (size_t)sent));
         else if (errno == EAGAIN)
-            status = await_room(stream);
+            return STREAM_IDLE;
         else if (errno != EINTR)
-            status = errno == ENOMEM || errno == ENOBUFS ? STREAM_NO_MEMORY : STREAM_CLOSED;
+            return errno == ENOMEM || errno == ENOBUFS ? STREAM_NO_MEMORY : STREAM_CLOSED;
     }
-    if (status == STREAM_CLOSED)
+    return STREAM_OK;
+}
+
+void stream_hang_up(const Stream *stream)
+{
+    if (stream->fd >= 0)
         shutdown(stream->fd, SHUT_RDWR);
-    return status;
 }
