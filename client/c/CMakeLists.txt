@@ -5,6 +5,7 @@ add_library(clmux_transport STATIC
   base/dtype.c
   base/failure.c
   base/host.c
+  base/output.c
   base/tree.c
   transport/channel.c
   transport/copier.c

@@ -553,6 +553,9 @@ CLMUX_CHECKED clmux_status clmux_dispatch_timed(clmux_connection *connection,
                                                 const clmux_range *range, const clmux_arg *args,
                                                 size_t arg_count, uint64_t *device_ns);
 
+/* Takes what kernels have printed. `dropped` counts the bytes that the daemon had no room for. */
+typedef void clmux_output_handler(const char *text, size_t length, uint64_t dropped, void *context);
+
 /* ---- Built-in operations --------------------------------------------------------------------- */
 
 /* A named parameter: a number, a clmux_arg_vector() for a list of numbers, or one of the below. */
