@@ -7,7 +7,7 @@ endfunction()
 
 clmux_layer(common clmux_proto PkgConfig::LIBUV PkgConfig::INIH Threads::Threads)
 clmux_layer(opencl clmuxd_common)
-target_link_libraries(clmuxd_opencl PRIVATE OpenCL::OpenCL m)
+target_link_libraries(clmuxd_opencl PRIVATE OpenCL::OpenCL m ${CMAKE_DL_LIBS})
 if(CLMUX_CLBLAST AND CLBLAST_FOUND)
   set_source_files_properties(opencl/clblast.c PROPERTIES COMPILE_DEFINITIONS CLMUX_HAVE_CLBLAST)
   target_link_libraries(clmuxd_opencl PRIVATE PkgConfig::CLBLAST)

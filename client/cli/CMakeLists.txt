@@ -35,6 +35,7 @@ add_executable(clmux_cli
   doctor/doctor_daemon.c
   doctor/doctor_host.c
   doctor/doctor_report.c
+  doctor/doctor_setup.c
   formats/array_print.c
   formats/literal.c
   launch/launch_bind.c
@@ -43,5 +44,5 @@ add_executable(clmux_cli
   main.c
 )
 set_target_properties(clmux_cli PROPERTIES OUTPUT_NAME clmux)
-target_link_libraries(clmux_cli PRIVATE clmux_json clmux_npy ${CMAKE_DL_LIBS})
+target_link_libraries(clmux_cli PRIVATE clmux_json clmux_npy)
 install(TARGETS clmux_cli)

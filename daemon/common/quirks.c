@@ -6,8 +6,9 @@ enum {
     NVIDIA = 1 << 0,
     POCL = 1 << 1,
     INTEL_GPU = 1 << 2,
-    RUSTICL = 1 << 3,
-    ASSUMED_GPU = 1 << 4,
+    INTEL_CPU = 1 << 3,
+    RUSTICL = 1 << 4,
+    ASSUMED_GPU = 1 << 5,
 };
 
 static const struct {
@@ -18,6 +19,7 @@ static const struct {
     {POCL, "Portable Computing Language"},
     {INTEL_GPU, "Intel(R) OpenCL Graphics"},
     {INTEL_GPU, "Intel(R) OpenCL HD Graphics"},
+    {INTEL_CPU, "Intel(R) OpenCL"},
     {RUSTICL, "rusticl"},
 };
 
@@ -36,6 +38,10 @@ static const struct {
 
     /* An event's callback can come 20 ms late, so the loop sleeps on a timer instead. */
     [QUIRK_LATE_CALLBACKS] = {"late-callbacks", NVIDIA | ASSUMED_GPU},
+
+    /* The log of a clean build has lines about which a source's author can do nothing. They are
+     * dropped, so that a log that is not empty means a warning. */
+    [QUIRK_NOISY_BUILD_LOG] = {"noisy-build-log", NVIDIA | INTEL_CPU},
 
     /* A kernel is compiled again at its first launch with each local size, and is reported as
      * queued meanwhile. That wait counts against --build-timeout, not --kernel-timeout. */

@@ -1,5 +1,6 @@
 /* status and pool.trim */
 #include "daemon/methods/status_health.h"
+#include "daemon/methods/status_setup.h"
 #include "daemon/methods/table.h"
 
 typedef struct {
@@ -184,6 +185,7 @@ METHOD(status, "status", NO_ARGUMENTS, 0)
     write_program_figures(&sum.programs, &programs);
     write_preloaded(&engine->preload, map_key(&map, "preloaded"));
     write_sandbox(engine, map_key(&map, "sandbox"));
+    status_write_setup(&engine->user_cache, &map);
     write_processes(engine, &map);
     status_write_health(census, &map);
     write_users(census, reports, map_key(&map, "other_users"));

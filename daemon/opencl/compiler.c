@@ -1,5 +1,6 @@
 #include "daemon/opencl/compiler.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "daemon/opencl/driver.h"
@@ -7,17 +8,36 @@
 
 #define LOG_BYTES_MAX KIB(256)
 
-/* NVIDIA says this of every kernel, and there is nothing that its author could do about it. */
+static bool is_noise(const char *line)
+{
+    static const char *const patterns[] = {
+        "* is a kernel, so overriding noinline attribute.*",
+        "Compilation started",
+        "Compilation done",
+        "Linking started",
+        "Linking done",
+        "Device build started",
+        "Device build done",
+        "Options used by backend compiler:*",
+        "Kernel \"*\" was *vectorized*",
+        "Done.",
+    };
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], line, 0) == 0)
+            return true;
+    return false;
+}
+
 static void drop_noise(char *log)
 {
-    static const char noise[] = " is a kernel, so overriding noinline attribute.";
     char *kept = log;
-    for (const char *line = log; *line;) {
-        size_t length = strcspn(line, "\n");
-        length += line[length] == '\n';
-        if (!memmem(line, length, noise, strlen(noise)))
-            kept = (char *)memmove(kept, line, length) + length;
-        line += length;
+    for (char *rest = log, *line; (line = strsep(&rest, "\n"));) {
+        if (is_noise(line))
+            continue;
+        size_t length = strlen(line);
+        kept = (char *)memmove(kept, line, length) + length;
+        if (rest)
+            *kept++ = '\n';
     }
     *kept = '\0';
 }
@@ -30,7 +50,8 @@ static char *fetch_log(const Device *device, cl_program program)
     if (!whole)
         return NULL;
     clGetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, size, whole, NULL);
-    drop_noise(whole);
+    if (device_has_quirk(&device->info, QUIRK_NOISY_BUILD_LOG))
+        drop_noise(whole);
     char *log = strndup(whole + strspn(whole, " \n"), LOG_BYTES_MAX);
     free(whole);
     return log;

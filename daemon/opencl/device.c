@@ -4,8 +4,8 @@
 
 #include "daemon/opencl/driver.h"
 #include "daemon/opencl/memory.h"
+#include "daemon/opencl/registry.h"
 
-#define PLATFORMS_MAX 16
 #define QUERY(id, name, field) clGetDeviceInfo(id, name, sizeof(field), &(field), NULL)
 
 _Static_assert(sizeof(size_t) == sizeof(uint64_t), "sizes pass to the driver without conversion");
@@ -124,6 +124,7 @@ void device_list_load(DeviceList *list, const Settings *settings)
 {
     cl_device_id ids[DEVICES_MAX];
     memset(list, 0, sizeof *list);
+    registry_load();
     list->count = find_devices(ids);
     for (uint32_t i = 0; i < list->count; i++) {
         list->items[i].index = i;

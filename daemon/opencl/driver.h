@@ -7,6 +7,7 @@
 #include "daemon/common/device_info.h"
 #include "daemon/opencl/image.h"
 
+#define PLATFORMS_MAX 16
 #define BEACON_BYTES 4096
 
 struct Device {

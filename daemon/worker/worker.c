@@ -10,6 +10,7 @@
 #include "daemon/common/log.h"
 #include "daemon/core/census.h"
 #include "daemon/opencl/device.h"
+#include "daemon/opencl/registry.h"
 #include "daemon/worker/connection.h"
 #include "daemon/worker/crash.h"
 #include "daemon/worker/driver_folder.h"
@@ -215,6 +216,7 @@ static bool open_device(const ControlStart *start, Error *error)
     uint32_t index = start->identity.device;
     if (index == CONTROL_DEVICE_UNKNOWN) {
         sandbox_log_gaps(engine);
+        registry_log_problems();
         control_send_now(CONTROL_FD, CONTROL_DEVICES, devices);
         const DeviceInfo *chosen = devices->count ? device_list_select(devices, NULL, error) : NULL;
         if (!chosen || engine->settings.group != SETTING_NO_GROUP)

@@ -140,13 +140,41 @@ static void check_kernel(Report *report, const clmux_options *options)
     report_add(report, &finding);
 }
 
-static void check_on_trial(Report *report, clmux_options options)
+/* For a daemon that has just shown that it answers. */
+static void check_setup(Report *report, clmux_options options)
+{
+    clmux_connection *connection;
+    clmux_value *status = NULL, *devices = NULL;
+    options.device = NULL;
+    if (clmux_connect(&options, &connection) || clmux_query_status(connection, &status) ||
+        clmux_query_devices(connection, &devices)) {
+        Finding finding =
+            finding_of("driver", VERDICT_FAILED, "%s", clmux_error_message(connection));
+        report_add(report, &finding);
+    } else {
+        check_drivers(report, status, devices);
+        check_device_files(report);
+        check_cache(report, status);
+    }
+    clmux_value_free(devices);
+    clmux_value_free(status);
+    clmux_disconnect(connection);
+}
+
+static void check_on_trial(Report *report, clmux_options options, const Finding *socket)
 {
     TrialDaemon daemon;
-    Finding finding = trial_daemon_start(&daemon);
-    report_add(report, &finding);
+    Finding started = trial_daemon_start(&daemon);
     options.socket = daemon.socket;
-    if (finding.verdict == VERDICT_OK)
+    if (started.verdict == VERDICT_OK) {
+        check_setup(report, options);
+    } else {
+        check_drivers_in_log(report, daemon.log);
+        check_device_files(report);
+    }
+    report_add(report, socket);
+    report_add(report, &started);
+    if (started.verdict == VERDICT_OK)
         check_kernel(report, &options);
     trial_daemon_stop(&daemon);
 }
@@ -161,14 +189,13 @@ ExitCode command_doctor(const Invocation *invocation)
 
     Report report = {.as_json = invocation->options[OPTION_JSON],
                      .is_served = socket.verdict != VERDICT_FAILED};
-    check_drivers(&report);
-    check_device_files(&report);
-    check_cache(&report);
-    report_add(&report, &socket);
-    if (report.is_served)
+    if (report.is_served) {
+        check_setup(&report, options);
+        report_add(&report, &socket);
         check_kernel(&report, &options);
-    else
-        check_on_trial(&report, options);
+    } else {
+        check_on_trial(&report, options, &socket);
+    }
     report_end(&report);
     if (report.failures == 1 && !report.is_served)
         return CLI_NO_DAEMON;

@@ -43,9 +43,12 @@ bool examine_apart(Finding (*examine)(const void *subject), const void *subject,
  * the path that exists. */
 bool folder_is_usable(const char *folder, char existing[PATH_MAX]);
 
-void check_drivers(Report *report);
 void check_device_files(Report *report);
-void check_cache(Report *report);
+/* These take a daemon's answers to `status` and `devices`. */
+void check_drivers(Report *report, const clmux_value *status, const clmux_value *devices);
+void check_cache(Report *report, const clmux_value *status);
+/* For a daemon that did not start, from the debug log that it left. */
+void check_drivers_in_log(Report *report, const char *path);
 
 /* A clmuxd of the doctor's own, in a temporary folder. */
 typedef struct {

@@ -24,9 +24,10 @@ static void execute(const TrialDaemon *daemon)
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     char self[PATH_MAX] = "";
+    const char *socket = cli_format("--socket=%s", daemon->socket), *level = "--log-level=debug";
     if (readlink("/proc/self/exe", self, sizeof self - 1) > 0)
-        execl(cli_format("%s/clmuxd", dirname(self)), "clmuxd", "--socket", daemon->socket, NULL);
-    execlp("clmuxd", "clmuxd", "--socket", daemon->socket, NULL);
+        execl(cli_format("%s/clmuxd", dirname(self)), "clmuxd", socket, level, NULL);
+    execlp("clmuxd", "clmuxd", socket, level, NULL);
     dprintf(STDERR_FILENO, "it is neither beside clmux nor on the PATH\n");
     _exit(EXIT_FAILURE);
 }
@@ -57,13 +58,14 @@ static Finding await_socket(const void *daemon)
 
 static Finding explain_failure(const TrialDaemon *daemon)
 {
-    char line[768] = "it gave no reason";
+    char reason[768] = "it gave no reason", line[sizeof reason];
     FILE *log = fopen(daemon->log, "re");
     while (log && fgets(line, sizeof line, log))
-        line[strcspn(line, "\n")] = '\0';
+        if (!strstr(line, "debug: "))
+            snprintf(reason, sizeof reason, "%.*s", (int)strcspn(line, "\n"), line);
     if (log)
         fclose(log);
-    Finding finding = finding_of("daemon", VERDICT_FAILED, "clmuxd does not start: %s", line);
+    Finding finding = finding_of("daemon", VERDICT_FAILED, "clmuxd does not start: %s", reason);
     finding_fix(&finding, "mend what is reported above; `clmuxd --log-level debug` tells more");
     return finding;
 }

@@ -1,4 +1,4 @@
-"""clmux top and clmux doctor."""
+"""clmux top."""
 import json
 import os
 import signal
@@ -86,55 +86,6 @@ def test_top_outlives_a_worker_but_not_the_daemon(start_daemon, folder):
             assert top.returncode in (FAILED, NO_DAEMON)
         finally:
             top.kill()
-
-
-def consult(socket, folder, **env):
-    shell = Shell(socket, folder)
-    shell.env.update({"CACHE_DIRECTORY": str(folder / "cache"), **env})
-    done = shell.run("doctor --json")
-    report = json.loads(done.stdout)
-    assert report["ok"] == (done.returncode == 0)
-    assert all(("fix" in check) == (check["verdict"] != "ok") for check in report["checks"])
-    return done.returncode, {check["check"]: check for check in report["checks"]}, done.stdout
-
-
-def test_doctor_with_a_daemon(daemon, device, folder):
-    code, checks, _ = consult(daemon.socket, folder)
-    assert (code, list(checks)) == (0, ["driver", "access", "cache", "socket", "kernel"])
-    assert f"pid {daemon.pid}" in checks["socket"]["found"]
-    assert device["name"] in checks["kernel"]["found"]
-
-
-def test_doctor_passes_a_daemon_that_takes_no_kernels(start_daemon, folder):
-    code, checks, _ = consult(start_daemon("--restrict-kernels").socket, folder)
-    assert (code, checks["kernel"]["verdict"]) == (0, "ok")
-
-
-def test_doctor_reports_a_kernel_that_cannot_run(shell):
-    done = shell.run("doctor --device abacus")
-    verdict, fix = done.stdout.splitlines()[-2:]
-    assert done.returncode == FAILED
-    assert verdict.split()[:2] == ["failed", "kernel"] and "abacus" in verdict
-    assert fix.split()[0] == "fix:"
-
-
-def test_doctor_with_no_daemon_tries_one_of_its_own(folder):
-    code, checks, _ = consult(folder / "run/socket", folder)
-    assert code == NO_DAEMON
-    assert "clmuxd &" in checks["socket"]["fix"] and checks["kernel"]["verdict"] == "ok"
-    assert not (folder / "run").exists()
-
-
-def test_doctor_on_a_broken_machine(folder):
-    (folder / "gone.icd").write_text("libgone-opencl.so\n")
-    (folder / "file").touch()
-    code, checks, text = consult(folder / "file", folder, OCL_ICD_VENDORS=str(folder),
-                                 OCL_ICD_FILENAMES="", CACHE_DIRECTORY=str(folder / "file/cache"))
-    assert code == FAILED
-    assert "libgone-opencl.so: cannot open" in text and str(folder / "gone.icd") in text
-    for check, cause in [("driver", "no working driver"), ("cache", "Not a directory"),
-                         ("socket", "not a socket"), ("daemon", "does not start")]:
-        assert checks[check]["verdict"] == "failed" and cause in checks[check]["found"]
 
 
 def test_the_command_does_not_link_opencl():

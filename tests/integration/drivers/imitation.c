@@ -2,6 +2,7 @@
  * imitation has the faults that the real thing is known to have, so a test that passes over it
  * shows both that the driver is recognised and that the workaround works. */
 #define CL_TARGET_OPENCL_VERSION 120
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -49,6 +50,27 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info key, size_t r
     if (name && key == CL_PLATFORM_NAME)
         return answer(name, strlen(name) + 1, room, out, written);
     return REAL(clGetPlatformInfo)(platform, key, room, out, written);
+}
+
+/* Registered as a driver itself, this is one that has no platforms, or one that crashes. */
+static cl_int list_no_platforms(cl_uint room, cl_platform_id *platforms, cl_uint *count)
+{
+    (void)room, (void)platforms;
+    if (count)
+        *count = 0;
+    return CL_SUCCESS;
+}
+
+void *clGetExtensionFunctionAddress(const char *name)
+{
+    return strcmp(name, "clIcdGetPlatformIDsKHR") == 0 ? __extension__(void *) list_no_platforms
+                                                       : NULL;
+}
+
+__attribute__((constructor)) static void crash_if_asked(void)
+{
+    if (imitates("crash"))
+        abort();
 }
 
 /* Clover: the first device is a GPU with OpenCL 1.1. */
@@ -215,7 +237,7 @@ static bool start_threads_as_drivers_do(void)
 
 static bool compare_descriptors_as_mesa_does(void)
 {
-    /* The tests set this where the host's kernel has the call. */
+    /* The test sets this where the host's kernel has the call. */
     return !getenv("IMITATE_KCMP") ||
            works("kcmp", (int)syscall(SYS_kcmp, getpid(), getpid(), KCMP_FILE, 2, 2));
 }

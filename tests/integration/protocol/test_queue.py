@@ -168,7 +168,9 @@ def test_notifications_alone_never_deadlock(client):
 
 
 @pytest.mark.cpu_only
-def test_a_cpu_drivers_threads_do_not_preempt_the_loop(client):
+def test_a_cpu_drivers_threads_do_not_preempt_the_loop(client, device):
+    if device["platform"] != "Portable Computing Language":
+        pytest.skip("other drivers start their threads later, from the loop")
     if os.sched_getscheduler(0) != os.SCHED_OTHER:
         pytest.skip("a policy that the daemon was given stays")
     worker = client.call("status")["worker"]["pid"]

@@ -54,8 +54,9 @@ def site(shared_daemon):
 
 @pytest.fixture(scope="module")
 def workers(site, device):
-    if device["type"] != "cpu" or platform.machine() != "x86_64":
-        pytest.skip("needs an x86-64 CPU device")
+    if (device["platform"], device["type"], platform.machine()) != (
+            "Portable Computing Language", "cpu", "x86_64"):
+        pytest.skip("needs a compiler that takes x86-64 assembly, as PoCL's does")
     return Native(site.confined.connect()), Native(site.free.connect())
 
 

@@ -1,6 +1,5 @@
 """Starting, stopping and outliving workers."""
 import os
-import re
 import signal
 import socket
 import stat
@@ -30,11 +29,10 @@ def test_the_socket_folder_is_private(daemon):
 
 
 def test_only_workers_load_a_driver(daemon):
-    def has_driver(pid):
-        return bool(re.search("libpocl|libnvidia-opencl", Path(f"/proc/{pid}/maps").read_text()))
-    if not has_driver(daemon.worker_pid()):
-        pytest.skip("this driver's library is not known")
-    assert not has_driver(daemon.pid)
+    library = next(driver["library"] for driver in daemon.status()["drivers"] if driver["devices"])
+    stem = "/" + Path(library).name.partition(".so")[0]
+    assert stem in Path(f"/proc/{daemon.worker_pid()}/maps").read_text()
+    assert stem not in Path(f"/proc/{daemon.pid}/maps").read_text()
 
 
 def test_a_second_daemon_leaves_the_first_alone(daemon, folder):

@@ -17,6 +17,7 @@ from wire import DEADLINE, Client
 ROOT = Path(__file__).resolve().parents[3]
 BIN_DIR = Path(os.environ.get("CLMUX_BIN_DIR", ROOT / "build/bin")).resolve()
 CLMUXD = BIN_DIR / "clmuxd"
+IMITATION = BIN_DIR / "imitation.so"
 
 
 # A shell starts background jobs with SIGINT ignored, which the programs under test would inherit.

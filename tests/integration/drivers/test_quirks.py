@@ -1,0 +1,133 @@
+"""Other vendors' faults, imitated over PoCL by imitation.c, and the table of quirks."""
+import ctypes
+import os
+import platform
+import re
+
+import numpy as np
+import pytest
+
+from cli_support import Shell
+from harness import IMITATION, ROOT, run_clmuxd
+from programs import COMMON, SlowKernel, buffer
+from texture_reference import create, read
+from wire import refused
+
+
+def imitation(driver):
+    """The environment in which a daemon's driver behaves like that one."""
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"LD_PRELOAD": str(IMITATION), "IMITATE": driver, "ASAN_OPTIONS": sanitizer}
+
+
+@pytest.fixture
+def pocl(device):
+    if (device["platform"], device["type"]) != ("Portable Computing Language", "cpu"):
+        pytest.skip("the imitations lie over PoCL")
+
+
+@pytest.fixture
+def imitate(start_daemon, shared_daemon, pocl):
+    def start(driver, *flags, **env):
+        return start_daemon(*flags, cache_dir=shared_daemon.cache_dir,
+                            env={**imitation(driver), **env})
+    return start
+
+
+def quirks_of(daemon):
+    return set(daemon.status()["device"]["quirks"])
+
+
+def test_new_memory_keeps_its_first_upload(start_daemon, device):
+    """On Intel's CPU runtime itself, one in 25 of these once lost its first byte."""
+    flags = ["--assume-discrete"] * device["unified_memory"]
+    client, sevens = start_daemon(*flags, "--pool-max-block", 0).connect(), np.full(64, 7, np.uint8)
+    for _ in range(200):
+        assert client.values(client.upload(sevens)) == [7] * 64
+        assert (read(client, create(client, sevens)) == 7).all()
+
+
+def test_a_blocking_write_that_lands_late_is_waited_for(imitate):
+    client, sevens = imitate("intel-cpu", "--assume-discrete").connect(), np.full(64, 7, np.uint8)
+    made = client.upload(sevens), create(client, sevens)
+    # Every allocation's write is as late as the others, so after these the first two have landed.
+    for _ in range(3):
+        create(client, sevens)
+    SlowKernel(client, seconds=0.1).start(client.create("u32", 1))
+    assert client.values(made[0]) == [7] * 64
+    assert (read(client, made[1]) == 7).all()
+
+
+def test_a_long_kernel_does_not_stall_the_loop_on_rusticl(imitate):
+    daemon = imitate("rusticl")
+    assert "blocking-event-query" in quirks_of(daemon)
+    busy, other = daemon.connect(), daemon.connect()
+    slow, target = SlowKernel(busy, seconds=0.5), busy.create("u32", 1)
+    launch = busy.request("dispatch", **slow.arguments(target), timing=True)
+    for _ in range(20):
+        other.call("devices")
+    assert not busy.has_answer()
+    assert busy.result(launch)["device_ns"] > 0.1e9  # the kernel's own time, not its marker's
+    assert busy.values(target) == [7]
+
+
+def test_threads_start_in_the_sandbox_as_rocm_and_mesa_start_them(imitate):
+    # 312 is kcmp, which not every kernel has.
+    has_kcmp = platform.machine() == "x86_64" and ctypes.CDLL(None).syscall(
+        312, os.getpid(), os.getpid(), 0, 2, 2) == 0
+    daemon = imitate("rocm", IMITATE_KCMP=1 if has_kcmp else None)
+    client = daemon.connect()
+    assert client.values(client.create("u8", 2, fill=3)) == [3, 3]
+    assert "failed" not in daemon.log()
+
+
+def test_a_device_before_opencl_1_2_is_never_chosen(imitate, folder):
+    daemon = imitate("clover", POCL_DEVICES="basic pthread cpu-minimal cpu")
+    old, new, *_ = daemon.connect().call("devices")
+    assert (old["type"], old["usable"], old["default"]) == ("gpu", False, False)
+    assert new["usable"] and new["default"] and daemon.status()["device"] == new
+    assert daemon.connect().call("hello", device="Portable")["device"] == new
+    for choice in 0, "gpu":
+        with refused("unsupported", "OpenCL 1.1 Mesa", "needs OpenCL 1.2", "RUSTICL_ENABLE"):
+            daemon.connect(device=choice)
+    shell = Shell(daemon.socket, folder)
+    assert "unusable  it has OpenCL 1.1" in shell.run("devices").stdout
+    assert "cannot be used: it has only OpenCL 1.1" in shell.run("doctor").stdout
+
+
+def test_a_daemon_with_only_such_a_device_says_so(pocl, folder):
+    result = run_clmuxd("--socket", folder / "socket", "--cache-dir", folder,
+                        env=imitation("clover"))
+    assert result.returncode == 1 and "no device can be used" in result.stderr
+    assert "OpenCL 1.1" in result.stderr
+
+
+def test_quirks_can_be_added_and_dropped(start_daemon, shared_daemon, device):
+    dropped = [f"-{name}" for name in device["quirks"][:1]]
+    daemon = start_daemon("--driver-quirks=" + ", ".join(["No-FP64", *dropped]),
+                          cache_dir=shared_daemon.cache_dir)
+    assert quirks_of(daemon) == {"no-fp64", *device["quirks"][1:]}
+    client = daemon.connect()
+    assert not client.call("status")["device"]["fp64"]
+    with refused("unsupported", "f64"):
+        client.call("op", name="sum", in_=[client.upload(np.ones(3))])
+
+
+def test_all_workarounds_at_once_change_no_result(start_daemon, shared_daemon):
+    client = start_daemon("--driver-quirks", ",".join(known_quirks()),
+                          cache_dir=shared_daemon.cache_dir).connect()
+    assert client.call("status")["device"]["quirks"] == known_quirks()
+    x = client.create("f32", 4, fill=2)
+    client.run(client.build(COMMON), "scale", [buffer(x), 3.0], 4)
+    assert client.values(x) == [6] * 4
+
+
+def known_quirks():
+    result = run_clmuxd("--driver-quirks", "narrow-fill,shiny")
+    assert result.returncode == 2 and 'no quirk "shiny"' in result.stderr
+    return re.search("choose from (.*)", result.stderr)[1].split(", ")
+
+
+def test_every_quirk_is_documented():
+    table = (ROOT / "docs/drivers.md").read_text().partition("## Quirks")[2]
+    assert re.findall(r"^\| `(\S+)` \|", table, re.M) == known_quirks()
