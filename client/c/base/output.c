@@ -22,9 +22,12 @@ static void print(const char *text, size_t length, uint64_t dropped, void *conte
     (void)context;
     fwrite(text, 1, length, stdout);
     fflush(stdout);
-    if (dropped)
-        fprintf(stderr, "clmux: kernels printed too much, and %" PRIu64 " bytes were dropped\n",
-                dropped);
+    if (!dropped)
+        return;
+    Phrase notice = {""};
+    text_append(notice.chars, sizeof notice.chars,
+                "clmux: kernels printed too much, and %" PRIu64 " bytes were dropped\n", dropped);
+    fwrite(notice.chars, 1, strlen(notice.chars), stderr);
 }
 
 void output_write(const Value *result)
