@@ -3,7 +3,7 @@ import { DeviceBuffer, type Element, type Layout, type Shape } from "./buffer.js
 import { dial } from "./dial.js";
 import { type Data, type Dtype, type DtypeOf, dtypeOf, type TypedArray } from "./dtype.js";
 import { ClmuxError } from "./error.js";
-import { holdInquest } from "./inquest.js";
+import { lookUpFault } from "./fault-lookup.js";
 import { checkOptions } from "./options.js";
 import { type Build, Program } from "./program.js";
 import { Rpc } from "./rpc.js";
@@ -33,7 +33,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Connection>
   const rpc = new Rpc(dialled.socket);
   try {
     const greeting = await rpc.request<Greeting>("hello", { ...hello, version: 1 });
-    rpc.explainLoss = () => holdInquest(dialled.path, greeting.worker_pid);
+    rpc.explainLoss = () => lookUpFault(dialled.path, greeting.worker_pid);
     return new Connection(rpc, greeting);
   } catch (error) {
     rpc.end(error as ClmuxError);

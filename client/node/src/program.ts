@@ -1,24 +1,9 @@
-import { DeviceBuffer, type Shape } from "./buffer.js";
-import type { Dtype, Scalar } from "./dtype.js";
-import { ClmuxError } from "./error.js";
+import type { Shape } from "./buffer.js";
+import { encodeArgument, type KernelArgument, type Parameter } from "./kernel-argument.js";
 import { type Claim, Handle, type Session } from "./session.js";
-
-/** A buffer, a scalar, a vector, bytes of local memory, or a struct's bytes. */
-export type KernelArgument =
-  DeviceBuffer | Scalar | readonly Scalar[] | { local: number } | { bytes: ArrayBufferView };
 
 /** In work-items, with 1 to 3 dimensions. A bare shape is the global size. */
 export type Grid = Shape | { global: Shape; local?: Shape; offset?: Shape };
-
-export interface Parameter {
-  name: string;
-  type: string;
-  space: "global" | "constant" | "local" | "private";
-  const: boolean;
-  dtype?: Dtype;
-  width?: number;
-  size?: number;
-}
 
 /** @internal */
 export interface Build {
@@ -56,18 +41,8 @@ export class Program extends Handle {
 
   #describe(kernel: string, grid: Grid, args: KernelArgument[]) {
     const sizes = typeof grid === "object" && "global" in grid ? grid : { global: grid };
-    return { ...sizes, program: this.id, kernel, args: args.map(this.#encode, this) };
-  }
-
-  #encode(arg: KernelArgument, index: number): unknown {
-    if (arg instanceof DeviceBuffer) return { buffer: arg.idIn(this.session) };
-    if (arg instanceof Promise)
-      throw new ClmuxError("type_mismatch", `argument ${index} is a Promise; await it first`);
-    if (ArrayBuffer.isView(arg))
-      throw new ClmuxError(
-        "type_mismatch",
-        `argument ${index} is a typed array; make a buffer of it with from(), or pass {bytes}`,
-      );
-    return arg;
+    const parameters = this.signatures[kernel];
+    const encoded = args.map((arg, at) => encodeArgument(this.session, arg, at, parameters?.[at]));
+    return { ...sizes, program: this.id, kernel, args: encoded };
   }
 }

@@ -4,6 +4,7 @@ import type { Socket } from "node:net";
 import { type Arguments, decodeMessage, encodeMessage } from "./codec.js";
 import { ClmuxError, type ErrorDetails } from "./error.js";
 import { Framer } from "./framer.js";
+import { Outbox } from "./outbox.js";
 
 type WireError = [code: string, message: string, details?: ErrorDetails];
 
@@ -13,8 +14,6 @@ interface Pending {
 }
 
 const MSGID_MAX = 2 ** 32 - 1;
-/** Small messages gather up to this size, or until the end of the tick, to share a system call. */
-const BATCH_BYTES = 16 * 1024;
 
 function describe([code, message, details]: WireError): ClmuxError {
   const log = details?.log ? `\n${details.log.trimEnd()}` : "";
@@ -27,17 +26,17 @@ export class Rpc {
   /** Asked once the daemon has closed the connection without a reason, and a caller needs one. */
   explainLoss: () => Promise<ClmuxError | undefined> = async () => undefined;
   readonly #socket: Socket;
+  readonly #outbox: Outbox;
   readonly #framer = new Framer();
   readonly #pending = new Map<number, Pending>();
   #lastMsgid = 0;
-  #batch: Uint8Array[] = [];
-  #batchBytes = 0;
   #failure: ClmuxError | undefined;
   #socketError = "";
-  #inquest: Promise<ClmuxError> | undefined;
+  #lossLookup: Promise<ClmuxError> | undefined;
 
   constructor(socket: Socket) {
     this.#socket = socket;
+    this.#outbox = new Outbox(socket, (piece) => this.#receive(piece));
     socket.on("data", (piece) => this.#receive(piece));
     socket.on("error", (error) => {
       this.#socketError = ` (${error.message})`;
@@ -51,26 +50,26 @@ export class Rpc {
   }
 
   notify(method: string, args: Arguments): void {
-    this.#send(method, encodeMessage(null, method, args));
+    this.#outbox.add(this.#checked(method, encodeMessage(null, method, args)));
   }
 
   request<T>(method: string, args: Arguments = {}): Promise<T> {
     return new Promise((resolve, reject) => {
       this.#lastMsgid = (this.#lastMsgid % MSGID_MAX) + 1;
-      this.#send(method, encodeMessage(this.#lastMsgid, method, args));
+      const message = this.#checked(method, encodeMessage(this.#lastMsgid, method, args));
       this.#pending.set(this.#lastMsgid, { resolve, reject });
+      this.#outbox.add(message);
       if (this.#socket.destroyed) this.#endOverLoss();
-      else this.#socket.ref();
+      else if (this.#pending.size > 0) this.#socket.ref();
     });
   }
 
   flush(): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
-      this.#writeBatch();
-      this.#socket.write(new Uint8Array(), (error) => {
-        if (error) this.#endOverLoss().then(reject);
-        else resolve();
+      this.#outbox.whenSent((isSent) => {
+        if (isSent) resolve();
+        else this.#endOverLoss().then(reject);
       });
     });
   }
@@ -87,31 +86,20 @@ export class Rpc {
   #endOverLoss(): Promise<ClmuxError> {
     if (this.#failure) return Promise.resolve(this.#failure);
     const closed = `the daemon closed the connection${this.#socketError}`;
-    this.#inquest ??= this.explainLoss()
+    this.#lossLookup ??= this.explainLoss()
       .catch(() => undefined)
       .then((cause) => this.end(cause ?? new ClmuxError("disconnected", closed)));
-    return this.#inquest;
+    return this.#lossLookup;
   }
 
-  #send(method: string, message: Uint8Array): void {
+  #checked(method: string, message: Uint8Array): Uint8Array {
     if (this.#failure) throw this.#failure;
     if (message.length > this.messageBytes)
       throw new ClmuxError(
         "too_large",
         `this ${method} takes ${message.length} bytes, but the limit is ${this.messageBytes}`,
       );
-    if (message.length >= BATCH_BYTES) this.#writeBatch();
-    else if (this.#batch.length === 0) process.nextTick(() => this.#writeBatch());
-    this.#batch.push(message);
-    this.#batchBytes += message.length;
-    if (this.#batchBytes >= BATCH_BYTES) this.#writeBatch();
-  }
-
-  #writeBatch(): void {
-    const batch = this.#batch.splice(0);
-    this.#batchBytes = 0;
-    if (batch[0] && this.#socket.writable)
-      this.#socket.write(batch.length === 1 ? batch[0] : Buffer.concat(batch));
+    return message;
   }
 
   #receive(piece: Uint8Array): void {

@@ -132,3 +132,15 @@ test("every kind of kernel argument", async (t) => {
   assert.equal(program.signatures.scale[1].dtype, "f32");
   assert.throws(() => program.dispatch("scale", 1, Float32Array.of(1), 2), /from\(\)/);
 });
+
+test("a pointer to 3-vectors refuses rows of three at the call", async (t) => {
+  const gpu = await open(t);
+  const program = await gpu.build(SOURCE);
+  assert.throws(
+    () => program.dispatch("shift", 5, gpu.create("f32", [5, 3])),
+    failure("type_mismatch", /float3.*room of 4.*\[5, 3\]/),
+  );
+  const padded = gpu.create("f32", [2, 4]);
+  program.dispatch("shift", 2, padded);
+  assert.deepEqual(await padded.read({ offset: 4, count: 3 }), Float32Array.of(1, 2, 3));
+});

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import ROOT
+from slow_reader import SlowReader
 from wire import DEADLINE
 
 PACKAGE = ROOT / "client/node"
@@ -33,6 +34,21 @@ def test_the_packages_own_tests(start_daemon, folder):
     report = run(PACKAGE, "node", "--expose-gc", "test/all.mjs", socket=daemon.socket)
     written = sum(path.read_text().count("\ntest(") for path in PACKAGE.glob("test/*.mjs"))
     assert re.search(rf" pass {written}\n", report), report
+
+
+def test_no_message_stays_half_sent_while_the_program_computes(daemon, folder):
+    # Reading its input keeps the event loop from turning, as computing does.
+    script = """require("clmux").connect().then((gpu) => {
+        gpu.from(new Uint8Array(3 << 20));
+        require("fs").readSync(0, Buffer.alloc(1));
+        gpu.destroy();
+    })"""
+    with SlowReader(folder / "socket", daemon) as reader, subprocess.Popen(
+            ["node", "-e", script], cwd=PACKAGE, stdin=subprocess.PIPE,
+            env={**os.environ, "CLMUX_SOCKET": str(folder / "socket")}):
+        reader.greet()
+        reader.read_until(lambda: "buffer.write" in reader.methods and reader.is_between_messages())
+        assert reader.methods[:3] == ["hello", "buffer.create", "buffer.write"]
 
 
 def test_the_lock_file_names_no_registry():

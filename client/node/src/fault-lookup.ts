@@ -30,12 +30,12 @@ function describe(fault: Fault): ClmuxError {
 }
 
 /** The fault that ended this worker, if there was one. */
-export async function holdInquest(
+export async function lookUpFault(
   path: string,
   workerPid: number,
 ): Promise<ClmuxError | undefined> {
   const rpc = new Rpc((await dial(path)).socket);
-  const giveUp = () => rpc.end(new ClmuxError("disconnected", "the inquest is over"));
+  const giveUp = () => rpc.end(new ClmuxError("disconnected", "the fault look-up has ended"));
   const deadline = setTimeout(giveUp, PATIENCE_MS);
   try {
     // The supervisor may learn of the worker's end a moment after we do.
