@@ -1,5 +1,7 @@
+import contextlib
 import importlib.util
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -56,6 +58,23 @@ def own_figures(gpu):
     """This connection's row of `status`, provided that the process has no other."""
     row, = (row for row in gpu.status()["clients"] if row["pid"] == os.getpid())
     return row
+
+
+@contextlib.contextmanager
+def interrupted_while_waiting():
+    def interrupt(number, frame):
+        if frame.f_code.co_name.startswith("wait_for_input"):
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
 
 
 def require(*modules):

@@ -16,7 +16,7 @@ import clmux
 import numpy as np
 import pytest
 from harness import CLMUXD, ROOT, eventually, is_running, short_temporary_folder
-from support import own_figures, same
+from support import interrupted_while_waiting, own_figures, same
 from wire import DEADLINE
 
 
@@ -40,23 +40,6 @@ def held_up(gpu):
         finally:
             gate.fill(1)
             other.unlink("gate")
-
-
-@contextlib.contextmanager
-def interrupted_while_waiting():
-    def interrupt(number, frame):
-        if frame.f_code.co_name.startswith("wait_for_input"):
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            raise KeyboardInterrupt
-
-    previous = signal.signal(signal.SIGALRM, interrupt)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
-            yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
 
 
 def test_without_a_daemon_the_error_says_how_to_start_one(monkeypatch):

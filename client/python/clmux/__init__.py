@@ -18,9 +18,10 @@ from ._functions import (abs, add, axpy, conj, cos, divide, equal, evaluate, exp
                          greater_equal, imag, less, less_equal, log, maximum, minimum, multiply,
                          negative, not_equal, power, real, relu, sigmoid, sin, sqrt, subtract, tanh)
 from ._future import Future
+from ._kernel_arguments import Local
 from ._layout import conv2d, frame, gaussian_blur, take, transpose
 from ._products import dot, matmul
-from ._program import Kernel, Local, Program
+from ._program import Kernel, Program
 from ._reductions import all, any, argmax, argmin, cumsum, histogram, max, mean, min, sum
 from ._texture import Sampler, Texture
 

@@ -145,6 +145,8 @@ class Array(Resource):
         return _sharing.mapped(self, access)
 
     def fill(self, value: ArrayLike) -> None:
+        if self._dtype.kind == "V":
+            return _indexing.assign(self, value)
         self._change("buffer.fill", {"id": self, "value": _dtypes.element(value, self._dtype)})
 
     def copy(self) -> Array:
@@ -261,7 +263,7 @@ class Array(Resource):
         return _indexing.reinterpret(self, dtype)
 
     def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
-        converted = self._connection.asarray(self, _dtypes.canonical(dtype))
+        converted = self._connection.asarray(self, _dtypes.storable(dtype))
         return self.copy() if copy and converted is self else converted
 
     def transpose(self, axes: ShapeLike | None = None, *more: SupportsIndex) -> Array:

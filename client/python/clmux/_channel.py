@@ -8,6 +8,7 @@ between the socket and our records, `_is_torn` is set, and an exception then end
 At any other time, which includes every wait, it only leaves an answer uncollected."""
 from __future__ import annotations
 
+import _thread
 import contextlib
 import functools
 import mmap
@@ -75,7 +76,7 @@ class Channel:
         self._stream = stream
         self._registry = Registry()
         self._pack = msgpack.Packer(default=operator.attrgetter("_id")).pack
-        self._is_entered = self._is_torn = False
+        self._is_entered = self._is_torn = self._is_finishing = False
         self._wants_descriptors = self._has_urgent_frees = False
         self._gathered_bytes = 0
         self._replies: deque[Reply] = deque()
@@ -171,6 +172,16 @@ class Channel:
         finally:
             if self._has_urgent_frees:
                 self._if_free(0, self._send_frees)
+            if self._stream.is_midway and not self._is_finishing and self.ending is None:
+                self._is_finishing = True
+                _thread.start_new_thread(self._finish_sending, ())
+
+    def _finish_sending(self) -> None:
+        """Sends the rest of what a finalizer or an interrupted call could not wait to finish."""
+        with self.lock:
+            with contextlib.suppress(Error):
+                self._run(self._flush)
+            self._is_finishing = False
 
     @staticmethod
     def _hurry_frees(reference: weakref.ref[Channel]) -> None:

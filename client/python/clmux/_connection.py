@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _dtypes, _operands
 from ._array import Array
+from ._build_input import Options, Source, options_text, source_text
 from ._channel import Channel
 from ._dtypes import BOOL, FLOAT64, INT64, WIRE_NAMES, DType, Shape, ShapeLike
 from ._errors import (DeviceError, DisconnectedError, Error, InvalidArgumentError, TooLargeError,
@@ -106,6 +107,7 @@ class Connection:
         self.limits: dict[str, int] = greeting["limits"]
         self._channel = channel
         self._is_isolated = is_isolated
+        self._has_fp64: bool = self.device["fp64"]
         self._transfers = Transfers(channel, self.limits)
         self._expression_dtypes: dict[tuple[Any, ...], DType] = {}
 
@@ -157,7 +159,7 @@ class Connection:
         """Copies anything that NumPy takes to the device. A device array is only converted."""
         if isinstance(values, Array):
             self._check_owned(values)
-            return values if dtype is None else _operands.cast(values, _dtypes.canonical(dtype))
+            return values if dtype is None else _operands.cast(values, _dtypes.storable(dtype))
         host = _dtypes.plain(values, dtype)
         if host.nbytes <= self._transfers.inline_bytes:
             array = self._describe(host.shape, host.dtype)
@@ -170,24 +172,24 @@ class Connection:
         return self._create(self._describe(shape, dtype), {})
 
     def ones(self, shape: ShapeLike, dtype: DTypeLike = np.float64) -> Array:
-        return self.full(shape, 1, _dtypes.canonical(dtype))
+        return self.full(shape, 1, _dtypes.storable(dtype))
 
     def full(self, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike = None) -> Array:
         array = self._describe(shape, np.asarray(fill_value).dtype if dtype is None else dtype)
-        if np.ndim(fill_value):
+        if np.ndim(fill_value) or array.dtype.kind == "V":
             self._create(array, {})[...] = fill_value
             return array
         return self._create(array, {"fill": _dtypes.element(fill_value, array.dtype)})
 
     def _describe(self, shape: ShapeLike, dtype: DTypeLike) -> Array:
-        array = Array(self, _dtypes.as_shape(shape), _dtypes.canonical(dtype))
+        array = Array(self, _dtypes.as_shape(shape), _dtypes.storable(dtype))
         if array.nbytes > self.limits["buffer_bytes"]:
             raise TooLargeError(f"shape {array.shape} of {array.dtype} takes {array.nbytes} bytes, "
                                 f"past the device's limit of {self.limits['buffer_bytes']}")
         return array
 
     def _create(self, array: Array, arguments: dict[str, Any]) -> Array:
-        arguments.update(dtype=WIRE_NAMES[array.dtype], shape=array.shape)
+        arguments["dtype"], arguments["shape"] = _dtypes.wire_layout(array._shape, array._dtype)
         self._channel.create(array, "buffer.create", arguments, array.nbytes)
         return array
 
@@ -210,26 +212,26 @@ class Connection:
         if np.dtype(dtype).kind in "iu" and (first % 1 or end % 1 or stride % 1):
             raise TypeMismatchError(f"a range of integers takes whole numbers, not {given}")
         count = -((first - end) // stride) if is_whole else math.ceil((end - first) / stride)
-        natural = INT64 if is_whole else FLOAT64
-        return self._generate("arange", max(int(count), 0), natural if dtype is None else dtype,
+        return self._generate("arange", max(int(count), 0),
+                              INT64 if is_whole and dtype is None else dtype,
                               {"start": first, "stop": end, "step": stride})
 
     def linspace(self, start: float, stop: float, num: int = 50, *, endpoint: bool = True,
-                 dtype: DTypeLike = np.float64) -> Array:
+                 dtype: DTypeLike = None) -> Array:
         return self._generate("linspace", num, dtype, {
             "start": float(start), "stop": float(stop), "num": operator.index(num),
             "endpoint": bool(endpoint)})
 
     def hanning(self, length: int, *, periodic: bool = False,
-                dtype: DTypeLike = np.float64) -> Array:
+                dtype: DTypeLike = None) -> Array:
         return self._window("window.hann", length, periodic, dtype)
 
     def hamming(self, length: int, *, periodic: bool = False,
-                dtype: DTypeLike = np.float64) -> Array:
+                dtype: DTypeLike = None) -> Array:
         return self._window("window.hamming", length, periodic, dtype)
 
     def blackman(self, length: int, *, periodic: bool = False,
-                 dtype: DTypeLike = np.float64) -> Array:
+                 dtype: DTypeLike = None) -> Array:
         return self._window("window.blackman", length, periodic, dtype)
 
     def _window(self, name: str, length: int, periodic: bool, dtype: DTypeLike) -> Array:
@@ -237,6 +239,8 @@ class Connection:
                               {"length": operator.index(length), "periodic": bool(periodic)})
 
     def _generate(self, name: str, count: int, dtype: DTypeLike, params: dict[str, Any]) -> Array:
+        if dtype is None:
+            dtype = _operands.affordable(self, FLOAT64)
         like = self._describe(count, dtype)
         if like.dtype.kind not in ("iuf" if name == "arange" else "f"):
             raise TypeMismatchError(f"{name} cannot make {like.dtype}")
@@ -269,9 +273,9 @@ class Connection:
 
     # Kernels
 
-    def build(self, source: str, options: str = "") -> Program:
+    def build(self, source: Source, options: Options = "") -> Program:
         """Compiles OpenCL C, unless the daemon has it cached, and waits."""
-        return Program(self, {"source": source, "options": options})
+        return Program(self, {"source": source_text(source), "options": options_text(options)})
 
     def preloaded(self, name: str) -> Program:
         """The program that the daemon has preloaded from NAME.cl in its --kernel-dir."""

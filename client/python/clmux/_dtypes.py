@@ -1,6 +1,7 @@
 """Element types: their names on the wire, and NumPy 2's promotion under any version of NumPy."""
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any, SupportsIndex, Sequence, Union
 
@@ -17,6 +18,7 @@ Number = Union[bool, int, float, complex]
 RANK_MAX = 8
 BOOL: DType = np.dtype(np.bool_)
 FLOAT16: DType = np.dtype(np.float16)
+FLOAT32: DType = np.dtype(np.float32)
 FLOAT64: DType = np.dtype(np.float64)
 INT64: DType = np.dtype(np.int64)
 UINT64: DType = np.dtype(np.uint64)
@@ -35,10 +37,39 @@ _INTEGER_RANGES = {dtype: range(int(np.iinfo(dtype).min), int(np.iinfo(dtype).ma
 
 def canonical(dtype: DTypeLike) -> DType:
     found = _CANONICAL.get(np.dtype(dtype).newbyteorder("="))
-    if found is None:
-        raise TypeMismatchError(f"dtype {np.dtype(dtype)} cannot live on a device; use bool, an "
-                                "integer, float16 to float64, complex64 or complex128")
-    return found
+    if found is not None:
+        return found
+    if np.dtype(dtype).names:
+        raise TypeMismatchError(f"only your own kernels compute with the structured dtype "
+                                f"{np.dtype(dtype)}; view the array as a plain dtype")
+    raise TypeMismatchError(f"dtype {np.dtype(dtype)} cannot live on a device; use bool, an "
+                            "integer, float16 to float64, complex64 or complex128")
+
+
+def storable(dtype: DTypeLike) -> DType:
+    """`canonical`, or a structured dtype, whose arrays the daemon sees as flat bytes."""
+    given = np.dtype(dtype)
+    if not given.names or given.hasobject or not given.itemsize:
+        return canonical(given)
+    return given if given.isnative else given.newbyteorder("=")
+
+
+def field_types(dtype: DType) -> set[DType]:
+    if dtype.base.names is None:
+        return {dtype.base}
+    return {each for name in dtype.base.names for each in field_types(dtype.base[name])}
+
+
+def wire_layout(shape: Shape, dtype: DType) -> tuple[str, Shape]:
+    """The dtype and the shape that the daemon knows an array by."""
+    if dtype.kind == "V":
+        return "u8", (math.prod(shape) * dtype.itemsize,)
+    return WIRE_NAMES[dtype], shape
+
+
+def wire_itemsize(dtype: DType) -> int:
+    """The unit of offsets and counts on the wire."""
+    return 1 if dtype.kind == "V" else dtype.itemsize
 
 
 def promote(first: DType, second: DType) -> DType:
@@ -83,7 +114,7 @@ def plain(values: ArrayLike, dtype: DTypeLike = None) -> NDArray[Any]:
     if isinstance(values, np.ma.MaskedArray):
         raise TypeMismatchError("a masked array would lose its mask; pass its filled() values")
     host = np.asarray(values, dtype)
-    return np.asarray(host, canonical(host.dtype), order="C")
+    return np.asarray(host, storable(host.dtype), order="C")
 
 
 def integers(values: ShapeLike) -> Shape:

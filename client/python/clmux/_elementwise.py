@@ -7,10 +7,10 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from . import _dtypes, _indexing, _operands
+from . import _dtypes, _indexing, _operands, _precision
 from ._array import Array
 from ._dtypes import BOOL, FLOAT16, FLOAT64, UINT64, DType
-from ._errors import InvalidArgumentError, TypeMismatchError
+from ._errors import InvalidArgumentError, TypeMismatchError, UnsupportedError
 from ._operands import PYTHON_NUMBERS, run
 
 _COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
@@ -23,6 +23,7 @@ _ON_BOOL = {"add": "maximum", "mul": "minimum", "|": "maximum", "&": "minimum", 
 @functools.lru_cache(maxsize=None)
 def _plan(name: str, dtype: DType) -> tuple[str, DType, DType]:
     """The daemon's operation, the dtype of its operands and that of its result."""
+    _dtypes.canonical(dtype)  # refuses a structured one
     if dtype is BOOL and name in _ON_BOOL:
         return _ON_BOOL[name], BOOL, BOOL
     if name in ("&", "|", "^"):
@@ -68,6 +69,10 @@ def apply(name: str, operands: Sequence[Any], out: Array | None = None) -> Array
     if name in _COMPARISONS and (exact := _compare_integers(name, values)) is not None:
         return store(exact, out)
     operation, dtype, result_dtype = _plan(name, _operands.common_dtype(values))
+    if not connection._has_fp64 and _precision.single(dtype) is not dtype:
+        if name in _COMPARISONS:
+            return store(_compare_without_doubles(name, values, dtype), out)
+        operation, dtype, result_dtype = _plan(name, _precision.single(dtype))
     if name == "pow" and not isinstance(values[1], Array):
         if dtype.kind == "i" and np.any(np.less(values[1], 0)):
             raise InvalidArgumentError("integers cannot be raised to negative powers")
@@ -114,12 +119,26 @@ def _compare_integers(name: str, values: list[Any]) -> Array | None:
     return where(arrays[signed] < 0, compare(0, -1) if signed else compare(-1, 0), as_unsigned)
 
 
+def _compare_without_doubles(name: str, values: list[Any], dtype: DType) -> Array:
+    array, bound = values
+    if not isinstance(array, Array):
+        name, array, bound = _precision.MIRRORED[name], bound, array
+    _operands.check_computable(array._connection, array._dtype)
+    if isinstance(bound, Array):
+        _operands.check_computable(array._connection, bound._dtype)
+    elif (bound := _precision.equivalent_bound(name, array._dtype, bound)) is not None:
+        return apply(name, (array, bound))
+    raise UnsupportedError(
+        f"this comparison is only exact in {dtype}, and {array._connection.device['name']} has no "
+        "double precision; give both sides one dtype with astype")
+
+
 def where(condition: _operands.Operand, x: _operands.Operand, y: _operands.Operand) -> Array:
     """`x` where the condition holds, and `y` elsewhere."""
     connection = _operands.connection_of(condition, x, y)
     mask = connection.asarray(condition, BOOL)
     values = [_operands.normalize(x), _operands.normalize(y)]
-    dtype = _operands.common_dtype(values)
+    dtype = _operands.affordable(connection, _operands.common_dtype(values))
     inputs = [_operands.as_input(connection, value, dtype) for value in values]
     if not any(isinstance(each, Array) for each in inputs):
         inputs[0] = connection.asarray(values[0], dtype)  # scalars alone have no dtype

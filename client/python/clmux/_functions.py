@@ -106,7 +106,8 @@ def evaluate(expression: str, /, **operands: Operand) -> Array:
     """Runs an expression such as `log(a*a + eps)` as one kernel, with no temporaries."""
     connection = _operands.connection_of(*operands.values())
     values = [_operands.normalize(value) for value in operands.values()]
-    dtype, shape = _operands.common_dtype(values), _operands.common_shape(values)
+    dtype = _operands.affordable(connection, _operands.common_dtype(values))
+    shape = _operands.common_shape(values)
     if dtype is _dtypes.BOOL:
         raise TypeMismatchError("evaluate would treat bools alone as uint8; use & | ^ and ~, or "
                                 "convert one operand with astype")

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from . import _dtypes, _layout, _operands
 from ._array import Array
-from ._dtypes import BOOL, WIRE_NAMES, DType, Shape
+from ._dtypes import BOOL, DType, Shape
 from ._errors import InvalidArgumentError, OutOfRangeError, TypeMismatchError, UnsupportedError
 
 
@@ -18,8 +18,10 @@ def view(array: Array, shape: Shape, offset: int = 0, dtype: DType | None = None
     result = Array(array._connection, _dtypes.as_shape(shape),
                    array._dtype if dtype is None else dtype)
     result._base = array._root
-    array._channel.create(result, "buffer.view", {
-        "src": array, "offset": offset, "shape": shape, "dtype": WIRE_NAMES[result._dtype]}, 0)
+    arguments = {"src": array,
+                 "offset": offset * array.itemsize // _dtypes.wire_itemsize(array._dtype)}
+    arguments["dtype"], arguments["shape"] = _dtypes.wire_layout(shape, result._dtype)
+    array._channel.create(result, "buffer.view", arguments, 0)
     return result
 
 
@@ -34,7 +36,7 @@ def resolve_shape(array: Array, extents: Shape) -> Shape:
 
 
 def reinterpret(array: Array, requested: DTypeLike) -> Array:
-    dtype, shape = _dtypes.canonical(requested), array._shape
+    dtype, shape = _dtypes.storable(requested), array._shape
     if not np.dtype(requested).isnative:
         raise TypeMismatchError("a view on the device has this machine's byte order")
     if dtype is BOOL and array._dtype is not BOOL:
@@ -118,15 +120,18 @@ def assign(target: Array, values: Any) -> None:
     """One command changes the target, so nobody who shares it sees half of the change."""
     target._check_writable()
     connection = target._connection
-    if type(values) in _operands.PYTHON_NUMBERS:
+    is_structured = target._dtype.kind == "V"
+    if type(values) in _operands.PYTHON_NUMBERS and not is_structured:
         return target.fill(values)
     if not isinstance(values, Array):
         values = _dtypes.plain(values, target._dtype)
     if _dtypes.broadcast(target._shape, values.shape) != target._shape:
         raise InvalidArgumentError(f"shape {values.shape} does not fit into {target._shape}")
+    if is_structured and not isinstance(values, Array):
+        values = np.ascontiguousarray(np.broadcast_to(values, target._shape))
     is_whole = values.size == target.size
     if not isinstance(values, Array):
-        if values.size == 1:
+        if values.size == 1 and not is_structured:
             return target.fill(values.item())
         if is_whole and target._nbytes <= connection._transfers.inline_bytes:
             return target._change("buffer.write", {"id": target, "data": values.tobytes()})
@@ -136,6 +141,7 @@ def assign(target: Array, values: Any) -> None:
     source = connection.asarray(values, target._dtype)
     if is_whole:
         return target._change("buffer.copy", {"src": source, "dst": target})
+    _operands.check_computable(connection, target._dtype)
     # The condition only lends its shape.
     inputs = connection.zeros(target._shape, BOOL), source, source
     target._change("op", {"name": "where", "in": inputs, "out": target})

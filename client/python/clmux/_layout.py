@@ -31,7 +31,7 @@ def take(x: Operand, indices: Operand, axis: int | None = None, *,
          mode: Literal["raise", "wrap", "clip"] = "raise") -> Array:
     """As `numpy.take`."""
     connection = _operands.connection_of(x, indices)
-    table = connection.asarray(x)
+    table = _operands.checked(connection.asarray(x))
     is_empty_list = isinstance(indices, list) and not indices
     places = connection.asarray(indices, _dtypes.INT64 if is_empty_list else None)
     if places.dtype.kind not in "iu":

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Sequence, Union
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _dtypes
+from . import _dtypes, _precision
 from ._array import Array
 from ._dtypes import BOOL, WIRE_NAMES, DType, Shape
 from ._errors import TypeMismatchError
@@ -22,6 +22,9 @@ PYTHON_NUMBERS = (bool, int, float, complex)
 def run(connection: Connection, name: str, inputs: Sequence[Any], shape: Shape, dtype: DType,
         params: dict[str, Any] | None = None, input_bytes: int = 0) -> Array:
     """The shape and dtype of the result are worked out here, so that nothing has to wait."""
+    if not connection._has_fp64:
+        for each in dtype, *(each._dtype for each in inputs if isinstance(each, Array)):
+            check_computable(connection, each)
     result = Array(connection, shape, dtype)
     if not shape:
         result._is_scalar = True
@@ -30,6 +33,18 @@ def run(connection: Connection, name: str, inputs: Sequence[Any], shape: Shape, 
         arguments["params"] = params
     connection._channel.create(result, "op", arguments, result._nbytes + input_bytes, "out")
     return result
+
+
+def check_computable(connection: Connection, dtype: DType) -> None:
+    """Refuses at the call what the daemon would refuse only later."""
+    _dtypes.canonical(dtype)
+    if not connection._has_fp64:
+        _precision.refuse_double(dtype, connection.device)
+
+
+def affordable(connection: Connection, dtype: DType) -> DType:
+    """The dtype in which this device computes what NumPy would compute in `dtype`."""
+    return dtype if connection._has_fp64 else _precision.single(dtype)
 
 
 def connection_of(*values: Any) -> Connection:
@@ -44,6 +59,8 @@ def connection_of(*values: Any) -> Connection:
 def checked(value: Any) -> Array:
     connection_of(value)
     array: Array = value
+    if array._dtype.kind == "V":
+        check_computable(array._connection, array._dtype)
     return array
 
 
@@ -80,7 +97,7 @@ def promoted(*values: Operand) -> list[Array]:
     """Device arrays of the dtype that the values have in common."""
     connection = connection_of(*values)
     normalized = [normalize(value) for value in values]
-    dtype = common_dtype(normalized)
+    dtype = affordable(connection, common_dtype(normalized))
     return [connection.asarray(value, dtype) for value in normalized]
 
 
@@ -88,6 +105,10 @@ def cast(array: Array, dtype: DType) -> Array:
     """The array itself if it has that dtype."""
     if array._dtype is dtype:
         return array
+    if "V" in (array._dtype.kind, dtype.kind):
+        if array._dtype == dtype:
+            return array
+        raise TypeMismatchError(f"cannot convert {array._dtype} to {dtype} on the device")
     if dtype is BOOL:
         result = run(array._connection, "ne", (array, {"scalar": 0}), array._shape, BOOL, None,
                      array._nbytes)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _dtypes, _operands
 from ._array import Array
-from ._dtypes import BOOL, FLOAT64, INT64, UINT64, DType, ShapeLike
+from ._dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT64, DType, ShapeLike
 from ._errors import InvalidArgumentError, TypeMismatchError
 
 
@@ -58,6 +58,8 @@ def sum(x: Array, axis: ShapeLike | None = None, *, keepdims: bool = False) -> A
 
 def mean(x: Array, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
     dtype = x.dtype if _operands.checked(x).dtype.kind in "fc" else FLOAT64
+    if x.dtype.kind in "biu" and not x._connection._has_fp64:
+        x, dtype = x.astype(FLOAT32), FLOAT32
     return _reduce("mean", x, axis, keepdims, dtype)
 
 

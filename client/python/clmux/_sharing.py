@@ -6,11 +6,11 @@ from time import monotonic
 from typing import Any, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from . import _dtypes, _indexing
 from ._array import Array
-from ._dtypes import WIRE_NAMES, Shape
+from ._dtypes import Shape, wire_layout
 from ._errors import (Error, ForkedError, InvalidArgumentError, TimedOutError, TypeMismatchError,
                       fresh)
 
@@ -99,20 +99,20 @@ def reduce(array: Array) -> tuple[Any, ...]:
     if connection._is_isolated:
         raise TypeMismatchError("no other process can open an isolated connection's arrays")
     return _unpickle, (array._channel.path, connection.device["index"], array._name, array._shape,
-                       array._dtype.str)
+                       array._dtype)
 
 
-def _unpickle(socket: str, device: int, name: str, shape: Shape, dtype: str) -> Array:
+def _unpickle(socket: str, device: int, name: str, shape: Shape, dtype: DTypeLike) -> Array:
     from ._connection import connection_to  # which imports this module
 
-    expected = Array(connection_to(socket, device), shape, _dtypes.canonical(dtype))
+    expected = Array(connection_to(socket, device), shape, _dtypes.storable(dtype))
     try:
         opened = expected.connection.open(name)
-        if opened.shape != shape or WIRE_NAMES[opened.dtype] != WIRE_NAMES[expected.dtype]:
+        if wire_layout(opened.shape, opened.dtype) != wire_layout(shape, expected.dtype):
             raise TypeMismatchError(f"the name {name!r} has passed to another array, {opened!r}")
     except Error as error:
         # A pool loses a task that fails to unpickle, and then waits for it for ever.
         expected._absence = fresh(error)
         return expected
-    opened._dtype = expected.dtype  # the wire has no bool
+    opened._shape, opened._dtype = shape, expected.dtype  # the wire has no bools or structures
     return opened

@@ -79,6 +79,7 @@ class Stream:
     def __init__(self, path: str) -> None:
         self.path = os.path.abspath(path)
         self.unsent = bytearray()
+        self.is_midway = False  # the daemon may hold the start of a message whose rest is unsent
         self.messages = msgpack.Unpacker(max_buffer_size=2**31 - 1, read_size=_RECEIVE_BYTES)
         self.descriptors: deque[Descriptor] = deque()
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
@@ -98,11 +99,13 @@ class Stream:
         """Sends as much of `unsent` as the socket takes."""
         try:
             del self.unsent[:self._socket.send(self.unsent, _SEND_FLAGS)]
+            self.is_midway = bool(self.unsent)
         except BlockingIOError:
             pass
         except ConnectionError:
             # The daemon's reason may be waiting to be read, and the end of the stream after it.
             self.unsent.clear()
+            self.is_midway = False
 
     def receive(self, wants_descriptors: bool) -> bool:
         """Feeds `messages` with what has arrived. False at the end of the stream."""

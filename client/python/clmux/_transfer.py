@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._channel import Channel, Reply
+from ._dtypes import wire_itemsize
 from ._errors import OutOfMemoryError, QuotaExceededError
 from ._future import Future
 from ._objects import Resource
@@ -89,7 +90,7 @@ class Transfers:
 
     def _pieces(self, array: Array, ring: tuple[Resource, mmap.mmap] | None,
                 ) -> Iterator[tuple[slice, dict[str, Any], NDArray[np.uint8] | None]]:
-        total, itemsize = array.nbytes, array.itemsize
+        total, itemsize = array.nbytes, wire_itemsize(array.dtype)
         step = self.inline_bytes
         if ring is not None:
             step = min(self._slot_bytes, max(total // _SLOTS // 16 * 16, _PIECE_BYTES_MIN))

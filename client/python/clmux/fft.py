@@ -13,7 +13,7 @@ def _transform(name: str, x: Array, axis: int) -> Array:
     shape = list(x.shape)
     if not shape[axis]:
         raise InvalidArgumentError(f"axis {axis} of shape {x.shape} has no points to transform")
-    result = _dtypes.promote_weakly(x.dtype, 1j)
+    result = _operands.affordable(x.connection, _dtypes.promote_weakly(x.dtype, 1j))
     dtype = result
     if name == "rfft":
         if x.dtype.kind == "c":
