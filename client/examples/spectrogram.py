@@ -4,30 +4,18 @@
 Time runs to the right, frequency up to half the sample rate, and colour covers 80 dB."""
 import struct
 import sys
-import wave
 import zlib
 
 import numpy as np
 from numpy.typing import NDArray
 
 import clmux
+from wav_file import read_wav
 
 FRAME = 512
 WIDTH = 800
 RANGE_DB = 80
 COLOURS = [(4, 4, 24), (44, 16, 96), (140, 36, 120), (232, 88, 64), (252, 188, 72), (255, 255, 224)]
-
-
-def read_wav(path: str) -> NDArray[np.float32]:
-    """The mean of the channels. Its scale does not matter."""
-    with wave.open(path) as sound:
-        width, channels = sound.getsampwidth(), sound.getnchannels()
-        raw = np.frombuffer(sound.readframes(sound.getnframes()), np.uint8)
-    raw = raw[:raw.size - raw.size % (width * channels)]
-    # Each sample becomes the top of an int32. Only 8-bit samples are unsigned.
-    padded = np.zeros((raw.size // width, 4), np.uint8)
-    padded[:, 4 - width:] = raw.reshape(-1, width) ^ np.uint8(0x80 if width == 1 else 0)
-    return np.asarray(padded.view("<i4").reshape(-1, channels).mean(axis=1) / 2**31, np.float32)
 
 
 def spectrogram(gpu: clmux.Connection, samples: NDArray[np.float32]) -> NDArray[np.uint8]:
@@ -62,8 +50,8 @@ def main() -> None:
         sys.exit(__doc__)
     try:
         samples = read_wav(sys.argv[1])
-    except (OSError, EOFError, wave.Error) as error:
-        sys.exit(f"cannot read {sys.argv[1]} as a PCM WAV file: {str(error) or 'it is too short'}")
+    except (OSError, ValueError) as error:
+        sys.exit(f"cannot read {sys.argv[1]} as a WAV file: {error}")
     if len(samples) < FRAME:
         sys.exit(f"{sys.argv[1]} has {len(samples)} samples, fewer than a frame of {FRAME}")
     with clmux.connect() as gpu:
