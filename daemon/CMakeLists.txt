@@ -5,7 +5,7 @@ function(clmux_layer name)
   target_link_libraries(clmuxd_${name} PUBLIC ${ARGN})
 endfunction()
 
-clmux_layer(common clmux_proto PkgConfig::LIBUV PkgConfig::INIH Threads::Threads)
+clmux_layer(common clmux_proto PkgConfig::LIBUV Threads::Threads)
 clmux_layer(opencl clmuxd_common)
 target_link_libraries(clmuxd_opencl PRIVATE OpenCL::OpenCL m ${CMAKE_DL_LIBS})
 if(CLMUX_CLBLAST AND CLBLAST_FOUND)

@@ -9,12 +9,24 @@
 add_library(clmux_json STATIC base/json.c)
 target_link_libraries(clmux_json PUBLIC clmux_static clmux_proto)
 
-add_library(clmux_npy STATIC formats/npy.c)
-target_link_libraries(clmux_npy PUBLIC clmux_proto)
+add_library(clmux_formats STATIC
+  formats/array_file.c
+  formats/array_print.c
+  formats/file_kind.c
+  formats/literal.c
+  formats/npy.c
+  formats/npz.c
+  formats/table.c
+  formats/table_layout.c
+  formats/table_number.c
+  formats/table_rows.c
+)
+target_link_libraries(clmux_formats PUBLIC clmux_proto PkgConfig::ZLIB)
 
 # Linked statically, so that it runs under any prefix with no library path.
 add_executable(clmux_cli
   arrays/array.c
+  arrays/array_word.c
   arrays/result.c
   base/cli.c
   base/input_file.c
@@ -36,13 +48,11 @@ add_executable(clmux_cli
   doctor/doctor_host.c
   doctor/doctor_report.c
   doctor/doctor_setup.c
-  formats/array_print.c
-  formats/literal.c
   launch/launch_bind.c
   launch/launch_load.c
   launch/source_file.c
   main.c
 )
 set_target_properties(clmux_cli PROPERTIES OUTPUT_NAME clmux)
-target_link_libraries(clmux_cli PRIVATE clmux_json clmux_npy)
+target_link_libraries(clmux_cli PRIVATE clmux_json clmux_formats)
 install(TARGETS clmux_cli)

@@ -20,7 +20,7 @@ static const OptionInfo option_infos[OPTION_COUNT] = {
     [OPTION_DEVICE] = {"device", "DEVICE", "an index, a type (gpu, cpu) or part of a name", 0},
     [OPTION_JSON] = {"json", NULL, "print one line of JSON instead", 0},
     [OPTION_PROCESSES] = {"processes", "N", "how many compute at once (default 4)", 0},
-    [OPTION_OUTPUT] = {"output", "TARGET", "a .npy or raw file, - or @name; without it, print text",
+    [OPTION_OUTPUT] = {"output", "TARGET", "a .npy, .csv or raw file, - or @name; else print text",
                        'o'},
     [OPTION_GLOBAL] = {"global", "SIZES",
                        "the work-items, such as 640x480; by default one an element", 'g'},
@@ -53,7 +53,10 @@ typedef struct {
 
 #define ARRAY_HELP                                                                                 \
     "An array is one of:\n"                                                                        \
-    "  x.npy                a NumPy file, or - for stdin\n"                                        \
+    "  x.npy  x.npz:NAME    a NumPy file or an array in an archive, or - for stdin\n"              \
+    "  x.csv  x.txt:f64     a text table; it also takes :columns=2-4,NAME :skip=LINES\n"           \
+    "                       :decimal=point|comma and :separator=comma|semicolon|tab|space\n"       \
+    "  x.png:raw:u8         the bytes of any file\n"                                               \
     "  x.bin:f32:480x640    raw little-endian elements; the shape is optional\n"                   \
     "  1,2,3  1,2,3:i32     these numbers\n"                                                       \
     "  zeros:480x640        zeros\n"                                                               \

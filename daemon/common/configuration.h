@@ -15,5 +15,6 @@ typedef struct {
     size_t flag_count;
 } Configuration;
 
-/* A complaint starts with the flag, or with the file and line. */
+/* An error's message starts with the flag, or with the file and line. Text that is valid but has no
+ * effect, such as a setting that a later line replaces, is logged as a warning. */
 bool configuration_load(const Configuration *configuration, Settings *settings, Error *error);

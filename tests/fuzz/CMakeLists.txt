@@ -10,7 +10,9 @@ function(clmux_fuzzer name library)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer -fsanitize-link-c++-runtime)
 endfunction()
 
-clmux_fuzzer(npy clmux_npy)
+clmux_fuzzer(npy clmux_formats)
+clmux_fuzzer(npz clmux_formats)
+clmux_fuzzer(table clmux_formats)
 clmux_fuzzer(expression clmux_proto "${PROJECT_SOURCE_DIR}/daemon/ops/expression.c")
 clmux_fuzzer(exchange clmuxd_worker mutator.c rig.c stand_ins.c)
 target_link_options(fuzz_exchange PRIVATE "LINKER:--wrap=program_obtain,--wrap=device_kernel_launch"

@@ -115,6 +115,24 @@ def kernel_scripts():
         yield [create(1, [3, 3]), create(2, 3), create(3, 3, "u8"), operation]
 
 
+def npz_seeds():
+    for save in np.savez, np.savez_compressed:
+        for arrays in {"a": np.arange(6.0)}, {"b": np.zeros(0), "a": np.ones((2, 3), "u1").T}:
+            stream = io.BytesIO()
+            save(stream, **arrays)
+            yield stream.getvalue()
+
+
+def table_seeds():
+    """The first byte chooses the options."""
+    tables = ["1,2\n3,4\n", "\ufeffTitle\r\n\r\na;b\r\n1,5;2\r\n1.234,5;-4e3\r\n",
+              "# note\n1 2\t3\n", ',"a\n""b""",c\nx,"1,000.5",TRUE\n,,\n', ",0,1\n0,(1+2j),nan\n",
+              "sep=|\n1|2|\r3|4|"]
+    for options, table in enumerate(tables):
+        yield b"\0" + table.encode()
+        yield bytes([options * 37]) + table.encode("utf-16")
+
+
 def exchange_seeds():
     for script in *buffer_scripts(), *kernel_scripts():
         yield bytes([0, 0, 0, 0]) + b"".join(script)
@@ -122,7 +140,8 @@ def exchange_seeds():
 
 
 def main():
-    targets = {"exchange": exchange_seeds, "expression": expression_seeds, "npy": npy_seeds}
+    targets = {"exchange": exchange_seeds, "expression": expression_seeds, "npy": npy_seeds,
+               "npz": npz_seeds, "table": table_seeds}
     for target, seeds in targets.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@
 #include "client/cli/base/json.h"
 #include "client/cli/base/progress.h"
 #include "client/cli/formats/array_print.h"
+#include "client/cli/formats/file_kind.h"
 #include "client/cli/formats/npy.h"
 #include "proto/checked.h"
 
@@ -16,17 +17,13 @@ static bool is_name(const char *target)
 
 static ExitCode check_target(const Invocation *invocation, const char *target)
 {
-    static const char *const foreign[] = {".csv", ".tsv",  ".txt", ".json", ".npz", ".gz",
-                                          ".zip", ".h5",   ".mat", ".png",  ".jpg", ".jpeg",
-                                          ".tif", ".tiff", ".bmp", ".wav"};
-    if (array_has_suffix(target))
+    if (array_word_has_suffix(target))
         return cli_error(CLI_USAGE, "the output %s takes no :DTYPE or :SHAPE", target);
-    for (size_t i = 0; i < COUNT_OF(foreign); i++)
-        if (path_has_extension(target, foreign[i]))
-            return cli_error(CLI_USAGE,
-                             "cannot write the %s format; name a .npy or raw file, or omit the "
-                             "output for text",
-                             foreign[i]);
+    FileKind kind = file_kind_of_name(target);
+    if (kind == FILE_FOREIGN || kind == FILE_NPZ)
+        return cli_error(CLI_USAGE,
+                         "cannot write the %s format; name a .npy, .csv, .tsv, .txt or raw file",
+                         strrchr(target, '.'));
     if (strcmp(target, "-") == 0 && invocation->options[OPTION_JSON])
         return cli_error(CLI_USAGE, "--json and the output - cannot share the standard output");
     if (strcmp(target, "-") == 0 && isatty(STDOUT_FILENO))
@@ -60,7 +57,8 @@ static clmux_status make_private(clmux_connection *connection, Array *array)
     return clmux_buffer_copy(connection, array->buffer, 0, shared, 0, clmux_buffer_count(shared));
 }
 
-/* Reading in chunks must not mix what another client wrote before and after. */
+/* Another client may write a named buffer between two of our reads, and the result would then mix
+ * old and new contents. So a buffer that takes several reads is first copied, in one command. */
 static clmux_status hold_still(clmux_connection *connection, Array *array)
 {
     if (!array->is_named ||
@@ -74,7 +72,8 @@ static clmux_status hold_still(clmux_connection *connection, Array *array)
     return status;
 }
 
-/* To the printer if there is one, and otherwise to the file. */
+/* Writes the elements to the result's file, or to stdout if it has none. They go through the
+ * printer if there is one, and otherwise as they are. */
 static ExitCode download(clmux_connection *connection, Result *result, ArrayPrinter *printer)
 {
     Array *array = &result->array;
@@ -82,15 +81,18 @@ static ExitCode download(clmux_connection *connection, Result *result, ArrayPrin
     uint64_t total = clmux_buffer_count(array->buffer), step = ARRAY_CHUNK_BYTES / size;
     char *chunk = cli_need(malloc(ARRAY_CHUNK_BYTES));
     Progress progress = progress_begin(result->target ? result->target : "", total * size);
-    bool is_written = true, may_draw = !printer || !isatty(STDOUT_FILENO);
+    FILE *stream = result->target ? result->file.stream : stdout;
+    bool is_written = true, may_draw = result->target || !isatty(STDOUT_FILENO);
     clmux_status status = hold_still(connection, array);
     for (uint64_t first = 0; first < total && status == CLMUX_OK && is_written; first += step) {
         uint64_t count = min_u64(step, total - first);
         status = clmux_buffer_read(connection, array->buffer, first, count, chunk);
         if (status == CLMUX_OK && printer)
-            array_print(printer, chunk, count, stdout);
+            array_print(printer, chunk, count, stream);
         else if (status == CLMUX_OK)
-            is_written = fwrite(chunk, size, count, result->file.stream) == count;
+            fwrite(chunk, size, count, stream);
+        /* A failure of stdout is reported once, when the program ends. */
+        is_written = !result->target || !ferror(stream);
         if (may_draw)
             progress_update(&progress, (first + count) * size);
     }
@@ -102,14 +104,20 @@ static ExitCode download(clmux_connection *connection, Result *result, ArrayPrin
 
 static ExitCode write_file(clmux_connection *connection, Result *result)
 {
-    if (path_has_extension(result->target, ".npy") || strcmp(result->target, "-") == 0) {
+    FileKind kind = file_kind_of_name(result->target);
+    ArrayPrinter printer = {.dtype = array_dtype(&result->array),
+                            .shape = array_shape(&result->array),
+                            .is_table = kind == FILE_CSV || kind == FILE_TSV || kind == FILE_TEXT,
+                            .separator = (char)(kind == FILE_CSV   ? ','
+                                                : kind == FILE_TSV ? '\t'
+                                                                   : ' ')};
+    if (kind == FILE_NPY || strcmp(result->target, "-") == 0) {
         char header[NPY_HEADER_BYTES_MAX];
-        Shape shape = array_shape(&result->array);
-        size_t length = npy_format_header(header, array_dtype(&result->array), &shape);
+        size_t length = npy_format_header(header, printer.dtype, &printer.shape);
         if (fwrite(header, length, 1, result->file.stream) != 1)
             return output_file_fail(&result->file);
     }
-    CLI_TRY(download(connection, result, NULL));
+    CLI_TRY(download(connection, result, printer.is_table ? &printer : NULL));
     return output_file_finish(&result->file);
 }
 
@@ -155,8 +163,10 @@ static ExitCode print_json(clmux_connection *connection, Result *result, ArrayPr
 ExitCode results_print(clmux_connection *connection, Result *results, size_t count, bool as_json)
 {
     for (Result *result = results; result < results + count; result++) {
-        ArrayPrinter printer = {array_dtype(&result->array), array_shape(&result->array), as_json,
-                                0};
+        ArrayPrinter printer = {.dtype = array_dtype(&result->array),
+                                .shape = array_shape(&result->array),
+                                .as_json = as_json,
+                                .separator = ' '};
         if (as_json) {
             fputs(result > results ? ", " : "", stdout);
             CLI_TRY(print_json(connection, result, &printer));

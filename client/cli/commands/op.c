@@ -90,6 +90,22 @@ static clmux_arg parse_strings(Call *call, const char *word)
     return clmux_arg_strings(strings, count);
 }
 
+/* A lone number stays a number, since bins=3 asks for three bins. A list of one is "3,". Brackets
+ * are allowed, as the manual of the operations writes them. */
+static clmux_arg parse_list(Call *call, const char *word)
+{
+    size_t length = strlen(word);
+    bool has_brackets = length >= 2 && ((word[0] == '[' && word[length - 1] == ']') ||
+                                        (word[0] == '(' && word[length - 1] == ')'));
+    char *items = own(call, calloc(length + 1, 1)), *out = items;
+    for (size_t i = has_brackets; i < length - has_brackets; i++)
+        if (word[i] != ' ' || (out > items && out[-1] != ','))
+            *out++ = word[i];
+    if (*items && !literal_count(items))
+        return parse_strings(call, items);
+    return parse_numbers(call, items, has_brackets || !*items || strchr(items, ','));
+}
+
 /* What does not look like its type goes as a string, for the daemon to refuse. */
 static clmux_arg parse_param(Call *call, Text type, const char *word)
 {
@@ -100,7 +116,7 @@ static clmux_arg parse_param(Call *call, Text type, const char *word)
         return clmux_arg_bool(is_true);
     size_t count = literal_count(word);
     if (text_is(type, "list"))
-        return count || !*word ? parse_numbers(call, word, true) : parse_strings(call, word);
+        return parse_list(call, word);
     if (count && !text_is(type, "text"))
         return parse_numbers(call, word, count > 1);
     return clmux_arg_string(word);
@@ -109,7 +125,7 @@ static clmux_arg parse_param(Call *call, Text type, const char *word)
 static ExitCode sort_word(Call *call, const char *word)
 {
     const clmux_value *params = clmux_value_get(call->entry, "params");
-    Text key = {word, literal_key_length(word)};
+    Text key = {word, array_word_key_length(word)};
     const char *value = key.length ? word + key.length + 1 : word;
     const clmux_value *param = list_find(params, key);
     if (param) {
@@ -146,7 +162,7 @@ static Dtype own_dtype(const Call *call, size_t index)
 static ExitCode load_input(Call *call, clmux_connection *connection, size_t index, Dtype *shared)
 {
     const char *word = call->words[index];
-    if (literal_count(word) == 1 && !strchr(word, ',')) {
+    if (literal_count(word) == 1 && !strchr(word, ',') && array_word_kind(word) == SOURCE_NUMBERS) {
         call->in[index] = parse_numbers(call, word, false);
         return CLI_OK;
     }
@@ -176,7 +192,7 @@ static ExitCode perform(Call *call, const char *const *words, clmux_connection *
     Dtype shared = DTYPE_UNKNOWN;
     for (int borrows = 0; borrows < 2; borrows++)
         for (size_t i = 0; i < call->in_count; i++)
-            if (array_needs_dtype(call->words[i]) == borrows)
+            if (array_word_needs_dtype(call->words[i]) == borrows)
                 CLI_TRY(load_input(call, connection, i, &shared));
     return cli_check(connection, clmux_op(connection, words[0], call->in, call->in_count,
                                           call->params, call->param_count, &result->buffer));

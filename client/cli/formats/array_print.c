@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "client/cli/formats/literal.h"
 #include "proto/element.h"
 
 static uint64_t load_bits(const char *element, Dtype dtype)
@@ -25,13 +26,6 @@ static double load_real(const char *element, Dtype dtype)
     return dtype == DTYPE_F32 ? as.f32 : as.f64;
 }
 
-static double round_to(double number, Dtype dtype)
-{
-    if (dtype == DTYPE_F16)
-        return half_to_double(half_from_double(number));
-    return dtype == DTYPE_F32 ? (float)number : number;
-}
-
 static void print_real(const char *element, Dtype dtype, bool as_json, bool signed_always,
                        FILE *file)
 {
@@ -41,7 +35,7 @@ static void print_real(const char *element, Dtype dtype, bool as_json, bool sign
     int digits = dtype == DTYPE_F16 ? 3 : dtype == DTYPE_F32 ? 6 : 15;
     for (; !isnan(number) && digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, number);
-        if (round_to(strtod(text, NULL), dtype) == number)
+        if (dtype_round(strtod(text, NULL), dtype) == number)
             break;
     }
     const char *quote = as_json && !isfinite(number) ? "\"" : "";
@@ -72,12 +66,14 @@ void array_print(ArrayPrinter *printer, const char *elements, uint64_t count, FI
 {
     const Shape *shape = &printer->shape;
     uint64_t row = shape->rank ? shape->extents[shape->rank - 1] : 1;
+    if (printer->is_table && shape->rank == 1)
+        row = 1;
     for (; count > 0; count--, elements += dtype_size(printer->dtype)) {
         if (printer->as_json && printer->printed)
             fputs(", ", file);
         print_element(elements, printer->dtype, printer->as_json, file);
         printer->printed++;
         if (!printer->as_json)
-            fputc(printer->printed % row ? ' ' : '\n', file);
+            fputc(printer->printed % row ? printer->separator : '\n', file);
     }
 }

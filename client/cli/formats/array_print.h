@@ -10,7 +10,9 @@ typedef struct {
     Dtype dtype;
     Shape shape;
     bool as_json;
-    uint64_t printed;
+    bool is_table;    /* so one dimension makes a column, as spreadsheets expect */
+    char separator;   /* between the elements of a row */
+    uint64_t printed; /* elements so far */
 } ArrayPrinter;
 
 /* Prints the next elements: a line for each row, or the items of a flat JSON list. */

@@ -6,11 +6,6 @@
 
 #include "proto/element.h"
 
-typedef struct {
-    Value parts[2]; /* real and imaginary */
-    bool is_complex;
-} Number;
-
 /* Returns the end of the number, or NULL. An integer stays exact. */
 static const char *scan_real(const char *start, Value *value)
 {
@@ -49,6 +44,29 @@ static const char *scan_number(const char *start, Number *number)
     return end && (*end == ',' || *end == '\0') ? end : NULL;
 }
 
+bool literal_number(const char *word, Number *number)
+{
+    const char *end = scan_number(word, number);
+    return end && *end == '\0';
+}
+
+bool number_store(const Number *number, Dtype dtype, void *element, Error *error)
+{
+    if (number->is_complex && !dtype_is_complex(dtype))
+        return error_set(error, ERROR_TYPE_MISMATCH, "is complex, but must be %s",
+                         dtype_name(dtype));
+    Value parts[2] = {number->parts[0], number->parts[1]};
+    Value pair = {.type = MSGPACK_OBJECT_ARRAY, .via.array = {2, parts}};
+    return element_from_value(number->is_complex ? &pair : parts, dtype, element, error);
+}
+
+double dtype_round(double number, Dtype dtype)
+{
+    if (dtype == DTYPE_F16)
+        return half_to_double(half_from_double(number));
+    return dtype == DTYPE_F32 ? (float)number : number;
+}
+
 /* Steps through a list, which may end with a comma. `*rest` is NULL after anything else. */
 static bool next_number(const char **rest, Number *number)
 {
@@ -83,14 +101,9 @@ Dtype literal_dtype(const char *word)
 bool literal_store(const char *word, Dtype dtype, void *elements, Error *error)
 {
     char *out = elements;
-    for (Number number; next_number(&word, &number); out += dtype_size(dtype)) {
-        if (number.is_complex && !dtype_is_complex(dtype))
-            return error_set(error, ERROR_TYPE_MISMATCH, "is complex, but must be %s",
-                             dtype_name(dtype));
-        Value pair = {.type = MSGPACK_OBJECT_ARRAY, .via.array = {2, number.parts}};
-        if (!element_from_value(number.is_complex ? &pair : number.parts, dtype, out, error))
+    for (Number number; next_number(&word, &number); out += dtype_size(dtype))
+        if (!number_store(&number, dtype, out, error))
             return false;
-    }
     return true;
 }
 

@@ -190,8 +190,6 @@ static bool check_magic(Text file, Error *error)
         return refuse(error, "is empty, so it is truncated or was never written");
     if (memcmp(file.chars, MAGIC, min_u64(file.length, MAGIC_BYTES)) == 0)
         return true;
-    if (take(&file, "PK\3\4"))
-        return refuse(error, "is a zip archive, such as .npz, which is unsupported; unzip it");
     return refuse(error, "is not a .npy file: it starts with %s",
                   text_quote((Text){file.chars, min_u64(file.length, 16)}).chars);
 }

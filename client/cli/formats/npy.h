@@ -1,10 +1,12 @@
-/* NumPy's .npy format, versions 1 to 3, in memory. Depends on proto/ alone. */
+/* NumPy's .npy format, versions 1 to 3, in memory. Its description of an array is also what the
+ * readers of the other formats produce. */
 #pragma once
 
 #include "proto/dtype.h"
 #include "proto/shape.h"
 
 #define NPY_HEADER_BYTES_MAX 320
+#define DTYPE_UNKNOWN DTYPE_COUNT
 
 /* Elements as a file stores them. */
 typedef struct {
@@ -15,8 +17,16 @@ typedef struct {
     const char *elements; /* unaligned */
 } NpyArray;
 
+/* A flat array of little-endian elements. */
+static inline NpyArray npy_plain(const char *elements, uint64_t count, Dtype dtype)
+{
+    return (NpyArray){
+        .dtype = dtype, .shape = shape_flat(count), .count = count, .elements = elements};
+}
+
 bool npy_has_magic(Text file);
-/* The array points into the file. A message is a predicate, such as "is truncated: ...". */
+/* The array points into the file. An error's message continues a sentence that starts with the
+ * file's name, as in "is truncated: ...". */
 bool npy_parse(Text file, NpyArray *array, Error *error);
 
 /* Whether the elements are already as npy_copy() would give them. */
@@ -24,5 +34,5 @@ bool npy_is_plain(const NpyArray *array);
 /* Copies a run of the elements, counted and delivered row-major and little-endian. */
 void npy_copy(const NpyArray *array, uint64_t first, uint64_t count, char *out);
 
-/* What precedes plain elements. Returns its length. */
+/* Writes the header that goes before row-major, little-endian elements, and returns its length. */
 size_t npy_format_header(char header[NPY_HEADER_BYTES_MAX], Dtype dtype, const Shape *shape);

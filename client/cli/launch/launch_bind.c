@@ -137,7 +137,7 @@ static ExitCode bind_in_order(Launch *launch, const char *const *words)
 {
     size_t given = 0, open = 0, needed = 0;
     for (const char *const *word = words; *word; word++)
-        given += !literal_key_length(*word);
+        given += !array_word_key_length(*word);
     const Slot *missing = NULL;
     for (const Slot *slot = launch->slots; slot < launch->slots + launch->count; slot++) {
         open += !slot->word;
@@ -153,7 +153,7 @@ static ExitCode bind_in_order(Launch *launch, const char *const *words)
                               "with -o NAME=FILE");
 
     for (Slot *slot = launch->slots; slot < launch->slots + launch->count; slot++) {
-        while (*words && literal_key_length(*words))
+        while (*words && array_word_key_length(*words))
             words++;
         if (!slot->word && (given == open || !slot->is_output))
             slot->word = *words++;
@@ -177,13 +177,14 @@ ExitCode launch_bind(Launch *launch, const Invocation *invocation, const clmux_p
 
     const char *const *words = invocation->operands + 2;
     for (const char *const *word = words; *word; word++)
-        if (literal_key_length(*word))
+        if (array_word_key_length(*word))
             CLI_TRY(bind_named(launch, *word));
     CLI_TRY(bind_in_order(launch, words));
 
     /* A named buffer is updated in place, so it is only printed on request. */
     for (Slot *slot = launch->slots; slot < launch->slots + launch->count; slot++)
-        if (slot->word && slot->word[0] == '@' && !invocation->options[OPTION_OUTPUT])
+        if (slot->word && array_word_kind(slot->word) == SOURCE_NAME &&
+            !invocation->options[OPTION_OUTPUT])
             slot->is_output = false;
     return CLI_OK;
 }

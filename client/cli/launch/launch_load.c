@@ -16,6 +16,13 @@ static ExitCode load_buffer(Slot *slot, clmux_connection *connection)
                          "dtype=%s -o FILE`",
                          slot->word, dtype_name(dtype), slot->type, slot->name,
                          dtype_name(slot->dtype), slot->word, dtype_name(slot->dtype));
+    /* The daemon would refuse this too, but only after the work-items had been counted wrongly. */
+    Shape shape = array_shape(&slot->array);
+    if (slot->width == 3 && shape.rank && shape.extents[shape.rank - 1] == 3)
+        return cli_error(CLI_BAD_FILE,
+                         "%s has the shape %s, but each element of %s %s takes the room of 4 "
+                         "numbers; pad the rows to 4, or use a pointer to scalars and vload3",
+                         slot->word, shape_describe(&shape).chars, slot->type, slot->name);
     return CLI_OK;
 }
 

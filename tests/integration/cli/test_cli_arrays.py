@@ -83,7 +83,7 @@ BAD_FILES = {
     "is truncated: f32 [4] takes 16 bytes, but 15": GOOD[:-1],
     "several arrays": GOOD + GOOD,
     "is not a .npy file": b"1,2,3,4\n",
-    "zip archive": b"PK\3\4" + GOOD,
+    "not a zip archive": b"PK\3\4" + GOOD,
     "unsupported .npy version 4.0": GOOD[:6] + b"\4" + GOOD[7:],
     'unsupported dtype "<U1"': npy(np.array(["a"])),
     'unsupported dtype "|O"': npy(np.array([None])),

@@ -65,6 +65,16 @@ def test_the_signature_fills_in_the_rest(shell, words, printed):
     assert shell(f"run k.cl saxpy {words}") == printed
 
 
+def test_vector_pointers(shell):
+    (shell.folder / "v.cl").write_text(
+        "kernel void total(global const float3 *v, global float *sum) {"
+        "    size_t i = get_global_id(0);  sum[i] = v[i].x + v[i].y + v[i].z;  }")
+    (shell.folder / "v=1").write_text("x,y,z,w\n" + "1,2,3,100\n" * 5)
+    assert shell("run v.cl total v=1") == "6 6 6 6 6\n"
+    for words in "zeros:5x3", "zeros:4x3", "zeros:4x3 --global 3", "1,2,3":
+        shell.fails(f"run v.cl total {words}", BAD_FILE, "float3", "room of 4")
+
+
 def test_a_file_or_a_name_is_updated_in_place(shell):
     assert shell("run k.cl saxpy 2 ones.bin x.npy -o x.npy") == ""
     assert np.load(shell.folder / "x.npy").tolist() == [[2, 3, 4], [5, 6, 7]]
@@ -102,7 +112,7 @@ def test_every_kind_of_argument(shell):
     ("saxpy 2 x.npy 1,2", USAGE, "x has 6 elements but y has 2"),
     ("saxpy 2 x.npy -o x=other.npy", USAGE, "x cannot be an output"),
     ("saxpy 2 doubles.npy -o x.npy", BAD_FILE, "doubles.npy holds f64, but float* x takes f32"),
-    ("saxpy 2 k.cl -o x.npy", BAD_FILE, "k.cl is not a .npy file"),
+    ("saxpy 2 k.cl -o x.npy", BAD_FILE, "not a number"),
     ("saxpy 2 x.npy -o x.npy -g 1x1x1x1", USAGE, "1 to 3 sizes"),
     ("saxpy 2 x.npy -o x.npy -l 4", FAILED, "4"),
     ("split x.npy -o x.npy", USAGE, "-o twice=x.npy"),

@@ -57,7 +57,12 @@ def test_a_file_is_read_as_it_was_meant_and_flags_win(configured):
     (b"objects\n" + b"x" * 5000, 1, "expected NAME = VALUE"),
     (b"objects =\n", 1, "objects must be a whole number"),
     (b"[gpu0]\nobjects = 1\n", 2, 'section "gpu0"'),
-    (b"\ncache-dir = /" + b"x" * 1000 + b"\n", 2, "the line has 1013 bytes"),
+    (b"# note\r\robjects = x\r", 3, "objects must be"),
+    ("# note\u2028objects = x".encode(), 2, "objects must be"),
+    (b"[clmuxd] restrict-kernels = yes\n", 1, '"restrict-kernels = yes" follows the heading'),
+    (b'cache-dir = "/a # b\n', 1, "no closing quote"),
+    (b"sandbox-path = /a\n\f/b\n", 2, 'expected NAME = VALUE, not "/b"'),
+    (b"# note\0\nobjects = 1\n", 1, "NUL"),
     (b"x" * 5000, 1, "too long"),
     (b"log-level = \x1b[2J\n", 1, r'"\x1b[2J"'),
     ("objects = 1\n".encode("utf-16"), 1, "UTF-8"),
@@ -69,6 +74,43 @@ def test_a_bad_file_is_named_with_its_line_and_cause(file, folder, text, line, c
         assert result.returncode == 2
         assert result.stderr.startswith(f"clmuxd: {file}:{line}: ") and cause in result.stderr
     assert not (folder / "socket").exists()
+
+
+def test_a_file_with_only_carriage_returns_is_applied(configured):
+    daemon = configured("# from an old Mac\rrestrict-kernels = yes\robjects = 7\r")
+    assert limits_of(daemon)["objects"] == 7
+    with refused("permission_denied"):
+        daemon.connect().call("program.build", source="kernel void k() {}")
+
+
+@pytest.mark.parametrize("value, path", [
+    ('"{}/a ;b #c" ; note', "a ;b #c"),
+    ("'{}/a #b'", "a #b"),
+    ("{}/o'brien#1;2 # it's here", "o'brien#1;2"),
+    ('{}/5" ; note', '5"'),
+    ("{}/" + "long/" * 100, "long/" * 100),
+], ids=lambda value: value[:20])
+def test_a_path_is_read_whole(file, folder, value, path):
+    (folder / path).mkdir(parents=True)
+    file.write_text(f"kernel-dir = {value.format(folder)}\n")
+    said = run_clmuxd("--check-config", file)
+    assert (said.returncode, said.stderr) == (0, "")  # It would say if the folder were missing.
+
+
+@pytest.mark.parametrize("text, warning", [
+    ("restrict-kernels = yes\nRestrict_Kernels = no\n", ":2: this restrict-kernels replaces the one"),
+    ("sandbox-path = /a\nsandbox-path = none\n", ":2: this sandbox-path replaces"),
+    ("objects = 9 ; restrict-kernels = yes\n", ':1: " restrict-kernels = yes" is read as a comment'),
+    ("cache-dir = /disk #2\n", ':1: "2" is read as a comment'),
+    ("sandbox-path = /a ; /b\n", ':1: " /b" is read as a comment'),
+    ("[restrict-kernels]\n", ':1: the section "restrict-kernels" means nothing'),
+    ("[clmuxd]#x\nobjects = 9 #few\nobjects = 9\nsandbox-path = /a # b\nsandbox-path = /b\n", None),
+])
+def test_text_without_effect_is_pointed_out(file, text, warning):
+    file.write_text(text)
+    said = run_clmuxd("--check-config", file)
+    assert said.returncode == 0
+    assert f"{file}{warning}" in said.stderr if warning else said.stderr == ""
 
 
 def test_a_tilde_is_the_home_folder_and_a_missing_kernel_dir_is_pointed_out(file, folder):
