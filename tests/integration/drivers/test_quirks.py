@@ -3,6 +3,7 @@ import ctypes
 import os
 import platform
 import re
+import time
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from cli_support import Shell
 from harness import IMITATION, ROOT, run_clmuxd
 from programs import COMMON, SlowKernel, buffer
 from texture_reference import create, read
-from wire import refused
+from wire import GIB, MIB, refused
 
 
 def imitation(driver):
@@ -39,10 +40,10 @@ def quirks_of(daemon):
 
 
 def test_new_memory_keeps_its_first_upload(start_daemon, device):
-    """On Intel's CPU runtime itself, one in 25 of these once lost its first byte."""
+    """For `tests/run drivers`: on Intel's CPU runtime, a few in 100 would lose their first byte."""
     flags = ["--assume-discrete"] * device["unified_memory"]
-    client, sevens = start_daemon(*flags, "--pool-max-block", 0).connect(), np.full(64, 7, np.uint8)
-    for _ in range(200):
+    client, sevens = start_daemon(*flags).connect(), np.full(64, 7, np.uint8)
+    for _ in range(1500):
         assert client.values(client.upload(sevens)) == [7] * 64
         assert (read(client, create(client, sevens)) == 7).all()
 
@@ -50,12 +51,20 @@ def test_new_memory_keeps_its_first_upload(start_daemon, device):
 def test_a_blocking_write_that_lands_late_is_waited_for(imitate):
     client, sevens = imitate("intel-cpu", "--assume-discrete").connect(), np.full(64, 7, np.uint8)
     made = client.upload(sevens), create(client, sevens)
-    # Every allocation's write is as late as the others, so after these the first two have landed.
-    for _ in range(3):
-        create(client, sevens)
-    SlowKernel(client, seconds=0.1).start(client.create("u32", 1))
+    time.sleep(0.1)  # for a write that nothing has waited for to do its harm
     assert client.values(made[0]) == [7] * 64
     assert (read(client, made[1]) == 7).all()
+
+
+@pytest.mark.about_other_tools
+def test_so_is_one_that_vkfft_leaves_behind(imitate):
+    """A prime length that takes two passes, for which VkFFT ends its set-up with such a write."""
+    x = np.random.default_rng(1).random(4099).astype(np.complex64)
+    # The second plan finds its kernels compiled, and so runs soon enough to overtake the write.
+    for _ in range(2):
+        client = imitate("intel-cpu").connect()
+        out = client.call("op", name="ifft", in_=[client.upload(x)])["id"]
+        np.testing.assert_allclose(client.read(out), np.fft.ifft(x), atol=1e-5)
 
 
 def test_a_long_kernel_does_not_stall_the_loop_on_rusticl(imitate):
@@ -120,6 +129,9 @@ def test_all_workarounds_at_once_change_no_result(start_daemon, shared_daemon):
     x = client.create("f32", 4, fill=2)
     client.run(client.build(COMMON), "scale", [buffer(x), 3.0], 4)
     assert client.values(x) == [6] * 4
+    large = client.create("u8", GIB + MIB)
+    client.call("buffer.fill", id=large, offset=GIB - 2, count=5, value=9)
+    assert client.values(large, offset=GIB - 3, count=7) == [0, 9, 9, 9, 9, 9, 0]
 
 
 def known_quirks():
