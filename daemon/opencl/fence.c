@@ -26,10 +26,16 @@ void fence_settle(Fence **fence, Stream *stream, cl_int status)
         *fence = NULL;
         return;
     }
+    made->signal = made->command;
+    if (!device_has_quirk(&stream->device->info, QUIRK_BLOCKING_EVENT_QUERY))
+        return;
     /* If there is no room for the marker, the command's own event is slow but still right. */
-    if (!device_has_quirk(&stream->device->info, QUIRK_BLOCKING_EVENT_QUERY) ||
-        clEnqueueMarkerWithWaitList(stream->queue, 0, NULL, &made->signal) != CL_SUCCESS)
-        made->signal = made->command;
+    cl_event marker;
+    if (clEnqueueMarkerWithWaitList(stream->queue, 0, NULL, &marker) == CL_SUCCESS)
+        made->signal = marker;
+    /* Rusticl completes the events of one flush together. Without a flush for each fence, the
+     * watchdog would take many short kernels for one long one. */
+    clFlush(stream->queue);
 }
 
 FenceState fence_state(Fence *fence, Error *error)

@@ -10,6 +10,7 @@ import pytest
 
 from cli_support import Shell
 from harness import IMITATION, ROOT, run_clmuxd
+from ops_driver import unless_built_without
 from programs import COMMON, SlowKernel, buffer
 from texture_reference import create, read
 from wire import GIB, MIB, refused
@@ -63,7 +64,8 @@ def test_so_is_one_that_vkfft_leaves_behind(imitate):
     # The second plan finds its kernels compiled, and so runs soon enough to overtake the write.
     for _ in range(2):
         client = imitate("intel-cpu").connect()
-        out = client.call("op", name="ifft", in_=[client.upload(x)])["id"]
+        with unless_built_without():
+            out = client.call("op", name="ifft", in_=[client.upload(x)])["id"]
         np.testing.assert_allclose(client.read(out), np.fft.ifft(x), atol=1e-5)
 
 
