@@ -105,21 +105,36 @@ def test_a_worker_that_does_not_answer_is_passed_over(capped):
     assert not is_resident(holder, held)
 
 
-def test_an_idle_buffer_goes_before_a_busy_one(capped):
+def residents_after_crowding(capped, seconds):
+    """Asks for room while the least recently used buffer is under a kernel. Returns which buffers
+    stay, or None if the kernel was over before the room was asked for."""
     worker, other = connect(capped, "ss")
-    slow, busy = SlowKernel(worker), worker.create("u32", MIB)
+    slow, busy = SlowKernel(worker, seconds), worker.create("u32", MIB)
     idle = other.create("u8", 3 * MIB)
     worker.send(notification("dispatch", **slow.arguments(busy))
                 + notification("buffer.publish", id=busy, name="busy"))
     finished = worker.request("sync")
     eventually(lambda: len(other.call("buffer.list")), 1)
     other.read(idle, count=1)
-    other.create("u8", 3 * MIB)
+    # This is noted first because spilling the wrong buffer would itself wait for the kernel.
     was_busy = not worker.has_answer()
+    other.create("u8", 3 * MIB)
     worker.result(finished)
-    if not was_busy:
-        pytest.skip("the device ran nothing beside the kernel")
-    assert is_resident(worker, busy) and not is_resident(other, idle)
+    residents = dict(busy=is_resident(worker, busy), idle=is_resident(other, idle))
+    expect_emptied(capped)
+    return residents if was_busy else None
+
+
+def test_an_idle_buffer_goes_before_a_busy_one(capped, device):
+    # On a crowded machine a short kernel can end too early, so longer ones follow.
+    outcomes = []
+    for seconds in 0.25, 1, 3:
+        outcomes.append(residents_after_crowding(capped, seconds))
+        if outcomes[-1] == dict(busy=True, idle=False):
+            return
+    runs_side_by_side = "Portable Computing" in device["platform"] and device["compute_units"] > 1
+    assert not any(outcomes) and not runs_side_by_side, outcomes
+    pytest.skip("this device reads no buffer while a kernel runs")
 
 
 @pytest.mark.parametrize("workers", ["ss", "si"])

@@ -7,6 +7,7 @@ import shlex
 import numpy as np
 
 from cli_support import Shell
+from host import check_absence_is_meant
 from wire import DTYPES, Refusal
 
 # Pairs of a word on the command line and the value that it means.
@@ -63,6 +64,7 @@ def test_every_form_of_every_parameter(ops_daemon, ops_client, folder):
                 made = ops_client.call("op", **arguments, params={k: v[1] for k, v in call.items()})
             except Refusal as refusal:
                 assert "built without" in refusal.message, (entry["name"], call)
+                check_absence_is_meant(refusal.message)
                 continue
             expected = ops_client.read(made["id"])
             line = shlex.join(["op", entry["name"], *(f"{i}.npy" for i in range(len(inputs))),

@@ -142,11 +142,11 @@ def test_an_orphaned_kernel_is_ended_once_nobody_would_lose_anything(start_daemo
     with daemon.connect() as client:
         client.notify("dispatch", **endless_dispatch(client))
         eventually(lambda: daemon.status()["counters"]["commands"]["dispatch"], 1)
-        time.sleep(0.3)
+        time.sleep(0.3)  # Past the time-out, which must not run while the client is there.
         assert (daemon.status()["health"], daemon.status()["orphans"]) == ("ok", [])
-    time.sleep(0.3)
+    eventually(lambda: neighbour.call("status")["health"], "degraded")
     status = neighbour.call("status")
-    assert (status["health"], status["faults"]) == ("degraded", [])
+    assert status["faults"] == []
     assert [(orphan["kernel"], orphan["client_pid"], orphan["worker_pid"])
             for orphan in status["orphans"]] == [("slow", os.getpid(), worker)]
     assert f"`kill -9 {worker}`" in subprocess.check_output(

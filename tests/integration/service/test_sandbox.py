@@ -17,6 +17,7 @@ import pytest
 
 from harness import CLMUXD, Daemon, eventually, is_running, run_clmuxd, short_temporary_folder
 from native import AT_FDCWD, Native
+from host import can_sandbox
 from programs import COMMON, run_put, unique_source
 from wire import refused
 
@@ -26,8 +27,9 @@ SECRET = "text_of_a_private_file"
 @pytest.fixture(scope="module")
 def site(shared_daemon):
     """Two daemons, and files, sockets and a process of the same user for them to reach for."""
-    if shared_daemon.status()["sandbox"]["state"] != "on":
+    if not can_sandbox():
         pytest.skip("needs Landlock and seccomp")
+    assert shared_daemon.status()["sandbox"]["state"] == "on"
     root = short_temporary_folder()
     with contextlib.ExitStack() as stack:
         stack.callback(shutil.rmtree, root)

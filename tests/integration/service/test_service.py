@@ -13,10 +13,17 @@ import pytest
 
 from harness import CLMUXD, eventually
 from programs import SlowKernel
+from host import check_absence_is_meant
 from wire import DEADLINE, Client, refused
 
 needs_libsystemd = pytest.mark.skipif(b"sd_notify" not in CLMUXD.read_bytes(),
                                       reason="clmuxd was built without libsystemd")
+
+
+def test_libsystemd_is_not_left_out_by_accident():
+    """The tests that need it would all be skipped."""
+    if b"sd_notify" not in CLMUXD.read_bytes():
+        check_absence_is_meant("clmuxd was built without libsystemd")
 
 # Only the new process knows its pid, and what its standard error is.
 LAUNCHER = """exec 3<&0 </dev/null

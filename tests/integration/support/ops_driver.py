@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from host import check_absence_is_meant
 from wire import DTYPES, Refusal
 
 INTEGERS = "u8 i8 u16 i16 u32 i32 u64 i64".split()
@@ -88,6 +89,7 @@ def unless_built_without():
         yield
     except Refusal as refusal:
         if refusal.code == "unsupported" and "built without" in refusal.message:
+            check_absence_is_meant(refusal.message)
             pytest.skip(refusal.message)
         raise
 
