@@ -8,9 +8,6 @@
 
 #define refuse(error, ...) error_set(error, ERROR_INVALID_ARGUMENT, __VA_ARGS__)
 
-/* Shorter raw data is often printable by chance: 0.7 as an f32 is "333?". */
-#define PLAIN_TEXT_BYTES_MIN 32
-
 static bool starts_with(Text text, const char *prefix)
 {
     return text.length >= strlen(prefix) && memcmp(text.chars, prefix, strlen(prefix)) == 0;
@@ -80,7 +77,8 @@ static bool has_line_end(Text text)
 }
 
 /* Whether text that is no table may be read as raw elements after all. The characters of prose are
- * elements of one byte. Wider ones are only text by chance, and then it is short or garbled. */
+ * elements of one byte. Wider elements can be printable by chance, as 0.7 in f32 is "333?", but
+ * then they form neither lines of valid text nor rows of numbers. */
 static bool may_be_raw(Text text, Dtype dtype, const Error *table_error)
 {
     bool has_lines = has_line_end(text);
@@ -92,8 +90,7 @@ static bool may_be_raw(Text text, Dtype dtype, const Error *table_error)
     if (!text_is_utf8(text))
         return true;
     bool is_json = text.chars[0] == '[' && memchr(text.chars, ']', text.length);
-    return text.length < PLAIN_TEXT_BYTES_MIN && !has_numbers && !is_json &&
-           text.chars[text.length - 1] != '\n';
+    return !has_lines && !has_numbers && !is_json;
 }
 
 /* For contents that are text. `raw_dtype` is DTYPE_UNKNOWN if they cannot be raw elements. */
@@ -103,9 +100,9 @@ static bool parse_text(Text contents, Text text, FileKind kind, Dtype raw_dtype,
     bool is_named = request->dtype != DTYPE_UNKNOWN;
     TableRequest table = {request->table, is_named ? request->dtype : request->implied, is_named};
     bool is_table = table_parse(text, &table, &file->array, &file->memory, error);
-    /* Three bytes that happen to be digits would make a table too. */
-    if (is_table && kind == FILE_UNKNOWN && is_named && dtype_size(request->dtype) == 1 &&
-        file->array.count == 1 && !has_line_end(text))
+    /* Raw bytes that all happen to be digits would make a table too. */
+    if (is_table && kind == FILE_UNKNOWN && raw_dtype != DTYPE_UNKNOWN && file->array.count == 1 &&
+        contents.length % dtype_size(raw_dtype) == 0 && !has_line_end(text))
         return refuse(error, "may be the number %s or raw bytes; end its line, or add :raw",
                       text_quote(text).chars);
     if (raw_dtype == DTYPE_UNKNOWN || (is_table && kind != FILE_RAW))

@@ -157,7 +157,7 @@ def test_text_is_a_table_under_any_name_and_bytes_on_request(shell):
 @pytest.mark.parametrize("word, contents", [
     ("book.txt:u8", b"It was a dark night.\nThe 2 of us slept.\n"),
     ("digits.bin:u8", b"1,2\n3,4\n"),
-    ("printable.dat:f32", np.float32(0.7).tobytes()),
+    ("printable.dat:f32", np.float32([0.7, 0.9] * 5).tobytes()),
     ("like_a_mark.dat:i16", np.int16([-257, 5, 0]).tobytes()),
     ("empty.dat:f32", b""),
 ])
