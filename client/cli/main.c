@@ -1,3 +1,5 @@
+/* The `clmux` program. Its options and commands are the two tables below. Parsing and --help follow
+ * from them, and the manual page and the shell completion are made from --help. */
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -101,7 +103,7 @@ static const Command commands[] = {
      .summary = "Compute in several processes at once, and check the results."},
 };
 
-/* getopt's own return values are characters. */
+/* getopt returns a character for a short option, so the codes of long ones start above those. */
 #define FIRST_LONG_OPTION 256
 
 static void print_options(unsigned options)
@@ -170,7 +172,8 @@ static void describe_options(struct option *table, char *letters, size_t size)
     }
 }
 
-/* Such as "-2.5" or "-:f32", which no option resembles. */
+/* Whether a word with a leading dash is an operand, such as "-2.5" or "-:f32", and not an option.
+ */
 static bool is_dashed_operand(const char *word)
 {
     return word[0] == '-' && ((word[1] && strchr("0123456789.:", word[1])) || literal_count(word));

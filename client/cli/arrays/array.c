@@ -37,7 +37,7 @@ static clmux_status send_elements(clmux_connection *connection, const NpyArray *
     return status;
 }
 
-/* With no `elements->elements`, the buffer is left zero. */
+/* Creates the buffer and fills it. If `elements->elements` is NULL, it is left as zeros. */
 static ExitCode upload(clmux_connection *connection, const ArrayWord *word,
                        const NpyArray *elements, Array *array)
 {

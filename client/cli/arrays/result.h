@@ -1,5 +1,6 @@
-/* An array on its way out: to a file, to "-" as .npy, to "@name", or without a target to stdout as
- * text. A command prepares each result before it computes, so that a bad target costs no work. */
+/* Delivers an array to its target: a file, "-" for a .npy file on stdout, or "@name". Without a
+ * target it is printed as text. A command prepares each result before it computes, so that a bad
+ * target is refused before any work is done. */
 #pragma once
 
 #include "client/cli/arrays/array.h"
@@ -17,11 +18,12 @@ ExitCode result_prepare(const Invocation *invocation, Result *result, const char
 /* No file is replaced unless all could be written. */
 ExitCode results_store(const Invocation *invocation, clmux_connection *connection, Result *results,
                        size_t count);
-/* Prints those with no target. As JSON it prints a map for each, under its label if it has one, and
- * ends no line. */
+/* Prints the results that have no target. As JSON it describes every result with a map, under its
+ * label if it has one, and leaves the line for the caller to end. */
 ExitCode results_print(clmux_connection *connection, Result *results, size_t count, bool as_json);
 void result_close(Result *result);
 
 typedef ExitCode Producer(const Invocation *invocation, clmux_connection *connection, Array *array);
-/* The whole of a command with one result. */
+/* Runs a command that has one result: prepares the target, connects, calls `produce`, and delivers.
+ */
 ExitCode result_produce(const Invocation *invocation, const char *target, Producer *produce);

@@ -143,7 +143,7 @@ const clmux_value *list_find(const clmux_value *list, Text name)
     return NULL;
 }
 
-/* As the daemon sees it, which in a container is not what getuid() says. */
+/* The caller's uid as the daemon sees it. Inside a container, getuid() gives another number. */
 static uint64_t own_uid(const clmux_value *status)
 {
     const clmux_value *workers = clmux_value_get(status, "workers");

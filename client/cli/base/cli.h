@@ -64,27 +64,29 @@ ExitCode cli_check(const clmux_connection *connection, clmux_status status);
 ExitCode cli_check_about(const clmux_connection *connection, clmux_status status,
                          const char *subject);
 
-/* For the result of an allocation: ends the process if there is none. */
+/* Passes on the result of an allocation, and ends the process if that is NULL. */
 void *cli_need(void *memory) __attribute__((returns_nonnull));
-/* A string for free(). */
+/* Formats a new string, which the caller frees. */
 char *cli_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 /* Escaped for a terminal. Accepts NULL. */
 Phrase cli_printable(const char *string);
-/* On a clock that never jumps. */
+/* The time on a monotonic clock. */
 double cli_seconds(void);
-/* Leaves a signal alone that the parent had ignored, as nohup does. */
+/* Installs a handler, unless the parent process, such as nohup, has set the signal to be ignored.
+ */
 void cli_catch(int signal_number, void (*handler)(int));
 
 clmux_options cli_connection_options(const Invocation *invocation);
 /* Even after a failure, the connection must be given to clmux_disconnect(). */
 ExitCode cli_connect(const Invocation *invocation, clmux_connection **connection);
 
-/* The whole of a command that asks one question and prints the answer, as JSON if so told. */
+/* Runs a command that makes one query and prints its answer, with `print` or under --json as JSON.
+ */
 ExitCode cli_show(const Invocation *invocation,
                   clmux_status (*query)(clmux_connection *, clmux_value **),
                   void (*print)(const clmux_value *));
 
-/* Parts of an answer, by their path. A phrase is fit for a terminal. */
+/* Fields of an answer, by a path such as "worker.pid". Text is escaped for a terminal. */
 uint64_t field_number(const clmux_value *map, const char *path);
 bool field_flag(const clmux_value *map, const char *path);
 Phrase field_text(const clmux_value *map, const char *path);

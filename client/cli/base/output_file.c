@@ -10,7 +10,7 @@
 
 #define LINKS_MAX 40
 
-/* Those with a temporary file, which a fatal signal must not leave behind. */
+/* The outputs that have a temporary file. The handler of fatal signals removes those files. */
 static OutputFile *volatile unfinished;
 
 static void discard_unfinished(void)
@@ -66,7 +66,8 @@ static bool follow_links(char *path)
     return false;
 }
 
-/* A signal must not come between the file's creation and the handler's knowing its name. */
+/* Signals are blocked until the new file is on the handler's list. One that came earlier would
+ * leave the file behind. */
 static int create_guarded(OutputFile *file, char pattern[static PATH_MAX])
 {
     sigset_t all, before;
@@ -94,7 +95,7 @@ static FILE *open_temporary(OutputFile *file, const struct stat *old)
     mode_t mask = umask(0);
     umask(mask);
     mode_t mode = old ? old->st_mode & 0777 : 0666 & ~mask;
-    /* If the old group cannot be kept, its rights must not pass to another. */
+    /* If the new file cannot have the old one's group, another group must not get its rights. */
     if (old && fchown(fd, old->st_uid, old->st_gid) < 0 && fchown(fd, (uid_t)-1, old->st_gid) < 0)
         mode &= ~(mode_t)S_IRWXG;
     fchmod(fd, mode);
@@ -116,7 +117,7 @@ static const char *last_part(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* Another output that would be renamed to the same place, however that is spelt. */
+/* Looks for another output that would end up as the same file, even under a different name. */
 static const OutputFile *find_rival(const OutputFile *file)
 {
     struct stat ours, theirs;
@@ -128,7 +129,8 @@ static const OutputFile *find_rival(const OutputFile *file)
     return NULL;
 }
 
-/* Such a name stands for a descriptor, even when that leads to a regular file. */
+/* A name such as /dev/stdout stands for an open descriptor. It is written directly and never
+ * replaced, even when it leads to a regular file. */
 static bool names_descriptor(const char *name)
 {
     return strncmp(name, "/dev/std", 8) == 0 || strncmp(name, "/dev/fd/", 8) == 0 ||

@@ -19,7 +19,8 @@ typedef struct OutputFile {
 ExitCode output_file_open(OutputFile *file, const char *name);
 /* Reports errno as the reason that writing failed. */
 ExitCode output_file_fail(const OutputFile *file);
-/* Ends the writing. It is apart from the commit so that all of a run's files can be whole first. */
+/* Ends the writing, and output_file_commit() then puts the file in place. They are two steps so
+ * that a run with several outputs replaces none until all are written. */
 ExitCode output_file_finish(OutputFile *file);
 ExitCode output_file_commit(OutputFile *file);
 /* Discards what was not committed. Accepts a zeroed file. */

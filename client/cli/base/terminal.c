@@ -48,8 +48,8 @@ int terminal_fit(Text line, size_t columns)
     return (int)used;
 }
 
-/* These two also run in signal handlers, so that even a daemon that never answers cannot leave the
- * terminal in this mode. */
+/* The next two functions also run in signal handlers. That way Ctrl-C restores the terminal even
+ * while the program waits for a daemon that never answers. */
 static void take_screen(void)
 {
     has_keyboard = tcgetattr(STDIN_FILENO, &saved_mode) == 0;

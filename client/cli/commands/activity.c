@@ -20,8 +20,10 @@ static bool is_same_process(const clmux_value *a, const clmux_value *b)
            strcmp(field_text(a, "name").chars, field_text(b, "name").chars) == 0;
 }
 
-/* Connections have no number, so among a process's namesakes the earlier self is the one whose
- * totals are nearest below. A client that has none is new, and all its work is recent. */
+/* `status` gives connections no identity, and one process may have several with the same name. A
+ * client is therefore matched with the earlier entry of its process and name whose totals are
+ * closest to its own without exceeding them. If there is none, the client is new and all its work
+ * is recent. */
 static Row measure(const clmux_value *client, uint64_t uid, const clmux_value *earlier_clients)
 {
     uint64_t commands = field_number(client, "commands"), ns = field_number(client, "device_ns");
@@ -135,7 +137,7 @@ void activity_print(const Sample *before, const Sample *after, FILE *file)
     print_pool(after->status, count, file);
     fprintf(file, "\n%8s %6s %10s %10s %10s %5s %12s  %s\n", "PID", "UID", "BUFFERS", "SHM",
             "COMMANDS/S", "BUSY", "DEVICE TIME", "NAME");
-    /* The name comes last, so that no name can shift or imitate a figure. */
+    /* The name comes last, so that a client cannot choose one that shifts or forges a column. */
     for (const Row *row = rows; row < rows + count; row++)
         fprintf(file, "%8" PRIu64 " %6" PRIu64 " %10s %10s %10.0f %4.0f%% %10.3f s  %s\n",
                 field_number(row->client, "pid"), row->uid,

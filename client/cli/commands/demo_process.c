@@ -15,8 +15,9 @@ enum {
     ELEMENTS = ORDER * ORDER,
 };
 
-/* Integers make the check exact. Adding to `c` makes it fail as well if a reused block still holds
- * an earlier process's product. */
+/* The matrices hold small integers, so the check can be exact. The kernel adds to `c` and does not
+ * assign to it, so the check also fails if a reused block still holds an earlier process's result.
+ */
 static const char source[] =
     "kernel void multiply(global const uint *a, global const uint *b, global uint *c, uint n) {\n"
     "    uint column = get_global_id(0), row = get_global_id(1), sum = 0;\n"

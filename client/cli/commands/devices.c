@@ -1,3 +1,4 @@
+/* `clmux devices` lists the daemon's OpenCL devices. */
 #include <inttypes.h>
 #include <stdio.h>
 

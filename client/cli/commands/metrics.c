@@ -9,7 +9,8 @@ typedef struct {
     const char *name, *path, *help;
 } Figure;
 
-/* Sums over running workers fall when one exits, so even those that count events are gauges. */
+/* A figure that is summed over the running workers drops when a worker exits. A Prometheus counter
+ * may never drop, so such figures are gauges even if they count events. */
 static const Figure pool_figures[] = {
     {"memory_live_bytes", "live_bytes", "Buffers and textures, at the sizes asked for."},
     {"memory_peak_bytes", "peak_bytes", "The most that was live, summed over running workers."},

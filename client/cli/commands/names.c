@@ -1,11 +1,11 @@
-/* put, get, ls and rm */
+/* The commands for named buffers: put, get, ls and rm. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "client/cli/arrays/result.h"
 #include "client/cli/commands/commands.h"
 
-/* Where only a name can stand, its @ is optional. */
+/* In an operand that can only be a buffer's name, the @ is optional. */
 static const char *bare_name(const char *word)
 {
     return word + (word[0] == '@');
@@ -56,7 +56,7 @@ static void print_names(const clmux_value *list)
     for (size_t i = 0; i < clmux_value_length(list); i++) {
         const clmux_value *entry = clmux_value_at(list, i);
         const char *name = clmux_value_string(clmux_value_get(entry, "name"));
-        char escaped[1024]; /* room for any name, which a Phrase has not */
+        char escaped[1024]; /* A Phrase is too short for the longest names. */
         text_escape(escaped, sizeof escaped,
                     (Text){name, clmux_value_length(clmux_value_get(entry, "name"))});
         printf("%-5s %-14s %10s %8" PRIu64 " %8" PRIu64 "  %-6s  %-8s  %s\n",

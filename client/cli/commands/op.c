@@ -1,4 +1,5 @@
-/* op: the daemon's catalogue says how to read each word, so a new operation needs nothing here. */
+/* `clmux op` runs a built-in operation. The daemon's catalogue gives each operation's inputs and
+ * the types of its parameters, so a new operation needs no change here. */
 #include <stdlib.h>
 
 #include "client/cli/arrays/result.h"
@@ -65,7 +66,7 @@ static ExitCode refuse(const Call *call, const char *word, const char *complaint
                      complaint, line);
 }
 
-/* Each number goes as exactly as it was written, and the daemon converts it. */
+/* Numbers are sent in the widest type of their kind, so that only the daemon rounds them. */
 static clmux_arg parse_numbers(Call *call, const char *word, bool as_list)
 {
     Dtype dtype = literal_dtype(word);
@@ -106,7 +107,8 @@ static clmux_arg parse_list(Call *call, const char *word)
     return parse_numbers(call, items, has_brackets || !*items || strchr(items, ','));
 }
 
-/* What does not look like its type goes as a string, for the daemon to refuse. */
+/* A word that does not fit the parameter's type is sent as a string, so that the daemon words the
+ * error. */
 static clmux_arg parse_param(Call *call, Text type, const char *word)
 {
     Text text = text_of(word);
@@ -188,7 +190,8 @@ static ExitCode perform(Call *call, const char *const *words, clmux_connection *
         call->in_count != clmux_value_length(clmux_value_get(call->entry, "in")))
         return refuse(call, words[0], "has the wrong number of inputs");
 
-    /* Inputs that know their dtype go first, and lend it to the rest. */
+    /* Inputs with a dtype of their own are loaded first, so that the others can take it from them.
+     */
     Dtype shared = DTYPE_UNKNOWN;
     for (int borrows = 0; borrows < 2; borrows++)
         for (size_t i = 0; i < call->in_count; i++)

@@ -1,3 +1,4 @@
+/* `clmux run` builds a kernel from a file, runs it once, and delivers its outputs. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -61,7 +62,8 @@ static ExitCode perform(Run *run)
     CLI_TRY(cli_connect(invocation, &run->connection));
     CLI_TRY(source_file_build(invocation, run->connection, invocation->operands[0], &run->source));
     CLI_TRY(launch_bind(launch, invocation, run->source.program));
-    /* A flat range would send such a kernel's first index far past its rows. */
+    /* The default range has one dimension with a work-item for each element. A kernel that takes
+     * its first index for a row would then run far past the end of its buffers. */
     if (run->source.has_dimensions && !invocation->options[OPTION_GLOBAL])
         return cli_error(
             CLI_USAGE,

@@ -1,3 +1,4 @@
+/* `clmux status` prints the daemon's answer to `status` for a person to read. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -26,7 +27,7 @@ static void print_totals(const clmux_value *status)
            field_number(status, "programs.disk_hits"));
 }
 
-/* The name comes last, so that no name can shift or imitate a figure. */
+/* The name comes last, so that a client cannot choose one that shifts or forges a column. */
 static void print_client(const clmux_value *client)
 {
     printf("%8" PRIu64 " %10s %10s %8" PRIu64 " %10" PRIu64 " %10.3f s  %-8s  %s\n",

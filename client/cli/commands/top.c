@@ -1,3 +1,4 @@
+/* `clmux top` samples `status` at intervals. activity.c turns two samples into the table. */
 #include <math.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 #include "client/cli/commands/commands.h"
 #include "client/cli/formats/literal.h"
 
-/* A rate needs two samples, but nobody wants to look at an empty screen. */
+/* A rate needs two samples. The first interval is kept short, so that the screen fills quickly. */
 #define FIRST_SCREEN_SECONDS 0.2
 
 typedef struct {
@@ -41,7 +42,8 @@ static clmux_status take_sample(Top *top)
     clmux_value *answer = NULL;
     clmux_status status =
         top->connection ? clmux_query_status(top->connection, &answer) : CLMUX_DISCONNECTED;
-    /* A faulty kernel takes the whole worker along, and that is just when one wants to watch. */
+    /* A kernel that crashes ends the worker, and with it this connection. That is just when one
+     * wants to keep watching, so top connects again. */
     if (status == CLMUX_DISCONNECTED || status == CLMUX_DEVICE_ERROR) {
         clmux_disconnect(top->connection);
         status = clmux_connect(&top->options, &top->connection);
@@ -80,7 +82,7 @@ static void draw_screen(const Top *top)
     free(text);
 }
 
-/* False if the user has had enough. */
+/* Returns false if the user quits. */
 static bool await_next(const Top *top)
 {
     if (!top->has_screen)

@@ -1,4 +1,6 @@
-/* One run of a kernel, as the command line describes it. */
+/* One run of a kernel, as the command line describes it. launch_bind.c matches the words to the
+ * kernel's parameters without touching any data. launch_load.c then loads the arrays, creates the
+ * outputs and works out the sizes that were left out. */
 #pragma once
 
 #include "client/cli/arrays/array.h"

@@ -30,7 +30,7 @@ static Slot describe_slot(const clmux_value *parameter)
     return slot;
 }
 
-/* Follows the complaint with the kernel's signature. */
+/* Prints a usage error, followed by the kernel's signature. */
 PRINTF_LIKE(2, 3) static ExitCode refuse(const Launch *launch, const char *format, ...)
 {
     char complaint[512], parameters[1024] = "";
@@ -131,8 +131,9 @@ static ExitCode bind_named(Launch *launch, const char *word)
     return CLI_OK;
 }
 
-/* Words without a name cover all the open parameters, or all but the outputs. Anything between
- * would be a guess. */
+/* Arguments without NAME= go, in order, to the parameters that have no argument yet. There must be
+ * one for each of those, or one for each that is not an output. With any number in between, we
+ * would have to guess which outputs were left out. */
 static ExitCode bind_in_order(Launch *launch, const char *const *words)
 {
     size_t given = 0, open = 0, needed = 0;

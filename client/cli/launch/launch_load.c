@@ -54,7 +54,7 @@ static ExitCode load_value(Slot *slot, clmux_arg *arg)
     return CLI_OK;
 }
 
-/* In the parameter's own type, such as float4. */
+/* The buffer's length, counted in the type that the parameter points to, such as float4. */
 static uint64_t item_count(const Slot *slot)
 {
     uint64_t count = clmux_buffer_count(slot->array.buffer);
@@ -97,7 +97,8 @@ static ExitCode parse_sizes(const char *word, const char *option, Shape *sizes)
     return CLI_OK;
 }
 
-/* An element for each work-item, shaped like an input that has as many if there is one. */
+/* The shape of an output that has no argument. It gets an element for each work-item. If an input
+ * has that many too, the output takes its shape, and its dtype if both point to the same type. */
 static Shape infer_shape(const Launch *launch, const Slot *output, uint64_t items, Dtype *dtype)
 {
     uint64_t parts = output->size / dtype_size(*dtype);
