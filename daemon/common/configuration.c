@@ -221,7 +221,7 @@ static bool parse_stream(FILE *stream, const char *name, Settings *settings, Err
                        .setting_lines = calloc(setting_count, sizeof(int))};
     if (!reading.setting_lines)
         return error_set(error, ERROR_OUT_OF_MEMORY, "%s: out of memory", name);
-    char line[LINE_BYTES];
+    char line[LINE_BYTES] = "";
     while (read_line(&reading, line) && parse_line(&reading, line))
         continue;
     free(reading.setting_lines);

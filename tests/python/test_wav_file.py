@@ -63,7 +63,8 @@ def test_the_telephone_encodings(read):
 
 def test_what_cannot_be_read_is_explained(read):
     for contents, cause in [(b"ID3", "does not start"), (wav(1, 2, b"")[:40], "ends before"),
-                            (wav(0x55, 1, b"x"), "encoding 0x55"), (wav(1, 2, b"", 0), "0 channels"),
+                            (wav(0x55, 1, b"x"), "encoding 0x55"),
+                            (wav(1, 2, b"", 0), "0 channels"),
                             (wav(3, 4, np.float32("nan").tobytes()), "not finite")]:
         with pytest.raises(ValueError, match=cause):
             read(contents)

@@ -16,7 +16,7 @@ typedef struct {
 
 /* `implied` is the dtype for numbers, zeros, a text table or a raw file if the word names none. It
  * may be DTYPE_UNKNOWN. */
-ExitCode array_load(clmux_connection *connection, const char *word, Dtype implied, Array *array);
+ExitCode array_load(clmux_connection *connection, const char *text, Dtype implied, Array *array);
 
 static inline Dtype array_dtype(const Array *array)
 {

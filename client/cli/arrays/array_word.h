@@ -25,16 +25,16 @@ typedef struct {
     const char *mistake;   /* a suffix that cannot be used, or NULL */
 } ArrayWord;
 
-ArrayWord array_word_parse(const char *word);
+ArrayWord array_word_parse(const char *text);
 void array_word_deinit(ArrayWord *word);
 /* Prints what is wrong with the suffixes, if anything is. */
 ExitCode array_word_check(const ArrayWord *word);
 
-SourceKind array_word_kind(const char *word);
+SourceKind array_word_kind(const char *text);
 /* The length of NAME in an argument "NAME=VALUE". It is 0 if the word has another form, or if the
  * whole word names a file, such as "rate=0.1.npy". */
-size_t array_word_key_length(const char *word);
+size_t array_word_key_length(const char *text);
 /* Whether the word has no dtype of its own, and so takes one from its surroundings. */
-bool array_word_needs_dtype(const char *word);
+bool array_word_needs_dtype(const char *text);
 /* Whether the name of an output ends in what an input would take as its dtype or shape. */
-bool array_word_has_suffix(const char *word);
+bool array_word_has_suffix(const char *text);

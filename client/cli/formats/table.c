@@ -141,7 +141,7 @@ static bool settle_decimal_mark(const TableLayout *layout, const Findings *findi
                       "%zu; use the same in all cells",
                       text_quote(point->text).chars, point->line, text_quote(comma->text).chars,
                       comma->line);
-    char separator = layout->width > 1 ? layout->data.separator : '\0';
+    char separator = (char)(layout->width > 1 ? layout->data.separator : 0);
     if (comma->line && separator == SEPARATOR_BLANKS)
         doubt = comma; /* The commas may separate, and the blanks stand between thousands. */
     else if (!point->line && !comma->line && findings->either_comma.line)

@@ -78,7 +78,8 @@ DOUBTS = [
     ("1,,2\n3,5,4\n", '"5" in column 2 of line 2', "columns=1,3", SQUARE),
     ("a,b,c\n1,2,\n3,4,5\n", "no value in column 3 of line 2", "columns=a,b", SQUARE),
     ('1\n""\n3\n', "no value in column 1 of line 2", None, None),
-    ('"a\nb",c\r\n\r\n1,2\r\n#DIV/0!,4\r\n', '"#DIV/0!" in column 1 of line 5', "columns=2", [2, 4]),
+    ('"a\nb",c\r\n\r\n1,2\r\n#DIV/0!,4\r\n', '"#DIV/0!" in column 1 of line 5', "columns=2",
+     [2, 4]),
     ("N/A\n1\n2\n", '"N/A" in column 1 of line 1', "skip=1", [1, 2]),
     ("v\nabout 5\n1\n2\n", '"about 5" in column 1 of line 2', "skip=2", [1, 2]),
     ("v\n\uff15\n1\n", "column 1 of line 2", None, None),
@@ -130,7 +131,8 @@ def test_tables_go_to_numpy_and_back_exactly(shell, name, separator):
     random = np.random.default_rng(1)
     reals = random.normal(size=(5, 3)) * 10.0 ** random.integers(-30, 30, (5, 3))
     for array, dtype in [(reals, "f64"), (reals.astype("f4")[:, 0], "f32"),
-                         (reals + 1j * reals[::-1], "c128"), (np.array([2**64 - 1, 0], "u8"), "u64")]:
+                         (reals + 1j * reals[::-1], "c128"),
+                         (np.array([2**64 - 1, 0], "u8"), "u64")]:
         np.savetxt(shell.folder / name, array, "%d" if dtype == "u64" else "%.18e", separator)
         np.testing.assert_array_equal(load(shell, f"{name}:{dtype}"), array, strict=True)
         (shell.folder / name).unlink()

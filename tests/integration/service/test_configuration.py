@@ -98,9 +98,9 @@ def test_a_path_is_read_whole(file, folder, value, path):
 
 
 @pytest.mark.parametrize("text, warning", [
-    ("restrict-kernels = yes\nRestrict_Kernels = no\n", ":2: this restrict-kernels replaces the one"),
+    ("restrict-kernels = yes\nRestrict_Kernels = no\n", ":2: this restrict-kernels replaces"),
     ("sandbox-path = /a\nsandbox-path = none\n", ":2: this sandbox-path replaces"),
-    ("objects = 9 ; restrict-kernels = yes\n", ':1: " restrict-kernels = yes" is read as a comment'),
+    ("objects = 9 ; restrict-kernels = yes\n", ':1: " restrict-kernels = yes" is read as a'),
     ("cache-dir = /disk #2\n", ':1: "2" is read as a comment'),
     ("sandbox-path = /a ; /b\n", ':1: " /b" is read as a comment'),
     ("[restrict-kernels]\n", ':1: the section "restrict-kernels" means nothing'),

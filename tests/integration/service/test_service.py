@@ -25,6 +25,7 @@ def test_libsystemd_is_not_left_out_by_accident():
     if b"sd_notify" not in CLMUXD.read_bytes():
         check_absence_is_meant("clmuxd was built without libsystemd")
 
+
 # Only the new process knows its pid, and what its standard error is.
 LAUNCHER = """exec 3<&0 </dev/null
 export LISTEN_PID=$$ WATCHDOG_PID=$$ JOURNAL_STREAM=$(stat -Lc %d:%i /proc/$$/fd/2)

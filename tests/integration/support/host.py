@@ -27,4 +27,4 @@ def check_absence_is_meant(message):
     for library, (option, headers) in LIBRARIES.items():
         is_installed = any(any(Path("/usr/include").glob(header)) for header in headers)
         if f"built without {library}" in message and is_installed and cache.exists():
-            assert f"{option}:BOOL=ON" not in cache.read_text(), f"{message}, though it is installed"
+            assert f"{option}:BOOL=ON" not in cache.read_text(), f"{message}, which is installed"
