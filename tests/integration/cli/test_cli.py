@@ -62,7 +62,7 @@ def test_version_is_the_daemons(client, folder):
     ("get a -o", "--output needs a value"),
     ("get a b -o c", "one output"),
     ("op neg 1 -o a -o b", "one output"),
-    ("get a out.csv", "cannot write the .csv format"),
+    ("get a out.png", "cannot write the .png format"),
     ("get a out.npy.gz", "cannot write the .gz format"),
     ("get a out.npy:f64", "takes no :DTYPE"),
     ("get a out.npy:2x3", "takes no :DTYPE"),
