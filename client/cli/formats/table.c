@@ -62,25 +62,31 @@ static bool refuse_cell(const TableLayout *layout, Place place, Error *error)
     return blame(place, error);
 }
 
+static bool try_both_marks(Place place, Number *number, Findings *findings)
+{
+    bool has_point = contains(place.text, '.');
+    if (!has_point && !contains(place.text, ','))
+        return cell_read_number(place.text, '.', number);
+    Number other = {0};
+    bool with_comma = cell_read_number(place.text, ',', &other);
+    bool with_point = cell_read_number(place.text, '.', number);
+    if (with_point && with_comma)
+        note(has_point ? &findings->either_point : &findings->either_comma, place);
+    else
+        note(with_point ? &findings->point : &findings->comma, place);
+    if (with_comma)
+        *number = other;
+    return with_point || with_comma;
+}
+
 static bool examine_cell(Place place, char decimal_mark, Findings *findings)
 {
     Number number = {0};
-    bool has_point = contains(place.text, '.'), has_comma = contains(place.text, ',');
-    bool is_number;
-    if (decimal_mark || !(has_point || has_comma)) {
-        is_number =
-            cell_read_number(place.text, (char)(decimal_mark ? decimal_mark : '.'), &number);
-    } else {
-        Number other;
-        bool with_comma = cell_read_number(place.text, ',', &other);
-        bool with_point = cell_read_number(place.text, '.', &number);
-        if (with_point && with_comma)
-            note(has_point ? &findings->either_point : &findings->either_comma, place);
-        else
-            note(with_point ? &findings->point : &findings->comma, place);
-        number = with_comma ? other : number;
-        is_number = with_point || with_comma;
-    }
+    /* Once one cell has shown the mark, another can only matter by contradicting it. */
+    char known = (char)(findings->point.line ? '.' : findings->comma.line ? ',' : decimal_mark);
+    bool is_number = known && cell_read_number(place.text, known, &number);
+    if (!is_number && !decimal_mark)
+        is_number = try_both_marks(place, &number, findings);
     findings->has_complex |= number.is_complex;
     return is_number;
 }
