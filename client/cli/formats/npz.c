@@ -56,7 +56,8 @@ static bool find_directory(Text file, Text *directory)
 {
     /* A comment of up to 65535 bytes may follow the last record. */
     const char *end = NULL;
-    for (size_t back = END_BYTES; !end && back <= END_BYTES + UINT16_MAX; back++)
+    for (size_t back = END_BYTES; !end && back <= min_u64(file.length, END_BYTES + UINT16_MAX);
+         back++)
         end = find_record(file, file.length - back, "PK\5\6", END_BYTES);
     if (!end)
         return false;
