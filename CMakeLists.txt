@@ -20,6 +20,7 @@ add_subdirectory(proto)
 add_subdirectory(kernels)
 add_subdirectory(daemon)
 add_subdirectory(client/c)
+add_subdirectory(client/icd)
 add_subdirectory(client/cli)
 add_subdirectory(packaging)
 

@@ -1,0 +1,90 @@
+/* A command queue: one of the daemon's queues, and how far it has come.
+ *
+ * Commands are numbered from 1 and run in that order, so progress is three numbers: the last
+ * command that was `enqueued`, that was `sent`, and that is known to be `done`. Commands are
+ * notifications and cost no answer. The driver learns of completion only when someone wants to
+ * know, from a *checkpoint*: a request whose answer proves that everything before it has run.
+ *
+ * A failure that the daemon reports late is final. The daemon's queue stays halted, every command
+ * not yet known to be done fails, and so does every later one. A program therefore cannot read
+ * what a skipped command should have written. */
+#pragma once
+
+#include "client/icd/core/context.h"
+
+typedef struct Command Command;
+typedef struct Piece Piece;
+
+/* When command `sequence` is done, so is the `event` of another queue for which it waited. */
+typedef struct Dependency {
+    uint64_t sequence;
+    Event *event;
+    STAILQ_ENTRY(Dependency) entry;
+} Dependency;
+
+struct _cl_command_queue {
+    Object object;
+    Context *context;
+    unsigned slot;
+    Link *link;
+    uint32_t id;
+    cl_command_queue_properties properties;
+    cl_queue_properties property_list[3]; /* as the program gave it */
+    size_t property_count;
+
+    uint64_t enqueued, sent;
+    uint64_t asked; /* the last command that a checkpoint covers */
+    _Atomic uint64_t done;
+    _Atomic cl_int failure;
+
+    TAILQ_HEAD(, _cl_event) events; /* the unfinished ones, in order; not held */
+    Event *last_sent;               /* the event of command `sent`, if it is among them */
+    /* The program has waited for an event with later commands behind it, and so for those too. From
+     * then on, each event that it keeps gets a checkpoint of its own. */
+    bool marks_events;
+    STAILQ_HEAD(, Dependency) dependencies;
+    size_t dependency_count;
+
+    /* Work that the host has to do when answers come. */
+    TAILQ_HEAD(, Piece) reads;
+    bool may_have_printed; /* since the last `output.read` was sent */
+    size_t unread_outputs;
+    _Atomic size_t pieces; /* of transfers, unanswered */
+
+    /* Commands that cannot be sent yet. See command.h. */
+    STAILQ_HEAD(, Command) held;
+    bool is_busy;    /* a thread is sending its commands */
+    uint64_t doomed; /* commands up to this one stood behind one that was terminated */
+    Job runner;
+};
+
+/* Unlocks. */
+cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties properties,
+                 Queue **made);
+
+/* CL_SUCCESS, or why the queue can run no more commands. */
+cl_int queue_status(Queue *queue);
+/* Whether the commands sent so far need the host before they count as complete. */
+bool queue_has_host_work(const Queue *queue);
+
+/* Sends a checkpoint unless one covers everything sent. */
+void queue_confirm(Queue *queue);
+/* Sends one in any case. With an `event_id`, it is also an event that other queues can wait for. */
+void queue_send_checkpoint(Queue *queue, uint32_t event_id);
+/* Sends a command that does nothing but get profiled, and gives the id of its event. */
+cl_int queue_send_timestamp(Queue *queue, uint32_t *event_id);
+/* Asks for what kernels have printed, if any may have. It comes before any other request. */
+void queue_collect_output(Queue *queue);
+
+/* Makes sure that what was enqueued completes with no further call from the program. */
+void queue_flush(Queue *queue);
+/* Waits until this command is done or the queue has failed. Unlocks. */
+cl_int queue_await(Queue *queue, uint64_t sequence);
+
+/* Takes the verdict on a request which proves that the commands up to `sequence` have run. */
+void queue_take_verdict(Queue *queue, uint64_t sequence, const Request *request, cl_int status);
+void queue_advance(Queue *queue, uint64_t sequence);
+/* `reason` is for the program's user, or NULL if the failure has been explained already. */
+void queue_fail(Queue *queue, cl_int status, const char *reason);
+/* Has the device make command `sequence` wait for an event of another queue on the same link. */
+cl_int queue_depend(Queue *queue, uint64_t sequence, Event *event);
