@@ -49,7 +49,7 @@ size_t text_first_character(Text text)
 bool text_is_utf8(Text text)
 {
     while (text.length) {
-        size_t length = text_first_character(text);
+        size_t length = (unsigned char)text.chars[0] < 0x80 ? 1 : text_first_character(text);
         if (!length)
             return false;
         text = (Text){text.chars + length, text.length - length};

@@ -38,9 +38,14 @@ void writer_raw(Writer *writer, const void *bytes, size_t length)
     writer->length += length;
 }
 
-static int append(void *writer, const char *bytes, size_t length)
+/* Most headers and numbers are one byte, for which a call of memcpy() is most of the cost. */
+static inline int append(void *context, const char *bytes, size_t length)
 {
-    writer_raw(writer, bytes, length);
+    Writer *writer = context;
+    if (length == 1 && writer->length < writer->capacity)
+        writer->bytes[writer->length++] = *bytes;
+    else
+        writer_raw(writer, bytes, length);
     return 0;
 }
 
