@@ -4,6 +4,7 @@ add_executable(test_client
   spy.c
   support.c
   test_buffer.c
+  test_channel.c
   test_connection.c
   test_dispatch.c
   test_failure.c
@@ -13,9 +14,10 @@ add_executable(test_client
   test_texture.c
   test_transfer.c
 )
-target_include_directories(test_client PRIVATE "${PROJECT_SOURCE_DIR}")
+target_include_directories(test_client PRIVATE "${PROJECT_SOURCE_DIR}/client/c/include")
 target_compile_definitions(test_client PRIVATE BUILT_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-target_link_libraries(test_client PRIVATE clmux_static PkgConfig::CMOCKA)
+# The finished libraries hide the transport, which has tests of its own.
+target_link_libraries(test_client PRIVATE clmux_objects clmux_transport PkgConfig::CMOCKA)
 target_link_options(test_client PRIVATE
   "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=sendmsg,--wrap=pthread_create")
 

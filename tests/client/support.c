@@ -1,6 +1,7 @@
 #include "tests/client/support.h"
 
 #include <dirent.h>
+#include <pthread.h>
 #include <stdio.h>
 
 clmux_connection *gpu;
@@ -141,4 +142,33 @@ int open_descriptors(void)
         count++;
     closedir(folder);
     return count;
+}
+
+typedef struct {
+    pthread_t id;
+    ThreadWork *work;
+    ThreadTask task;
+    const char *complaint;
+} Thread;
+
+static void *run_thread(void *context)
+{
+    Thread *thread = context;
+    thread->complaint = thread->work(&thread->task);
+    return NULL;
+}
+
+void run_threads(size_t count, ThreadWork *work, void *shared)
+{
+    Thread threads[8];
+    assert_in_range(count, 1, COUNT_OF(threads));
+    for (size_t i = 0; i < count; i++) {
+        threads[i] = (Thread){.work = work, .task = {i, shared}};
+        assert_int_equal(pthread_create(&threads[i].id, NULL, run_thread, &threads[i]), 0);
+    }
+    for (size_t i = 0; i < count; i++)
+        pthread_join(threads[i].id, NULL);
+    for (size_t i = 0; i < count; i++)
+        if (threads[i].complaint)
+            fail_msg("thread %zu: %s", i, threads[i].complaint);
 }

@@ -60,6 +60,16 @@ uint64_t client_figure(clmux_connection *observer, const char *key);
 unsigned char *random_bytes(size_t size, uint64_t seed);
 int open_descriptors(void);
 
+/* What each thread of run_threads() is given. */
+typedef struct {
+    size_t index;
+    void *shared;
+} ThreadTask;
+/* A thread cannot use cmocka's assertions, so it returns NULL or a complaint, which fails the test.
+ */
+typedef const char *ThreadWork(const ThreadTask *task);
+void run_threads(size_t count, ThreadWork *work, void *shared);
+
 /* Calls that the library has made, counted by wrappers that the linker puts in. */
 typedef struct {
     _Atomic uint64_t allocations, writes, threads, threads_with_signals;
@@ -68,6 +78,7 @@ typedef struct {
 extern Spy spy;
 
 int run_buffer_tests(void);
+int run_channel_tests(void);
 int run_connection_tests(void);
 int run_dispatch_tests(void);
 int run_failure_tests(void);

@@ -1,6 +1,5 @@
 /* Connecting, asking about the daemon, and living beside forks, signals and threads. */
 #include <fcntl.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/time.h>
@@ -168,22 +167,15 @@ TEST(disconnect_frees_while_a_child_holds_the_socket)
     clmux_disconnect(observer);
 }
 
-static void *work_alone(void *first)
+static const char *work_alone(const ThreadTask *task)
 {
-    return round_trips_work(*(int32_t *)first) ? first : NULL;
+    int32_t first = 1000 * (int32_t)task->index;
+    return round_trips_work(first) ? NULL : "a round trip failed";
 }
 
-TEST(threads_with_a_connection_each)
+TEST(callers_use_threads_with_a_connection_each)
 {
-    pthread_t threads[4];
-    int32_t firsts[] = {1000, 2000, 3000, 4000};
-    for (size_t i = 0; i < COUNT_OF(threads); i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, work_alone, &firsts[i]), 0);
-    for (size_t i = 0; i < COUNT_OF(threads); i++) {
-        void *result;
-        pthread_join(threads[i], &result);
-        assert_ptr_equal(result, &firsts[i]);
-    }
+    run_threads(4, work_alone, NULL);
 }
 
 static volatile sig_atomic_t alarms;
@@ -233,7 +225,7 @@ int run_connection_tests(void)
         CONNECTED(socket_avoids_standard_streams_and_exec),
         CONNECTED(child_cannot_use_or_harm_the_parents_connection),
         CONNECTED(disconnect_frees_while_a_child_holds_the_socket),
-        CONNECTED(threads_with_a_connection_each),
+        CONNECTED(callers_use_threads_with_a_connection_each),
         CONNECTED(signals_interrupt_nothing),
         CONNECTED(answers_arrive_with_and_without_spinning),
     };

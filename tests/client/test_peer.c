@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "proto/frame.h"
 #include "proto/text.h"
+#include "proto/writer.h"
 #include "tests/client/support.h"
 
 #define BYTES(literal) ((Text){literal, sizeof(literal) - 1})
@@ -22,16 +24,30 @@ typedef enum {
 
 static pid_t peer;
 
+static bool ends_between_messages(const Writer *input)
+{
+    const FrameLimits limits = {GIB(1), GIB(1), WIRE_DEPTH_MAX};
+    for (size_t at = 0; at < input->length;) {
+        Frame frame = {0};
+        if (frame_scan(&frame, &limits, input->bytes + at, input->length - at) != FRAME_COMPLETE)
+            return false;
+        at += frame.length;
+    }
+    return true;
+}
+
+/* Its exit status says whether it was left with part of a message. */
 static _Noreturn void play(int listener, Text script, Ending ending)
 {
-    char request[4096];
+    char bytes[4096];
     alarm(60);
     int fd = accept(listener, NULL, NULL);
-    bool ok = read(fd, request, sizeof request) > 0 &&
+    bool ok = read(fd, bytes, sizeof bytes) > 0 &&
               write(fd, script.chars, script.length) == (ssize_t)script.length;
-    while (ok && ending == THEN_READ)
-        ok = read(fd, request, sizeof request) > 0;
-    _exit(0);
+    Writer input = {0};
+    for (ssize_t length; ok && ending == THEN_READ && (length = read(fd, bytes, sizeof bytes)) > 0;)
+        writer_raw(&input, bytes, (size_t)length);
+    _exit(!ends_between_messages(&input));
 }
 
 static void stop_peer(void)
@@ -41,7 +57,7 @@ static void stop_peer(void)
     peer = 0;
 }
 
-static clmux_status meet(Text script, Ending ending)
+static clmux_status meet_with(Text script, Ending ending, uint64_t flags)
 {
     stop_peer();
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -55,10 +71,15 @@ static clmux_status meet(Text script, Ending ending)
         play(listener, script, ending);
     close(listener);
     clmux_disconnect(gpu);
-    clmux_status status = connect_to(address.sun_path, CLMUX_UNBUFFERED, &gpu);
+    clmux_status status = connect_to(address.sun_path, flags, &gpu);
     if (ending == THEN_CLOSE)
         stop_peer();
     return status;
+}
+
+static clmux_status meet(Text script, Ending ending)
+{
+    return meet_with(script, ending, CLMUX_UNBUFFERED);
 }
 
 TEST(parting_error_is_found_by_a_read_or_a_write)
@@ -124,6 +145,27 @@ TEST(library_reads_while_it_writes)
     free(script);
 }
 
+/* A caller may idle for any time between calls, while the daemon times an unfinished message. */
+TEST(no_call_leaves_a_message_half_sent)
+{
+    const uint64_t sizes[] = {KIB(15), KIB(16), 240000, KIB(256), MIB(3)};
+    unsigned char *data = random_bytes(MIB(3), 1);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        OK(meet_with(BYTES(GREETING), THEN_READ, CLMUX_NO_STAGING));
+        clmux_buffer *buffer = new_buffer(CLMUX_U8, sizes[i], NULL);
+        for (int round = 0; round < 3; round++)
+            OK(clmux_buffer_write(gpu, buffer, 0, sizes[i], data));
+        /* This drops whatever has not been sent, so the peer has what an idle caller leaves it. */
+        clmux_disconnect(gpu);
+        gpu = NULL;
+        int outcome;
+        assert_int_equal(waitpid(peer, &outcome, 0), peer);
+        peer = 0;
+        assert_int_equal(outcome, 0);
+    }
+    free(data);
+}
+
 TEST(values_of_every_type_are_reachable)
 {
     /* {"k": {"l": [nil, true, 2^64 - 1, -2, 1.5, "s", <a NUL and an x>]}} */
@@ -160,6 +202,7 @@ int run_peer_tests(void)
         CONNECTED(nonsense_ends_the_connection),
         CONNECTED(every_error_code_has_its_status),
         CONNECTED(library_reads_while_it_writes),
+        CONNECTED(no_call_leaves_a_message_half_sent),
         CONNECTED(values_of_every_type_are_reachable),
     };
     int failures = cmocka_run_group_tests_name("peer", tests, NULL, NULL);
