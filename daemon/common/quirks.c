@@ -8,19 +8,22 @@ enum {
     INTEL_GPU = 1 << 2,
     INTEL_CPU = 1 << 3,
     RUSTICL = 1 << 4,
-    ASSUMED_GPU = 1 << 5,
+    POCL_7 = 1 << 5,
+    ASSUMED_GPU = 1 << 6,
 };
 
 static const struct {
     unsigned driver;
     const char *platform;
+    const char *version_start; /* NULL for any version */
 } platforms[] = {
-    {NVIDIA, "NVIDIA CUDA"},
-    {POCL, "Portable Computing Language"},
-    {INTEL_GPU, "Intel(R) OpenCL Graphics"},
-    {INTEL_GPU, "Intel(R) OpenCL HD Graphics"},
-    {INTEL_CPU, "Intel(R) OpenCL"},
-    {RUSTICL, "rusticl"},
+    {NVIDIA, "NVIDIA CUDA", NULL},
+    {POCL, "Portable Computing Language", NULL},
+    {POCL_7, "Portable Computing Language", "7."},
+    {INTEL_GPU, "Intel(R) OpenCL Graphics", NULL},
+    {INTEL_GPU, "Intel(R) OpenCL HD Graphics", NULL},
+    {INTEL_CPU, "Intel(R) OpenCL", NULL},
+    {RUSTICL, "rusticl", NULL},
 };
 
 static const struct {
@@ -50,6 +53,11 @@ static const struct {
     /* Images of halves with fewer than four channels are offered, but kernels read a constant from
      * them. Such textures are padded to four. */
     [QUIRK_NARROW_HALF_IMAGES] = {"narrow-half-images", POCL},
+
+    /* The usual way of turning a work-group into loops gives wrong results for some kernels with
+     * barriers, VkFFT's among them. PoCL's other way is chosen, unless the operator has set
+     * POCL_WORK_GROUP_METHOD. */
+    [QUIRK_MISCOMPILED_BARRIERS] = {"miscompiled-barriers", POCL_7},
 
     /* On a discrete GPU, a CL_MEM_USE_HOST_PTR buffer gets a copy in device memory, which no budget
      * would know of. These drivers do not need it to copy in the background, so nothing is pinned.
@@ -83,12 +91,16 @@ static QuirkSet quirks_of(unsigned driver)
     return set;
 }
 
-QuirkSet quirks_of_platform(const char *platform)
+QuirkSet quirks_of_driver(const char *platform, const char *version)
 {
-    for (size_t i = 0; i < COUNT_OF(platforms); i++)
-        if (strcmp(platforms[i].platform, platform) == 0)
-            return quirks_of(platforms[i].driver);
-    return 0;
+    QuirkSet set = 0;
+    for (size_t i = 0; i < COUNT_OF(platforms); i++) {
+        const char *start = platforms[i].version_start;
+        if (strcmp(platforms[i].platform, platform) == 0 &&
+            (!start || strncmp(version, start, strlen(start)) == 0))
+            set |= quirks_of(platforms[i].driver);
+    }
+    return set;
 }
 
 QuirkSet quirks_of_assumed_gpu(void)

@@ -16,6 +16,7 @@ typedef enum {
     QUIRK_NOISY_BUILD_LOG,
     QUIRK_COMPILES_AT_LAUNCH,
     QUIRK_NARROW_HALF_IMAGES,
+    QUIRK_MISCOMPILED_BARRIERS,
     QUIRK_COSTLY_PINNING,
     QUIRK_BLOCKING_EVENT_QUERY,
     QUIRK_SCALED_IMAGE_OFFSET,
@@ -37,8 +38,8 @@ static inline bool quirks_have(QuirkSet set, Quirk quirk)
 }
 
 const char *quirk_name(Quirk quirk);
-/* The quirks of the driver that has this CL_PLATFORM_NAME. */
-QuirkSet quirks_of_platform(const char *platform);
+/* The quirks of the driver that has this CL_PLATFORM_NAME and CL_DRIVER_VERSION. */
+QuirkSet quirks_of_driver(const char *platform, const char *version);
 /* What --assume-discrete adds, so that any device takes the paths of an NVIDIA GPU. */
 QuirkSet quirks_of_assumed_gpu(void);
 /* Reads "none", or names between commas. A "-" before a name removes that quirk. */

@@ -1,6 +1,7 @@
 #include "daemon/opencl/device.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "daemon/opencl/driver.h"
 #include "daemon/opencl/memory.h"
@@ -110,7 +111,7 @@ static void describe(cl_device_id id, DeviceInfo *info)
 
 static void apply_quirks(DeviceInfo *info, const Settings *settings)
 {
-    info->quirks = quirks_of_platform(info->platform) | settings->driver_quirks.added;
+    info->quirks = quirks_of_driver(info->platform, info->driver) | settings->driver_quirks.added;
     if (settings->assume_discrete) {
         info->unified_memory = false;
         info->quirks |= quirks_of_assumed_gpu();
@@ -144,6 +145,21 @@ static bool create_beacon(Device *device, Error *error)
     return device->beacon && (pin = device_memory_wrap(device, target, BEACON_BYTES, error));
 }
 
+/* The driver's threads are running by now and may be reading the environment, whose array setenv()
+ * could free. So the process gets a longer copy, and the old one stays. */
+static void add_variable(char *assignment)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    char **longer = calloc(count + 2, sizeof *longer);
+    if (!longer)
+        return;
+    memcpy((void *)longer, (void *)environ, count * sizeof *longer);
+    longer[count] = assignment;
+    __atomic_store_n(&environ, longer, __ATOMIC_RELEASE);
+}
+
 Device *device_open(const DeviceInfo *info, Error *error)
 {
     cl_device_id ids[DEVICES_MAX];
@@ -152,6 +168,9 @@ Device *device_open(const DeviceInfo *info, Error *error)
         error_format(error, ERROR_DEVICE_ERROR, "%s is no longer available", info->name);
         return NULL;
     }
+    static char safe_method[] = "POCL_WORK_GROUP_METHOD=cbs";
+    if (device_has_quirk(info, QUIRK_MISCOMPILED_BARRIERS) && !getenv("POCL_WORK_GROUP_METHOD"))
+        add_variable(safe_method);
     device->info = *info;
     device->id = ids[info->index];
 

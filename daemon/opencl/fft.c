@@ -15,7 +15,7 @@
 #define ODD_REAL_LENGTH_MAX 2000
 #define LARGEST_RADIX 13
 /* A trial's memory is outside the budgets, so on a GPU larger plans go without one. On a CPU device
- * none does, because PoCL 7 is known to compile some of them wrongly. */
+ * none does, because PoCL has been known to compile some of them wrongly. */
 #define TRIAL_BYTES_MAX MIB(16)
 #define TRIAL_SCALES 7
 

@@ -4,7 +4,7 @@ import struct
 import numpy as np
 import pytest
 
-from programs import buffer
+from programs import buffer, build_or_skip
 from wire import refused
 
 SOURCE = """
@@ -251,7 +251,7 @@ def test_parameters_named_like_built_in_functions_stay_as_written(client):
 @pytest.mark.cpu_only
 @pytest.mark.parametrize("handle, options", [("sampler_t", None), ("queue_t", "-cl-std=CL2.0")])
 def test_no_handle_but_a_plain_sampler_reaches_the_driver(client, handle, options):
-    program = client.build(f"typedef {handle} other; kernel void k(other o) {{}}", options=options)
+    program = build_or_skip(client, f"typedef {handle} other; kernel void k(other o) {{}}", options)
     for argument in {"sampler": {}}, {"bytes": bytes(8)}:
         with refused("unsupported", "sampler_t"):
             client.run(program, "k", [argument])

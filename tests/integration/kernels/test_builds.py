@@ -2,7 +2,7 @@
 import pytest
 
 from harness import eventually
-from programs import buffer, run_put, unique_source
+from programs import buffer, build_or_skip, run_put, unique_source
 from wire import refused
 
 
@@ -34,7 +34,9 @@ def test_a_log_is_valid_utf8_whatever_the_source(client):
     assert "caf" in refusal.details["log"]
 
 
-def test_a_warning_is_in_the_log_of_a_cached_build_too(client):
+def test_a_warning_is_in_the_log_of_a_cached_build_too(client, device):
+    if device["platform"] == "rusticl":
+        pytest.skip("the driver keeps no warnings")
     source = "#warning mind the gap\n" + unique_source()
     first, second = build(client, source), build(client, source)
     assert "mind the gap" in first["log"] and second["log"] == first["log"]
@@ -216,7 +218,7 @@ def test_any_white_space_separates_options(client):
 def test_clients_do_not_share_program_scope_variables(daemon):
     source = "global int calls = 3; kernel void put(global int *x) { *x = calls++; }"
     for client in daemon.connect(), daemon.connect():
-        program = client.build(source, options="-cl-std=CL2.0")
+        program = build_or_skip(client, source, "-cl-std=CL2.0")
         assert [run_put(client, program) for _ in range(2)] == [3, 4]
 
 

@@ -286,6 +286,8 @@ def test_a_driver_under_a_prefix_of_its_own(start_daemon, site, folder):
     driver = next((Path(word) for word in maps if "/libpocl.so" in word), None)
     if not driver or not (driver.parent / "pocl").is_dir():
         pytest.skip("needs PoCL, with its devices beside it")
+    if not driver.is_relative_to("/usr"):
+        pytest.skip("the driver of every test has a prefix of its own already")
     library = folder / driver.relative_to(driver.parents[2])
     library.parent.mkdir(parents=True)
     shutil.copy(driver, library)

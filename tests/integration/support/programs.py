@@ -1,6 +1,10 @@
 """Kernels that several topics share, so that each is compiled once."""
 import uuid
 
+import pytest
+
+from wire import Refusal
+
 COMMON = """
 kernel void scale(global float *x, float a) { x[get_global_id(0)] *= a; }
 
@@ -39,6 +43,16 @@ def run_put(client, program):
     target = client.create("i32", [])
     client.run(program, "put", [buffer(target)])
     return client.values(target)
+
+
+def build_or_skip(client, source, options):
+    """For a source that needs OpenCL C 2.0, which most drivers do not have."""
+    try:
+        return client.build(source, options=options)
+    except Refusal as refusal:
+        if refusal.code == "build_failed" and "-cl-std=CL2.0" in (options or ""):
+            pytest.skip("the driver lacks this part of OpenCL C 2.0")
+        raise
 
 
 class SlowKernel:
