@@ -8,7 +8,7 @@ pytest.register_assert_rewrite("cli_support", "harness", "memory", "wire", "prog
 
 from cli_support import Shell  # noqa: E402
 from harness import CLMUXD, Daemon, eventually, short_temporary_folder  # noqa: E402
-from wire import DEADLINE  # noqa: E402
+from wire import DEADLINE, Refusal  # noqa: E402
 from memory import CAP, expect_emptied  # noqa: E402
 
 DEVICE_NAMES = set()
@@ -25,6 +25,16 @@ def pytest_configure(config):
 
 def pytest_runtest_logreport(report):
     DEVICE_NAMES.update(value for key, value in report.user_properties if key == "device")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    """On a device without fp64, a test that the daemon refuses for that reason is skipped."""
+    report = (yield).get_result()
+    failure = call.excinfo.value if call.excinfo else None
+    if (isinstance(failure, Refusal) and "needs double precision" in failure.message
+            and not item.funcargs["device"]["fp64"]):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, "needs fp64")
 
 
 def pytest_terminal_summary(terminalreporter):

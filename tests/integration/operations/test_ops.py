@@ -1,5 +1,6 @@
 """Every table of operations, on the device and under Oclgrind."""
 import contextlib
+import dataclasses
 import glob
 import re
 from pathlib import Path
@@ -34,6 +35,10 @@ def test_the_tables_cover_the_catalogue(client):
 def test_on_the_device(ops_client, device, row, dtype):
     if not device["fp64"] and DTYPES[dtype].char in "dD":
         pytest.skip("needs fp64")
+    if not device["fp64"] and row.op == "linspace":
+        row = dataclasses.replace(row, ulps_of_largest=4)  # it is then computed in f32
+    if device["platform"] == "rusticl" and row.op == "sigmoid":
+        row = dataclasses.replace(row, ulps_of_largest=1e-30)  # subnormal results are flushed to 0
     check(ops_client, row, dtype)
 
 
