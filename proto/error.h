@@ -39,6 +39,7 @@ typedef struct {
     /* The figures behind a refusal for lack of room; they go out as details. */
     bool has_amounts;
     uint64_t requested, used, limit;
+    int32_t driver_status; /* the OpenCL status behind it, or 0 */
 } Error;
 
 #define PRINTF_LIKE(format_index, first_index)                                                     \

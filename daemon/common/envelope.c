@@ -72,17 +72,29 @@ void envelope_write_success(Writer *writer, uint64_t msgid)
     writer_nil(writer);
 }
 
+static void write_halt(const HaltDetails *halt, MapWriter *map)
+{
+    writer_string(map_key(map, "method"), halt->method);
+    writer_u64(map_key(map, "sequence"), halt->sequence);
+    writer_u64(map_key(map, "queue"), halt->queue);
+    writer_string(map_key(map, "cause"), halt->cause);
+    if (halt->origin_queue != halt->queue)
+        writer_u64(map_key(map, "origin_queue"), halt->origin_queue);
+}
+
 void envelope_write_error(Writer *writer, uint64_t msgid, const Error *error, ErrorDetails details)
 {
-    bool has_details = details.method || details.log || error->has_amounts;
+    bool has_details = details.halt || details.log || error->has_amounts || error->driver_status;
     write_start(writer, msgid);
     writer_array(writer, has_details ? 3 : 2);
     writer_string(writer, error_code_name(error->code));
     writer_string(writer, error->message);
     if (has_details) {
         MapWriter map = map_begin(writer);
-        if (details.method)
-            writer_string(map_key(&map, "method"), details.method);
+        if (details.halt)
+            write_halt(details.halt, &map);
+        if (error->driver_status)
+            writer_i64(map_key(&map, "driver_status"), error->driver_status);
         if (details.log)
             writer_string(map_key(&map, "log"), details.log);
         if (error->has_amounts) {

@@ -11,9 +11,20 @@ typedef struct {
     const Value *params;
 } Envelope;
 
-/* What goes into an error's details besides its amounts. Either may be NULL. */
+/* Which notification halted a queue, and why. */
 typedef struct {
-    const char *method;
+    uint32_t queue;
+    uint64_t sequence;
+    /* Where the failure itself was. That is another queue if this one halted only because it needed
+     * something that the other had skipped. */
+    uint32_t origin_queue;
+    char method[64];
+    char cause[sizeof((Error){0}).message];
+} HaltDetails;
+
+/* What goes into an error's details besides what the Error holds. Either may be NULL. */
+typedef struct {
+    const HaltDetails *halt;
     const char *log;
 } ErrorDetails;
 

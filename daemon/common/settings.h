@@ -59,7 +59,7 @@ typedef struct {
 
     uint64_t inline_bytes;
     uint64_t message_depth;
-    uint64_t unsent_bytes;
+    uint64_t unsent_bytes, backlog_bytes, stalled_bytes, queues;
     uint64_t source_bytes;
     uint64_t objects;
     uint64_t queued_commands;

@@ -1,7 +1,7 @@
 /* Creating buffers and shared memory, and moving their contents. */
 #include <inttypes.h>
 
-#include "daemon/core/transfer.h"
+#include "daemon/core/commands/transfer.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
 #include "proto/element.h"
@@ -25,16 +25,22 @@ static Step check_data_count(Call *call, const Value *data, const Layout *layout
     X(data, ANY, OPTIONAL)                                                                         \
     X(fill, ANY, OPTIONAL) X(mappable, FLAG, OPTIONAL) X(immutable, FLAG, OPTIONAL)
 
+typedef struct {
+    Buffer *buffer;
+    bool has_had_host_copy;
+    HostAddress staged;
+} CreateProgress;
+
 METHOD(buffer_create, "buffer.create", CREATE_ARGUMENTS, 0)
 {
-    Session *session = call->session;
+    Work *work = call->work;
     const Value *data = args->data.given, *fill = args->fill.given;
     Dtype dtype = args->dtype.dtype;
     Shape shape;
     Layout layout;
     char element[DTYPE_SIZE_MAX];
     TRY(arg_shape(call, &args->shape, &shape));
-    REQUIRE(layout_init(&layout, call->engine, dtype, &shape, call->error));
+    REQUIRE(layout_init(&layout, call->runtime->info, dtype, &shape, call->error));
     if (data && fill)
         return call_fail(call, ERROR_INVALID_ARGUMENT, "give data or fill, not both");
     if (data)
@@ -42,20 +48,20 @@ METHOD(buffer_create, "buffer.create", CREATE_ARGUMENTS, 0)
     if (fill && !element_from_value(fill, dtype, element, call->error))
         return call_blame(call, "fill ");
 
-    Buffer *buffer;
-    TRY(session_draft_buffer(session, dtype, &shape, &buffer));
+    CreateProgress *progress = CALL_PROGRESS(call, CreateProgress);
+    TRY(work_make_buffer(work, dtype, &shape, &progress->buffer));
+    Buffer *buffer = progress->buffer;
     /* Only once: the copy gives way if a spill needs its room, and must not take that back. */
-    if (args->mappable.number && session->stage == 0)
+    if (args->mappable.number && !progress->has_had_host_copy)
         TRY(storage_obtain_host(buffer->storage, call->task, true));
-    session->stage = 1;
+    progress->has_had_host_copy = true;
     if (data) {
-        HostAddress staged;
-        TRY(data_stage(call, data, dtype, layout.bytes, &staged));
-        TRY(transfer_write(session, buffer, 0, staged, layout.bytes));
+        TRY(data_stage(call, data, dtype, layout.bytes, &progress->staged));
+        TRY(transfer_write(work, buffer, 0, progress->staged, layout.bytes));
     } else if (fill) {
-        TRY(transfer_fill(session, buffer, 0, element, layout.bytes));
+        TRY(transfer_fill(work, buffer, 0, element, layout.bytes));
     } else {
-        TRY(transfer_to_device(session, buffer, false));
+        TRY(transfer_to_device(work, buffer, false));
     }
     buffer->storage->is_readonly = args->immutable.number;
     buffer->storage->version = 0;
@@ -71,7 +77,7 @@ static Step check_shm_offset(Call *call, const Arg *shm, const Arg *shm_offset)
 }
 
 #define WRITE_ARGUMENTS(X)                                                                         \
-    X(id, BUFFER, REQUIRED)                                                                        \
+    X(id, WRITTEN_BUFFER, REQUIRED)                                                                \
     X(offset, COUNT, OPTIONAL)                                                                     \
     X(data, ANY, OPTIONAL)                                                                         \
     X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
@@ -96,15 +102,15 @@ METHOD(buffer_write, "buffer.write", WRITE_ARGUMENTS, 0)
                          args->count.number, count);
 
     Range range;
-    HostAddress from;
+    HostAddress *from = CALL_PROGRESS(call, HostAddress);
     TRY(range_resolve(call, buffer, "", args->offset.number, &count, &range));
-    TRY(data ? data_stage(call, data, dtype, range.bytes, &from)
-             : shm_resolve(call, &args->shm, &args->shm_offset, range.bytes, &from));
-    return transfer_write(call->session, buffer, range.offset_bytes, from, range.bytes);
+    TRY(data ? data_stage(call, data, dtype, range.bytes, from)
+             : shm_resolve(call, &args->shm, &args->shm_offset, range.bytes, from));
+    return transfer_write(call->work, buffer, range.offset_bytes, *from, range.bytes);
 }
 
 #define FILL_ARGUMENTS(X)                                                                          \
-    X(id, BUFFER, REQUIRED)                                                                        \
+    X(id, WRITTEN_BUFFER, REQUIRED)                                                                \
     X(value, ANY, REQUIRED) X(offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
 
 METHOD(buffer_fill, "buffer.fill", FILL_ARGUMENTS, 0)
@@ -115,13 +121,21 @@ METHOD(buffer_fill, "buffer.fill", FILL_ARGUMENTS, 0)
     if (!element_from_value(args->value.given, buffer->layout.dtype, element, call->error))
         return call_blame(call, "value ");
     TRY(range_resolve(call, buffer, "", args->offset.number, arg_optional(&args->count), &range));
-    return transfer_fill(call->session, buffer, range.offset_bytes, element, range.bytes);
+    return transfer_fill(call->work, buffer, range.offset_bytes, element, range.bytes);
 }
+
+typedef struct {
+    HostAddress staged;
+    /* A list is written only once the read has finished, which takes another run. */
+    bool is_enqueued;
+    uint64_t version; /* that was read then */
+} ReadProgress;
 
 static Step read_as_bin(Call *call, Buffer *buffer, const Range *range)
 {
-    Session *session = call->session;
-    uint64_t limit = call->engine->settings.inline_bytes;
+    Work *work = call->work;
+    ReadProgress *progress = CALL_PROGRESS(call, ReadProgress);
+    uint64_t limit = call->runtime->settings.inline_bytes;
     if (range->bytes > limit)
         return call_fail(
             call, ERROR_TOO_LARGE,
@@ -130,8 +144,9 @@ static Step read_as_bin(Call *call, Buffer *buffer, const Range *range)
             "memory (shm.create)",
             range->bytes, limit, text_bytes(limit).chars);
     if (range->bytes)
-        TRY(session_stage(session, &session->downloads, range->bytes, &call->payload));
-    TRY(transfer_read(session, call->payload, buffer, range->offset_bytes, range->bytes));
+        TRY(work_stage(work, &work->downloads, range->bytes, &progress->staged));
+    call->payload = progress->staged;
+    TRY(transfer_read(work, call->payload, buffer, range->offset_bytes, range->bytes));
     call->payload_bytes = range->bytes;
     writer_bin_header(call->result, range->bytes);
     return STEP_DONE;
@@ -139,25 +154,25 @@ static Step read_as_bin(Call *call, Buffer *buffer, const Range *range)
 
 static Step read_as_list(Call *call, Buffer *buffer, const Range *range)
 {
-    Session *session = call->session;
+    Work *work = call->work;
     Dtype dtype = buffer->layout.dtype;
     uint64_t numbers = range->bytes / dtype_size(dtype_component(dtype));
-    uint64_t limit = settings_message_values(&call->engine->settings);
+    uint64_t limit = settings_message_values(&call->runtime->settings);
     if (numbers > limit)
         return call_fail(call, ERROR_TOO_LARGE,
                          "the list would have %" PRIu64 " numbers, past the limit of %" PRIu64
                          "; read in chunks, as bin, or into shared memory",
                          numbers, limit);
 
-    /* More than a piece, so that the memory is a draft and lasts through the wait below. */
-    HostAddress staged;
-    TRY(session_stage(session, NULL, max_u64(range->bytes, STAGING_PIECE_MAX + 1), &staged));
-    if (session->stage == 0) {
-        TRY(transfer_read(session, staged, buffer, range->offset_bytes, range->bytes));
-        session->stage = 1 + buffer->storage->version;
+    ReadProgress *progress = CALL_PROGRESS(call, ReadProgress);
+    if (!progress->is_enqueued) {
+        TRY(work_make_staging(work, range->bytes, &progress->staged));
+        TRY(transfer_read(work, progress->staged, buffer, range->offset_bytes, range->bytes));
+        progress->is_enqueued = true;
+        progress->version = buffer->storage->version;
     }
-    TRY(queue_drain(session->queue, call->task));
-    elements_write_list(staged.bytes, range->count, dtype, call->result);
+    TRY(queue_drain(work->queue, call->task));
+    elements_write_list(progress->staged.bytes, range->count, dtype, call->result);
     return STEP_DONE;
 }
 
@@ -193,15 +208,16 @@ METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
     writer_string(call->result, "shape");
     shape_write(&shape, call->result);
     if (is_published) {
-        uint64_t stage = call->session->stage;
+        const ReadProgress *progress = CALL_PROGRESS(call, ReadProgress);
         writer_string(call->result, "version");
-        writer_u64(call->result, stage ? stage - 1 : buffer->storage->version);
+        writer_u64(call->result,
+                   progress->is_enqueued ? progress->version : buffer->storage->version);
     }
 
     if (args->shm.given) {
         HostAddress to;
         TRY(shm_resolve(call, &args->shm, &args->shm_offset, range.bytes, &to));
-        return transfer_read(call->session, to, buffer, range.offset_bytes, range.bytes);
+        return transfer_read(call->work, to, buffer, range.offset_bytes, range.bytes);
     }
     writer_string(call->result, "data");
     return as_list ? read_as_list(call, buffer, &range) : read_as_bin(call, buffer, &range);
@@ -209,7 +225,7 @@ METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
 
 #define COPY_ARGUMENTS(X)                                                                          \
     X(src, BUFFER, REQUIRED)                                                                       \
-    X(dst, BUFFER, REQUIRED)                                                                       \
+    X(dst, WRITTEN_BUFFER, REQUIRED)                                                               \
     X(src_offset, COUNT, OPTIONAL) X(dst_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
 
 METHOD(buffer_copy, "buffer.copy", COPY_ARGUMENTS, 0)
@@ -223,30 +239,37 @@ METHOD(buffer_copy, "buffer.copy", COPY_ARGUMENTS, 0)
     TRY(range_resolve(call, src, "src_", args->src_offset.number, arg_optional(&args->count),
                       &from));
     TRY(range_resolve(call, dst, "dst_", args->dst_offset.number, &from.count, &to));
-    return transfer_copy(call->session, dst, to.offset_bytes, src, from.offset_bytes, from.bytes);
+    return transfer_copy(call->work, dst, to.offset_bytes, src, from.offset_bytes, from.bytes,
+                         CALL_PROGRESS(call, CopyProgress));
 }
 
 #define SHM_ARGUMENTS(X) X(id, NEW_SHM, OPTIONAL) X(bytes, COUNT, REQUIRED)
 
+typedef struct {
+    HostMemory *memory;
+} ShmProgress;
+
 METHOD(shm_create, "shm.create", SHM_ARGUMENTS, METHOD_SENDS_FD)
 {
-    Session *session = call->session;
+    Work *work = call->work;
     uint64_t bytes = args->bytes.number;
     if (bytes > SETTING_UNLIMITED)
         return call_fail(call, ERROR_TOO_LARGE, "bytes is %" PRIu64 ", more than any host has",
                          bytes);
 
-    HostMemory *memory = session_recall(session);
+    ShmProgress *progress = CALL_PROGRESS(call, ShmProgress);
+    HostMemory *memory = progress->memory;
     if (!memory) {
         Charge charge;
-        TRY(account_charge(session->account, call->task, CHARGE_SHM, bytes, &charge));
-        Step step = host_memory_create(call->task, &shm_type, bytes, true, &memory);
+        TRY(account_charge(work->account, call->task, CHARGE_SHM, bytes, &charge));
+        Step step = storages_make_host_memory(&work->memory->storages, call->task, &shm_type, bytes,
+                                              true, &memory);
         if (step != STEP_DONE) {
             charge_refund(&charge);
             return step;
         }
         memory->charge = charge;
-        TRY(session_keep(session, memory));
+        TRY(work_keep(work, progress->memory = memory));
     }
     TRY(host_memory_pin(memory, call->task));
 
@@ -254,7 +277,7 @@ METHOD(shm_create, "shm.create", SHM_ARGUMENTS, METHOD_SENDS_FD)
     call->fd = memory->fd;
     memory->fd = -1;
     MapWriter map = map_begin(call->result);
-    writer_u64(map_key(&map, "id"), session_add(session, (uint32_t)args->id.number, memory));
+    writer_u64(map_key(&map, "id"), call_add(call, args->id.number, memory)->id);
     writer_u64(map_key(&map, "bytes"), bytes);
     writer_u64(map_key(&map, "fds"), 1);
     return STEP_DONE;

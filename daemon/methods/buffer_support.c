@@ -1,9 +1,13 @@
 #include "daemon/methods/buffer_support.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-#include "daemon/core/access.h"
+#include "daemon/core/commands/access.h"
 #include "proto/element.h"
+
+/* A longer wait has no time-out. */
+#define TIMEOUT_SECONDS_MAX 1e9
 
 Step range_resolve(Call *call, const Buffer *buffer, const char *prefix, uint64_t offset,
                    const uint64_t *count, Range *range)
@@ -43,20 +47,53 @@ Step arg_choice(Call *call, const char *name, const Arg *arg, const char *const 
                      text_quote(arg->text).chars);
 }
 
-Step arg_out(Call *call, const Arg *id, Buffer **out)
+Step output_resolve(Call *call, const Arg *id, Output *output)
 {
-    Session *session = call->session;
-    *out = NULL;
-    if (id->given && table_find(&session->objects, id->number)) {
-        if (!(*out = session_find(session, id->number, &buffer_type, call->error)))
+    if (output->is_resolved)
+        return STEP_DONE;
+    const Slot *slot = id->given ? call_find_slot(call, id->number) : NULL;
+    if (slot && slot->target) {
+        if (!(output->existing = call_find(call, id->number, &buffer_type)))
             return call_blame(call, "out ");
-        return access_check(session, (*out)->storage, true);
-    }
-    if (id->given && (id->number == 0 || id->number >= WIRE_FIRST_DAEMON_ID))
+        TRY(access_check(call->work, output->existing->storage, true));
+    } else if (id->given && (id->number == 0 || id->number >= WIRE_FIRST_DAEMON_ID)) {
         return call_fail(call, ERROR_INVALID_ARGUMENT,
                          "out must be a buffer, or a free id from 1 to %" PRIu32 ", not %" PRIu64,
                          WIRE_FIRST_DAEMON_ID - 1, id->number);
-    return session_reserve(session, (uint32_t)id->number, &buffer_type);
+    } else {
+        TRY(call_reserve(call, id->number, &buffer_type));
+    }
+    output->is_resolved = true;
+    return STEP_DONE;
+}
+
+Step output_prepare(Call *call, Output *output, bool overlaps, Dtype dtype, const Shape *shape,
+                    Buffer **target)
+{
+    if (!output->existing || overlaps) {
+        TRY(work_make_buffer(call->work, dtype, shape, &output->made));
+        output->made->destination = output->existing;
+    }
+    *target = output->made ? output->made : output->existing;
+    return STEP_DONE;
+}
+
+Step arg_timeout(Call *call, const Arg *arg, double *seconds)
+{
+    *seconds = INFINITY;
+    if (!arg->given || (value_get_double(arg->given, seconds) && *seconds >= 0))
+        return STEP_DONE;
+    return call_fail(call, ERROR_INVALID_ARGUMENT, "timeout must be 0 or more seconds, not %s",
+                     value_describe(arg->given).chars);
+}
+
+Step timeout_check(Call *call, double seconds, Timeout **timeout, bool *has_expired)
+{
+    if (!*timeout && seconds > 0 && seconds <= TIMEOUT_SECONDS_MAX)
+        TRY(work_keep(call->work,
+                      *timeout = timeout_new(call->task, (uint64_t)ceil(seconds * 1000))));
+    *has_expired = seconds == 0 || (*timeout && (*timeout)->has_expired);
+    return STEP_DONE;
 }
 
 Step data_count(Call *call, const Value *data, Dtype dtype, uint64_t *count)
@@ -88,14 +125,14 @@ Step data_stage(Call *call, const Value *data, Dtype dtype, uint64_t bytes, Host
 {
     Text raw;
     bool is_raw = value_get_text(data, &raw);
-    *address = (HostAddress){0};
     if (bytes == 0)
         return STEP_DONE;
-    if (is_raw && call->message_memory) {
-        *address = (HostAddress){call->message_memory, (char *)raw.chars};
+    TRY(queue_ready_for_staged(call->work->queue, call->task));
+    if (is_raw && call->message->memory) {
+        *address = (HostAddress){call->message->memory, (char *)raw.chars};
         return STEP_DONE;
     }
-    TRY(session_stage(call->session, &call->session->uploads, bytes, address));
+    TRY(work_stage(call->work, &call->work->uploads, bytes, address));
     if (is_raw)
         memcpy(address->bytes, raw.chars, bytes);
     else if (!elements_from_list(value_as_list(data), dtype, address->bytes, call->error))
@@ -134,15 +171,15 @@ MapWriter buffer_describe(Call *call, uint64_t id, const Buffer *buffer)
 
 MapWriter buffer_register(Call *call, uint64_t id, Buffer *buffer)
 {
-    return buffer_describe(call, session_add(call->session, (uint32_t)id, buffer), buffer);
+    return buffer_describe(call, call_add(call, id, buffer)->id, buffer);
 }
 
-void out_describe(Call *call, const Arg *id, const Buffer *existing, Buffer *made)
+void output_describe(Call *call, const Arg *id, const Output *output)
 {
-    if (existing) {
-        buffer_describe(call, id->number, existing);
+    if (output->existing) {
+        buffer_describe(call, id->number, output->existing);
     } else {
-        made->storage->version = 0;
-        buffer_register(call, id->number, made);
+        output->made->storage->version = 0;
+        buffer_register(call, id->number, output->made);
     }
 }

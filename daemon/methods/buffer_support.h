@@ -1,7 +1,8 @@
 /* What the methods on buffers have in common. */
 #pragma once
 
-#include "daemon/methods/method.h"
+#include "daemon/clients/call.h"
+#include "daemon/core/runtime/timeout.h"
 
 /* A checked run of elements. */
 typedef struct {
@@ -24,12 +25,31 @@ Step arg_shape(Call *call, const Arg *arg, Shape *shape);
 Step arg_choice(Call *call, const char *name, const Arg *arg, const char *const *choices,
                 unsigned *index);
 
-/* The writable buffer that an `out` names, or NULL if it is to be created, which then will work. */
-Step arg_out(Call *call, const Arg *id, Buffer **out);
+/* Where a result goes. A zeroed Output has not been looked up yet. */
+typedef struct {
+    bool is_resolved;
+    Buffer *existing; /* the writable buffer that `out` names, or NULL if it is to be created */
+    Buffer *made; /* the new buffer, or a temporary for an existing one that overlaps an input */
+} Output;
+
+/* After this, creating the buffer cannot fail for lack of an id. */
+Step output_resolve(Call *call, const Arg *id, Output *output);
+/* Gives the buffer for the command to write. If `overlaps`, that is not the existing one, but the
+ * command copies it there at its end. */
+Step output_prepare(Call *call, Output *output, bool overlaps, Dtype dtype, const Shape *shape,
+                    Buffer **target);
+/* Writes the method's result, and gives a new buffer its id. */
+void output_describe(Call *call, const Arg *id, const Output *output);
+
+/* The optional `timeout` of a wait, in seconds. */
+Step arg_timeout(Call *call, const Arg *arg, double *seconds);
+/* Starts the time-out on its first call. Tells whether the time is up. */
+Step timeout_check(Call *call, double seconds, Timeout **timeout, bool *has_expired);
 
 /* The number of elements in a `data` argument. */
 Step data_count(Call *call, const Value *data, Dtype dtype, uint64_t *count);
-/* Gets `bytes` of counted data into memory that the device can copy from. */
+/* Gets `bytes` of counted data into memory that the device can copy from. `address` is a
+ * field of the handler's progress. */
 Step data_stage(Call *call, const Value *data, Dtype dtype, uint64_t bytes, HostAddress *address);
 /* Checks that `bytes` at `shm_offset` lie inside the shared memory. */
 Step shm_resolve(Call *call, const Arg *shm, const Arg *shm_offset, uint64_t bytes,
@@ -41,5 +61,3 @@ void layout_write(const Layout *layout, MapWriter *map);
 MapWriter buffer_describe(Call *call, uint64_t id, const Buffer *buffer);
 /* Gives the buffer an id (0 to have one picked), and describes it. */
 MapWriter buffer_register(Call *call, uint64_t id, Buffer *buffer);
-/* The result for an arg_out(): the existing buffer, or else the one made, which gets the id. */
-void out_describe(Call *call, const Arg *id, const Buffer *existing, Buffer *made);

@@ -1,47 +1,51 @@
 /* hello, devices, sync and free */
 #include <inttypes.h>
 
+#include "daemon/clients/ordering.h"
+#include "daemon/core/engine.h"
 #include "daemon/methods/table.h"
 
 static const char *const features[] = {
-    "shm",   "timing",  "isolated", "map",       "spill", "names",
-    "views", "scratch", "textures", "preloaded", "op",
+    "shm",     "timing",   "isolated",  "map", "spill",  "names",  "views",
+    "scratch", "textures", "preloaded", "op",  "queues", "events",
 };
 
 static void write_limits(const Engine *engine, Writer *writer)
 {
-    const Settings *settings = &engine->settings;
+    const Settings *settings = &engine->runtime.settings;
     MapWriter map = map_begin(writer);
     writer_u64(map_key(&map, "inline_bytes"), settings->inline_bytes);
     writer_u64(map_key(&map, "message_bytes"), settings_message_bytes(settings));
     writer_u64(map_key(&map, "message_values"), settings_message_values(settings));
     writer_u64(map_key(&map, "message_depth"), settings->message_depth);
     writer_u64(map_key(&map, "unsent_bytes"), settings->unsent_bytes);
+    writer_u64(map_key(&map, "backlog_bytes"), settings->backlog_bytes);
+    writer_u64(map_key(&map, "queues"), settings->queues);
     writer_u64(map_key(&map, "source_bytes"), settings->source_bytes);
     writer_u64(map_key(&map, "objects"), settings->objects);
-    writer_u64(map_key(&map, "shm_objects"), SESSION_SHM_MAX);
-    writer_u64(map_key(&map, "programs"), SESSION_PROGRAMS_MAX);
-    writer_u64(map_key(&map, "buffer_bytes"), engine->info->max_buffer_bytes);
+    writer_u64(map_key(&map, "shm_objects"), IDS_SHM_MAX);
+    writer_u64(map_key(&map, "programs"), IDS_PROGRAMS_MAX);
+    writer_u64(map_key(&map, "buffer_bytes"), engine->runtime.info->max_buffer_bytes);
     writer_u64(map_key(&map, "client_memory"), settings->client_memory);
-    writer_u64(map_key(&map, "user_memory"), engine->budgets[BUDGET_USER].limit);
-    writer_u64(map_key(&map, "device_memory"), engine->budgets[BUDGET_DEVICE].limit);
-    writer_u64(map_key(&map, "host_memory"), engine->budgets[BUDGET_HOST].limit);
+    writer_u64(map_key(&map, "user_memory"), engine->memory.budgets[BUDGET_USER].limit);
+    writer_u64(map_key(&map, "device_memory"), engine->memory.budgets[BUDGET_DEVICE].limit);
+    writer_u64(map_key(&map, "host_memory"), engine->memory.budgets[BUDGET_HOST].limit);
 }
 
 /* The supervisor has already acted on `device` and `isolated`; this explains what it could not. */
 static Step check_routing(Call *call, const Value *device, bool isolated)
 {
-    const Engine *engine = call->engine;
-    if (call->session->commands)
+    const Runtime *runtime = call->runtime;
+    if (call->message->sequence > 1)
         return call_fail(call, ERROR_INVALID_ARGUMENT,
                          "hello must be a connection's first message; connect again");
-    if (call->message_bytes > WIRE_HELLO_BYTES)
+    if (call->message->length > WIRE_HELLO_BYTES)
         return call_fail(call, ERROR_TOO_LARGE,
                          "hello has %" PRIu64 " bytes, past the limit of %" PRIu64,
-                         call->message_bytes, WIRE_HELLO_BYTES);
-    const DeviceInfo *chosen = device_list_select(&engine->devices, device, call->error);
+                         call->message->length, WIRE_HELLO_BYTES);
+    const DeviceInfo *chosen = device_list_select(&runtime->devices, device, call->error);
     REQUIRE(chosen);
-    if (chosen != engine->info || isolated != engine->identity.isolated)
+    if (chosen != runtime->info || isolated != runtime->identity.isolated)
         return call_fail(call, ERROR_UNSUPPORTED,
                          "the devices have changed since the daemon started; restart it");
     return STEP_DONE;
@@ -51,7 +55,7 @@ static Step check_routing(Call *call, const Value *device, bool isolated)
     X(version, COUNT, OPTIONAL)                                                                    \
     X(name, TEXT, OPTIONAL) X(device, ANY, OPTIONAL) X(isolated, FLAG, OPTIONAL)
 
-METHOD(hello, "hello", HELLO_ARGUMENTS, 0)
+METHOD(hello, "hello", HELLO_ARGUMENTS, METHOD_NO_EVENT)
 {
     TRY(check_routing(call, args->device.given, args->isolated.number));
     if (args->version.given && args->version.number < WIRE_VERSION)
@@ -65,13 +69,13 @@ METHOD(hello, "hello", HELLO_ARGUMENTS, 0)
         return call_fail(call, ERROR_INVALID_ARGUMENT, "name %s contains a NUL byte",
                          text_quote(name).chars);
     if (name.length) {
-        memcpy(call->session->name, name.chars, name.length);
-        call->session->name[name.length] = '\0';
+        memcpy(call->client->name, name.chars, name.length);
+        call->client->name[name.length] = '\0';
     }
 
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "version"), WIRE_VERSION);
-    writer_i64(map_key(&map, "worker_pid"), call->engine->identity.pid);
+    writer_i64(map_key(&map, "worker_pid"), call->runtime->identity.pid);
     /* Rings gain nothing unless the worker polls them. */
     bool offers_rings = call->engine->completion.idle_spin_ns;
     writer_array(map_key(&map, "features"), COUNT_OF(features) + offers_rings);
@@ -79,30 +83,43 @@ METHOD(hello, "hello", HELLO_ARGUMENTS, 0)
         writer_string(call->result, "ring");
     for (size_t i = 0; i < COUNT_OF(features); i++)
         writer_string(call->result, features[i]);
-    device_info_write(call->engine->info, &call->engine->devices, map_key(&map, "device"));
+    device_info_write(call->runtime->info, &call->runtime->devices, map_key(&map, "device"));
     write_limits(call->engine, map_key(&map, "limits"));
     return STEP_DONE;
 }
 
 METHOD(devices, "devices", NO_ARGUMENTS, 0)
 {
-    const DeviceList *devices = &call->engine->devices;
+    const DeviceList *devices = &call->runtime->devices;
     writer_array(call->result, devices->count);
     for (uint32_t i = 0; i < devices->count; i++)
         device_info_write(&devices->items[i], devices, call->result);
     return STEP_DONE;
 }
 
-/* Every answer waits for the commands before it, so there is nothing left to do. */
-METHOD(sync, "sync", NO_ARGUMENTS, METHOD_RESUMES)
+#define SYNC_ARGUMENTS(X) X(resume, FLAG, OPTIONAL)
+
+/* Every answer waits for the commands before it, so there is nothing left to do. A halted queue
+ * never gets here; clients/execute.c resumes it. */
+METHOD(sync, "sync", SYNC_ARGUMENTS, METHOD_RESUMES)
 {
     return STEP_DONE;
 }
 
-#define FREE_ARGUMENTS(X) X(id, OBJECT, REQUIRED)
+#define FREE_ARGUMENTS(X) X(id, FREED, REQUIRED)
 
-METHOD(free, "free", FREE_ARGUMENTS, METHOD_RUNS_WHILE_HALTED)
+METHOD(free, "free", FREE_ARGUMENTS, METHOD_RUNS_WHILE_HALTED | METHOD_NO_EVENT)
 {
-    session_remove(call->session, (uint32_t)args->id.number);
+    /* Another queue may still be about to create the object, or may have skipped that without the
+     * client knowing yet. Neither is a mistake of this message. */
+    Slot *slot = call_find_slot(call, args->id.number);
+    bool was_skipped_elsewhere = slot && halt_is_in_force(slot->skipped_by) &&
+                                 slot->skipped_by->details.queue != args->queue.number;
+    if (!slot ||
+        !(slot->target || was_skipped_elsewhere || ordering_find_creator(call->message, slot))) {
+        call_find(call, args->id.number, NULL);
+        return call_blame(call, "id ");
+    }
+    slot_unlist(slot);
     return STEP_DONE;
 }

@@ -1,39 +1,22 @@
 /* dispatch */
-#include <stdlib.h>
-
 #include "daemon/methods/grid.h"
 #include "daemon/methods/kernel_arguments.h"
 #include "daemon/methods/table.h"
 
-/* Keeps the fence of a timed launch while the handler waits for it. */
 typedef struct {
-    Object object;
-    Fence *fence;
-} Stopwatch;
+    bool has_launched; /* a timed dispatch runs again to report */
+} DispatchProgress;
 
-static void stopwatch_destroy(Object *object)
+static Step report_time(Call *call)
 {
-    fence_unref(((Stopwatch *)object)->fence);
-    free(object);
-}
-
-static const ObjectType stopwatch_type = {.name = "stopwatch", .destroy = stopwatch_destroy};
-
-static Step stopwatch_draft(Session *session, Stopwatch **stopwatch)
-{
-    if ((*stopwatch = session_recall(session)))
-        return STEP_DONE;
-    if ((*stopwatch = calloc(1, sizeof **stopwatch)))
-        object_init(&(*stopwatch)->object, &stopwatch_type);
-    return session_keep(session, *stopwatch);
-}
-
-static Step stopwatch_report(Call *call, const Stopwatch *stopwatch)
-{
+    const Event *event = call->work->event;
     uint64_t nanoseconds = 0;
-    if (stopwatch->fence) {
-        TRY(queue_drain(call->session->queue, call->task));
-        REQUIRE(fence_duration(stopwatch->fence, &nanoseconds, call->error));
+    if (event && event->start_is_launch) {
+        TRY(work_record_event(call->work));
+        TRY(ticket_await(event->ticket, call->task));
+        if (!event->has_timestamps)
+            return call_fail(call, ERROR_UNSUPPORTED, "the driver gave no timing");
+        nanoseconds = event->timestamps.ended_ns - event->timestamps.started_ns;
     }
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "device_ns"), nanoseconds);
@@ -54,18 +37,16 @@ static Step refuse_kernel(Call *call, const Program *program, Text name)
 #define DISPATCH_ARGUMENTS(X)                                                                      \
     X(program, PROGRAM, REQUIRED)                                                                  \
     X(kernel, TEXT, REQUIRED)                                                                      \
-    X(args, ANY, OPTIONAL)                                                                         \
+    X(args, KERNEL_ARGS, OPTIONAL)                                                                 \
     X(global, ANY, REQUIRED)                                                                       \
     X(local, ANY, OPTIONAL) X(offset, ANY, OPTIONAL) X(timing, FLAG, OPTIONAL)
 
 METHOD(dispatch, "dispatch", DISPATCH_ARGUMENTS, 0)
 {
-    Session *session = call->session;
-    Stopwatch *stopwatch = NULL;
-    if (args->timing.number)
-        TRY(stopwatch_draft(session, &stopwatch));
-    if (stopwatch && stopwatch->fence)
-        return stopwatch_report(call, stopwatch);
+    Work *work = call->work;
+    DispatchProgress *progress = CALL_PROGRESS(call, DispatchProgress);
+    if (progress->has_launched)
+        return report_time(call);
 
     Kernel *kernel = program_find_kernel(args->program.object, args->kernel.text);
     if (!kernel)
@@ -73,19 +54,18 @@ METHOD(dispatch, "dispatch", DISPATCH_ARGUMENTS, 0)
     Command command;
     KernelArguments arguments;
     Grid grid;
-    command_init(&command, session);
+    command_init(&command, work);
     TRY(kernel_arguments_parse(call, kernel, args->args.given, &command, &arguments));
     TRY(grid_parse(call, kernel, args->global.given, args->local.given, args->offset.given, &grid));
 
     if (!grid_is_empty(&grid)) {
-        if (stopwatch)
-            TRY(queue_enable_timing(session->queue, call->task));
+        if (args->timing.number)
+            TRY(work_make_timed_event(work));
+        command.access.times_launch = true;
         TRY(command_begin(&command));
-        command.is_timed = stopwatch;
         TRY(command_launch(&command, kernel, arguments.items, &grid));
-        if (stopwatch)
-            stopwatch->fence = fence_ref(command.fence);
         TRY(command_end(&command));
+        progress->has_launched = true;
     }
-    return stopwatch ? stopwatch_report(call, stopwatch) : STEP_DONE;
+    return args->timing.number ? report_time(call) : STEP_DONE;
 }

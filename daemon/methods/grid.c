@@ -43,7 +43,7 @@ static Step apply_required_group(Call *call, const Kernel *kernel, bool has_loca
 /* Against the device's limit, not the kernel's: NVIDIA reports 256 for kernels that take 1024. */
 static Step check_local(Call *call, const Grid *grid, bool is_required)
 {
-    const DeviceInfo *info = call->engine->info;
+    const DeviceInfo *info = call->runtime->info;
     uint64_t group = 1;
     for (uint64_t i = 0; i < grid->dimensions; i++) {
         if (grid->local[i] == 0 || grid->local[i] > info->max_work_item_sizes[i])
@@ -81,7 +81,7 @@ static void choose_local(const DeviceInfo *info, const Kernel *kernel, Grid *gri
 
 static Step check_extent(Call *call, const Kernel *kernel, Grid *grid)
 {
-    const DeviceInfo *info = call->engine->info;
+    const DeviceInfo *info = call->runtime->info;
     uint64_t largest = info->address_bits < 64 ? UINT32_MAX : INT64_MAX;
     uint64_t groups = 1;
     for (uint64_t i = 0; i < grid->dimensions; i++) {

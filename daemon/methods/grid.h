@@ -1,7 +1,7 @@
 /* Checks a dispatch's `global`, `local` and `offset` against the kernel and the device. */
 #pragma once
 
-#include "daemon/methods/method.h"
+#include "daemon/clients/call.h"
 
 /* `local` and `offset` may be NULL. */
 Step grid_parse(Call *call, const Kernel *kernel, const Value *global, const Value *local,

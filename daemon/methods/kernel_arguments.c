@@ -28,7 +28,7 @@ static Phrase describe_argument(const Value *value)
 
 static bool refuse_form(const Conversion *conversion, const char *wanted)
 {
-    static const char *const forms[] = {"buffer", "local", "bytes", "texture", "sampler"};
+    static const char *const forms[] = {"buffer", "local", "bytes", "texture", "sampler", "memory"};
     const Value *value = conversion->value;
     bool is_some_argument = !value_is_map(value);
     for (size_t i = 0; i < COUNT_OF(forms); i++)
@@ -38,32 +38,56 @@ static bool refuse_form(const Conversion *conversion, const char *wanted)
                      "must be %s, not %s", wanted, describe_argument(value).chars);
 }
 
+static bool check_elements(const Parameter *parameter, uint64_t id, const Layout *layout,
+                           Error *error)
+{
+    if (parameter->kind != TYPE_NUMBER)
+        return true;
+    if (parameter->dtype != dtype_component(layout->dtype))
+        return error_set(error, ERROR_TYPE_MISMATCH,
+                         "needs a buffer of %s, but buffer %" PRIu64 " holds %s",
+                         dtype_name(parameter->dtype), id, dtype_name(layout->dtype));
+    const Shape *shape = &layout->shape;
+    bool has_rows_of_3 = layout->count > 3 && !dtype_is_complex(layout->dtype) &&
+                         shape->extents[shape->rank - 1] == 3;
+    if (parameter->width == 3 && has_rows_of_3)
+        return error_set(error, ERROR_TYPE_MISMATCH,
+                         "steps 4 elements at a time, since a 3-vector takes the room of 4, but "
+                         "buffer %" PRIu64 " of shape %s has rows of 3; pad them to 4, or take a "
+                         "pointer to scalars and use vload3",
+                         id, shape_describe(shape).chars);
+    return true;
+}
+
 static bool convert_buffer(const Conversion *conversion)
 {
     const Parameter *parameter = conversion->parameter;
     Call *call = conversion->call;
-    const Value *wrapped = value_unwrap(conversion->value, "buffer");
+    const Value *typed = value_unwrap(conversion->value, "buffer");
+    const Value *wrapped = typed ? typed : value_unwrap(conversion->value, "memory");
     uint64_t id;
     if (!wrapped)
         return refuse_form(conversion, "{\"buffer\": id}");
-    Buffer *buffer = value_to_u64(wrapped, &id, call->error)
-                         ? session_find(call->session, id, &buffer_type, call->error)
-                         : NULL;
+    if (!value_to_u64(wrapped, &id, call->error))
+        return error_wrap(call->error, "buffer ");
+    if (!typed && id == 0) {
+        *conversion->argument = ARGUMENT_BOUND(NULL);
+        return true;
+    }
+    Buffer *buffer = call_find(call, id, &buffer_type);
     if (!buffer)
         return error_wrap(call->error, "buffer ");
 
     const Layout *layout = &buffer->layout;
-    if (parameter->kind == TYPE_NUMBER && parameter->dtype != dtype_component(layout->dtype))
-        return error_set(call->error, ERROR_TYPE_MISMATCH,
-                         "needs a buffer of %s, but buffer %" PRIu64 " holds %s",
-                         dtype_name(parameter->dtype), id, dtype_name(layout->dtype));
-    uint64_t constant_limit = call->engine->info->max_constant_bytes;
+    if (typed && !check_elements(parameter, id, layout, call->error))
+        return false;
+    uint64_t constant_limit = call->runtime->info->max_constant_bytes;
     if (parameter->space == SPACE_CONSTANT && layout->bytes > constant_limit)
         return error_set(call->error, ERROR_TOO_LARGE,
                          "has %" PRIu64 " bytes, but constant memory holds %" PRIu64
                          "; declare it global const",
                          layout->bytes, constant_limit);
-    if (access_check(call->session, buffer->storage, !parameter->is_const) != STEP_DONE) {
+    if (access_check(call->work, buffer->storage, !parameter->is_const) != STEP_DONE) {
         if (call->error->code == ERROR_PERMISSION_DENIED)
             text_append(call->error->message, sizeof call->error->message,
                         ", or declare the parameter const");
@@ -145,9 +169,8 @@ static bool convert_texture(const Conversion *conversion)
                          "image2d_t or image3d_t");
     if (!wrapped)
         return refuse_form(conversion, "{\"texture\": id}");
-    Texture *texture = value_to_u64(wrapped, &id, call->error)
-                           ? session_find(call->session, id, &texture_type, call->error)
-                           : NULL;
+    Texture *texture =
+        value_to_u64(wrapped, &id, call->error) ? call_find(call, id, &texture_type) : NULL;
     if (!texture)
         return error_wrap(call->error, "texture ");
     uint32_t dimensions = texture_format(texture)->dimensions;
@@ -188,7 +211,7 @@ static bool convert_sampler(const Conversion *conversion)
         return error_set(call->error, ERROR_INVALID_ARGUMENT,
                          "cannot wrap or mirror texel coordinates, which OpenCL leaves undefined; "
                          "set normalized, or use texture.sample");
-    DeviceSampler *const *sampler = device_sampler(call->engine->device, sampling);
+    DeviceSampler *const *sampler = device_sampler(call->runtime->device, sampling);
     if (!sampler)
         return error_set(call->error, ERROR_UNSUPPORTED, "asks for modes that the device lacks");
     *conversion->argument = (Argument){ARGUMENT_VALUE, sampler, sizeof(DeviceSampler *), NULL};
@@ -253,7 +276,7 @@ Step kernel_arguments_parse(Call *call, const Kernel *kernel, const Value *given
             arguments->local_bytes = UINT64_MAX;
     }
 
-    uint64_t limit = call->engine->info->local_memory_bytes;
+    uint64_t limit = call->runtime->info->local_memory_bytes;
     if (arguments->local_bytes > limit)
         return call_fail(call, ERROR_TOO_LARGE,
                          "the kernel would use %" PRIu64

@@ -1,8 +1,8 @@
 /* Checks a dispatch's `args` against the kernel's signature. */
 #pragma once
 
-#include "daemon/core/command.h"
-#include "daemon/methods/method.h"
+#include "daemon/clients/call.h"
+#include "daemon/core/commands/command.h"
 
 /* OpenCL's largest type, a double16. */
 #define KERNEL_VALUE_BYTES_MAX 128

@@ -1,12 +1,8 @@
 /* Buffers that the clients of one worker share by name. */
 #include <inttypes.h>
-#include <math.h>
 
-#include "daemon/core/alarm.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
-
-#define TIMEOUT_SECONDS_MAX 1e9
 
 static Step check_freezable(Call *call, const Storage *storage)
 {
@@ -19,7 +15,7 @@ static Step check_freezable(Call *call, const Storage *storage)
     return STEP_DONE;
 }
 
-#define FREEZE_ARGUMENTS(X) X(id, BUFFER, REQUIRED)
+#define FREEZE_ARGUMENTS(X) X(id, WRITTEN_BUFFER, REQUIRED)
 
 METHOD(buffer_freeze, "buffer.freeze", FREEZE_ARGUMENTS, 0)
 {
@@ -31,7 +27,7 @@ METHOD(buffer_freeze, "buffer.freeze", FREEZE_ARGUMENTS, 0)
 
 static Step check_room(Call *call, const Names *published)
 {
-    uint64_t limit = call->engine->settings.objects;
+    uint64_t limit = call->runtime->settings.objects;
     if (published->count < limit)
         return STEP_DONE;
     error_format(call->error, ERROR_QUOTA_EXCEEDED,
@@ -43,12 +39,12 @@ static Step check_room(Call *call, const Names *published)
 }
 
 #define PUBLISH_ARGUMENTS(X)                                                                       \
-    X(id, BUFFER, REQUIRED)                                                                        \
+    X(id, WRITTEN_BUFFER, REQUIRED)                                                                \
     X(name, NAME, REQUIRED) X(readonly, FLAG, OPTIONAL) X(persist, FLAG, OPTIONAL)
 
 METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
 {
-    Names *published = &call->engine->published;
+    Names *published = &call->work->memory->published;
     const Buffer *buffer = args->id.object;
     Storage *storage = buffer->storage;
     if (storage->is_scratch)
@@ -65,7 +61,7 @@ METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
     Name *name = names_add(published, args->name.text, buffer, args->persist.number);
     if (!name)
         return task_out_of_memory(call->task);
-    name->client_pid = call->session->pid;
+    name->client_pid = client_pid(call->client);
     storage->was_published = true;
     storage->is_readonly |= args->readonly.number;
     return STEP_DONE;
@@ -76,14 +72,14 @@ static Step find_name(Call *call, const Names *names, Text text, Name **name)
     *name = names_find(names, text);
     if (*name)
         return STEP_DONE;
-    if (names != &call->engine->published)
+    if (names != &call->work->memory->published)
         return call_fail(call, ERROR_NOT_FOUND, "this connection has no scratch buffer named %s",
                          text_quote(text).chars);
     return call_fail(
         call, ERROR_NOT_FOUND,
         "no buffer is named %s in this %s worker; a name lasts while someone holds its "
         "buffer, unless it was published with persist",
-        text_quote(text).chars, call->engine->identity.isolated ? "isolated" : "user's");
+        text_quote(text).chars, call->runtime->identity.isolated ? "isolated" : "user's");
 }
 
 #define OPEN_ARGUMENTS(X) X(id, NEW_BUFFER, OPTIONAL) X(name, NAME, REQUIRED)
@@ -91,9 +87,9 @@ static Step find_name(Call *call, const Names *names, Text text, Name **name)
 METHOD(buffer_open, "buffer.open", OPEN_ARGUMENTS, 0)
 {
     Name *name;
-    TRY(find_name(call, &call->engine->published, args->name.text, &name));
+    TRY(find_name(call, &call->work->memory->published, args->name.text, &name));
     Buffer *buffer = buffer_new(name->storage, &name->layout);
-    TRY(session_keep(call->session, buffer));
+    TRY(work_keep(call->work, buffer));
     MapWriter map = buffer_register(call, args->id.number, buffer);
     writer_bool(map_key(&map, "readonly"), name->storage->is_readonly);
     writer_u64(map_key(&map, "version"), name->storage->version);
@@ -102,7 +98,7 @@ METHOD(buffer_open, "buffer.open", OPEN_ARGUMENTS, 0)
 
 static Names *names_for(Call *call, const Arg *scratch)
 {
-    return scratch->number ? &call->session->scratch : &call->engine->published;
+    return scratch->number ? &call->client->scratch : &call->work->memory->published;
 }
 
 #define LIST_ARGUMENTS(X) X(scratch, FLAG, OPTIONAL)
@@ -119,7 +115,7 @@ METHOD(buffer_list, "buffer.list", LIST_ARGUMENTS, 0)
         writer_bool(map_key(&map, "persist"), name->persists);
         writer_u64(map_key(&map, "version"), name->storage->version);
         writer_i64(map_key(&map, "pid"),
-                   args->scratch.number ? call->session->pid : name->client_pid);
+                   args->scratch.number ? client_pid(call->client) : name->client_pid);
     }
     return STEP_DONE;
 }
@@ -134,18 +130,33 @@ METHOD(buffer_unlink, "buffer.unlink", UNLINK_ARGUMENTS, 0)
     return STEP_DONE;
 }
 
-static Step await_version(Call *call, Storage *storage, uint64_t seen, double seconds)
+typedef struct {
+    bool has_baseline;
+    uint64_t baseline; /* the version to get past */
+    Timeout *timeout;
+} WaitProgress;
+
+static Step await_version(Call *call, Storage *storage, WaitProgress *progress, double seconds)
 {
-    if (storage->version > seen)
+    if (storage->version > progress->baseline)
         return STEP_DONE;
-    Alarm *alarm = session_recall(call->session);
-    if (!alarm && seconds > 0 && seconds <= TIMEOUT_SECONDS_MAX)
-        TRY(session_keep(call->session,
-                         alarm = alarm_new(call->task, (uint64_t)ceil(seconds * 1000))));
-    if (seconds == 0 || (alarm && alarm->has_rung))
+    bool has_expired;
+    TRY(timeout_check(call, seconds, &progress->timeout, &has_expired));
+    if (has_expired)
         return call_fail(call, ERROR_TIMED_OUT,
                          "the buffer is still at version %" PRIu64 " after %g seconds",
                          storage->version, seconds);
+    if (call->must_give_way) {
+        const Client *client = call->client;
+        error_format(call->error, ERROR_QUOTA_EXCEEDED,
+                     "the messages that wait behind this one fill the connection's backlog of %s, "
+                     "which would stop its other queues; send less before the wait has ended, or "
+                     "raise --backlog-bytes",
+                     text_bytes(client_backlog_limit(client)).chars);
+        error_set_amounts(call->error, 0, client->backlog_bytes, client_backlog_limit(client));
+        return STEP_FAILED;
+    }
+    call->is_parked = true;
     return task_wait(call->task, &storage->version_waiters);
 }
 
@@ -154,20 +165,19 @@ static Step await_version(Call *call, Storage *storage, uint64_t seen, double se
 
 METHOD(buffer_wait, "buffer.wait", WAIT_ARGUMENTS, 0)
 {
-    Session *session = call->session;
+    Work *work = call->work;
     Storage *storage = ((Buffer *)args->id.object)->storage;
-    double seconds = INFINITY;
-    if (args->timeout.given && !(value_get_double(args->timeout.given, &seconds) && seconds >= 0))
-        return call_fail(call, ERROR_INVALID_ARGUMENT, "timeout must be 0 or more seconds, not %s",
-                         value_describe(args->timeout.given).chars);
-    if (session->stage == 0)
-        session->stage = 1 + storage->version;
-    TRY(await_version(call, storage,
-                      args->version.given ? args->version.number : session->stage - 1, seconds));
+    WaitProgress *progress = CALL_PROGRESS(call, WaitProgress);
+    double seconds;
+    TRY(arg_timeout(call, &args->timeout, &seconds));
+    if (!progress->has_baseline)
+        progress->baseline = args->version.given ? args->version.number : storage->version;
+    progress->has_baseline = true;
+    TRY(await_version(call, storage, progress, seconds));
 
     /* A version counts from when its write is enqueued; the answer waits until it has finished. */
-    TRY(queue_ready(session->queue, call->task));
-    TRY(storage_follow(storage, session->queue, call->task, false));
+    TRY(queue_ready(work->queue, call->task));
+    TRY(storage_follow(storage, work->queue, call->task, false));
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "version"), storage->version);
     return STEP_DONE;

@@ -29,46 +29,52 @@ static bool would_clobber_input(const OpCall *op, const Buffer *out)
     return false;
 }
 
-/* Leaves the result in `existing`, or if that is NULL in op->out. */
-static Step produce(OpCall *op, Buffer *existing)
-{
-    Buffer *out = existing;
-    if (!existing || would_clobber_input(op, existing)) {
-        TRY(session_draft_buffer(op->session, op->result_dtype, &op->result_shape, &out));
-        out->destination = existing;
-    }
-    op->out = out;
-    return out->layout.count ? op->op->run(op) : STEP_DONE;
-}
+typedef struct {
+    Output output;
+    bool is_checked;
+    OpCall op;
+} OpProgress;
 
-static Step perform(OpCall *op, const Value *in, const Value *params, Buffer *existing)
+static Step check(OpCall *op, const Value *in, const Value *params, const Buffer *existing)
 {
     TRY(params_parse(op, params));
     TRY(operands_parse(op, in, existing));
     TRY(op->op->shape->apply(op));
     TRY(op_check_precision(op, op->result_dtype));
-    if (existing)
-        TRY(check_out(op, &existing->layout));
-    return produce(op, existing);
+    return existing ? check_out(op, &existing->layout) : STEP_DONE;
+}
+
+static Step perform(Call *call, OpProgress *progress, const Value *in, const Value *params,
+                    const Arg *out)
+{
+    OpCall *op = &progress->op;
+    Output *output = &progress->output;
+    TRY(output_resolve(call, out, output));
+    if (!progress->is_checked)
+        TRY(check(op, in, params, output->existing));
+    progress->is_checked = true;
+    bool overlaps = output->existing && would_clobber_input(op, output->existing);
+    TRY(output_prepare(call, output, overlaps, op->result_dtype, &op->result_shape, &op->out));
+    return op->out->layout.count ? op->op->run(op) : STEP_DONE;
 }
 
 #define OP_ARGUMENTS(X)                                                                            \
-    X(name, TEXT, REQUIRED) X(in, ANY, OPTIONAL) X(out, COUNT, OPTIONAL) X(params, ANY, OPTIONAL)
+    X(name, TEXT, REQUIRED) X(in, READ_IDS, OPTIONAL) X(out, OUT, OPTIONAL) X(params, ANY, OPTIONAL)
 
 METHOD(op, "op", OP_ARGUMENTS, 0)
 {
-    OpCall op = {.session = call->session, .op = catalogue_find(args->name.text)};
-    if (!op.op)
+    OpProgress *progress = CALL_PROGRESS(call, OpProgress);
+    OpCall *op = &progress->op;
+    op->message = call;
+    op->work = call->work;
+    if (!op->op && !(op->op = catalogue_find(args->name.text)))
         return call_fail(call, ERROR_NOT_FOUND, "there is no operation %s; op.list names them",
                          text_quote(args->name.text).chars);
-    Buffer *existing;
-    Step step = arg_out(call, &args->out, &existing);
-    if (step == STEP_DONE)
-        step = perform(&op, args->in.given, args->params.given, existing);
+    Step step = perform(call, progress, args->in.given, args->params.given, &args->out);
     if (step == STEP_FAILED)
-        return call_blame(call, "%s: ", op.op->name);
+        return call_blame(call, "%s: ", op->op->name);
     TRY(step);
-    out_describe(call, &args->out, existing, op.out);
+    output_describe(call, &args->out, &progress->output);
     return STEP_DONE;
 }
 

@@ -1,6 +1,7 @@
 /* program.build */
 #include <inttypes.h>
 
+#include "daemon/core/engine.h"
 #include "daemon/core/programs/build_options.h"
 #include "daemon/methods/table.h"
 
@@ -42,7 +43,7 @@ static void write_kernels(const Program *program, MapWriter *map)
 
 static Step obtain_compiled(Call *call, Text source, Text options, Program **program)
 {
-    const Settings *settings = &call->engine->settings;
+    const Settings *settings = &call->runtime->settings;
     if (settings->restrict_kernels)
         return call_fail(call, ERROR_PERMISSION_DENIED,
                          "source is refused, since the daemon runs with --restrict-kernels; use "
@@ -53,27 +54,32 @@ static Step obtain_compiled(Call *call, Text source, Text options, Program **pro
                          "; pass tables as buffers, or raise --source-bytes",
                          source.length, settings->source_bytes);
     REQUIRE(source_check(&source, call->error) && build_options_check(options, call->error));
-    TRY(programs_await_room(call->engine, call->task));
-    *program = program_obtain(call->engine, source, options);
+    TRY(programs_await_room(&call->engine->programs, call->task));
+    *program = program_obtain(&call->engine->programs, source, options);
     return STEP_DONE;
 }
 
+typedef struct {
+    Program *program;
+} BuildProgress;
+
 METHOD(program_build, "program.build", BUILD_ARGUMENTS, 0)
 {
-    Session *session = call->session;
+    Work *work = call->work;
     if (!args->source.given && !args->name.given)
         return call_fail(call, ERROR_INVALID_ARGUMENT,
                          "source is missing; give it, or the name of a preloaded program");
     if (args->name.given && (args->source.given || args->options.text.length))
         return call_fail(call, ERROR_INVALID_ARGUMENT,
                          "name stands for a preloaded program, which takes no source or options");
-    Program *program = session_recall(session);
+    BuildProgress *progress = CALL_PROGRESS(call, BuildProgress);
+    Program *program = progress->program;
     if (!program) {
         if (args->name.given)
-            REQUIRE(program = preload_obtain(call->engine, args->name.text, call->error));
+            REQUIRE(program = preload_obtain(&call->engine->preload, args->name.text, call->error));
         else
             TRY(obtain_compiled(call, args->source.text, args->options.text, &program));
-        TRY(session_keep(session, program));
+        TRY(work_keep(work, progress->program = program));
     }
     Step step = program_await(program, call->task);
     if (step == STEP_FAILED)
@@ -81,7 +87,7 @@ METHOD(program_build, "program.build", BUILD_ARGUMENTS, 0)
     TRY(step);
 
     MapWriter map = map_begin(call->result);
-    writer_u64(map_key(&map, "id"), session_add(session, (uint32_t)args->id.number, program));
+    writer_u64(map_key(&map, "id"), call_add(call, args->id.number, program)->id);
     write_kernels(program, &map);
     writer_bool(map_key(&map, "cached"), program->came_from_disk || program->is_claimed);
     writer_string(map_key(&map, "log"), program->log ? program->log : "");

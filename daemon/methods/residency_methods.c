@@ -1,6 +1,6 @@
 /* Where a buffer's contents lie: buffer.info, buffer.map, buffer.unmap and buffer.prefetch. */
-#include "daemon/core/mapping.h"
-#include "daemon/core/transfer.h"
+#include "daemon/core/commands/mapping.h"
+#include "daemon/core/commands/transfer.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
 
@@ -16,9 +16,9 @@ static const char *location_of(const Storage *storage)
     return on_device ? "device" : "none";
 }
 
-#define ID_ARGUMENT(X) X(id, BUFFER, REQUIRED)
+#define INFO_ARGUMENTS(X) X(id, BUFFER, REQUIRED)
 
-METHOD(buffer_info, "buffer.info", ID_ARGUMENT, 0)
+METHOD(buffer_info, "buffer.info", INFO_ARGUMENTS, 0)
 {
     const Buffer *buffer = args->id.object;
     const Storage *storage = buffer->storage;
@@ -34,7 +34,7 @@ METHOD(buffer_info, "buffer.info", ID_ARGUMENT, 0)
     return STEP_DONE;
 }
 
-#define MAP_ARGUMENTS(X) X(id, BUFFER, REQUIRED) X(access, TEXT, OPTIONAL)
+#define MAP_ARGUMENTS(X) X(id, WRITTEN_BUFFER, REQUIRED) X(access, TEXT, OPTIONAL)
 
 METHOD(buffer_map, "buffer.map", MAP_ARGUMENTS, METHOD_SENDS_FD)
 {
@@ -43,7 +43,7 @@ METHOD(buffer_map, "buffer.map", MAP_ARGUMENTS, METHOD_SENDS_FD)
     Buffer *buffer = args->id.object;
     unsigned access;
     TRY(arg_choice(call, "access", &args->access, names, &access));
-    TRY(mapping_begin(call->session, buffer, modes[access], &call->fd));
+    TRY(mapping_begin(call->work, buffer, modes[access], &call->fd));
 
     MapWriter map = buffer_describe(call, args->id.number, buffer);
     writer_u64(map_key(&map, "fds"), 1);
@@ -54,7 +54,9 @@ METHOD(buffer_map, "buffer.map", MAP_ARGUMENTS, METHOD_SENDS_FD)
     return STEP_DONE;
 }
 
-METHOD(buffer_unmap, "buffer.unmap", ID_ARGUMENT, 0)
+#define UNMAP_ARGUMENTS(X) X(id, WRITTEN_BUFFER, REQUIRED)
+
+METHOD(buffer_unmap, "buffer.unmap", UNMAP_ARGUMENTS, 0)
 {
     Buffer *buffer = args->id.object;
     if (buffer->map_state == MAPPED_NOT)
@@ -70,6 +72,6 @@ METHOD(buffer_prefetch, "buffer.prefetch", PREFETCH_ARGUMENTS, 0)
     static const char *const sides[] = {"device", "host", NULL};
     unsigned to_host;
     TRY(arg_choice(call, "to", &args->to, sides, &to_host));
-    return to_host ? mapping_prefetch(call->session, args->id.object)
-                   : transfer_to_device(call->session, args->id.object, true);
+    return to_host ? mapping_prefetch(call->work, args->id.object)
+                   : transfer_to_device(call->work, args->id.object, true);
 }

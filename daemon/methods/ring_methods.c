@@ -5,16 +5,16 @@
 
 static const ObjectType rings_type = {.name = "rings", .destroy = host_memory_destroy};
 
-METHOD(ring_create, "ring.create", NO_ARGUMENTS, METHOD_SENDS_FD)
+METHOD(ring_create, "ring.create", NO_ARGUMENTS, METHOD_SENDS_FD | METHOD_NO_EVENT)
 {
-    Session *session = call->session;
-    if (session->rings)
+    Client *client = call->client;
+    if (client->rings)
         return call_fail(call, ERROR_ALREADY_EXISTS, "this connection already has its rings");
-    session->rings =
-        host_memory_new(call->engine, &rings_type, RING_MEMORY_BYTES, true, call->error);
-    REQUIRE(session->rings);
-    call->fd = session->rings->fd;
-    session->rings->fd = -1;
+    client->rings = host_memory_new(&call->work->memory->budgets[BUDGET_HOST], &rings_type,
+                                    RING_MEMORY_BYTES, true, call->error);
+    REQUIRE(client->rings);
+    call->fd = client->rings->fd;
+    client->rings->fd = -1;
 
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "bytes"), RING_MEMORY_BYTES);
@@ -22,11 +22,12 @@ METHOD(ring_create, "ring.create", NO_ARGUMENTS, METHOD_SENDS_FD)
     return STEP_DONE;
 }
 
-METHOD(ring_start, "ring.start", NO_ARGUMENTS, METHOD_NEEDS_REQUEST)
+METHOD(ring_start, "ring.start", NO_ARGUMENTS, METHOD_NEEDS_REQUEST | METHOD_NO_EVENT)
 {
-    if (!call->session->rings)
+    if (!call->client->rings)
         return call_fail(call, ERROR_NOT_FOUND,
                          "this connection has no rings; send ring.create first");
-    call->session->wants_rings = true;
+    call->starts_rings = !call->client->uses_rings;
+    call->client->uses_rings = true;
     return STEP_DONE;
 }

@@ -1,8 +1,7 @@
 /* texture.sample */
 #include <inttypes.h>
 
-#include "daemon/core/builtin.h"
-#include "daemon/core/command.h"
+#include "daemon/core/commands/command.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
 #include "daemon/methods/texture_support.h"
@@ -60,14 +59,14 @@ static Step launch(Call *call, const Texture *texture, Sampling sampling, Buffer
     static const char *const names[] = {"sample_1d", "sample_2d", "sample_3d"};
     const ImageFormat *format = texture_format(texture);
     Kernel *kernel;
-    TRY(builtin_kernel(call->session, texture_cl, "", names[format->dimensions - 1], &kernel));
+    TRY(work_kernel(call->work, texture_cl, "", names[format->dimensions - 1], &kernel));
 
     uint64_t count = coordinates->layout.count / format->dimensions;
     _Alignas(16) uint32_t size[4] = {format->extents[0], format->extents[1], format->extents[2]};
     int32_t channels = format->channels, address = (int32_t)sampling.address,
             linear = sampling.is_linear, normalized = sampling.is_normalized;
     Command command;
-    command_init(&command, call->session);
+    command_init(&command, call->work);
     Argument arguments[] = {
         ARGUMENT_BOUND(command_use(&command, texture->image, ACCESS_READ)),
         ARGUMENT_BOUND(command_use(&command, coordinates, ACCESS_READ)),
@@ -88,28 +87,27 @@ static Step launch(Call *call, const Texture *texture, Sampling sampling, Buffer
 
 #define SAMPLE_ARGUMENTS(X)                                                                        \
     X(texture, TEXTURE, REQUIRED)                                                                  \
-    X(coordinates, BUFFER, REQUIRED) X(out, COUNT, OPTIONAL) SAMPLING_ARGUMENTS(X)
+    X(coordinates, BUFFER, REQUIRED) X(out, OUT, OPTIONAL) SAMPLING_ARGUMENTS(X)
 
 METHOD(texture_sample, "texture.sample", SAMPLE_ARGUMENTS, 0)
 {
-    Session *session = call->session;
     const Texture *texture = args->texture.object;
-    Buffer *coordinates = args->coordinates.object, *existing;
+    Buffer *coordinates = args->coordinates.object;
+    Output *output = CALL_PROGRESS(call, Output);
     Sampling sampling = texture->sampling;
     Shape shape;
     TRY(sampling_override(call, &args->address, &args->filter, &args->normalized, &sampling));
     TRY(shape_output(call, texture_format(texture), &coordinates->layout, &shape));
-    TRY(arg_out(call, &args->out, &existing));
+    TRY(output_resolve(call, &args->out, output));
+    const Buffer *existing = output->existing;
     if (existing)
         TRY(check_output(call, &existing->layout, &shape));
 
-    Buffer *out = existing;
-    if (!existing || would_clobber(existing, coordinates)) {
-        TRY(session_draft_buffer(session, DTYPE_F32, &shape, &out));
-        out->destination = existing;
-    }
+    Buffer *out;
+    TRY(output_prepare(call, output, existing && would_clobber(existing, coordinates), DTYPE_F32,
+                       &shape, &out));
     if (out->layout.count)
         TRY(launch(call, texture, sampling, coordinates, out));
-    out_describe(call, &args->out, existing, out);
+    output_describe(call, &args->out, output);
     return STEP_DONE;
 }

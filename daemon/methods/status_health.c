@@ -39,10 +39,10 @@ static int newest_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-static void write_faults(Census *census, uint64_t now_ns, Writer *writer)
+static void write_faults(Status *status, uint64_t now_ns, Writer *writer)
 {
-    size_t count = CENSUS_COUNT(census->faults, FaultRecord);
-    FaultRecord *faults = (void *)census->faults.bytes;
+    size_t count = STATUS_COUNT(status->faults, FaultRecord);
+    FaultRecord *faults = (void *)status->faults.bytes;
     if (count)
         qsort(faults, count, sizeof *faults, newest_first);
     writer_array(writer, count);
@@ -50,19 +50,21 @@ static void write_faults(Census *census, uint64_t now_ns, Writer *writer)
         write_fault(&faults[i], now_ns, writer);
 }
 
-static size_t count_orphans(const Census *census)
+static size_t count_orphans(const Status *status)
 {
     size_t count = 0;
-    CENSUS_EACH (ControlReport, worker, census->workers) {
+    STATUS_EACH(ControlReport, worker, status->workers)
+    {
         count += worker->report.orphan.running_ns != 0;
     }
     return count;
 }
 
-static void write_orphans(const Census *census, Writer *writer)
+static void write_orphans(const Status *status, Writer *writer)
 {
-    writer_array(writer, count_orphans(census));
-    CENSUS_EACH (ControlReport, worker, census->workers) {
+    writer_array(writer, count_orphans(status));
+    STATUS_EACH(ControlReport, worker, status->workers)
+    {
         const OrphanReport *orphan = &worker->report.orphan;
         if (!orphan->running_ns)
             continue;
@@ -74,14 +76,15 @@ static void write_orphans(const Census *census, Writer *writer)
     }
 }
 
-static void write_workers(const Census *census, Writer *writer)
+static void write_workers(const Status *status, Writer *writer)
 {
     static const char *const states[] = {[WORKER_STARTING] = "starting",
                                          [WORKER_RUNNING] = "running",
                                          [WORKER_STOPPING] = "stopping",
                                          [WORKER_UNRESPONSIVE] = "unresponsive"};
-    writer_array(writer, CENSUS_COUNT(census->standings, ControlStanding));
-    CENSUS_EACH (ControlStanding, worker, census->standings) {
+    writer_array(writer, STATUS_COUNT(status->standings, ControlStanding));
+    STATUS_EACH(ControlStanding, worker, status->standings)
+    {
         MapWriter map = map_begin(writer);
         write_identity(&worker->identity, "pid", &map);
         writer_string(map_key(&map, "state"), states[worker->state]);
@@ -90,20 +93,22 @@ static void write_workers(const Census *census, Writer *writer)
     }
 }
 
-static const char *judge_health(const Census *census, uint64_t now_ns)
+static const char *judge_health(const Status *status, uint64_t now_ns)
 {
     size_t recent = 0, recent_shared = 0, unresponsive = 0;
-    CENSUS_EACH (FaultRecord, record, census->faults) {
+    STATUS_EACH(FaultRecord, record, status->faults)
+    {
         bool is_recent = now_ns - record->at_ns < RECENT_NS;
         recent += is_recent;
         recent_shared += is_recent && !record->worker.isolated;
     }
-    CENSUS_EACH (ControlStanding, worker, census->standings) {
+    STATUS_EACH(ControlStanding, worker, status->standings)
+    {
         unresponsive += worker->state == WORKER_UNRESPONSIVE;
     }
     if (unresponsive || recent_shared >= FAULTS_WHILE_FAILING)
         return "failing";
-    return recent || count_orphans(census) ? "degraded" : "ok";
+    return recent || count_orphans(status) ? "degraded" : "ok";
 }
 
 static void write_numbers(const uint64_t *numbers, size_t count, Writer *writer)
@@ -133,12 +138,12 @@ static void write_counters(const ControlTotals *totals, Writer *writer)
     writer_u64(map_key(&map, "refusals"), totals->refusals);
 }
 
-void status_write_health(Census *census, MapWriter *status)
+void status_write_health(Status *status, MapWriter *result)
 {
     uint64_t now_ns = uv_hrtime();
-    writer_string(map_key(status, "health"), judge_health(census, now_ns));
-    write_faults(census, now_ns, map_key(status, "faults"));
-    write_orphans(census, map_key(status, "orphans"));
-    write_workers(census, map_key(status, "workers"));
-    write_counters(&census->totals, map_key(status, "counters"));
+    writer_string(map_key(result, "health"), judge_health(status, now_ns));
+    write_faults(status, now_ns, map_key(result, "faults"));
+    write_orphans(status, map_key(result, "orphans"));
+    write_workers(status, map_key(result, "workers"));
+    write_counters(&status->totals, map_key(result, "counters"));
 }

@@ -1,7 +1,7 @@
 /* The parts of `status` that the supervisor vouches for. */
 #pragma once
 
-#include "daemon/core/census.h"
+#include "daemon/core/status.h"
 
 /* Writes health, faults, workers and counters. */
-void status_write_health(Census *census, MapWriter *status);
+void status_write_health(Status *status, MapWriter *result);

@@ -1,4 +1,5 @@
 /* status and pool.trim */
+#include "daemon/core/engine.h"
 #include "daemon/methods/status_health.h"
 #include "daemon/methods/status_setup.h"
 #include "daemon/methods/table.h"
@@ -59,19 +60,19 @@ static void write_pool(const WorkerReport *sum, uint32_t device, Writer *writer)
     write_memory_figures(&sum->memory, &map);
 }
 
-static void write_pools(const Engine *engine, Reports reports, Writer *writer)
+static void write_pools(const Runtime *runtime, Reports reports, Writer *writer)
 {
     WorkerReport sum;
     size_t count = 0;
-    for (uint32_t device = 0; device < engine->devices.count; device++)
+    for (uint32_t device = 0; device < runtime->devices.count; device++)
         count += sum_device(reports, device, &sum);
     writer_array(writer, count);
-    for (uint32_t device = 0; device < engine->devices.count; device++)
+    for (uint32_t device = 0; device < runtime->devices.count; device++)
         if (sum_device(reports, device, &sum))
             write_pool(&sum, device, writer);
 }
 
-static void write_client(const CensusClient *client, Writer *writer)
+static void write_client(const StatusClient *client, Writer *writer)
 {
     const ClientReport *report = &client->report;
     MapWriter map = map_begin(writer);
@@ -92,15 +93,15 @@ static bool is_among(const WorkerIdentity *worker, uint32_t uid, uint32_t device
     return worker->uid == uid && (device == ANY_DEVICE || worker->device == device);
 }
 
-static void write_clients(const Census *census, uint32_t uid, uint32_t device, Writer *writer)
+static void write_clients(const Status *status, uint32_t uid, uint32_t device, Writer *writer)
 {
     size_t count = 0;
-    CENSUS_EACH (CensusClient, client, census->clients)
-        count += is_among(&client->worker, uid, device);
+    STATUS_EACH(StatusClient, client, status->clients)
+    count += is_among(&client->worker, uid, device);
     writer_array(writer, count);
-    CENSUS_EACH (CensusClient, client, census->clients)
-        if (is_among(&client->worker, uid, device))
-            write_client(client, writer);
+    STATUS_EACH(StatusClient, client, status->clients)
+    if (is_among(&client->worker, uid, device))
+        write_client(client, writer);
 }
 
 static bool is_first_of_its_user(Reports reports, size_t index)
@@ -117,7 +118,8 @@ static bool opens_other_user(Reports reports, size_t index)
     return reports.items[index].identity.uid != reports.uid && is_first_of_its_user(reports, index);
 }
 
-static void write_users(const Census *census, Reports reports, Writer *writer)
+static void write_users(const Runtime *runtime, const Status *status, Reports reports,
+                        Writer *writer)
 {
     size_t count = 0;
     for (size_t i = 0; i < reports.count; i++)
@@ -129,32 +131,32 @@ static void write_users(const Census *census, Reports reports, Writer *writer)
         Reports theirs = {reports.items, reports.count, reports.items[i].identity.uid};
         MapWriter map = map_begin(writer);
         writer_u64(map_key(&map, "uid"), theirs.uid);
-        write_pools(census->engine, theirs, map_key(&map, "pools"));
-        write_clients(census, theirs.uid, ANY_DEVICE, map_key(&map, "clients"));
+        write_pools(runtime, theirs, map_key(&map, "pools"));
+        write_clients(status, theirs.uid, ANY_DEVICE, map_key(&map, "clients"));
     }
 }
 
-static void write_processes(const Engine *engine, MapWriter *status)
+static void write_processes(const Runtime *runtime, MapWriter *result)
 {
-    MapWriter daemon = map_begin(map_key(status, "daemon"));
-    writer_i64(map_key(&daemon, "pid"), engine->supervisor_pid);
+    MapWriter daemon = map_begin(map_key(result, "daemon"));
+    writer_i64(map_key(&daemon, "pid"), runtime->supervisor_pid);
     writer_string(map_key(&daemon, "version"), CLMUX_RELEASE);
     writer_u64(map_key(&daemon, "uptime_seconds"),
-               (engine->now_ns - engine->daemon_started_ns) / NS_PER_SECOND);
-    MapWriter worker = map_begin(map_key(status, "worker"));
-    writer_i64(map_key(&worker, "pid"), engine->identity.pid);
-    writer_bool(map_key(&worker, "isolated"), engine->identity.isolated);
+               (runtime->now_ns - runtime->daemon_started_ns) / NS_PER_SECOND);
+    MapWriter worker = map_begin(map_key(result, "worker"));
+    writer_i64(map_key(&worker, "pid"), runtime->identity.pid);
+    writer_bool(map_key(&worker, "isolated"), runtime->identity.isolated);
 }
 
-static void write_sandbox(const Engine *engine, Writer *writer)
+static void write_sandbox(const Runtime *runtime, Writer *writer)
 {
-    bool is_whole = engine->confinement.landlock && engine->confinement.seccomp;
+    bool is_whole = runtime->confinement.landlock && runtime->confinement.seccomp;
     const char *state = is_whole ? "on" : "partial";
     MapWriter map = map_begin(writer);
-    writer_string(map_key(&map, "state"), engine->settings.sandbox ? state : "off");
-    writer_u64(map_key(&map, "landlock"), engine->confinement.landlock);
-    writer_bool(map_key(&map, "seccomp"), engine->confinement.seccomp);
-    writer_bool(map_key(&map, "restrict_kernels"), engine->settings.restrict_kernels);
+    writer_string(map_key(&map, "state"), runtime->settings.sandbox ? state : "off");
+    writer_u64(map_key(&map, "landlock"), runtime->confinement.landlock);
+    writer_bool(map_key(&map, "seccomp"), runtime->confinement.seccomp);
+    writer_bool(map_key(&map, "restrict_kernels"), runtime->settings.restrict_kernels);
 }
 
 static void write_preloaded(const Preload *preload, Writer *writer)
@@ -164,40 +166,46 @@ static void write_preloaded(const Preload *preload, Writer *writer)
         writer_string(writer, preload->items[i].name);
 }
 
+typedef struct {
+    Status *status;
+} StatusProgress;
+
 METHOD(status, "status", NO_ARGUMENTS, 0)
 {
-    Engine *engine = call->engine;
-    TRY(queue_drain(call->session->queue, call->task));
-    Census *census = session_recall(call->session);
-    if (!census)
-        TRY(session_keep(call->session, census = census_start(engine)));
-    TRY(census_await(census, call->task));
+    const Runtime *runtime = call->runtime;
+    TRY(queue_drain(call->work->queue, call->task));
+    StatusProgress *progress = CALL_PROGRESS(call, StatusProgress);
+    if (!progress->status)
+        TRY(work_keep(call->work, progress->status = status_request(&call->engine->status)));
+    Status *status = progress->status;
+    TRY(status_await(status, call->task));
 
-    Reports reports = {(const void *)census->workers.bytes,
-                       CENSUS_COUNT(census->workers, ControlReport), engine->identity.uid};
+    Reports reports = {(const void *)status->workers.bytes,
+                       STATUS_COUNT(status->workers, ControlReport), runtime->identity.uid};
     WorkerReport sum;
-    sum_device(reports, engine->info->index, &sum);
+    sum_device(reports, runtime->info->index, &sum);
     MapWriter map = map_begin(call->result);
-    write_pool(&sum, engine->info->index, map_key(&map, "pool"));
-    write_pools(engine, reports, map_key(&map, "pools"));
-    write_clients(census, reports.uid, engine->info->index, map_key(&map, "clients"));
+    write_pool(&sum, runtime->info->index, map_key(&map, "pool"));
+    write_pools(runtime, reports, map_key(&map, "pools"));
+    write_clients(status, reports.uid, runtime->info->index, map_key(&map, "clients"));
     MapWriter programs = map_begin(map_key(&map, "programs"));
     write_program_figures(&sum.programs, &programs);
-    write_preloaded(&engine->preload, map_key(&map, "preloaded"));
-    write_sandbox(engine, map_key(&map, "sandbox"));
-    status_write_setup(&engine->user_cache, &map);
-    write_processes(engine, &map);
-    status_write_health(census, &map);
-    write_users(census, reports, map_key(&map, "other_users"));
-    device_info_write(engine->info, &engine->devices, map_key(&map, "device"));
+    write_preloaded(&call->engine->preload, map_key(&map, "preloaded"));
+    write_sandbox(runtime, map_key(&map, "sandbox"));
+    status_write_setup(&runtime->user_cache, &map);
+    write_processes(runtime, &map);
+    status_write_health(status, &map);
+    write_users(runtime, status, reports, map_key(&map, "other_users"));
+    device_info_write(runtime->info, &runtime->devices, map_key(&map, "device"));
     return STEP_DONE;
 }
 
 METHOD(pool_trim, "pool.trim", NO_ARGUMENTS, 0)
 {
     /* The caller's own frees reach the cache only when its commands have finished. */
-    TRY(queue_drain(call->session->queue, call->task));
+    TRY(queue_drain(call->work->queue, call->task));
     MapWriter map = map_begin(call->result);
-    writer_u64(map_key(&map, "released_bytes"), pool_release(call->engine, UINT64_MAX));
+    writer_u64(map_key(&map, "released_bytes"),
+               pool_release(&call->work->memory->pool, UINT64_MAX));
     return STEP_DONE;
 }

@@ -29,7 +29,7 @@ void methods_print(FILE *out)
     for (size_t i = 0; i < COUNT_OF(methods); i++) {
         const Method *method = methods[i];
         fputs(method->name, out);
-        for (size_t j = 0; j + 1 < method->argument_count; j++)
+        for (size_t j = 0; j < method->own_count; j++)
             fprintf(out, " %s%s", method->arguments[j].name,
                     method->arguments[j].is_required ? "" : "?");
         fputc('\n', out);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "daemon/methods/method.h"
+#include "daemon/clients/call.h"
 
 /* Searched in this order, so the most frequent come first. */
 #define METHODS(X)                                                                                 \
@@ -14,6 +14,10 @@
     X(buffer_create)                                                                               \
     X(buffer_read)                                                                                 \
     X(buffer_write)                                                                                \
+    X(event_mark)                                                                                  \
+    X(queue_wait)                                                                                  \
+    X(event_info)                                                                                  \
+    X(event_wait)                                                                                  \
     X(buffer_fill)                                                                                 \
     X(buffer_copy)                                                                                 \
     X(buffer_info)                                                                                 \
@@ -34,6 +38,7 @@
     X(texture_sample)                                                                              \
     X(shm_create)                                                                                  \
     X(program_build)                                                                               \
+    X(queue_create)                                                                                \
     X(op_list)                                                                                     \
     X(pool_trim)                                                                                   \
     X(ring_create)                                                                                 \

@@ -1,7 +1,7 @@
 /* Creating textures, and moving their contents. */
 #include <inttypes.h>
 
-#include "daemon/core/transfer.h"
+#include "daemon/core/commands/transfer.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
 #include "daemon/methods/texture_support.h"
@@ -14,6 +14,13 @@ typedef struct {
     Shape shape; /* ends with the channels, if there are several */
     uint64_t count, bytes;
 } Patch;
+
+typedef struct {
+    Texture *created;
+    HostAddress staged;
+    TexelProgress texels;
+    bool is_enqueued; /* a read as a list runs again once it has finished */
+} TextureProgress;
 
 static Patch patch_of(const ImageFormat *format, ImageRegion region)
 {
@@ -96,7 +103,10 @@ static Step place_data(Call *call, const Value *data, const Patch *patch, TexelP
     uint64_t count;
     TRY(data_count(call, data, patch->dtype, &count));
     TRY(check_count(call, "data", count, patch));
-    return data_stage(call, data, patch->dtype, patch->bytes, &place->host);
+    HostAddress *staged = &CALL_PROGRESS(call, TextureProgress)->staged;
+    TRY(data_stage(call, data, patch->dtype, patch->bytes, staged));
+    place->host = *staged;
+    return STEP_DONE;
 }
 
 #define CREATE_ARGUMENTS(X)                                                                        \
@@ -135,7 +145,7 @@ static void describe(Call *call, uint32_t id, const Texture *texture)
 
 METHOD(texture_create, "texture.create", CREATE_ARGUMENTS, 0)
 {
-    Session *session = call->session;
+    Work *work = call->work;
     Buffer *buffer = args->buffer.object;
     if (buffer && args->data.given)
         return call_fail(call, ERROR_INVALID_ARGUMENT, "give data or buffer, not both");
@@ -150,29 +160,30 @@ METHOD(texture_create, "texture.create", CREATE_ARGUMENTS, 0)
     TRY(buffer && !args->shape.given ? shape_of_buffer(call, buffer, channels, &shape)
                                      : arg_shape(call, &args->shape, &shape));
     TRY(sampling_override(call, &args->address, &args->filter, &args->normalized, &sampling));
-    REQUIRE(texture_format_init(&format, call->engine, dtype, &shape, channels, call->error));
+    REQUIRE(texture_format_init(&format, call->runtime, dtype, &shape, channels, call->error));
 
-    Texture *texture;
+    TextureProgress *progress = CALL_PROGRESS(call, TextureProgress);
     Patch patch = patch_of(&format, image_whole(&format));
     TexelPlace from = {0};
-    TRY(texture_draft(session, &format, &texture));
+    TRY(texture_make(work, &format, &progress->created));
+    Texture *texture = progress->created;
     if (buffer || args->data.given) {
         TRY(buffer ? place_in_buffer(call, buffer, &patch, &from)
                    : place_data(call, args->data.given, &patch, &from));
-        TRY(texture_write(session, texture, &patch.region, from));
+        TRY(texture_write(work, texture, &patch.region, from, &progress->texels));
     } else {
-        TRY(transfer_to_device(session, texture->image, false));
+        TRY(transfer_to_device(work, texture->image, false));
     }
     texture->sampling = sampling;
-    describe(call, session_add(session, (uint32_t)args->id.number, texture), texture);
+    describe(call, call_add(call, args->id.number, texture)->id, texture);
     return STEP_DONE;
 }
 
-#define TRANSFER_ARGUMENTS(X)                                                                      \
-    X(id, TEXTURE, REQUIRED)                                                                       \
+#define TRANSFER_ARGUMENTS(X, TEXTURE_KIND, BUFFER_KIND)                                           \
+    X(id, TEXTURE_KIND, REQUIRED)                                                                  \
     X(offset, ANY, OPTIONAL)                                                                       \
     X(shape, ANY, OPTIONAL)                                                                        \
-    X(buffer, BUFFER, OPTIONAL) X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL)
+    X(buffer, BUFFER_KIND, OPTIONAL) X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL)
 
 /* Leaves the place empty if neither a buffer nor shared memory is given. */
 static Step place_resolve(Call *call, const Arg *buffer, const Arg *shm, const Arg *shm_offset,
@@ -186,7 +197,7 @@ static Step place_resolve(Call *call, const Arg *buffer, const Arg *shm, const A
     return buffer->given ? place_in_buffer(call, buffer->object, patch, place) : STEP_DONE;
 }
 
-#define WRITE_ARGUMENTS(X) TRANSFER_ARGUMENTS(X) X(data, ANY, OPTIONAL)
+#define WRITE_ARGUMENTS(X) TRANSFER_ARGUMENTS(X, WRITTEN_TEXTURE, BUFFER) X(data, ANY, OPTIONAL)
 
 METHOD(texture_write, "texture.write", WRITE_ARGUMENTS, 0)
 {
@@ -198,7 +209,8 @@ METHOD(texture_write, "texture.write", WRITE_ARGUMENTS, 0)
     TRY(place_resolve(call, &args->buffer, &args->shm, &args->shm_offset, &patch, &from));
     if (args->data.given)
         TRY(place_data(call, args->data.given, &patch, &from));
-    return texture_write(call->session, args->id.object, &patch.region, from);
+    return texture_write(call->work, args->id.object, &patch.region, from,
+                         &CALL_PROGRESS(call, TextureProgress)->texels);
 }
 
 static Step check_answer_size(Call *call, uint64_t size, uint64_t limit, const char *unit)
@@ -213,11 +225,14 @@ static Step check_answer_size(Call *call, uint64_t size, uint64_t limit, const c
 
 static Step read_as_bin(Call *call, Texture *texture, const Patch *patch)
 {
-    Session *session = call->session;
-    TRY(check_answer_size(call, patch->bytes, call->engine->settings.inline_bytes, "bytes"));
+    Work *work = call->work;
+    TRY(check_answer_size(call, patch->bytes, call->runtime->settings.inline_bytes, "bytes"));
+    TextureProgress *progress = CALL_PROGRESS(call, TextureProgress);
     if (patch->bytes)
-        TRY(session_stage(session, &session->downloads, patch->bytes, &call->payload));
-    TRY(texture_read(session, texture, &patch->region, (TexelPlace){.host = call->payload}));
+        TRY(work_stage(work, &work->downloads, patch->bytes, &progress->staged));
+    call->payload = progress->staged;
+    TRY(texture_read(work, texture, &patch->region, (TexelPlace){.host = call->payload},
+                     &progress->texels));
     call->payload_bytes = patch->bytes;
     writer_bin_header(call->result, patch->bytes);
     return STEP_DONE;
@@ -225,21 +240,22 @@ static Step read_as_bin(Call *call, Texture *texture, const Patch *patch)
 
 static Step read_as_list(Call *call, Texture *texture, const Patch *patch)
 {
-    Session *session = call->session;
-    TRY(check_answer_size(call, patch->count, settings_message_values(&call->engine->settings),
+    Work *work = call->work;
+    TRY(check_answer_size(call, patch->count, settings_message_values(&call->runtime->settings),
                           "numbers"));
-    /* Only memory of more than a piece is a draft, which lasts while the device fills it. */
-    TexelPlace to = {0};
-    TRY(session_stage(session, NULL, max_u64(patch->bytes, STAGING_PIECE_MAX + 1), &to.host));
-    if (session->stage == 0)
-        TRY(texture_read(session, texture, &patch->region, to));
-    session->stage = 1;
-    TRY(queue_drain(session->queue, call->task));
-    elements_write_list(to.host.bytes, patch->count, patch->dtype, call->result);
+    TextureProgress *progress = CALL_PROGRESS(call, TextureProgress);
+    if (!progress->is_enqueued) {
+        TRY(work_make_staging(work, patch->bytes, &progress->staged));
+        TRY(texture_read(work, texture, &patch->region, (TexelPlace){.host = progress->staged},
+                         &progress->texels));
+        progress->is_enqueued = true;
+    }
+    TRY(queue_drain(work->queue, call->task));
+    elements_write_list(progress->staged.bytes, patch->count, patch->dtype, call->result);
     return STEP_DONE;
 }
 
-#define READ_ARGUMENTS(X) TRANSFER_ARGUMENTS(X) X(as, TEXT, OPTIONAL)
+#define READ_ARGUMENTS(X) TRANSFER_ARGUMENTS(X, TEXTURE, WRITTEN_BUFFER) X(as, TEXT, OPTIONAL)
 
 METHOD(texture_read, "texture.read", READ_ARGUMENTS, 0)
 {
@@ -259,7 +275,8 @@ METHOD(texture_read, "texture.read", READ_ARGUMENTS, 0)
     writer_string(map_key(&map, "dtype"), dtype_name(patch.dtype));
     shape_write(&patch.shape, map_key(&map, "shape"));
     if (args->buffer.given || args->shm.given)
-        return texture_read(call->session, texture, &patch.region, to);
+        return texture_read(call->work, texture, &patch.region, to,
+                            &CALL_PROGRESS(call, TextureProgress)->texels);
     map_key(&map, "data");
     return as_list ? read_as_list(call, texture, &patch) : read_as_bin(call, texture, &patch);
 }

@@ -29,16 +29,16 @@ Step sampling_override(Call *call, const Arg *address, const Arg *filter, const 
 Step sampling_from_value(Call *call, const Value *value, Sampling *sampling)
 {
     /* The map is checked as a method's arguments are. */
-    static const ArgSpec specs[] = {SAMPLING_ARGUMENTS(METHOD_ARG_SPEC)
-                                        METHOD_ARG_SPEC(queue, COUNT, OPTIONAL)};
-    static const Method modes = {
-        .name = "a sampler", .arguments = specs, .argument_count = COUNT_OF(specs)};
+    static const ArgSpec specs[] = {SAMPLING_ARGUMENTS(METHOD_ARG_SPEC)};
+    static const Method modes = {.name = "a sampler",
+                                 .arguments = specs,
+                                 .argument_count = COUNT_OF(specs),
+                                 .own_count = COUNT_OF(specs)};
 
     if (value_is_number(value)) {
         uint64_t id;
-        const Texture *texture = value_to_u64(value, &id, call->error)
-                                     ? session_find(call->session, id, &texture_type, call->error)
-                                     : NULL;
+        const Texture *texture =
+            value_to_u64(value, &id, call->error) ? call_find(call, id, &texture_type) : NULL;
         if (!texture)
             return call_blame(call, "texture ");
         *sampling = texture->sampling;
@@ -51,7 +51,9 @@ Step sampling_from_value(Call *call, const Value *value, Sampling *sampling)
                          "give a texture's id or a map of address, filter and normalized, not %s",
                          value_describe(value).chars);
     Arg args[COUNT_OF(specs)];
-    TRY(method_parse_arguments(&modes, call, is_empty ? NULL : value, args));
+    const Value *given[COUNT_OF(specs)];
+    REQUIRE(method_match_keys(&modes, is_empty ? NULL : value, given, call->error));
+    TRY(call_parse_arguments(call, &modes, given, args));
     *sampling = (Sampling){0};
     return sampling_override(call, &args[0], &args[1], &args[2], sampling);
 }

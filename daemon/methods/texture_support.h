@@ -1,11 +1,12 @@
 /* What the methods on textures, and kernels' arguments, have in common. */
 #pragma once
 
-#include "daemon/core/texture.h"
-#include "daemon/methods/method.h"
+#include "daemon/clients/call.h"
+#include "daemon/core/commands/texture.h"
 
-#define ARG_IS_TEXTURE ARG_OBJECT, &texture_type
-#define ARG_IS_NEW_TEXTURE ARG_NEW_ID, &texture_type
+#define ARG_IS_TEXTURE ARG_OBJECT, ROLE_READ, &texture_type
+#define ARG_IS_WRITTEN_TEXTURE ARG_OBJECT, ROLE_WRITE, &texture_type
+#define ARG_IS_NEW_TEXTURE ARG_NEW_ID, ROLE_CREATE, &texture_type
 
 #define SAMPLING_ARGUMENTS(X)                                                                      \
     X(address, TEXT, OPTIONAL) X(filter, TEXT, OPTIONAL) X(normalized, FLAG, OPTIONAL)

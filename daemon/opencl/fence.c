@@ -66,19 +66,6 @@ bool fence_watch(Fence *fence, FenceBell *bell, Error *error)
                         "clSetEventCallback", error);
 }
 
-bool fence_duration(Fence *fence, uint64_t *nanoseconds, Error *error)
-{
-    cl_ulong start = 0, end = 0;
-    cl_int status = clGetEventProfilingInfo(fence->command, CL_PROFILING_COMMAND_START,
-                                            sizeof start, &start, NULL);
-    if (status == CL_SUCCESS)
-        status = clGetEventProfilingInfo(fence->command, CL_PROFILING_COMMAND_END, sizeof end, &end,
-                                         NULL);
-    *nanoseconds = end > start ? end - start : 0;
-    return status == CL_SUCCESS ||
-           error_set(error, ERROR_UNSUPPORTED, "the driver gave no timing (status %d)", status);
-}
-
 Fence *fence_ref(Fence *fence)
 {
     fence->references++;

@@ -54,7 +54,5 @@ typedef struct {
 
 /* Rings, on any thread, when the fence passes or fails. The bell must outlive the device. */
 bool fence_watch(Fence *fence, FenceBell *bell, Error *error);
-/* For the passed fence of a launch on a timed stream. */
-bool fence_duration(Fence *fence, uint64_t *nanoseconds, Error *error);
 Fence *fence_ref(Fence *fence);
 void fence_unref(Fence *fence);

@@ -1,14 +1,6 @@
 #include "daemon/ops/bounds.h"
 
-#include "daemon/ops/lines.h"
 #include "proto/element.h"
-
-/* What lasts from the run that measures to the later ones. */
-typedef struct {
-    char greatest[DTYPE_SIZE_MAX], least[DTYPE_SIZE_MAX];
-    uint64_t version;
-    uint32_t next_draft; /* past those of the measuring command, which later runs leave out */
-} Measurement;
 
 static Integer integer_at(const char *element, Dtype dtype)
 {
@@ -35,52 +27,46 @@ static double number_at(const char *element, Dtype dtype)
     return integer.negative ? -(double)integer.magnitude : (double)integer.magnitude;
 }
 
-static Step measure(Session *session, Reduction reduction, Buffer *buffer, Buffer *result,
-                    HostAddress staged)
+static Step measure(const OpCall *call, Buffer *buffer, BoundsProgress *progress)
 {
-    Measurement *found = (Measurement *)staged.bytes;
+    Work *work = call->work;
+    Dtype dtype = buffer->layout.dtype;
+    TRY(reduction_prepare_extreme(&progress->reduction, call, dtype,
+                                  lines_of(&buffer->layout, AXIS_NONE), 0));
+    TRY(work_make_buffer(work, dtype, &(Shape){0}, &progress->result));
+    TRY(work_make_staging(work, 2 * (uint64_t)DTYPE_SIZE_MAX, &progress->staged));
+
+    Reduction reduction = progress->reduction;
     Command command;
-    command_init(&command, session);
-    ReductionBindings bound = reduction_bind(&reduction, &command, result, buffer, NULL);
+    command_init(&command, work);
+    ReductionBindings bound = reduction_bind(&reduction, &command, progress->result, buffer, NULL);
     TRY(command_begin(&command));
     for (size_t i = 0; i < 2; i++, reduction.mode |= EXTREME_LEAST) {
         TRY(reduction_launch(&reduction, &command, &bound));
-        TRY(queue_hold(session->queue, &session->task, staged.memory));
-        REQUIRE(stream_read(session->queue->stream, i ? found->least : found->greatest,
-                            buffer_address(result, 0), result->layout.bytes, NULL,
-                            &session->task.error));
-        queue_count(session->queue, NULL);
+        TRY(queue_hold(work->queue, &work->task, progress->staged.memory));
+        REQUIRE(stream_read(work->queue->stream, progress->staged.bytes + i * DTYPE_SIZE_MAX,
+                            buffer_address(progress->result, 0), dtype_size(dtype), NULL,
+                            &work->task.error));
+        queue_count(work->queue, NULL);
     }
-    found->version = buffer->storage->version;
-    found->next_draft = session->next_draft;
+    progress->version = buffer->storage->version;
     return command_end(&command);
 }
 
-Step bounds_fetch(const OpCall *call, Buffer *buffer, Bounds *bounds)
+Step bounds_fetch(const OpCall *call, Buffer *buffer, BoundsProgress *progress, Bounds *bounds)
 {
-    Session *session = call->session;
-    Dtype dtype = buffer->layout.dtype;
-    Reduction reduction;
-    Buffer *result;
-    HostAddress staged;
-    TRY(reduction_prepare_extreme(&reduction, call, dtype, lines_of(&buffer->layout, AXIS_NONE),
-                                  0));
-    TRY(session_draft_buffer(session, dtype, &(Shape){0}, &result));
-    /* More than a piece, so that the memory is a draft and lasts through the waits. */
-    TRY(session_stage(session, NULL, STAGING_PIECE_MAX + 1, &staged));
-    if (session->stage == 0) {
-        TRY(measure(session, reduction, buffer, result, staged));
-        session->stage = 1;
-    }
-    const Measurement *found = (const Measurement *)staged.bytes;
-    session->next_draft = found->next_draft;
-    TRY(queue_drain(session->queue, &session->task));
-    if (found->version != buffer->storage->version)
+    if (!progress->is_enqueued)
+        TRY(measure(call, buffer, progress));
+    progress->is_enqueued = true;
+    TRY(queue_drain(call->work->queue, &call->work->task));
+    if (progress->version != buffer->storage->version)
         return op_fail(call, ERROR_BUSY,
                        "another client wrote to an input while its range was being found; try "
                        "again, or pass a copy of it");
 
-    *bounds = (Bounds){number_at(found->least, dtype), number_at(found->greatest, dtype),
-                       integer_at(found->least, dtype), integer_at(found->greatest, dtype)};
+    Dtype dtype = buffer->layout.dtype;
+    const char *greatest = progress->staged.bytes, *least = greatest + DTYPE_SIZE_MAX;
+    *bounds = (Bounds){number_at(least, dtype), number_at(greatest, dtype),
+                       integer_at(least, dtype), integer_at(greatest, dtype)};
     return STEP_DONE;
 }

@@ -60,7 +60,8 @@ static Step launch(const OpCall *call, Command *command, const Pass *pass)
     uint32_t address = op_param(call, "address")->choice;
     uint64_t first, count, total = call->out->layout.count;
     uint64_t taps = pass->taps.width * pass->taps.height;
-    uint64_t work = call->session->engine->info->type == DEVICE_CPU ? CPU_LAUNCH_WORK : LAUNCH_WORK;
+    uint64_t work =
+        work_device_info(call->work)->type == DEVICE_CPU ? CPU_LAUNCH_WORK : LAUNCH_WORK;
     Argument arguments[] = {ARGUMENT_BOUND(pass->out),
                             ARGUMENT_BOUND(pass->images),
                             ARGUMENT_BOUND(pass->weights),
@@ -96,7 +97,7 @@ static Step run_conv2d(OpCall *call)
     Pass pass = {.taps = plane_of(&call->in[1].buffer->layout.shape)};
     TRY(find_kernel(call, call->dtype, call->dtype, call->dtype, &pass));
     Command command;
-    command_init(&command, call->session);
+    command_init(&command, call->work);
     pass.out = command_use(&command, call->out, ACCESS_REPLACE);
     pass.images = command_use(&command, call->in[0].buffer, ACCESS_READ);
     pass.weights = command_use(&command, call->in[1].buffer, ACCESS_READ);
@@ -166,6 +167,11 @@ static Step apply_blurred(OpCall *call)
     return check_image(call, bells[0].taps + bells[1].taps);
 }
 
+typedef struct {
+    Buffer *halfway; /* the images after the first pass */
+    Lookup weights;
+} BlurProgress;
+
 static Step run_blur(OpCall *call)
 {
     Bell bells[2];
@@ -173,25 +179,26 @@ static Step run_blur(OpCall *call)
     Dtype between = call->dtype == DTYPE_F16 ? DTYPE_F32 : call->dtype;
     Dtype real = dtype_component(between);
     Pass passes[2] = {{.taps = {1, bells[0].taps}}, {.taps = {bells[1].taps, 1}}};
-    Buffer *halfway;
+    BlurProgress *progress = OP_PROGRESS(call, BlurProgress);
     TRY(find_kernel(call, call->dtype, real, between, &passes[0]));
     TRY(find_kernel(call, between, real, call->dtype, &passes[1]));
-    TRY(session_draft_buffer(call->session, between, &call->result_shape, &halfway));
+    TRY(work_make_buffer(call->work, between, &call->result_shape, &progress->halfway));
 
     Command command;
-    Lookup lookup;
-    command_init(&command, call->session);
+    Lookup *lookup = &progress->weights;
+    command_init(&command, call->work);
     passes[0].images = command_use(&command, call->in[0].buffer, ACCESS_READ);
-    passes[0].out = passes[1].images = command_use(&command, halfway, ACCESS_REPLACE);
+    passes[0].out = passes[1].images = command_use(&command, progress->halfway, ACCESS_REPLACE);
     passes[1].out = command_use(&command, call->out, ACCESS_REPLACE);
-    TRY(lookup_prepare(&lookup, &command, real, bells[0].taps + bells[1].taps));
+    TRY(lookup_prepare(lookup, &command, real, bells[0].taps + bells[1].taps));
     TRY(command_begin(&command));
 
-    passes[0].weights = passes[1].weights = lookup.binding;
+    passes[0].weights = passes[1].weights = lookup->binding;
     passes[1].first_weight = bells[0].taps;
     for (size_t i = 0; i < 2; i++)
-        write_bell(bells[i], real, lookup.staged.bytes + passes[i].first_weight * dtype_size(real));
-    TRY(lookup_send(&lookup, call->session));
+        write_bell(bells[i], real,
+                   lookup->staged.bytes + passes[i].first_weight * dtype_size(real));
+    TRY(lookup_send(lookup, call->work));
     TRY(launch(call, &command, &passes[0]));
     TRY(launch(call, &command, &passes[1]));
     return command_end(&command);

@@ -91,45 +91,54 @@ static Step launch_turn(Command *command, const Turn *turn, const Binding *to, c
 static Step launch_plan(Command *command, PlanUse *use, const Binding *to, const Binding *from,
                         const Binding *scratch)
 {
-    Session *session = command->session;
-    Queue *queue = session->queue;
-    TRY(plan_hold(session, use));
+    Work *work = command->work;
+    Queue *queue = work->queue;
+    TRY(work_hold_plan(work, use));
     queue_count_library(queue, "fft", 1);
     REQUIRE(fft_enqueue(use->fft, queue->stream, to->memory, from->memory, scratch->memory,
-                        &session->task.error));
+                        &work->task.error));
     queue_end_library(queue);
     command->has_launched = true;
     return STEP_DONE;
 }
 
-static Step use_temporary(Command *command, Dtype dtype, uint64_t count, const Binding **binding)
+typedef struct {
+    Buffer *rows; /* the transformed axis, moved to the end */
+    Buffer *scratch;
+    PlanUse *plan;
+} FftProgress;
+
+static Step use_temporary(Command *command, Dtype dtype, uint64_t count, Buffer **buffer,
+                          const Binding **binding)
 {
     Shape shape = shape_flat(count);
-    Buffer *buffer;
-    TRY(session_draft_buffer(command->session, dtype, &shape, &buffer));
-    *binding = command_use(command, buffer, ACCESS_REPLACE);
+    TRY(work_make_buffer(command->work, dtype, &shape, buffer));
+    *binding = command_use(command, *buffer, ACCESS_REPLACE);
     return STEP_DONE;
 }
 
 static Step transform(OpCall *call, const FftShape *shape, const Turn *gather, const Turn *scatter)
 {
     Command command;
-    command_init(&command, call->session);
+    command_init(&command, call->work);
     const Binding *in = command_use(&command, call->in[0].buffer, ACCESS_READ);
     const Binding *out = command_use(&command, call->out, ACCESS_REPLACE);
     const Binding *rows = out, *scratch = NULL;
-    PlanUse *use = NULL;
+    FftProgress *progress = OP_PROGRESS(call, FftProgress);
     if (scatter->kernel)
-        TRY(use_temporary(&command, shape->dtype, shape->rows * shape->length, &rows));
+        TRY(use_temporary(&command, shape->dtype, shape->rows * shape->length, &progress->rows,
+                          &rows));
     if (shape->length > 1) {
-        TRY(plan_fft(call->session, shape, &use));
-        TRY(use_temporary(&command, DTYPE_U8, fft_scratch_bytes(use->fft), &scratch));
+        TRY(work_make_plan(call->work, &(PlanKey){.dtype = shape->dtype, .fft = *shape},
+                           &progress->plan));
+        TRY(use_temporary(&command, DTYPE_U8, fft_scratch_bytes(progress->plan->fft),
+                          &progress->scratch, &scratch));
     }
     TRY(command_begin(&command));
 
     TRY(launch_turn(&command, gather, rows, in));
-    if (use)
-        TRY(launch_plan(&command, use, rows, gather->kernel ? rows : in, scratch));
+    if (progress->plan)
+        TRY(launch_plan(&command, progress->plan, rows, gather->kernel ? rows : in, scratch));
     TRY(launch_turn(&command, scatter, out, rows));
     return command_end(&command);
 }

@@ -99,7 +99,7 @@ static Step find_kernel(FormulaCode *code, const OpCall *call, const Broadcast *
         code->nodes[i].axes = call->in[i].buffer ? broadcast->axes[i] : 0;
     Text key = {(const char *)code, offsetof(FormulaCode, nodes) + code->node_count * sizeof(Node)};
     Recipe recipe = {elementwise_cl, "", formula_compose, key};
-    return builtin_kernel_from(call->session, &recipe, "elementwise", kernel);
+    return work_kernel_from(call->work, &recipe, "elementwise", kernel);
 }
 
 static void bind_leaves(const Formula *formula, Command *command, Argument *arguments)
@@ -123,7 +123,7 @@ Step formula_run(Formula *formula, OpCall *call)
     TRY(find_kernel(&formula->code, call, &broadcast, &kernel));
 
     Command command;
-    command_init(&command, call->session);
+    command_init(&command, call->work);
     uint64_t first, count = call->out->layout.count, lanes = formula->code.lanes;
     Argument arguments[FORMULA_LEAVES_MAX + 4], *next = arguments;
     *next++ = ARGUMENT_BOUND(command_use(&command, call->out, ACCESS_REPLACE));

@@ -92,25 +92,30 @@ static Dtype count_dtype(Dtype dtype)
     return DTYPE_I64;
 }
 
-static Step find_edges(const OpCall *call, Edges *edges)
+typedef struct {
+    BoundsProgress bounds;
+    Lookup lookup;
+} HistogramProgress;
+
+static Step find_edges(OpCall *call, Edges *edges)
 {
     Buffer *x = call->in[0].buffer;
     TRY(parse_edges(call, edges));
     if (edges->listed || op_param(call, "range")->given || x->layout.count == 0)
         return STEP_DONE;
     Bounds bounds;
-    TRY(bounds_fetch(call, x, &bounds));
+    TRY(bounds_fetch(call, x, &OP_PROGRESS(call, HistogramProgress)->bounds, &bounds));
     return set_range(call, "range is not given and that of x", bounds.least, bounds.greatest,
                      edges);
 }
 
-static Step clear(Session *session, const Binding *counts)
+static Step clear(Work *work, const Binding *counts)
 {
     static const uint64_t zero = 0;
-    REQUIRE(stream_fill(session->engine->device, session->queue->stream,
+    REQUIRE(stream_fill(work->task.runtime->device, work->queue->stream,
                         (DeviceAddress){counts->memory, 0}, counts->buffer->layout.bytes, &zero,
-                        sizeof zero, &session->task.error));
-    queue_count(session->queue, NULL);
+                        sizeof zero, &work->task.error));
+    queue_count(work->queue, NULL);
     return STEP_DONE;
 }
 
@@ -122,22 +127,22 @@ static Step run_histogram(OpCall *call)
     TRY(find_edges(call, &edges));
 
     Command command;
-    Lookup lookup;
-    command_init(&command, call->session);
+    Lookup *lookup = &OP_PROGRESS(call, HistogramProgress)->lookup;
+    command_init(&command, call->work);
     const Binding *counts = command_use(&command, call->out, ACCESS_REPLACE);
     const Binding *x = command_use(&command, call->in[0].buffer, ACCESS_READ);
-    TRY(lookup_prepare(&lookup, &command, edges_floor_dtype(call->dtype), edges.bins + 1));
+    TRY(lookup_prepare(lookup, &command, edges_floor_dtype(call->dtype), edges.bins + 1));
     TRY(command_begin(&command));
 
-    Floors floors = edges_write_floors(&edges, call->dtype, lookup.staged.bytes);
+    Floors floors = edges_write_floors(&edges, call->dtype, lookup->staged.bytes);
     uint64_t count = x->buffer->layout.count;
     uint64_t chunk = min_u64(round_up(count / TASKS + 1, CHUNK_MIN), CHUNK_MAX);
     Argument arguments[] = {
-        ARGUMENT_BOUND(counts),   ARGUMENT_BOUND(x),        ARGUMENT_BOUND(lookup.binding),
+        ARGUMENT_BOUND(counts),   ARGUMENT_BOUND(x),        ARGUMENT_BOUND(lookup->binding),
         ARGUMENT_OF(floors.bins), ARGUMENT_OF(floors.line), ARGUMENT_OF(count),
         ARGUMENT_OF(chunk)};
-    TRY(lookup_send(&lookup, call->session));
-    TRY(clear(call->session, counts));
+    TRY(lookup_send(lookup, call->work));
+    TRY(clear(call->work, counts));
     if (count && floors.bins)
         TRY(share_launch_tasks(&command, kernel, arguments, divide_up(count, chunk), count));
     return command_end(&command);

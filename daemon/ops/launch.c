@@ -9,7 +9,7 @@ Step op_kernel(const OpCall *call, const char *source, Dtype dtype, const char *
 {
     char options[16];
     snprintf(options, sizeof options, "-DT=%s", dtype_name(dtype));
-    return builtin_kernel(call->session, source, options, name, kernel);
+    return work_kernel(call->work, source, options, name, kernel);
 }
 
 Step op_launch(Command *command, Kernel *kernel, const Argument *arguments, uint64_t *first,
@@ -29,7 +29,7 @@ Step op_launch(Command *command, Kernel *kernel, const Argument *arguments, uint
 Step op_generate(OpCall *call, Kernel *kernel, Argument *arguments)
 {
     Command command;
-    command_init(&command, call->session);
+    command_init(&command, call->work);
     uint64_t first, count = call->out->layout.count;
     arguments[0] = ARGUMENT_BOUND(command_use(&command, call->out, ACCESS_REPLACE));
     arguments[1] = ARGUMENT_OF(first);

@@ -1,4 +1,4 @@
-/* What the families' launches have in common. Temporaries are session_draft_buffer(). */
+/* What the families' launches have in common. Temporaries are work_make_buffer(). */
 #pragma once
 
 #include "daemon/ops/op.h"
@@ -6,7 +6,7 @@
 /* PoCL compiles a kernel again for each local size, and again if there is a global offset. */
 #define OP_GROUP_SIZE 256
 
-/* builtin_kernel() with -DT= this dtype; see kernels/prelude.clh. */
+/* work_kernel() with -DT= this dtype; see kernels/prelude.clh. */
 Step op_kernel(const OpCall *call, const char *source, Dtype dtype, const char *name,
                Kernel **kernel);
 

@@ -87,7 +87,6 @@ static Step prepare(Reduction *reduction, const OpCall *call, Dtype dtype, Lines
 {
     Split split = split_plan(call, lines, dtype);
     reduction->split = reduction->merge = split;
-    reduction->partials = NULL;
     if (split.parts == 1)
         return STEP_DONE;
 
@@ -95,7 +94,7 @@ static Step prepare(Reduction *reduction, const OpCall *call, Dtype dtype, Lines
     reduction->merge.lanes = min_u64(group, UINT64_C(1) << log2_down(split.parts));
     reduction->merge.tasks = count_tiles((Lines){count, 0, 1}, group, reduction->merge.lanes);
     Shape bytes = shape_flat(count * split.parts * FOLD_BYTES_MAX);
-    return session_draft_buffer(call->session, DTYPE_U8, &bytes, &reduction->partials);
+    return work_make_buffer(call->work, DTYPE_U8, &bytes, &reduction->partials);
 }
 
 Dtype sum_precision(Dtype dtype, uint32_t mode)

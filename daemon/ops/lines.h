@@ -45,7 +45,8 @@ typedef struct {
 Dtype sum_precision(Dtype dtype, uint32_t mode);
 Split split_plan(const OpCall *call, Lines lines, Dtype dtype);
 
-/* These take drafts. There is at least one line, and for an extreme it is not empty. */
+/* The reduction belongs in the launch's progress. There is at least one line, and for an extreme it
+ * is not empty. */
 Step reduction_prepare_sum(Reduction *reduction, const OpCall *call, Dtype dtype, Lines lines,
                            uint32_t mode);
 Step reduction_prepare_extreme(Reduction *reduction, const OpCall *call, Dtype dtype, Lines lines,

@@ -1,8 +1,8 @@
 /* NumPy's matmul. */
 #include <inttypes.h>
 
-#include "daemon/core/product.h"
-#include "daemon/core/transfer.h"
+#include "daemon/core/commands/matmul.h"
+#include "daemon/core/commands/transfer.h"
 #include "daemon/ops/broadcast.h"
 #include "daemon/ops/catalogue.h"
 
@@ -48,7 +48,7 @@ static Step describe(OpCall *call, GemmProblem *problem)
     return STEP_DONE;
 }
 
-static Step apply_product(OpCall *call)
+static Step apply_matmul(OpCall *call)
 {
     GemmProblem problem;
     TRY(describe(call, &problem));
@@ -63,8 +63,8 @@ static Step apply_product(OpCall *call)
     return STEP_DONE;
 }
 
-static const ShapeRule of_product = {"[..., m, k] and [..., k, n] give [..., m, n]",
-                                     .apply = apply_product, .handles_overlap = true};
+static const ShapeRule of_matmul = {"[..., m, k] and [..., k, n] give [..., m, n]",
+                                    .apply = apply_matmul, .handles_overlap = true};
 
 static Step run_matmul(OpCall *call)
 {
@@ -72,13 +72,13 @@ static Step run_matmul(OpCall *call)
     GemmProblem problem;
     TRY(describe(call, &problem));
     if (problem.k == 0)
-        return transfer_fill(call->session, call->out, 0, zero, call->out->layout.bytes);
+        return transfer_fill(call->work, call->out, 0, zero, call->out->layout.bytes);
     if (max_u64(problem.k, problem.n) > GEMM_ROW_LENGTH_MAX)
         return op_fail(call, ERROR_TOO_LARGE,
                        "a row has %" PRIu64 " elements, but the limit is %" PRIu64 "; split it",
                        max_u64(problem.k, problem.n), GEMM_ROW_LENGTH_MAX);
     Buffer *operands[] = {call->in[GEMM_A].buffer, call->in[GEMM_B].buffer, call->out};
-    return product_enqueue(call->session, operands, problem);
+    return matmul_enqueue(call->work, operands, problem, OP_PROGRESS(call, MatmulProgress));
 }
 
 static const Op ops[] = {

@@ -29,7 +29,7 @@ size_t op_operand_count(const Op *op)
 
 Step op_check_precision(const OpCall *call, Dtype dtype)
 {
-    if (dtype_component(dtype) != DTYPE_F64 || call->session->engine->info->fp64)
+    if (dtype_component(dtype) != DTYPE_F64 || work_device_info(call->work)->fp64)
         return STEP_DONE;
     return op_fail(call, ERROR_UNSUPPORTED,
                    "%s needs double precision, which this device lacks; use f32 or c64",

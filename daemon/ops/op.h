@@ -8,15 +8,18 @@
  *     };
  *     OP_FAMILY(FAMILY, ops);
  *
- * Like a handler, a rule or a launch runs again from the top after each wait. */
+ * Like a handler, a launch runs again from the top after each wait. It keeps what it has made, such
+ * as temporaries, in a struct of its own, which OP_PROGRESS() gives it. */
 #pragma once
 
-#include "daemon/core/command.h"
+#include "daemon/clients/call.h"
+#include "daemon/core/commands/command.h"
 #include "proto/value.h"
 
 #define OP_OPERANDS_MAX 3
 #define OP_INPUTS_MAX 16 /* of a variadic operation */
 #define OP_PARAMS_MAX 6
+#define OP_PROGRESS_BYTES 384
 
 typedef uint32_t DtypeSet;
 
@@ -127,7 +130,8 @@ typedef struct {
 } Param;
 
 struct OpCall {
-    Session *session;
+    const Call *message; /* in which to look ids up */
+    Work *work;
     const Op *op;
     size_t input_count;
     Operand in[OP_INPUTS_MAX];
@@ -138,15 +142,20 @@ struct OpCall {
     Shape result_shape;
     /* Overlaps no input, except as the shape rule allows. */
     Buffer *out;
+
+    _Alignas(max_align_t) char progress[OP_PROGRESS_BYTES];
 };
 
-#define op_fail(call, ...) session_fail((call)->session, __VA_ARGS__)
+/* The launch's own struct for this call, which starts as zeros. */
+#define OP_PROGRESS(call, Type) PROGRESS_AS(Type, (call)->progress)
+
+#define op_fail(call, ...) work_fail((call)->work, __VA_ARGS__)
 /* Names the subject of a predicate that was written to op_error(). */
 #define op_blame(call, ...) (error_prepend(op_error(call), __VA_ARGS__), STEP_FAILED)
 
 static inline Error *op_error(const OpCall *call)
 {
-    return &call->session->task.error;
+    return &call->work->task.error;
 }
 
 /* A parameter that the entry does not declare is absent. */

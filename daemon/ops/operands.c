@@ -37,7 +37,7 @@ static bool parse_operand(OpCall *call, size_t index, const Value *value)
         return error_set(error, ERROR_INVALID_ARGUMENT, "must be a buffer id%s, not %s",
                          may_be_scalar ? " or {\"scalar\": number}" : "",
                          value_describe(value).chars);
-    if (!(operand->buffer = session_find(call->session, id, &buffer_type, error)))
+    if (!(operand->buffer = call_find(call->message, id, &buffer_type)))
         return false;
     operand->dtype = operand->buffer->layout.dtype;
     return true;

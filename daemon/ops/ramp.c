@@ -130,12 +130,12 @@ static const ShapeRule of_num = {"[num]", .apply = apply_num};
 
 static Step run_linspace(OpCall *call)
 {
-    Dtype wide = call->session->engine->info->fp64 ? DTYPE_F64 : DTYPE_F32;
+    Dtype wide = work_device_info(call->work)->fp64 ? DTYPE_F64 : DTYPE_F32;
     char options[32];
     snprintf(options, sizeof options, "-DT=%s -DWIDE=%s", dtype_name(call->dtype),
              dtype_name(wide));
     Kernel *kernel;
-    TRY(builtin_kernel(call->session, ramp_cl, options, "linspace", &kernel));
+    TRY(work_kernel(call->work, ramp_cl, options, "linspace", &kernel));
 
     double start = op_param(call, "start")->real, stop = op_param(call, "stop")->real;
     uint64_t count = call->out->layout.count;

@@ -85,7 +85,7 @@ static const ShapeRule scanned = {"that of x, flattened without an axis", .apply
 static Step reduce(OpCall *call, const Reduction *reduction)
 {
     Command command;
-    command_init(&command, call->session);
+    command_init(&command, call->work);
     ReductionBindings bound = reduction_bind(reduction, &command, call->out, call->in[0].buffer,
                                              call->input_count > 1 ? call->in[1].buffer : NULL);
     TRY(command_begin(&command));
@@ -96,20 +96,20 @@ static Step reduce(OpCall *call, const Reduction *reduction)
 static Step run_sum(OpCall *call)
 {
     Lines lines;
-    Reduction reduction;
+    Reduction *reduction = OP_PROGRESS(call, Reduction);
     TRY(find_lines(call, &lines));
-    TRY(reduction_prepare_sum(&reduction, call, call->dtype, lines, (uint32_t)call->op->variant));
-    return reduce(call, &reduction);
+    TRY(reduction_prepare_sum(reduction, call, call->dtype, lines, (uint32_t)call->op->variant));
+    return reduce(call, reduction);
 }
 
 static Step run_extreme(OpCall *call)
 {
     Lines lines;
-    Reduction reduction;
+    Reduction *reduction = OP_PROGRESS(call, Reduction);
     TRY(find_lines(call, &lines));
-    TRY(reduction_prepare_extreme(&reduction, call, call->dtype, lines,
+    TRY(reduction_prepare_extreme(reduction, call, call->dtype, lines,
                                   (uint32_t)call->op->variant));
-    return reduce(call, &reduction);
+    return reduce(call, reduction);
 }
 
 /* Long lines are read twice: for the totals of their parts, and then to scan each part. */
@@ -121,17 +121,17 @@ static Step run_cumsum(OpCall *call)
     TRY(share_kernel(call, cumsum_cl, "cumsum", &kernel, "-DT=%s -DS=%s", dtype_name(call->dtype),
                      dtype_name(sum_precision(call->dtype, SUM_PLAIN))));
     Split split = split_plan(call, lines, call->dtype);
-    Reduction totals = {0};
+    Reduction *totals = OP_PROGRESS(call, Reduction);
     if (split.parts > 1)
-        TRY(reduction_prepare_sum(&totals, call, call->dtype, lines, SUM_PLAIN));
+        TRY(reduction_prepare_sum(totals, call, call->dtype, lines, SUM_PLAIN));
 
     Command command;
-    command_init(&command, call->session);
-    ReductionBindings bound = reduction_bind(&totals, &command, NULL, call->in[0].buffer, NULL);
+    command_init(&command, call->work);
+    ReductionBindings bound = reduction_bind(totals, &command, NULL, call->in[0].buffer, NULL);
     const Binding *out = command_use(&command, call->out, ACCESS_REPLACE);
     TRY(command_begin(&command));
     if (split.parts > 1)
-        TRY(reduction_launch(&totals, &command, &bound));
+        TRY(reduction_launch(totals, &command, &bound));
     Argument arguments[] = {ARGUMENT_BOUND(out), ARGUMENT_BOUND(bound.partials),
                             ARGUMENT_BOUND(bound.a), ARGUMENT_OF(split)};
     TRY(share_launch_tasks(&command, kernel, arguments, split.tasks, call->out->layout.count));

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "daemon/core/transfer.h"
+#include "daemon/core/commands/transfer.h"
 #include "daemon/ops/launch.h"
 
 /* Few enough that PoCL does not compile another version of the kernel for a large grid. */
@@ -13,7 +13,7 @@
 
 uint32_t share_group_size(const OpCall *call)
 {
-    const DeviceInfo *info = call->session->engine->info;
+    const DeviceInfo *info = work_device_info(call->work);
     if (info->type == DEVICE_CPU && info->unified_memory)
         return 1;
     return 1U << log2_down(min_u64(OP_GROUP_SIZE, info->max_work_group_size));
@@ -28,7 +28,7 @@ Step share_kernel(const OpCall *call, const char *source, const char *name, Kern
     va_start(values, options);
     vsnprintf(all + length, sizeof all - length, options, values);
     va_end(values);
-    return builtin_kernel(call->session, source, all, name, kernel);
+    return work_kernel(call->work, source, all, name, kernel);
 }
 
 Step share_moving_kernel(const OpCall *call, const char *source, const char *name, size_t size,
@@ -56,15 +56,15 @@ Step share_launch_runs(Command *command, Kernel *kernel, const Argument *argumen
 
 Step lookup_prepare(Lookup *lookup, Command *command, Dtype dtype, uint64_t count)
 {
-    Session *session = command->session;
+    Work *work = command->work;
     Shape shape = shape_flat(count);
-    TRY(session_draft_buffer(session, dtype, &shape, &lookup->buffer));
+    TRY(work_make_buffer(work, dtype, &shape, &lookup->buffer));
     lookup->binding = command_use(command, lookup->buffer, ACCESS_REPLACE);
-    return session_stage(session, &session->uploads, lookup->buffer->layout.bytes, &lookup->staged);
+    return work_stage(work, &work->uploads, lookup->buffer->layout.bytes, &lookup->staged);
 }
 
-Step lookup_send(const Lookup *lookup, Session *session)
+Step lookup_send(const Lookup *lookup, Work *work)
 {
-    return transfer_enqueue_write(session, buffer_address(lookup->buffer, 0), lookup->staged,
+    return transfer_enqueue_write(work, buffer_address(lookup->buffer, 0), lookup->staged,
                                   lookup->buffer->layout.bytes);
 }

@@ -23,7 +23,7 @@ static inline uint32_t log2_up(uint64_t number)
 /* 1 on a CPU device, unless --assume-discrete asks for a GPU's code. */
 uint32_t share_group_size(const OpCall *call);
 
-/* builtin_kernel() with -DGROUP and these options. */
+/* work_kernel() with -DGROUP and these options. */
 Step share_kernel(const OpCall *call, const char *source, const char *name, Kernel **kernel,
                   const char *options, ...) PRINTF_LIKE(5, 6);
 /* For a kernel that only moves elements of this size: with -DBITS. */
@@ -36,7 +36,7 @@ Step share_launch_tasks(Command *command, Kernel *kernel, const Argument *argume
 Step share_launch_runs(Command *command, Kernel *kernel, const Argument *arguments, uint64_t count,
                        uint64_t work);
 
-/* Values that the host computes for a kernel. */
+/* Values that the host computes for a kernel. It belongs in the launch's progress. */
 typedef struct {
     Buffer *buffer;
     HostAddress staged;
@@ -46,4 +46,4 @@ typedef struct {
 /* Before command_begin(), and once for a command. */
 Step lookup_prepare(Lookup *lookup, Command *command, Dtype dtype, uint64_t count);
 /* After command_begin(), once staged.bytes has been filled. */
-Step lookup_send(const Lookup *lookup, Session *session);
+Step lookup_send(const Lookup *lookup, Work *work);

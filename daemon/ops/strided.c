@@ -98,7 +98,7 @@ static Step copy(OpCall *call, Walk walk)
     Kernel *kernel;
     TRY(share_moving_kernel(call, strided_cl, x ? "copy_tiled" : "copy_strided", size, &kernel));
     Command command;
-    command_init(&command, call->session);
+    command_init(&command, call->work);
     Argument out = ARGUMENT_BOUND(command_use(&command, call->out, ACCESS_REPLACE));
     Argument in = ARGUMENT_BOUND(command_use(&command, call->in[0].buffer, ACCESS_READ));
     TRY(command_begin(&command));

@@ -50,7 +50,7 @@ static Step check_index(const OpCall *call, Integer index, uint64_t length)
                    index.negative ? "-" : "", index.magnitude, length);
 }
 
-static Step check_indices(const OpCall *call, Buffer *indices, uint64_t length, uint32_t has_sign)
+static Step check_indices(OpCall *call, Buffer *indices, uint64_t length, uint32_t has_sign)
 {
     if (length == 0)
         return op_fail(call, ERROR_OUT_OF_RANGE,
@@ -60,7 +60,7 @@ static Step check_indices(const OpCall *call, Buffer *indices, uint64_t length, 
     if (op_param(call, "mode")->choice != MODE_RAISE || highest < length)
         return STEP_DONE;
     Bounds bounds;
-    TRY(bounds_fetch(call, indices, &bounds));
+    TRY(bounds_fetch(call, indices, OP_PROGRESS(call, BoundsProgress), &bounds));
     TRY(check_index(call, bounds.greatest_integer, length));
     return check_index(call, bounds.least_integer, length);
 }
@@ -82,7 +82,7 @@ static Step run_take(OpCall *call)
     TRY(check_indices(call, indices, lines.length, has_sign));
 
     Command command;
-    command_init(&command, call->session);
+    command_init(&command, call->work);
     const Binding *out = command_use(&command, call->out, ACCESS_REPLACE);
     const Binding *from = command_use(&command, table, ACCESS_READ);
     const Binding *picks = command_use(&command, indices, ACCESS_READ);

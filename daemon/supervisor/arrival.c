@@ -179,15 +179,25 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     arrival_route(arrival);
 }
 
-static void on_silence(uv_timer_t *timer)
+/* A client may connect long before it has anything to say. It gives way only when its user needs
+ * the connection, and only once it has been silent for --message-timeout. */
+static bool evict_silent(Supervisor *supervisor, uid_t uid)
 {
-    Arrival *arrival = timer->data;
-    Error error;
-    error_format(&error, ERROR_BAD_MESSAGE,
-                 "no whole message came within --message-timeout (%g s) of connecting; send hello "
-                 "to keep a connection for later",
-                 (double)arrival->supervisor->settings.message_timeout_ns / NS_PER_SECOND);
-    arrival_refuse(arrival, &error);
+    uint64_t timeout_ns = supervisor->settings.message_timeout_ns;
+    LIST_EACH (Arrival, silent, &supervisor->arrivals, link) {
+        if (!silent->user || silent->wanted.uid != uid)
+            continue;
+        if (uv_hrtime() - silent->connected_ns < timeout_ns)
+            return false;
+        Error error;
+        error_format(&error, ERROR_BAD_MESSAGE,
+                     "no whole message came within --message-timeout (%g s) of connecting, and "
+                     "--user-connections is reached; send hello to keep a connection for later",
+                     (double)timeout_ns / NS_PER_SECOND);
+        arrival_refuse(silent, &error);
+        return true;
+    }
+    return false;
 }
 
 /* Starting a worker takes descriptors too, so the last ones are not for clients. Those that have
@@ -265,6 +275,8 @@ void arrival_begin(Supervisor *supervisor, int fd)
     }
     Error error;
     User *user = admission_check(supervisor, fd, &peer, &error);
+    if (!user && error.code == ERROR_QUOTA_EXCEEDED && evict_silent(supervisor, peer.uid))
+        user = admission_check(supervisor, fd, &peer, &error);
     bool is_admitted = user && make_room(supervisor, &fd, &error);
     Arrival *arrival = arrival_new(supervisor, fd, &peer);
     if (!arrival)
@@ -277,7 +289,6 @@ void arrival_begin(Supervisor *supervisor, int fd)
     user->arrivals++;
     identify_process(arrival, peer.pid);
     list_append(&supervisor->arrivals, &arrival->link);
-    uv_timer_start(&arrival->deadline, on_silence,
-                   supervisor->settings.message_timeout_ns / NS_PER_MS, 0);
+    arrival->connected_ns = uv_hrtime();
     uv_poll_start(&arrival->poll, UV_READABLE, on_readable);
 }

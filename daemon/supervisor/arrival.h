@@ -10,7 +10,8 @@ typedef struct {
     List link;  /* among the supervisor's arrivals, then among a worker's */
     User *user; /* set while it counts among that user's arrivals */
     uv_poll_t poll;
-    uv_timer_t deadline;
+    uint64_t connected_ns;
+    uv_timer_t deadline; /* of a refused client, for reading the reason */
     int open_handles;
     Error refusal; /* once it has a code, the arrival is among the refused */
     bool is_answered;

@@ -8,22 +8,23 @@
 #include "daemon/common/crowd.h"
 #include "daemon/common/log.h"
 #include "daemon/worker/exchange.h"
+#include "daemon/worker/stall.h"
 
 /* How long a rejected client may go on writing, so that it gets to read the reason. */
 #define LINGER_MS 1000
-#define CATCH_UP_MS 100
 
 typedef struct {
     Exchange exchange;
     ExchangeState state;
     OutboxState output;
-    Task sender;
     Link link;
+    Sink sink;
 
+    int32_t pid;
     int fd, pidfd;
     uv_poll_t socket_poll, process_poll;
-    uv_timer_t linger, message_deadline;
-    uint64_t timed_message; /* its number among the session's commands */
+    uv_timer_t linger;
+    Stall stall;
     int open_handles;
     int events; /* that the socket is polled for */
 
@@ -32,9 +33,9 @@ typedef struct {
     bool is_winding_down;
 } Connection;
 
-static Connection *connection_of(Session *session)
+static Connection *connection_of(Client *client)
 {
-    return CONTAINER_OF(session, Connection, exchange.session);
+    return CONTAINER_OF(client, Connection, exchange.client);
 }
 
 static void on_handle_closed(uv_handle_t *handle)
@@ -55,16 +56,15 @@ static void close_handle(void *pointer)
 
 static void connection_close(Connection *connection)
 {
-    Session *session = &connection->exchange.session;
-    log_debug("pid %d of uid %u has gone", session->pid, session->engine->identity.uid);
-    channel_send_token(session->engine->supervisor, CONTROL_CLOSED, 0);
-    task_reset(&connection->sender);
+    const Runtime *runtime = connection->exchange.client.runtime;
+    log_debug("pid %d of uid %u has gone", connection->pid, runtime->identity.uid);
+    channel_send_token(runtime->supervisor, CONTROL_CLOSED, 0);
+    stall_end(&connection->stall);
     link_deinit(&connection->link);
     exchange_deinit(&connection->exchange);
     close_handle(&connection->socket_poll);
     close_handle(&connection->process_poll);
     close_handle(&connection->linger);
-    close_handle(&connection->message_deadline);
     descriptor_close(&connection->fd);
     descriptor_close(&connection->pidfd);
 }
@@ -101,23 +101,24 @@ static void on_linger_over(uv_timer_t *timer)
     connection_close(timer->data);
 }
 
-/* Sends what is due, and decides what to wait for next. */
+static ssize_t send_to_link(Sink *sink, struct iovec *parts, size_t count, int attached)
+{
+    return link_send(&CONTAINER_OF(sink, Connection, sink)->link, parts, count, attached);
+}
+
+/* Sends what is due, and decides what to wait for next. May close the connection. */
 static void settle(Connection *connection)
 {
     Exchange *exchange = &connection->exchange;
-    Session *session = &exchange->session;
-    if (session->engine->failed)
+    if (exchange->client.runtime->failed)
         return;
-    connection->output =
-        outbox_send(&exchange->outbox, &connection->link, session->queue->finished);
-    if (session->wants_rings && connection->output == OUTBOX_EMPTY &&
-        !link_uses_rings(&connection->link))
-        link_start_rings(&connection->link, session, on_rings);
+    while ((connection->output = exchange_send(exchange, &connection->sink)) == OUTBOX_STARTS_RINGS)
+        link_start_rings(&connection->link, &exchange->client, on_rings);
 
     bool is_rejected = connection->state == EXCHANGE_REJECTED;
     bool is_done = connection->output == OUTBOX_EMPTY && connection->input_has_ended &&
                    (is_rejected || connection->state == EXCHANGE_NEEDS_INPUT);
-    if (is_done || connection->output == OUTBOX_BROKEN || connection->state == EXCHANGE_BROKEN) {
+    if (is_done || connection->output == OUTBOX_BROKEN) {
         connection_close(connection);
         return;
     }
@@ -126,61 +127,46 @@ static void settle(Connection *connection)
         shutdown(connection->fd, SHUT_WR);
         uv_timer_start(&connection->linger, on_linger_over, LINGER_MS, 0);
     }
-    if (connection->state == EXCHANGE_NEEDS_READER &&
-        exchange->outbox.weight <= session->engine->settings.unsent_bytes)
-        task_wake(&session->task);
-    /* Not while answers are unsent, or each small read among them would hold a chunk of its own. */
-    if (connection->state == EXCHANGE_NEEDS_INPUT && connection->output == OUTBOX_EMPTY &&
-        queue_is_idle(session->queue)) {
-        staging_arena_clear(&session->uploads);
-        staging_arena_clear(&session->downloads);
-    }
     update_events(connection, false);
 }
 
 static void run_sender(Task *task)
 {
-    settle(CONTAINER_OF(task, Connection, sender));
+    settle(connection_of(CONTAINER_OF(task, Client, sender)));
 }
 
-static void on_message_overdue(uv_timer_t *timer)
+static void serve_soon(Connection *connection)
 {
-    Connection *connection = timer->data;
+    if (connection->state == EXCHANGE_NEEDS_INPUT)
+        connection->state = EXCHANGE_WAITS;
+    task_wake(&connection->exchange.client.reader);
+}
+
+static bool drop_stalled(Stall *stall)
+{
+    Connection *connection = CONTAINER_OF(stall, Connection, stall);
     Exchange *exchange = &connection->exchange;
+    const Settings *settings = &exchange->client.runtime->settings;
     /* With input waiting, it is the daemon that is late. */
-    if (connection->state != EXCHANGE_NEEDS_INPUT || link_has_input(&connection->link)) {
-        uv_timer_start(timer, on_message_overdue, CATCH_UP_MS, 0);
-        update_events(connection, false);
-        return;
+    if (link_has_input(&connection->link)) {
+        serve_soon(connection);
+        return false;
     }
     Error error;
     error_format(&error, ERROR_BAD_MESSAGE,
-                 "a message was still unfinished, at %zu bytes, after --message-timeout (%g s)",
+                 "a message was still unfinished, at %zu bytes, after --message-timeout (%g s), "
+                 "and such messages hold more than --stalled-bytes (%s)",
                  inbox_pending(&exchange->inbox).length,
-                 (double)exchange->session.engine->settings.message_timeout_ns / NS_PER_SECOND);
+                 (double)settings->message_timeout_ns / NS_PER_SECOND,
+                 text_bytes(settings->stalled_bytes).chars);
     connection->state = exchange_reject(exchange, &error);
-    settle(connection);
+    task_wake(&exchange->client.sender);
+    return true;
 }
 
-/* A message counts as started only once it is all that the daemon waits for. From then on the
- * daemon keeps reading, so its own back-pressure never counts against the client. */
-static void time_message(Connection *connection, bool is_started)
+static void run_reader(Task *task)
 {
-    const Session *session = &connection->exchange.session;
-    uv_timer_t *timer = &connection->message_deadline;
-    bool is_timing = uv_is_active((uv_handle_t *)timer);
-    if (is_started && (!is_timing || connection->timed_message != session->commands)) {
-        connection->timed_message = session->commands;
-        uv_timer_start(timer, on_message_overdue,
-                       session->engine->settings.message_timeout_ns / NS_PER_MS, 0);
-    } else if (!is_started && is_timing) {
-        uv_timer_stop(timer);
-    }
-}
-
-static void run_session(Task *task)
-{
-    Connection *connection = connection_of(CONTAINER_OF(task, Session, task));
+    Connection *connection = connection_of(CONTAINER_OF(task, Client, reader));
     Exchange *exchange = &connection->exchange;
     if (connection->state != EXCHANGE_REJECTED)
         connection->state = exchange_serve(exchange);
@@ -192,25 +178,23 @@ static void run_session(Task *task)
         error_format(&error, ERROR_BAD_MESSAGE, "the input ended %zu bytes into a message", left);
         connection->state = exchange_reject(exchange, &error);
     }
-    time_message(connection, connection->state == EXCHANGE_NEEDS_INPUT && left);
+    /* The time counts only while the daemon is reading, so its own back-pressure never does. */
+    const HostMemory *held = exchange->inbox.large;
+    if (connection->state == EXCHANGE_NEEDS_INPUT && held)
+        stall_note(&connection->stall, task->runtime, exchange->client.received, held->size);
+    else
+        stall_end(&connection->stall);
     settle(connection);
-}
-
-static void serve_soon(Connection *connection)
-{
-    if (connection->state == EXCHANGE_NEEDS_INPUT)
-        connection->state = EXCHANGE_WAITS;
-    task_wake(&connection->exchange.session.task);
 }
 
 static bool receive(Connection *connection)
 {
     static char discarded[KIB(64)];
     Exchange *exchange = &connection->exchange;
-    ssize_t length =
-        connection->state == EXCHANGE_REJECTED
-            ? link_receive(&connection->link, discarded, sizeof discarded)
-            : inbox_receive(&exchange->inbox, exchange->session.engine, &connection->link);
+    Staging *staging = &exchange->client.resources->memory->staging;
+    ssize_t length = connection->state == EXCHANGE_REJECTED
+                         ? link_receive(&connection->link, discarded, sizeof discarded)
+                         : inbox_receive(&exchange->inbox, staging, &connection->link);
     if (length < 0)
         return errno == EAGAIN;
     connection->input_has_ended = length == 0;
@@ -222,7 +206,7 @@ static void on_rings(Link *link, int events)
 {
     Connection *connection = CONTAINER_OF(link, Connection, link);
     if (events & UV_WRITABLE)
-        task_wake(&connection->sender);
+        task_wake(&connection->exchange.client.sender);
     if ((events & UV_READABLE) && wants_input(connection) && !receive(connection))
         connection_close(connection);
 }
@@ -240,7 +224,7 @@ static void on_socket(uv_poll_t *poll, int status, int events)
         if (status < 0 || !link_hear_bell(&connection->link))
             connection_close(connection);
         else if (events & UV_WRITABLE)
-            task_wake(&connection->sender);
+            task_wake(&connection->exchange.client.sender);
         return;
     }
     /* After a half-close, a full one shows only as more of the events already asked for. */
@@ -253,7 +237,7 @@ static void on_socket(uv_poll_t *poll, int status, int events)
         return;
     }
     if (events & UV_WRITABLE)
-        task_wake(&connection->sender);
+        task_wake(&connection->exchange.client.sender);
     update_events(connection, (events & UV_READABLE) && !reads);
 }
 
@@ -273,45 +257,45 @@ static bool start_poll(Connection *connection, uv_loop_t *loop, uv_poll_t *poll,
     return true;
 }
 
-void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *fds)
+void connection_adopt(Engine *engine, const ControlClient *arrival, Descriptors *fds)
 {
+    Runtime *runtime = &engine->runtime;
     Connection *connection = calloc(1, sizeof *connection);
     if (!connection) {
-        log_warning("dropped pid %d of uid %u for lack of memory", client->pid,
-                    engine->identity.uid);
-        channel_send_token(engine->supervisor, CONTROL_CLOSED, 0);
+        log_warning("dropped pid %d of uid %u for lack of memory", arrival->pid,
+                    runtime->identity.uid);
+        channel_send_token(runtime->supervisor, CONTROL_CLOSED, 0);
         return;
     }
     crowd_join();
+    connection->pid = arrival->pid;
     connection->fd = fds->fds[0];
     connection->pidfd = fds->count > 1 ? fds->fds[1] : -1;
     fds->count = 0;
-    uv_timer_init(engine->loop, &connection->linger);
-    uv_timer_init(engine->loop, &connection->message_deadline);
-    connection->linger.data = connection->message_deadline.data = connection;
-    connection->open_handles = 2;
-    task_init(&connection->sender, engine, run_sender);
+    uv_timer_init(runtime->loop, &connection->linger);
+    connection->linger.data = connection;
+    connection->open_handles = 1;
+    connection->sink.send = send_to_link;
+    stall_init(&connection->stall, drop_stalled);
     link_init(&connection->link, connection->fd);
 
-    Session *session = &connection->exchange.session;
-    if (!exchange_init(&connection->exchange, engine, client->pid,
-                       (Text){client->received, client->length}, run_session) ||
-        !start_poll(connection, engine->loop, &connection->socket_poll, connection->fd)) {
+    if (!exchange_init(&connection->exchange, engine, arrival->pid,
+                       (Text){arrival->received, arrival->length}, run_reader, run_sender) ||
+        !start_poll(connection, runtime->loop, &connection->socket_poll, connection->fd)) {
         connection_close(connection);
         return;
     }
-    if (start_poll(connection, engine->loop, &connection->process_poll, connection->pidfd))
+    if (start_poll(connection, runtime->loop, &connection->process_poll, connection->pidfd))
         uv_poll_start(&connection->process_poll, UV_READABLE, on_process_exit);
-    memcpy(session->name, client->name, sizeof client->name);
-    session->queue->listener = &connection->sender;
-    log_debug("pid %d of uid %u has connected", session->pid, engine->identity.uid);
+    memcpy(connection->exchange.client.name, arrival->name, sizeof arrival->name);
+    log_debug("pid %d of uid %u has connected", arrival->pid, runtime->identity.uid);
     serve_soon(connection);
 }
 
 void connections_wind_down(Engine *engine)
 {
-    LIST_EACH (Session, session, &engine->sessions, link) {
-        Connection *connection = connection_of(session);
+    LIST_EACH (Client, client, &engine->clients, link) {
+        Connection *connection = connection_of(client);
         connection->input_has_ended = connection->is_winding_down = true;
         serve_soon(connection);
     }
@@ -319,10 +303,10 @@ void connections_wind_down(Engine *engine)
 
 void connections_abort(Engine *engine, const Error *error)
 {
-    LIST_EACH (Session, session, &engine->sessions, link) {
-        Connection *connection = connection_of(session);
+    LIST_EACH (Client, client, &engine->clients, link) {
+        Connection *connection = connection_of(client);
         exchange_abort(&connection->exchange, error);
-        outbox_send(&connection->exchange.outbox, &connection->link, session->queue->finished);
+        client_queues_send(client, &connection->sink);
         /* The client should not have to wait for the driver's teardown to see the end. */
         shutdown(connection->fd, SHUT_RDWR);
     }

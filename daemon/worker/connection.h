@@ -4,7 +4,7 @@
 #include "daemon/core/engine.h"
 
 /* Takes over the socket and, if there is one, the pidfd. */
-void connection_adopt(Engine *engine, const ControlClient *client, Descriptors *fds);
+void connection_adopt(Engine *engine, const ControlClient *arrival, Descriptors *fds);
 /* Every connection reads no more, finishes what it has received, and closes. */
 void connections_wind_down(Engine *engine);
 /* Tells every client that is waiting, as far as its socket takes it. The process exits next. */

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "daemon/core/queues/watchdog.h"
 #include "proto/checked.h"
 
 #define HOLD_STEPS 100
@@ -84,24 +85,27 @@ static void name_kernel_at(const void *address, ControlFault *fault)
 
 static void on_alarm(uv_async_t *bell)
 {
-    Engine *engine = bell->data;
-    if (engine->failed)
+    Queues *queues = bell->data;
+    Runtime *runtime = queues->runtime;
+    if (runtime->failed)
         return;
     ControlFault found = {0};
     name_kernel_at(crashed_at, &found);
     const Queue *suspect =
-        engine->info->type == DEVICE_CPU ? watchdog_find_suspect(engine, found.kernel) : NULL;
-    engine_fail(engine, suspect, "%s crashed with %s",
-                suspect || found.kernel[0] ? "a kernel" : "the worker", first_fatal->meaning);
+        runtime->info->type == DEVICE_CPU ? watchdog_find_suspect(queues, found.kernel) : NULL;
+    const char *culprit = suspect || found.kernel[0] ? "a kernel" : "the worker";
+    runtime_fail(runtime, "%s crashed with %s", culprit, first_fatal->meaning);
+    if (suspect)
+        queue_blame(suspect);
     if (found.kernel[0])
-        memcpy(engine->fault.kernel, found.kernel, sizeof found.kernel);
+        memcpy(runtime->fault.kernel, found.kernel, sizeof found.kernel);
 }
 
-void crash_watch(Engine *engine)
+void crash_watch(Queues *queues)
 {
     loop_thread = gettid();
-    uv_async_init(engine->loop, &alarm_bell, on_alarm);
-    alarm_bell.data = engine;
+    uv_async_init(queues->runtime->loop, &alarm_bell, on_alarm);
+    alarm_bell.data = queues;
     struct sigaction action = {.sa_sigaction = on_fatal_signal,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK};
     for (Fatal *fatal = fatals; fatal < fatals + COUNT_OF(fatals); fatal++) {
@@ -111,9 +115,9 @@ void crash_watch(Engine *engine)
     }
 }
 
-void crash_resume_if_unexplained(const Engine *engine)
+void crash_resume_if_unexplained(const Runtime *runtime)
 {
-    if (!first_fatal || engine->fault.kernel[0])
+    if (!first_fatal || runtime->fault.kernel[0])
         return;
     may_resume = true;
     poll(NULL, 0, HOLD_STEPS * HOLD_STEP_MS);

@@ -6,10 +6,10 @@
  * uses it to make integer division by zero harmless, as OpenCL requires. */
 #pragma once
 
-#include "daemon/core/engine.h"
+#include "daemon/core/queues/queue.h"
 
-/* On the loop's thread, once the engine is initialised. */
-void crash_watch(Engine *engine);
+/* On the loop's thread, once the queues are initialised. */
+void crash_watch(Queues *queues);
 /* After the clients have been told. A crash that no kernel explains is a bug in the driver or here,
  * so this lets it go on to a core dump or a sanitizer's report. */
-void crash_resume_if_unexplained(const Engine *engine);
+void crash_resume_if_unexplained(const Runtime *runtime);

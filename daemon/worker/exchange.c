@@ -1,47 +1,42 @@
 #include "daemon/worker/exchange.h"
 
-#include "daemon/methods/execute.h"
+#include <inttypes.h>
+
+#include "daemon/methods/table.h"
 
 /* A client that floods waits its turn after this many. */
 #define MESSAGES_PER_TURN 64
-/* A bare sync request fits in this; anything that enqueues does not. */
-#define SYNC_BYTES_MAX 20
-
-/* For all connections, since a message is decoded anew each time it runs. */
-static msgpack_zone *zone;
+/* A sync request fits in this, and hardly anything that enqueues does. */
+#define SYNC_BYTES_MAX 36
 
 bool exchange_init(Exchange *exchange, Engine *engine, int32_t pid, Text received,
-                   void (*run)(Task *))
+                   void (*read)(Task *), void (*send)(Task *))
 {
-    if (!zone)
-        zone = msgpack_zone_new(KIB(16));
-    exchange->outbox = (Outbox){.counters = &engine->counters};
-    exchange->started_ns = 0;
     bool has_inbox = inbox_init(&exchange->inbox, received);
-    return session_init(&exchange->session, engine, pid, run) && has_inbox && zone;
+    if (client_init(&exchange->client, engine, pid, read, send))
+        exchange->default_queue = client_queue_new(&exchange->client, (Charge){0});
+    return has_inbox && exchange->default_queue;
 }
 
 void exchange_deinit(Exchange *exchange)
 {
-    session_deinit(&exchange->session);
+    client_queues_stop(&exchange->client);
+    object_unref(exchange->default_queue);
+    client_deinit(&exchange->client);
     inbox_deinit(&exchange->inbox);
-    outbox_deinit(&exchange->outbox);
-}
-
-static bool add_error(Exchange *exchange, uint64_t batch, uint64_t msgid, const Error *error)
-{
-    envelope_write_error(&exchange->outbox.text, msgid, error, (ErrorDetails){0});
-    return outbox_add(&exchange->outbox, (Answer){.batch = batch, .msgid = msgid, .fd = -1});
 }
 
 static ExchangeState reject(Exchange *exchange, uint64_t msgid, const Error *error)
 {
-    Engine *engine = exchange->session.engine;
-    engine->counters.errors[error->code]++;
-    log_warning("dropped pid %d of uid %u: %s", exchange->session.pid, engine->identity.uid,
-                error->message);
-    return add_error(exchange, exchange->session.queue->newest, msgid, error) ? EXCHANGE_REJECTED
-                                                                              : EXCHANGE_BROKEN;
+    Runtime *runtime = exchange->client.runtime;
+    runtime->counters.errors[error->code]++;
+    log_warning("dropped pid %d of uid %u: %s", client_pid(&exchange->client),
+                runtime->identity.uid, error->message);
+    exchange->owes_rejection = true;
+    exchange->rejected_msgid = msgid;
+    exchange->rejection = *error;
+    inbox_discard(&exchange->inbox);
+    return EXCHANGE_REJECTED;
 }
 
 ExchangeState exchange_reject(Exchange *exchange, const Error *error)
@@ -50,71 +45,99 @@ ExchangeState exchange_reject(Exchange *exchange, const Error *error)
     return reject(exchange, frame_peek_msgid(pending.chars, pending.length), error);
 }
 
-/* The message lives until the next call. */
-static bool decode(const Inbox *inbox, Value *message, Envelope *envelope, Error *error)
+static Message *decode(const Inbox *inbox, uint64_t *msgid, Error *error)
 {
-    msgpack_zone_clear(zone);
-    *envelope = (Envelope){0};
-    if (!value_decode(inbox_pending(inbox).chars, inbox->frame.length, zone, message))
-        return error_set(error, ERROR_BAD_MESSAGE, "the host has no memory to decode the message");
-    return envelope_parse(message, envelope, error);
+    Text bytes = {inbox_pending(inbox).chars, inbox->frame.length};
+    return message_new(bytes, inbox->frame.values, inbox->large, msgid, error);
 }
 
-/* Returns EXCHANGE_NEEDS_INPUT once the message is done with. */
-static ExchangeState serve_message(Exchange *exchange)
+static ClientQueue *find_queue(Exchange *exchange, const Value *given, Error *error)
 {
-    Inbox *inbox = &exchange->inbox;
-    Value message;
-    Envelope envelope;
+    uint64_t id = 0;
+    if (given && !value_to_u64(given, &id, error)) {
+        error_prepend(error, "queue ");
+        return NULL;
+    }
+    if (id == 0)
+        return exchange->default_queue;
+    const Slot *slot = table_find(&exchange->client.ids.slots, id);
+    Object *object = slot ? slot->target : NULL;
+    if (object && object->type == &client_queue_type)
+        return (ClientQueue *)object;
+    error_format(error, object ? ERROR_TYPE_MISMATCH : ERROR_NOT_FOUND,
+                 "queue %" PRIu64 " names no queue of this connection; make one with queue.create",
+                 id);
+    return NULL;
+}
+
+/* Takes over the message. False if out of memory. */
+static bool deliver(Exchange *exchange, Message *message, bool is_last)
+{
+    Client *client = &exchange->client;
     Error error;
-    if (!decode(inbox, &message, &envelope, &error))
-        return reject(exchange, envelope.msgid, &error);
+    size_t index = 0;
+    const Method *method = method_find(message->envelope.method, &index, &error);
+    message->sequence = ++client->received;
+    bool has_memory = message_set_method(message, method, index, &error);
+    ClientQueue *queue = find_queue(exchange, message->queue_id, &error);
+    if (!queue) {
+        queue = exchange->default_queue;
+        has_memory &= message_refuse(message, &error);
+    }
 
-    uint64_t following = inbox_pending(inbox).length - inbox->frame.length;
-    Call call = {.session = &exchange->session,
-                 .result = &exchange->outbox.text,
-                 .message_memory = inbox->large,
-                 .message_bytes = inbox->frame.length};
-    exchange->session.answer_is_near = envelope.is_request || following <= SYNC_BYTES_MAX;
-    if (envelope.is_request && !exchange->started_ns)
-        exchange->started_ns = exchange->session.engine->now_ns;
-    if (execute_message(&call, &envelope) != STEP_DONE)
-        return EXCHANGE_WAITS;
-
-    inbox_consume(inbox);
-    if (envelope.is_request &&
-        !outbox_add(&exchange->outbox, (Answer){.batch = exchange->session.queue->newest,
-                                                .msgid = envelope.msgid,
-                                                .started_ns = exchange->started_ns,
-                                                .payload = call.payload,
-                                                .payload_bytes = call.payload_bytes,
-                                                .fd = call.fd}))
-        return EXCHANGE_BROKEN;
-    exchange->started_ns = 0;
-    return EXCHANGE_NEEDS_INPUT;
+    if (has_memory && !message_has_flag(message, METHOD_UNQUEUED)) {
+        client_queue_accept(queue, message, is_last);
+        return true;
+    }
+    ClientQueue *own = has_memory ? client_queue_new(client, (Charge){0}) : NULL;
+    if (!own) {
+        message_free(message);
+        return false;
+    }
+    own->halts_instead = object_ref(queue);
+    client_queue_accept(own, message, true);
+    object_unref(own);
+    return true;
 }
 
 static ExchangeState serve_messages(Exchange *exchange)
 {
-    Engine *engine = exchange->session.engine;
-    for (int served = 0; !engine->failed; served++) {
-        FrameStatus status = inbox_scan(&exchange->inbox, &engine->settings);
+    Client *client = &exchange->client;
+    Inbox *inbox = &exchange->inbox;
+    const Settings *settings = &client->runtime->settings;
+    WarmUp *warm_up = &client->resources->memory->warm_up;
+    if (!warm_up->is_done) {
+        task_wait(&client->reader, &warm_up->waiters);
+        return EXCHANGE_WAITS;
+    }
+
+    for (int served = 0; !client->runtime->failed && !client->input_holds; served++) {
+        if (client->backlog_bytes >= client_backlog_limit(client)) {
+            client_queues_avoid_deadlock(client);
+            break;
+        }
+        Error error;
+        FrameStatus status = inbox_scan(inbox, settings);
         if (status == FRAME_INCOMPLETE)
             return EXCHANGE_NEEDS_INPUT;
         if (status != FRAME_COMPLETE) {
-            Error error;
-            inbox_explain(&exchange->inbox, status, &engine->settings, &error);
+            inbox_explain(inbox, status, settings, &error);
             return exchange_reject(exchange, &error);
         }
-        if (exchange->outbox.weight > engine->settings.unsent_bytes)
-            return EXCHANGE_NEEDS_READER;
         if (served == MESSAGES_PER_TURN) {
-            task_wake(&exchange->session.task);
+            task_wake(&client->reader);
             break;
         }
-        ExchangeState state = serve_message(exchange);
-        if (state != EXCHANGE_NEEDS_INPUT)
-            return state;
+
+        uint64_t msgid;
+        Message *message = decode(inbox, &msgid, &error);
+        if (!message)
+            return reject(exchange, msgid, &error);
+        inbox_consume(inbox);
+        if (!deliver(exchange, message, inbox_pending(inbox).length <= SYNC_BYTES_MAX)) {
+            error_format(&error, ERROR_BAD_MESSAGE, "the host has no memory for the message");
+            return reject(exchange, 0, &error);
+        }
     }
     return EXCHANGE_WAITS;
 }
@@ -122,23 +145,37 @@ static ExchangeState serve_messages(Exchange *exchange)
 ExchangeState exchange_serve(Exchange *exchange)
 {
     ExchangeState state = serve_messages(exchange);
-    msgpack_zone_clear(zone);
-    queue_submit(exchange->session.queue);
+    client_queues_submit(&exchange->client);
     return state;
+}
+
+OutboxState exchange_send(Exchange *exchange, Sink *sink)
+{
+    Client *client = &exchange->client;
+    OutboxState state = client_queues_send(client, sink);
+    if (state == OUTBOX_EMPTY && client->backlog_bytes)
+        return OUTBOX_AWAITS_DEVICE;
+    if (state != OUTBOX_EMPTY || !exchange->owes_rejection)
+        return state;
+    exchange->owes_rejection = false;
+    client_queue_add_error(exchange->default_queue, exchange->rejected_msgid, &exchange->rejection);
+    return client_queues_send(client, sink);
 }
 
 void exchange_abort(Exchange *exchange, const Error *error)
 {
     Inbox *inbox = &exchange->inbox;
-    outbox_fail_unfinished(&exchange->outbox, exchange->session.queue->finished, error);
+    client_queues_abort(&exchange->client, error);
     frame_reset(&inbox->frame);
-    while (inbox_scan(inbox, &exchange->session.engine->settings) == FRAME_COMPLETE) {
-        Value message;
-        Envelope envelope;
+    while (inbox_scan(inbox, &exchange->client.runtime->settings) == FRAME_COMPLETE) {
+        uint64_t msgid;
         Error ignored;
-        if (!decode(inbox, &message, &envelope, &ignored) ||
-            (envelope.is_request && !add_error(exchange, 0, envelope.msgid, error)))
+        Message *message = decode(inbox, &msgid, &ignored);
+        if (!message)
             return;
+        if (message->envelope.is_request)
+            client_queue_add_error(exchange->default_queue, message->envelope.msgid, error);
+        message_free(message);
         inbox_consume(inbox);
     }
 }

@@ -1,33 +1,37 @@
-/* Turns a connection's input into commands and answers. It knows nothing of sockets. */
+/* Turns a connection's input into messages, and hands each to its queue. It knows nothing of
+ * sockets. */
 #pragma once
 
-#include "daemon/core/session.h"
+#include "daemon/clients/client_queue.h"
 #include "daemon/worker/inbox.h"
-#include "daemon/worker/outbox.h"
 
 typedef struct {
-    Session session;
+    Client client;
+    ClientQueue *default_queue;
     Inbox inbox;
-    Outbox outbox;
-    uint64_t started_ns; /* when the current request first ran, or 0 */
+
+    /* The bad_message that ends the connection, until every other answer has gone before it. */
+    bool owes_rejection;
+    uint64_t rejected_msgid;
+    Error rejection;
 } Exchange;
 
 typedef enum {
     EXCHANGE_NEEDS_INPUT,
-    EXCHANGE_NEEDS_READER, /* too many unsent answers */
-    EXCHANGE_WAITS,        /* until the session's task is woken */
-    EXCHANGE_REJECTED,     /* bad_message is the last answer */
-    EXCHANGE_BROKEN,       /* out of memory for answers */
+    EXCHANGE_WAITS,    /* until the client's reader is woken */
+    EXCHANGE_REJECTED, /* all further input is to be discarded */
 } ExchangeState;
 
-/* On failure, exchange_deinit() still applies. */
+/* `read` and `send` run the client's two tasks. On failure, exchange_deinit() still applies. */
 bool exchange_init(Exchange *exchange, Engine *engine, int32_t pid, Text received,
-                   void (*run)(Task *));
+                   void (*read)(Task *), void (*send)(Task *));
 void exchange_deinit(Exchange *exchange);
 
-/* Carries out a fair share of the messages that have arrived, and submits their commands. */
+/* Takes in a fair share of the messages that have arrived, and submits their commands. */
 ExchangeState exchange_serve(Exchange *exchange);
-/* Adds bad_message as the last answer. */
+/* Sends the answers that are due. OUTBOX_EMPTY means that no message or answer is left. */
+OutboxState exchange_send(Exchange *exchange, Sink *sink);
+/* Drops the unfinished input, and makes bad_message the last answer. */
 ExchangeState exchange_reject(Exchange *exchange, const Error *error);
 /* Answers everything that is unfinished or not yet begun with this error. */
 void exchange_abort(Exchange *exchange, const Error *error);

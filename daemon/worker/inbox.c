@@ -56,16 +56,24 @@ void inbox_consume(Inbox *inbox)
         move_to(inbox, NULL);
 }
 
-ssize_t inbox_receive(Inbox *inbox, Engine *engine, Link *link)
+void inbox_discard(Inbox *inbox)
+{
+    inbox->start = inbox->end;
+    frame_reset(&inbox->frame);
+    move_to(inbox, NULL);
+}
+
+ssize_t inbox_receive(Inbox *inbox, Staging *staging, Link *link)
 {
     uint64_t have = inbox->end - inbox->start;
     uint64_t known = max_u64(inbox->frame.length, have);
     uint64_t capacity = inbox->large ? inbox->large->size : SMALL_BYTES;
     if (known >= capacity) {
         Error ignored;
-        uint64_t doubled = min_u64(2 * have, settings_message_bytes(&engine->settings));
+        uint64_t doubled =
+            min_u64(2 * have, settings_message_bytes(&staging->budget->runtime->settings));
         HostMemory *large =
-            staging_take(engine, max_u64(known, doubled) + OVERREAD_BYTES, &ignored);
+            staging_take(staging, max_u64(known, doubled) + OVERREAD_BYTES, &ignored);
         if (!large) {
             errno = ENOMEM;
             return -1;

@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "daemon/core/memory/staging.h"
 #include "daemon/worker/link.h"
 #include "proto/frame.h"
 
@@ -24,7 +25,9 @@ Text inbox_pending(const Inbox *inbox);
 /* With FRAME_COMPLETE, the message is the first frame.length pending bytes. */
 FrameStatus inbox_scan(Inbox *inbox, const Settings *settings);
 void inbox_consume(Inbox *inbox);
+/* Drops all that is pending, and the memory of a large message with it. */
+void inbox_discard(Inbox *inbox);
 /* Only while the current message is incomplete. Returns as recv() does. */
-ssize_t inbox_receive(Inbox *inbox, Engine *engine, Link *link);
+ssize_t inbox_receive(Inbox *inbox, Staging *staging, Link *link);
 /* Explains a status other than complete and incomplete, as bad_message. */
 void inbox_explain(const Inbox *inbox, FrameStatus status, const Settings *settings, Error *error);

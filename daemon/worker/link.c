@@ -72,17 +72,17 @@ bool link_has_input(const Link *link)
 
 static void wake(Link *link)
 {
-    link->active_ns = link->session->engine->now_ns;
+    link->active_ns = link->client->runtime->now_ns;
     if (!list_is_empty(&link->awake_link))
         return;
     rings_announce_sleep(&link->rings, false, false);
     list_append(&awake, &link->awake_link);
 }
 
-void link_start_rings(Link *link, const Session *session, void (*on_ready)(Link *, int))
+void link_start_rings(Link *link, const Client *client, void (*on_ready)(Link *, int))
 {
-    rings_init(&link->rings, session->rings->bytes, true);
-    link->session = session;
+    rings_init(&link->rings, client->rings->bytes, true);
+    link->client = client;
     link->on_ready = on_ready;
 }
 
@@ -118,19 +118,18 @@ static bool try_to_sleep(Link *link)
     return false;
 }
 
-void links_poll(const Engine *engine)
+void links_poll(const Completion *completion)
 {
-    const Completion *completion = &engine->completion;
     List due;
     list_init(&due);
     list_append_all(&due, &awake);
     for (Link *link; (link = LIST_FIRST(&due, Link, awake_link));) {
         list_append(&awake, &link->awake_link);
         int events = ready_events(link);
-        bool is_idle = queue_is_idle(link->session->queue);
+        bool is_idle = !link->client->owner->busy_queues;
         if (events)
             link->on_ready(link, events);
-        else if (engine->now_ns - link->active_ns >
+        else if (link->client->runtime->now_ns - link->active_ns >
                  (is_idle ? completion->idle_spin_ns : completion->busy_spin_ns))
             try_to_sleep(link);
     }

@@ -4,14 +4,15 @@
  * that has been quiet for a while goes back to being woken through its socket. */
 #pragma once
 
-#include "daemon/core/session.h"
+#include "daemon/clients/client.h"
+#include "daemon/core/queues/completion.h"
 #include "proto/ring.h"
 
 typedef struct Link Link;
 
 struct Link {
     int fd;
-    const Session *session; /* set once the rings are in use */
+    const Client *client; /* set once the rings are in use */
     Rings rings;
     List awake_link;
     uint64_t active_ns;
@@ -33,16 +34,16 @@ bool link_has_input(const Link *link);
 
 static inline bool link_uses_rings(const Link *link)
 {
-    return link->session;
+    return link->client;
 }
 
-void link_start_rings(Link *link, const Session *session, void (*on_ready)(Link *, int));
+void link_start_rings(Link *link, const Client *client, void (*on_ready)(Link *, int));
 /* Returns the events to poll the socket for. */
 int link_watch_rings(Link *link, bool wants_input, bool wants_room);
 /* For a readable socket beside rings. False if the client has closed it. */
 bool link_hear_bell(Link *link);
 
 /* Reports the links that are ready, and puts quiet ones to sleep. */
-void links_poll(const Engine *engine);
+void links_poll(const Completion *completion);
 /* Before the loop sleeps. False if it must not, because a link turned out to be ready. */
 bool links_sleep(void);

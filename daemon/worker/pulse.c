@@ -7,8 +7,8 @@
 void pulse_init(Pulse *pulse, Engine *engine)
 {
     *pulse = (Pulse){.engine = engine};
-    uv_timer_init(engine->loop, &pulse->beat);
-    uv_timer_init(engine->loop, &pulse->idleness);
+    uv_timer_init(engine->runtime.loop, &pulse->beat);
+    uv_timer_init(engine->runtime.loop, &pulse->idleness);
 }
 
 static PulseState waking_state(const Engine *engine)
@@ -19,7 +19,7 @@ static PulseState waking_state(const Engine *engine)
 static void report(Pulse *pulse, PulseState state)
 {
     pulse->reported = state;
-    channel_send_token(pulse->engine->supervisor, CONTROL_PULSE, state);
+    channel_send_token(pulse->engine->runtime.supervisor, CONTROL_PULSE, state);
 }
 
 static void on_beat(uv_timer_t *timer)
@@ -53,12 +53,12 @@ void pulse_begin_turn(Pulse *pulse)
     pulse->turns++;
     if (pulse->reported != PULSE_ASLEEP)
         return;
-    bool is_own_turn = pulse->is_dozing_off && list_is_empty(&pulse->engine->ready);
+    bool is_own_turn = pulse->is_dozing_off && list_is_empty(&pulse->engine->runtime.ready);
     pulse->is_dozing_off = false;
     if (is_own_turn)
         return;
     uint64_t beat_ms =
-        min_u64(pulse->engine->settings.worker_timeout_ns / NS_PER_MS / 8, BEAT_MS_MAX);
+        min_u64(pulse->engine->runtime.settings.worker_timeout_ns / NS_PER_MS / 8, BEAT_MS_MAX);
     pulse->turns = 1;
     report(pulse, waking_state(pulse->engine));
     uv_timer_start(&pulse->beat, on_beat, beat_ms, beat_ms);
@@ -67,7 +67,8 @@ void pulse_begin_turn(Pulse *pulse)
 /* The supervisor decides: only it knows whether a client is on its way. */
 static void on_idle_too_long(uv_timer_t *timer)
 {
-    channel_send_token(CONTAINER_OF(timer, Pulse, idleness)->engine->supervisor, CONTROL_UNUSED, 0);
+    channel_send_token(CONTAINER_OF(timer, Pulse, idleness)->engine->runtime.supervisor,
+                       CONTROL_UNUSED, 0);
 }
 
 void pulse_end_turn(Pulse *pulse)
@@ -83,5 +84,5 @@ void pulse_end_turn(Pulse *pulse)
         uv_timer_stop(&pulse->idleness);
     else
         uv_timer_start(&pulse->idleness, on_idle_too_long,
-                       engine->settings.worker_idle_ns / NS_PER_MS, 0);
+                       engine->runtime.settings.worker_idle_ns / NS_PER_MS, 0);
 }

@@ -21,44 +21,44 @@ static bool drop_capabilities(void)
     return !(held[0].permitted | held[1].permitted) || syscall(SYS_capset, &header, kept) == 0;
 }
 
-static bool confine_files(Engine *engine, const DriverFolder *folder)
+static bool confine_files(Runtime *runtime, const DriverFolder *folder)
 {
     Ruleset ruleset;
     if (!ruleset_init(&ruleset))
         return false;
     if (!ruleset.version)
         return true;
-    engine->confinement.landlock = ruleset.version;
-    sandbox_paths_allow(&ruleset, &engine->settings, &engine->user_cache, folder);
+    runtime->confinement.landlock = ruleset.version;
+    sandbox_paths_allow(&ruleset, &runtime->settings, &runtime->user_cache, folder);
     return ruleset_enforce(&ruleset);
 }
 
-bool sandbox_enter(Engine *engine, const DriverFolder *folder, Error *error)
+bool sandbox_enter(Runtime *runtime, const DriverFolder *folder, Error *error)
 {
-    if (!engine->settings.sandbox)
+    if (!runtime->settings.sandbox)
         return true;
     const char *failed = NULL;
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || !drop_capabilities())
         failed = "giving up privileges";
-    else if (!confine_files(engine, folder))
+    else if (!confine_files(runtime, folder))
         failed = "Landlock";
-    else if (!sandbox_calls_restrict(&engine->confinement.seccomp))
+    else if (!sandbox_calls_restrict(&runtime->confinement.seccomp))
         failed = "seccomp";
     return !failed || error_set(error, ERROR_DEVICE_ERROR,
                                 "%s failed in the sandbox: %s (--sandbox=no does without it)",
                                 failed, strerror(errno));
 }
 
-void sandbox_log_gaps(const Engine *engine)
+void sandbox_log_gaps(const Runtime *runtime)
 {
-    if (!engine->settings.sandbox) {
+    if (!runtime->settings.sandbox) {
         log_warning("the sandbox is off: clients can do whatever the daemon's user can");
         return;
     }
-    if (!engine->confinement.landlock)
+    if (!runtime->confinement.landlock)
         log_warning("the sandbox is partial: Landlock (Linux 5.19 or later) is missing, disabled "
                     "or blocked, so clients can reach the daemon's files and each other's caches");
-    if (!engine->confinement.seccomp)
+    if (!runtime->confinement.seccomp)
         log_warning("the sandbox is partial: seccomp is missing or blocked, so kernels on a CPU "
                     "device can reach sockets and other processes");
     if (access("/proc/driver/nvidia", F_OK) == 0 && access("/dev/nvidia-uvm", F_OK) < 0)

@@ -7,8 +7,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "daemon/clients/client.h"
 #include "daemon/common/log.h"
-#include "daemon/core/census.h"
 #include "daemon/opencl/device.h"
 #include "daemon/opencl/registry.h"
 #include "daemon/worker/connection.h"
@@ -38,7 +38,7 @@ static Worker worker;
 /* Skips exit handlers: a driver's can hang or crash while its threads still run kernels. */
 static _Noreturn void leave(int status)
 {
-    control_send_now(CONTROL_FD, CONTROL_COUNTERS, &worker.engine.counters);
+    control_send_now(CONTROL_FD, CONTROL_COUNTERS, &worker.engine.runtime.counters);
     driver_folder_remove(&worker.driver_folder);
 #ifdef __SANITIZE_ADDRESS__
     if (status == EXIT_SUCCESS && engine_is_idle(&worker.engine))
@@ -50,17 +50,17 @@ static _Noreturn void leave(int status)
 static _Noreturn void leave_with_fault(void)
 {
     Engine *engine = &worker.engine;
-    control_send_now(CONTROL_FD, CONTROL_FAULT, &engine->fault);
+    control_send_now(CONTROL_FD, CONTROL_FAULT, &engine->runtime.fault);
     Error error;
-    error_format(&error, ERROR_DEVICE_ERROR, "%s", engine->fault.cause);
-    if (engine->fault.kernel[0])
+    error_format(&error, ERROR_DEVICE_ERROR, "%s", engine->runtime.fault.cause);
+    if (engine->runtime.fault.kernel[0])
         text_append(error.message, sizeof error.message, " (kernel \"%s\" of pid %d)",
-                    engine->fault.kernel, engine->fault.client_pid);
+                    engine->runtime.fault.kernel, engine->runtime.fault.client_pid);
     text_append(error.message, sizeof error.message,
                 "; this worker's buffers are lost, so connect again");
-    if (engine->loop)
+    if (engine->runtime.loop)
         connections_abort(engine, &error);
-    crash_resume_if_unexplained(engine);
+    crash_resume_if_unexplained(&engine->runtime);
     leave(EXIT_FAILURE);
 }
 
@@ -75,12 +75,12 @@ static void on_turn(uv_prepare_t *turn)
     (void)turn;
     Engine *engine = &worker.engine;
     pulse_begin_turn(&worker.pulse);
-    links_poll(engine);
+    links_poll(&engine->completion);
     bool keeps_going = engine_turn(engine) || !links_sleep();
-    if (engine->failed)
+    if (engine->runtime.failed)
         leave_with_fault();
-    if (worker.is_stopping && list_is_empty(&engine->sessions) &&
-        (engine_is_idle(engine) || engine->identity.isolated))
+    if (worker.is_stopping && list_is_empty(&engine->clients) &&
+        (engine_is_idle(engine) || engine->runtime.identity.isolated))
         leave(EXIT_SUCCESS);
     pulse_end_turn(&worker.pulse);
     if (keeps_going)
@@ -105,7 +105,7 @@ static void stop(void)
     worker.is_stopping = true;
     connections_wind_down(&worker.engine);
     uv_timer_start(&worker.stop_deadline, on_stop_deadline,
-                   worker.engine.settings.stop_timeout_ns / NS_PER_MS, 0);
+                   worker.engine.runtime.settings.stop_timeout_ns / NS_PER_MS, 0);
 }
 
 static void on_terminate(uv_signal_t *handle, int number)
@@ -118,7 +118,8 @@ static void take_client(Engine *engine, const ControlClient *client, Descriptors
 {
     bool has_room =
         fds->count && !descriptor_is_reserved(fds->fds[fds->count - 1], DESCRIPTORS_RESERVED);
-    channel_send_token(engine->supervisor, has_room ? CONTROL_ADOPTED : CONTROL_DECLINED, 0);
+    channel_send_token(engine->runtime.supervisor, has_room ? CONTROL_ADOPTED : CONTROL_DECLINED,
+                       0);
     if (has_room)
         connection_adopt(engine, client, fds);
 }
@@ -130,7 +131,7 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
     switch (type) {
     case CONTROL_CLIENT:
         /* Left unacknowledged, the client goes to this worker's successor. */
-        if (!worker.is_stopping && !engine->failed)
+        if (!worker.is_stopping && !engine->runtime.failed)
             take_client(engine, &message->client, fds);
         break;
     case CONTROL_SETTINGS:
@@ -141,18 +142,20 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
         stop();
         break;
     case CONTROL_BUDGET_GRANT:
-        budget_on_grant(&engine->budgets[message->budget.kind], &message->budget);
+        budget_on_grant(&engine->memory.budgets[message->budget.kind], &message->budget);
         break;
     case CONTROL_BUDGET_SQUEEZE:
-        relief_on_squeeze(engine, &message->budget);
+        reclaimer_on_squeeze(&engine->memory.reclaimers[message->budget.kind], &message->budget);
         break;
     case CONTROL_REPORT_ASK:
+        clients_report(engine, message->token);
+        break;
     case CONTROL_REPORT_CLIENTS:
     case CONTROL_REPORT:
     case CONTROL_STATUS_WORKER:
     case CONTROL_STATUS_FAULT:
     case CONTROL_STATUS_DONE:
-        census_on_message(engine, type, message);
+        status_on_message(&engine->status, type, message);
         break;
     default:
         break;
@@ -175,21 +178,24 @@ static void log_through_supervisor(LogLevel level, const char *text)
 
 static void take_orders(const ControlStart *start)
 {
-    Engine *engine = &worker.engine;
-    engine->settings = start->settings;
-    engine->identity = start->identity;
-    engine->identity.pid = getpid();
-    engine->supervisor_pid = start->supervisor_pid;
-    engine->daemon_started_ns = start->daemon_started_ns;
-    log_set_level((LogLevel)engine->settings.log_level);
+    Runtime *runtime = &worker.engine.runtime;
+    runtime->settings = start->settings;
+    runtime->identity = start->identity;
+    runtime->identity.pid = getpid();
+    runtime->supervisor_pid = start->supervisor_pid;
+    runtime->daemon_started_ns = start->daemon_started_ns;
+    log_set_level((LogLevel)runtime->settings.log_level);
     log_redirect(log_through_supervisor);
-    path_format(&engine->user_cache, "%s/%u", engine->settings.cache_dir.chars,
+    path_format(&runtime->user_cache, "%s/%u", runtime->settings.cache_dir.chars,
                 start->identity.uid);
 
     /* The channel tells of the supervisor's death too, but only while the loop is running. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != start->supervisor_pid)
         _exit(EXIT_FAILURE);
+
+    /* The loader would offer the worker clmux's own OpenCL driver, which would connect to us. */
+    setenv("CLMUX_INSIDE_DAEMON", "1", 1);
 
     char threads[8] = "";
     text_append(threads, sizeof threads, "%d", LANE_THREADS);
@@ -198,28 +204,28 @@ static void take_orders(const ControlStart *start)
 
 /* A CPU driver starts its threads here, and they inherit the policy. Without it, the thread that an
  * enqueue wakes takes the loop's core at once, only to wait for the locks that the loop holds. */
-static void list_devices(Engine *engine)
+static void list_devices(Runtime *runtime)
 {
     const struct sched_param none = {0};
     bool is_batch =
         sched_getscheduler(0) == SCHED_OTHER && sched_setscheduler(0, SCHED_BATCH, &none) == 0;
-    device_list_load(&engine->devices, &engine->settings);
+    device_list_load(&runtime->devices, &runtime->settings);
     if (is_batch)
         sched_setscheduler(0, SCHED_OTHER, &none);
 }
 
 static bool open_device(const ControlStart *start, Error *error)
 {
-    Engine *engine = &worker.engine;
-    DeviceList *devices = &engine->devices;
-    list_devices(engine);
+    Runtime *runtime = &worker.engine.runtime;
+    DeviceList *devices = &runtime->devices;
+    list_devices(runtime);
     uint32_t index = start->identity.device;
     if (index == CONTROL_DEVICE_UNKNOWN) {
-        sandbox_log_gaps(engine);
+        sandbox_log_gaps(runtime);
         registry_log_problems();
         control_send_now(CONTROL_FD, CONTROL_DEVICES, devices);
         const DeviceInfo *chosen = devices->count ? device_list_select(devices, NULL, error) : NULL;
-        if (!chosen || engine->settings.group != SETTING_NO_GROUP)
+        if (!chosen || runtime->settings.group != SETTING_NO_GROUP)
             leave(EXIT_SUCCESS);
         index = chosen->index;
     } else if (index >= devices->count ||
@@ -227,10 +233,10 @@ static bool open_device(const ControlStart *start, Error *error)
         return error_set(error, ERROR_DEVICE_ERROR, "device %u is no longer %s; restart the daemon",
                          index, start->device_name);
     }
-    engine->identity.device = index;
-    engine->info = &devices->items[index];
-    engine->device = device_open(engine->info, error);
-    return engine->device;
+    runtime->identity.device = index;
+    runtime->info = &devices->items[index];
+    runtime->device = device_open(runtime->info, error);
+    return runtime->device;
 }
 
 static bool start_loop(void)
@@ -240,11 +246,11 @@ static bool start_loop(void)
     uv_loop_t *loop = uv_default_loop();
     if (!loop)
         return false;
-    engine->loop = loop;
-    engine->supervisor = channel_new(loop, CONTROL_FD, &handlers, engine);
-    if (!engine_init(engine) || !engine->supervisor)
+    engine->runtime.loop = loop;
+    engine->runtime.supervisor = channel_new(loop, CONTROL_FD, &handlers, engine);
+    if (!engine_init(engine) || !engine->runtime.supervisor)
         return false;
-    crash_watch(engine);
+    crash_watch(&engine->queues);
     pulse_init(&worker.pulse, engine);
     uv_idle_init(loop, &worker.spinner);
     uv_timer_init(loop, &worker.stop_deadline);
@@ -268,16 +274,16 @@ _Noreturn void worker_main(void)
     /* Whatever the daemon's own parent left open would be a way out of the sandbox. */
     closefrom(CONTROL_FD + 1);
     take_orders(&first.start);
-    driver_folder_prepare(&worker.driver_folder, &worker.engine.user_cache,
-                          worker.engine.identity.uid);
+    driver_folder_prepare(&worker.driver_folder, &worker.engine.runtime.user_cache,
+                          worker.engine.runtime.identity.uid);
 
     Error error = {.message = "the host is out of memory or descriptors"};
-    if (!sandbox_enter(&worker.engine, &worker.driver_folder, &error) ||
+    if (!sandbox_enter(&worker.engine.runtime, &worker.driver_folder, &error) ||
         !open_device(&first.start, &error) || !start_loop()) {
-        engine_fail(&worker.engine, NULL, "cannot start a worker: %s", error.message);
+        runtime_fail(&worker.engine.runtime, "cannot start a worker: %s", error.message);
         leave_with_fault();
     }
-    channel_send_token(worker.engine.supervisor, CONTROL_READY, 0);
-    uv_run(worker.engine.loop, UV_RUN_DEFAULT);
+    channel_send_token(worker.engine.runtime.supervisor, CONTROL_READY, 0);
+    uv_run(worker.engine.runtime.loop, UV_RUN_DEFAULT);
     leave(EXIT_FAILURE);
 }

@@ -16,4 +16,4 @@ clmux_fuzzer(table clmux_formats)
 clmux_fuzzer(expression clmux_proto "${PROJECT_SOURCE_DIR}/daemon/ops/expression.c")
 clmux_fuzzer(exchange clmuxd_worker mutator.c rig.c stand_ins.c)
 target_link_options(fuzz_exchange PRIVATE "LINKER:--wrap=program_obtain,--wrap=device_kernel_launch"
-  "LINKER:--wrap=builtin_kernel,--wrap=builtin_kernel_from")
+  "LINKER:--wrap=work_kernel,--wrap=work_kernel_from")

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "daemon/core/census.h"
+#include "daemon/clients/client.h"
 #include "daemon/opencl/device.h"
 #include "daemon/worker/connection.h"
 #include "proto/checked.h"
@@ -21,15 +21,17 @@ static void on_order(void *owner, ControlType type, ControlMessage *message, Des
 {
     (void)owner, (void)fds;
     if (type == CONTROL_BUDGET_GRANT)
-        budget_on_grant(&rig->engine.budgets[message->budget.kind], &message->budget);
+        budget_on_grant(&rig->engine.memory.budgets[message->budget.kind], &message->budget);
+    else if (type == CONTROL_REPORT_ASK)
+        clients_report(&rig->engine, message->token);
     else
-        census_on_message(&rig->engine, type, message);
+        status_on_message(&rig->engine.status, type, message);
 }
 
 /* With one worker, its own lease is the whole ledger. Granting no spare makes it ask often. */
 static void answer_ask(const ControlBudget *ask)
 {
-    const Budget *budget = &rig->engine.budgets[ask->kind];
+    const Budget *budget = &rig->engine.memory.budgets[ask->kind];
     uint64_t lacking = ask->least_lease - min_u64(budget->granted, ask->least_lease);
     uint64_t bytes = min_u64(max_u64(ask->bytes, lacking), budget->limit - budget->granted);
     channel_send(rig->worker, CONTROL_BUDGET_GRANT,
@@ -65,6 +67,8 @@ static void choose_settings(Settings *settings, bool is_discrete)
     settings->inline_bytes = KIB(64);
     settings->unsent_bytes = MIB(1);
     settings->source_bytes = 64;
+    settings->backlog_bytes = KIB(16);
+    settings->queues = 3;
     settings->objects = 12;
     settings->queued_commands = 4;
     settings->cache_size = 0;
@@ -79,25 +83,25 @@ static void start(bool is_discrete)
     Error error;
     int ends[2];
     log_set_level(LOG_LEVEL_ERROR);
-    choose_settings(&engine->settings, is_discrete);
-    device_list_load(&engine->devices, &engine->settings);
+    choose_settings(&engine->runtime.settings, is_discrete);
+    device_list_load(&engine->runtime.devices, &engine->runtime.settings);
     Value cpu = {MSGPACK_OBJECT_STR, {.str = {3, "cpu"}}};
-    EXPECT((engine->info = device_list_select(&engine->devices, &cpu, &error)));
-    EXPECT((engine->device = device_open(engine->info, &error)));
+    EXPECT((engine->runtime.info = device_list_select(&engine->runtime.devices, &cpu, &error)));
+    EXPECT((engine->runtime.device = device_open(engine->runtime.info, &error)));
 
-    engine->loop = &rig->loop;
-    EXPECT(uv_loop_init(engine->loop) == 0);
+    engine->runtime.loop = &rig->loop;
+    EXPECT(uv_loop_init(engine->runtime.loop) == 0);
     EXPECT(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) == 0);
-    engine->supervisor = channel_new(engine->loop, ends[0], &as_worker, NULL);
-    rig->worker = channel_new(engine->loop, ends[1], &as_supervisor, NULL);
-    EXPECT(engine->supervisor && rig->worker && engine_init(engine));
+    engine->runtime.supervisor = channel_new(engine->runtime.loop, ends[0], &as_worker, NULL);
+    rig->worker = channel_new(engine->runtime.loop, ends[1], &as_supervisor, NULL);
+    EXPECT(engine->runtime.supervisor && rig->worker && engine_init(engine));
     rig_settle();
 }
 
 void rig_select(bool is_discrete)
 {
     rig = &rigs[is_discrete];
-    if (!rig->engine.loop)
+    if (!rig->engine.runtime.loop)
         start(is_discrete);
 }
 
@@ -118,7 +122,7 @@ int rig_connect(void)
 static bool awaits_threads(const Engine *engine)
 {
     for (int lane = 0; lane < LANE_COUNT; lane++)
-        if (engine->lanes[lane].active)
+        if (engine->runtime.lanes[lane].active)
             return true;
     return !engine_is_idle(engine);
 }
@@ -126,12 +130,12 @@ static bool awaits_threads(const Engine *engine)
 bool rig_turn(void)
 {
     Engine *engine = &rig->engine;
-    uv_run(engine->loop, UV_RUN_NOWAIT);
-    bool had_tasks = !list_is_empty(&engine->ready);
+    uv_run(engine->runtime.loop, UV_RUN_NOWAIT);
+    bool had_tasks = !list_is_empty(&engine->runtime.ready);
     bool keeps_going = engine_turn(engine);
-    if (engine->failed)
-        fprintf(stderr, "The worker failed: %s\n", engine->fault.cause);
-    EXPECT(!engine->failed);
+    if (engine->runtime.failed)
+        fprintf(stderr, "The worker failed: %s\n", engine->runtime.fault.cause);
+    EXPECT(!engine->runtime.failed);
     return had_tasks || keeps_going;
 }
 
@@ -146,17 +150,17 @@ void rig_expect_empty(void)
 {
     Engine *engine = &rig->engine;
     rig_settle();
-    EXPECT(list_is_empty(&engine->sessions));
-    for (Name *name; (name = LIST_FIRST(&engine->published.all, Name, link));)
+    EXPECT(list_is_empty(&engine->clients));
+    for (Name *name; (name = LIST_FIRST(&engine->memory.published.all, Name, link));)
         name_remove(name);
     rig_settle();
-    EXPECT(engine->figures.pool.live_bytes == 0);
+    EXPECT(engine->runtime.figures.pool.live_bytes == 0);
 
-    pool_release(engine, UINT64_MAX);
+    pool_release(&engine->memory.pool, UINT64_MAX);
     rig_settle();
-    EXPECT(engine->figures.pool.cached_bytes == 0);
+    EXPECT(engine->runtime.figures.pool.cached_bytes == 0);
     for (int kind = 0; kind < BUDGET_KIND_COUNT; kind++) {
-        EXPECT(engine->budgets[kind].used == 0);
-        budget_return_slack(&engine->budgets[kind]);
+        EXPECT(engine->memory.budgets[kind].used == 0);
+        budget_return_slack(&engine->memory.budgets[kind]);
     }
 }

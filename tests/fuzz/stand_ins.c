@@ -1,6 +1,6 @@
 /* Keeps the fuzzer's text away from the compiler, and its sizes away from the device. The linker
  * sends the daemon's calls here. Every check before them, and all that follows, is the real one. */
-#include "daemon/core/builtin.h"
+#include "daemon/core/commands/work.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/rig.h"
 
@@ -15,28 +15,27 @@ static const char source[] =
 /* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming) */
 #define WRAPPED(function) __typeof__(function) __real_##function, __wrap_##function
 WRAPPED(program_obtain);
-WRAPPED(builtin_kernel);
-WRAPPED(builtin_kernel_from);
+WRAPPED(work_kernel);
+WRAPPED(work_kernel_from);
 WRAPPED(device_kernel_launch);
 
-Program *__wrap_program_obtain(Engine *engine, Text wanted, Text options)
+Program *__wrap_program_obtain(Programs *programs, Text wanted, Text options)
 {
     (void)wanted, (void)options;
-    return __real_program_obtain(engine, text_of(source), text_of(""));
+    return __real_program_obtain(programs, text_of(source), text_of(""));
 }
 
-Step __wrap_builtin_kernel_from(Session *session, const Recipe *recipe, const char *name,
-                                Kernel **kernel)
+Step __wrap_work_kernel_from(Work *work, const Recipe *recipe, const char *name, Kernel **kernel)
 {
     (void)name;
-    return __real_builtin_kernel_from(session, recipe, "idle", kernel);
+    return __real_work_kernel_from(work, recipe, "idle", kernel);
 }
 
-Step __wrap_builtin_kernel(Session *session, const char *wanted, const char *options,
-                           const char *name, Kernel **kernel)
+Step __wrap_work_kernel(Work *work, const char *wanted, const char *options, const char *name,
+                        Kernel **kernel)
 {
     (void)name;
-    return __real_builtin_kernel(session, wanted, options, "idle", kernel);
+    return __real_work_kernel(work, wanted, options, "idle", kernel);
 }
 
 /* One work-group of one kernel, since PoCL compiles again for each kernel and group size. */
@@ -49,7 +48,7 @@ bool __wrap_device_kernel_launch(DeviceKernel *kernel, Stream *stream, const Gri
         EXPECT(grid->global[i] > 0 && grid->offset[i] <= UINT64_MAX - grid->global[i]);
         EXPECT(!grid->local[0] || (grid->local[i] && grid->global[i] % grid->local[i] == 0));
     }
-    Program *program = __wrap_program_obtain(rig_engine(), text_of(""), text_of(""));
+    Program *program = __wrap_program_obtain(&rig_engine()->programs, text_of(""), text_of(""));
     DeviceKernel *idle = program_find_kernel(program, text_of("idle"))->handle;
     object_unref(program);
     Grid group = {.dimensions = 1, .global = {4}, .local = {4}};

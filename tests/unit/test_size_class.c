@@ -1,4 +1,4 @@
-#include "daemon/core/size_class.h"
+#include "daemon/core/memory/size_class.h"
 
 #include "tests/unit/support.h"
 

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "daemon/common/log.h"
-#include "daemon/core/engine.h"
 #include "daemon/core/programs/disk_cache.h"
 #include "daemon/opencl/compiler.h"
 #include "daemon/opencl/reflection.h"
@@ -69,7 +68,7 @@ static bool create_kernels(Program *program)
                            .parameters = signatures->parameters + signature->first_parameter,
                            .memos = program->memos + signature->first_parameter,
                            .hash = program->hash ^ text_hash(text_of(signature->name))};
-        kernel->handle = device_kernel_new(program->engine->device, program->handle,
+        kernel->handle = device_kernel_new(program->programs->runtime->device, program->handle,
                                            signature->name, &kernel->limits, &program->error);
         if (!kernel->handle)
             return false;
@@ -94,8 +93,8 @@ static bool restore(Program *program, const Text parts[CACHE_PARTS])
     if (!program->signatures.kernels || !program->signatures.parameters)
         return false;
     program->binary_bytes = parts[PART_BINARY].length;
-    program->handle = compiler_load(program->engine->device, parts[PART_BINARY], program->options,
-                                    &program->error);
+    program->handle = compiler_load(program->programs->runtime->device, parts[PART_BINARY],
+                                    program->options, &program->error);
     if (!program->handle || !create_kernels(program))
         return false;
     program->log = duplicate(parts[PART_LOG]);
@@ -146,14 +145,14 @@ static void summarise_failure(Program *program)
     text_escape(first, sizeof first, (Text){line, strcspn(line, "\n")});
     error_format(&program->error, ERROR_BUILD_FAILED,
                  "the source does not compile: %s (the details hold the whole log)", first);
-    if (program->engine->confinement.landlock &&
+    if (program->programs->runtime->confinement.landlock &&
         (strstr(first, "Permission denied") || strstr(first, "file not found")))
         text_append(program->error.message, sizeof program->error.message, WIRE_HEADER_ADVICE);
 }
 
 static bool compile(Program *program, const char *options)
 {
-    program->handle = reflection_build(program->engine->device, program->source, options,
+    program->handle = reflection_build(program->programs->runtime->device, program->source, options,
                                        &program->log, &program->signatures, &program->error);
     if (program->handle && create_kernels(program))
         return true;
@@ -177,13 +176,13 @@ static void compile_afresh(Program *program)
 
 void build_run(Program *program)
 {
-    const Engine *engine = program->engine;
+    const Runtime *runtime = program->programs->runtime;
     if (!program->is_cacheable) {
         compile_afresh(program);
         return;
     }
     DiskCache cache;
-    disk_cache_open(&cache, engine->user_cache.chars, engine->settings.cache_size, program->key);
+    disk_cache_open(&cache, runtime->user_cache.chars, runtime->settings.cache_size, program->key);
     program->came_from_disk = load(program, &cache);
     if (!program->came_from_disk && compile(program, program->options) && cache.is_usable)
         store(program, &cache);

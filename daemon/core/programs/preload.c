@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "daemon/common/log.h"
-#include "daemon/core/engine.h"
 #include "daemon/core/programs/build_options.h"
 
 #define SUFFIX ".cl"
@@ -57,9 +56,8 @@ static int is_source(const struct dirent *entry)
     return fnmatch("*" SUFFIX, entry->d_name, FNM_PERIOD) == 0;
 }
 
-static void add(Engine *engine, const char *file_name)
+static void add(Preload *preload, const char *file_name)
 {
-    Preload *preload = &engine->preload;
     size_t length = strlen(file_name) - strlen(SUFFIX);
     if (length > WIRE_NAME_BYTES || file_name[strspn(file_name, NAME_CHARACTERS)]) {
         log_warning("%s in --kernel-dir is left out: a name has up to %d letters, digits, "
@@ -69,24 +67,24 @@ static void add(Engine *engine, const char *file_name)
     }
     Preloaded *item = &preload->items[preload->count++];
     memcpy(item->name, file_name, length);
-    load(&engine->settings, item);
+    load(&preload->programs->runtime->settings, item);
 }
 
-static void read_folder(Engine *engine, const char *folder)
+static void read_folder(Preload *preload, const char *folder)
 {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_source, alphasort);
-    if (count < 0 || !(engine->preload.items = calloc((size_t)count + 1, sizeof(Preloaded))))
+    if (count < 0 || !(preload->items = calloc((size_t)count + 1, sizeof(Preloaded))))
         log_error("cannot read --kernel-dir %s: %s", folder, strerror(errno));
     for (int i = 0; i < count; i++) {
-        if (engine->preload.items)
-            add(engine, entries[i]->d_name);
+        if (preload->items)
+            add(preload, entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
 }
 
-static Program *program_of(Engine *engine, Preloaded *item, Error *error)
+static Program *program_of(Preload *preload, Preloaded *item, Error *error)
 {
     if (item->error.code) {
         *error = item->error;
@@ -94,7 +92,7 @@ static Program *program_of(Engine *engine, Preloaded *item, Error *error)
     }
     if (!item->program)
         item->program =
-            program_obtain(engine, item->source, text_of(engine->preload.options.chars));
+            program_obtain(preload->programs, item->source, text_of(preload->options.chars));
     if (item->program)
         writer_deinit(&item->contents);
     else
@@ -102,9 +100,9 @@ static Program *program_of(Engine *engine, Preloaded *item, Error *error)
     return item->program;
 }
 
-static void log_failure(const Engine *engine, const Preloaded *item, const Error *error)
+static void log_failure(const Preload *preload, const Preloaded *item, const Error *error)
 {
-    const char *folder = engine->settings.kernel_dir.chars;
+    const char *folder = preload->programs->runtime->settings.kernel_dir.chars;
     const char *rest = item->program && item->program->log ? item->program->log : "";
     int logged = 0;
     while (*rest && logged < LOGGED_ERRORS_MAX) {
@@ -123,43 +121,41 @@ static void log_failure(const Engine *engine, const Preloaded *item, const Error
 /* One at a time, so that a client's build waits for one of them at most. */
 static void compile_all(Task *task)
 {
-    Engine *engine = task->engine;
-    Preload *preload = &engine->preload;
+    Preload *preload = CONTAINER_OF(task, Preload, task);
     for (; preload->compiled < preload->count; preload->compiled++) {
         Preloaded *item = &preload->items[preload->compiled];
-        Program *program = program_of(engine, item, &task->error);
+        Program *program = program_of(preload, item, &task->error);
         Step step = program ? program_await(program, task) : STEP_FAILED;
         if (step == STEP_WAIT)
             return;
         if (step == STEP_FAILED)
-            log_failure(engine, item, &task->error);
+            log_failure(preload, item, &task->error);
         else
             program->is_claimed = true;
     }
 }
 
-void preload_start(Engine *engine)
+void preload_start(Preload *preload, Programs *programs)
 {
-    Preload *preload = &engine->preload;
-    const char *folder = engine->settings.kernel_dir.chars;
+    preload->programs = programs;
+    const char *folder = preload->programs->runtime->settings.kernel_dir.chars;
     if (!folder[0])
         return;
-    read_folder(engine, folder);
+    read_folder(preload, folder);
     /* Drivers disagree about quoting, so such a folder's headers need their full paths. */
     if (!strpbrk(folder, " \t\n\"'\\"))
         path_format(&preload->options, "-I%s", folder);
-    task_init(&preload->task, engine, compile_all);
-    if (!engine->identity.isolated)
+    task_init(&preload->task, programs->runtime, compile_all);
+    if (!preload->programs->runtime->identity.isolated)
         task_wake(&preload->task);
 }
 
-Program *preload_obtain(Engine *engine, Text name, Error *error)
+Program *preload_obtain(Preload *preload, Text name, Error *error)
 {
-    Preload *preload = &engine->preload;
     for (size_t i = 0; i < preload->count; i++) {
         if (!text_is(name, preload->items[i].name))
             continue;
-        Program *program = program_of(engine, &preload->items[i], error);
+        Program *program = program_of(preload, &preload->items[i], error);
         return program ? object_ref(program) : NULL;
     }
     error_format(error, ERROR_NOT_FOUND, "name %s is not a preloaded program; %s",

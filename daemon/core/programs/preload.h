@@ -18,6 +18,7 @@ typedef struct {
 } Preloaded;
 
 typedef struct {
+    Programs *programs;
     Preloaded *items; /* sorted by name */
     size_t count;
     Path options;
@@ -26,6 +27,6 @@ typedef struct {
 } Preload;
 
 /* A shared worker goes on to compile them one by one. An isolated one waits to be asked. */
-void preload_start(Engine *engine);
+void preload_start(Preload *preload, Programs *programs);
 /* A reference to the program, which may still be building, or NULL and an error. */
-Program *preload_obtain(Engine *engine, Text name, Error *error);
+Program *preload_obtain(Preload *preload, Text name, Error *error);

@@ -3,23 +3,23 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "daemon/core/engine.h"
 #include "daemon/core/programs/build.h"
 #include "daemon/core/programs/build_options.h"
+#include "proto/checked.h"
 
 /* Besides --cached-programs, since a few huge sources would fit that. */
 #define IDLE_BYTES_MAX MIB(256)
 
-void programs_init(Engine *engine)
+void programs_init(Programs *programs, Runtime *runtime)
 {
-    list_init(&engine->programs.idle);
-    list_init(&engine->programs.awaiting_room);
+    programs->runtime = runtime;
+    list_init(&programs->idle);
+    list_init(&programs->awaiting_room);
 }
 
-Step programs_await_room(Engine *engine, Task *task)
+Step programs_await_room(Programs *programs, Task *task)
 {
-    Programs *programs = &engine->programs;
-    return programs->building < engine->settings.queued_builds
+    return programs->building < programs->runtime->settings.queued_builds
                ? STEP_DONE
                : task_wait(task, &programs->awaiting_room);
 }
@@ -32,13 +32,13 @@ static uint64_t weight(const Program *program)
 static void unlist(Program *program)
 {
     if (program->is_listed)
-        table_remove(&program->engine->programs.by_hash, program->hash);
+        table_remove(&program->programs->by_hash, program->hash);
     program->is_listed = false;
 }
 
 static void stop_idling(Program *program)
 {
-    Programs *programs = &program->engine->programs;
+    Programs *programs = program->programs;
     list_remove(&program->idle_link);
     programs->idle_count--;
     programs->idle_bytes -= weight(program);
@@ -61,14 +61,13 @@ static void release(Program *program)
 {
     static const JobType type = {.work = release_work, .finish = release_finish};
     unlist(program);
-    lane_submit(&program->engine->lanes[LANE_BUILD], &program->job, &type);
+    lane_submit(&program->programs->runtime->lanes[LANE_BUILD], &program->job, &type);
 }
 
 static void program_destroy(Object *object)
 {
     Program *program = (Program *)object;
-    Engine *engine = program->engine;
-    Programs *programs = &engine->programs;
+    Programs *programs = program->programs;
     if (!program->is_listed) {
         release(program);
         return;
@@ -77,7 +76,7 @@ static void program_destroy(Object *object)
     programs->idle_count++;
     programs->idle_bytes += weight(program);
     LIST_EACH (Program, oldest, &programs->idle, idle_link) {
-        if (programs->idle_count <= engine->settings.cached_programs &&
+        if (programs->idle_count <= programs->runtime->settings.cached_programs &&
             programs->idle_bytes <= IDLE_BYTES_MAX)
             break;
         stop_idling(oldest);
@@ -100,7 +99,7 @@ static bool build_is_wanted(Job *job)
 static void build_finish(Job *job)
 {
     Program *program = CONTAINER_OF(job, Program, job);
-    ProgramFigures *figures = &program->engine->figures.programs;
+    ProgramFigures *figures = &program->programs->runtime->figures.programs;
     program->state = program->handle ? PROGRAM_READY : PROGRAM_FAILED;
     if (program->came_from_disk)
         figures->disk_hits++;
@@ -109,8 +108,8 @@ static void build_finish(Job *job)
     if (program->state == PROGRAM_FAILED)
         unlist(program);
     tasks_wake(&program->waiters);
-    program->engine->programs.building--;
-    tasks_wake(&program->engine->programs.awaiting_room);
+    program->programs->building--;
+    tasks_wake(&program->programs->awaiting_room);
     object_unref(program);
 }
 
@@ -130,18 +129,18 @@ static bool compose_key(const DeviceInfo *info, Text source, Text options, Write
     return !key->failed;
 }
 
-static Program *start_build(Engine *engine, Text key, uint64_t hash, size_t options_at,
+static Program *start_build(Programs *programs, Text key, uint64_t hash, size_t options_at,
                             size_t source_length)
 {
     static const JobType type = {build_work, build_finish, build_is_wanted};
-    Table *table = &engine->programs.by_hash;
+    Table *table = &programs->by_hash;
     Program *program = table_reserve(table) ? calloc(1, sizeof *program) : NULL;
     if (!program)
         return NULL;
     object_init(&program->object, &program_type);
     list_init(&program->waiters);
     list_init(&program->idle_link);
-    program->engine = engine;
+    program->programs = programs;
     program->key = key;
     program->hash = hash;
     program->options = key.chars + options_at;
@@ -153,26 +152,27 @@ static Program *start_build(Engine *engine, Text key, uint64_t hash, size_t opti
     program->is_listed = program->is_cacheable && !table_find(table, hash);
     if (program->is_listed)
         table_put(table, hash, program);
-    engine->programs.building++;
-    lane_submit(&engine->lanes[LANE_BUILD], &((Program *)object_ref(program))->job, &type);
+    programs->building++;
+    lane_submit(&programs->runtime->lanes[LANE_BUILD], &((Program *)object_ref(program))->job,
+                &type);
     return program;
 }
 
-Program *program_obtain(Engine *engine, Text source, Text options)
+Program *program_obtain(Programs *programs, Text source, Text options)
 {
     Writer composed = {0};
     size_t options_at;
     Program *program = NULL;
-    if (compose_key(engine->info, source, options, &composed, &options_at)) {
+    if (compose_key(programs->runtime->info, source, options, &composed, &options_at)) {
         Text key = {composed.bytes, composed.length};
         uint64_t hash = text_hash(key);
-        program = table_find(&engine->programs.by_hash, hash);
+        program = table_find(&programs->by_hash, hash);
         if (program && text_equal(program->key, key)) {
             if (program->object.refs == 0)
                 stop_idling(program);
             object_ref(program);
-            engine->figures.programs.memory_hits++;
-        } else if ((program = start_build(engine, key, hash, options_at, source.length))) {
+            programs->runtime->figures.programs.memory_hits++;
+        } else if ((program = start_build(programs, key, hash, options_at, source.length))) {
             return program;
         }
     }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "daemon/common/table.h"
-#include "daemon/core/lane.h"
-#include "daemon/core/object.h"
-#include "daemon/core/task.h"
+#include "daemon/core/runtime/lane.h"
+#include "daemon/core/runtime/object.h"
+#include "daemon/core/runtime/task.h"
 #include "daemon/opencl/kernel.h"
 #include "daemon/opencl/signature.h"
 
 typedef struct Program Program;
+typedef struct Programs Programs;
 
 /* What the driver was last given for a parameter, to skip giving it the same again. */
 typedef struct {
@@ -35,7 +36,7 @@ typedef enum {
 
 struct Program {
     Object object;
-    Engine *engine;
+    Programs *programs;
     ProgramState state;
     List waiters;
     List idle_link;
@@ -61,22 +62,23 @@ struct Program {
     Error error;
 };
 
-typedef struct {
+struct Programs {
+    Runtime *runtime;
     Table by_hash;
     List idle; /* held by nobody, least recently used first */
     uint64_t idle_count, idle_bytes;
     uint64_t building;
     List awaiting_room; /* tasks */
-} Programs;
+};
 
 extern const ObjectType program_type;
 
-void programs_init(Engine *engine);
+void programs_init(Programs *programs, Runtime *runtime);
 /* Waits while the worker has --queued-builds, which may be those of clients long gone. */
-Step programs_await_room(Engine *engine, Task *task);
+Step programs_await_room(Programs *programs, Task *task);
 /* A reference to the program for this source, which may still be building. NULL if out of memory.
  */
-Program *program_obtain(Engine *engine, Text source, Text options);
+Program *program_obtain(Programs *programs, Text source, Text options);
 /* Waits for the build, and fails as it did. */
 Step program_await(Program *program, Task *task);
 /* NULL if there is none of this name. */

@@ -95,28 +95,58 @@ def test_connections_workers_and_objects(start_daemon):
     eventually(lambda: is_served(daemon))
 
 
-def test_only_an_unfinished_message_times_out(start_daemon):
-    daemon = start_daemon("--message-timeout", 0.5)
-    resting, held_back = daemon.connect(name="resting"), daemon.connect(name="held back")
-    big = held_back.create("u8", MIB)
-    last = request(2, "sync")
-    held_back.send(request(1, "buffer.read", id=big) * 10 + last[:-1])
-    silent, stalled_first, stalled = daemon.connect(), daemon.connect(), daemon.connect(name="s")
-    for client in stalled_first, stalled:
-        client.send(request(5, "sync")[:-1])
+def test_a_slow_sender_keeps_everything_while_nobody_needs_its_memory(start_daemon):
+    daemon = start_daemon("--message-timeout", 0.05, "--stalled-bytes", "3M")
+    small, large = request(5, "sync"), request(5, "buffer.write", id=1, data=b"\7" * MIB)
+    silent, slow_first = daemon.connect(), daemon.connect()
+    slow_first.send(small[:-1])
+    slow = {}
+    for message in small, large:
+        slow[message] = daemon.connect(name="slow")
+        slow[message].create("u8", MIB, id=1)
+        slow[message].send(message[:-1])
 
-    dripping = daemon.connect(name="dripping")
-    dripping.send(request(5, "buffer.write", id=1, data=bytes(MIB))[:100])
+    # It started last, so when this one is dropped the others are overdue as well.
+    witness = start_daemon("--message-timeout", 0.05, "--stalled-bytes", 0).connect(name="witness")
+    witness.send(large[:-1])
+    assert witness.receive()[2][0] == "bad_message"
+
+    for message, client in (small, slow_first), *slow.items():
+        client.send(message[-1:])
+        assert client.receive() == [1, 5, None, None]
+    assert set(slow[large].values(1)) == {7}
+    silent.call("sync")
+
+
+def test_the_slowest_senders_give_way_when_they_hold_too_much(start_daemon):
+    daemon = start_daemon("--message-timeout", 0.2, "--stalled-bytes", "3M")
+    large = request(5, "buffer.write", id=1, data=bytes(MIB))
+    dripping, *others = clients = [daemon.connect(name="slow") for _ in range(3)]
+    for client in clients:
+        client.create("u8", MIB, id=1)
+    dripping.send(large[:MIB // 2])
+    for client in others:
+        client.send(large[:-1])
     while not dripping.has_answer():
         dripping.send(b"\0")
-        time.sleep(0.05)
+        time.sleep(0.02)
 
-    for client, msgid in (silent, 0), (stalled_first, 5), (stalled, 5), (dripping, 5):
-        [(_, answered, error, _)] = client.receive_until_closed()
-        assert (answered, error[0]) == (msgid, "bad_message") and "--message-timeout" in error[1]
-    held_back.send(last[-1:])
-    assert [held_back.receive()[1:3] for _ in range(11)] == [[1, None]] * 10 + [[2, None]]
-    resting.call("sync")
+    [(_, msgid, error, _)] = dripping.receive_until_closed()
+    assert (msgid, error[0]) == (5, "bad_message") and "--stalled-bytes" in error[1]
+    for client in others:
+        client.send(large[-1:])
+        assert client.receive() == [1, 5, None, None]
+
+
+def test_a_silent_connection_gives_way_at_the_limit_of_connections(start_daemon):
+    daemon = start_daemon("--message-timeout", 0.1, "--user-connections", 2)
+    eventually(lambda: is_served(daemon))
+    talker = daemon.connect(name="talker")
+    silent = daemon.connect()
+    eventually(lambda: is_served(daemon) and silent.has_answer())
+    [(_, _, error, _)] = silent.receive_until_closed()
+    assert error[0] == "bad_message" and "--user-connections" in error[1]
+    talker.call("sync")
 
 
 def test_a_flood_holds_bounded_memory_and_starves_nobody(start_daemon):

@@ -179,9 +179,9 @@ def test_unknown_missing_and_repeated_keys(client):
 
 
 @pytest.mark.parametrize("method", ["hello", "sync", "status", "devices"])
-def test_only_queue_0_exists(daemon, method):
+def test_a_queue_must_have_been_created(daemon, method):
     daemon.connect().call(method, queue=0)
-    with refused("invalid_argument unsupported", "queue"):
+    with refused("not_found", "queue 1", "queue.create"):
         daemon.connect().call(method, queue=1)
 
 

@@ -141,13 +141,15 @@ def test_more_descriptors_than_the_socket_holds_wait_for_their_reader(spinning_d
 
 def test_a_message_that_is_whole_in_the_ring_does_not_time_out(start_daemon):
     """No bell for its end: a daemon that is late may hear that and still meet its timer first."""
-    client = start_daemon("--message-timeout", 1, "--spin", 0).connect(name="rings")
-    rings, message = RingClient(client), request(1, "sync")
-    rings.send(message[:4])
-    eventually(lambda: (rings.words[OURS + READ], rings.words[OURS + READER_SLEEPS]), (4, 1))
-    rings.send(message[4:], rings=False)
-    assert rings.receive() == [1, 1, None, None]
-    rings.send(message[:4])
+    flags = "--message-timeout", 1, "--stalled-bytes", 0, "--spin", 0
+    rings = RingClient(start_daemon(*flags).connect(name="rings"))
+    message = request(1, "buffer.create", dtype="u8", shape=100000, data=bytes(100000))
+    rings.send(message[:-4])
+    eventually(lambda: (rings.words[OURS + READ], rings.words[OURS + READER_SLEEPS]),
+               (len(message) - 4, 1))
+    rings.send(message[-4:], rings=False)
+    assert rings.receive()[:3] == [1, 1, None]
+    rings.send(message[:-4])
     assert rings.receive()[2][0] == "bad_message"
 
 

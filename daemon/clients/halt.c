@@ -1,0 +1,63 @@
+#include "daemon/clients/halt.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "proto/wire.h"
+
+static void halt_destroy(Object *object)
+{
+    Halt *halt = (Halt *)object;
+    halt_lift(halt);
+    free(halt->log);
+    free(halt);
+}
+
+static Halt *allocate(const Error *error, const HaltDetails *details, const char *log,
+                      uint32_t *in_force)
+{
+    static const ObjectType type = {.name = "halt", .destroy = halt_destroy};
+    Halt *halt = malloc(sizeof *halt);
+    if (!halt)
+        return NULL;
+    *halt = (Halt){.error = *error,
+                   .details = *details,
+                   .log = log ? strdup(log) : NULL,
+                   .in_force = in_force};
+    object_init(&halt->object, &type);
+    ++*in_force;
+    return halt;
+}
+
+Halt *halt_new(const Error *cause, const HaltDetails *details, const char *log, uint32_t *in_force)
+{
+    Halt *halt = allocate(cause, details, log, in_force);
+    if (halt) {
+        memcpy(halt->details.cause, cause->message, sizeof cause->message);
+        error_prepend(&halt->error, "an earlier %s" WIRE_HALT_PHRASE ": ", details->method);
+    }
+    return halt;
+}
+
+Halt *halt_spread(const Halt *halt, uint32_t queue, uint64_t sequence, uint32_t *in_force)
+{
+    Halt *spread = allocate(&halt->error, &halt->details, halt->log, in_force);
+    if (spread) {
+        spread->details.queue = queue;
+        spread->details.sequence = sequence;
+    }
+    return spread;
+}
+
+void halt_lift(Halt *halt)
+{
+    if (halt->in_force)
+        --*halt->in_force;
+    halt->in_force = NULL;
+}
+
+void halt_write_answer(const Halt *halt, Writer *writer, uint64_t msgid)
+{
+    envelope_write_error(writer, msgid, &halt->error,
+                         (ErrorDetails){.halt = &halt->details, .log = halt->log});
+}

@@ -1,0 +1,30 @@
+/* The failure of a notification.
+ *
+ * A notification has no answer to carry an error. So its queue halts: it skips what follows and
+ * gives this error to every request, until a `sync` has told the client. */
+#pragma once
+
+#include "daemon/common/envelope.h"
+#include "daemon/core/runtime/object.h"
+
+typedef struct {
+    Object object;
+    Error error;
+    HaltDetails details;
+    char *log;
+    /* The client's count of halts that are in force, or NULL once this one has been lifted. */
+    uint32_t *in_force;
+} Halt;
+
+/* `cause` is the failure itself, and `details` needs all but its cause. NULL if out of memory. */
+Halt *halt_new(const Error *cause, const HaltDetails *details, const char *log, uint32_t *in_force);
+/* A halt of another queue for the same cause, at one of its own messages. */
+Halt *halt_spread(const Halt *halt, uint32_t queue, uint64_t sequence, uint32_t *in_force);
+/* The client has been told. */
+void halt_lift(Halt *halt);
+void halt_write_answer(const Halt *halt, Writer *writer, uint64_t msgid);
+
+static inline bool halt_is_in_force(const Halt *halt)
+{
+    return halt && halt->in_force;
+}

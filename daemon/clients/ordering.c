@@ -1,0 +1,214 @@
+#include "daemon/clients/ordering.h"
+
+#include "daemon/core/programs/program.h"
+#include "proto/checked.h"
+
+/* A longer list is refused before any of its ids is looked up. */
+#define LISTED_IDS_MAX IDS_PROGRAMS_MAX
+
+typedef struct {
+    Message *message;
+    Ids *ids;
+    bool has_failed;
+} Holder;
+
+static void hold(Holder *holder, const Value *value, IdRole role, const ObjectType *new_type)
+{
+    Integer id;
+    if (!value_get_integer(value, &id) || id.negative || !id.magnitude || id.magnitude > UINT32_MAX)
+        return;
+    Slot *slot = ids_hold(holder->ids, (uint32_t)id.magnitude);
+    holder->has_failed |= !slot;
+    if (!slot)
+        return;
+    Message *message = holder->message;
+    IdUse *use = &message->uses[message->use_count++];
+    *use = (IdUse){.message = message, .slot = slot, .role = role, .new_type = new_type};
+    list_init(&use->family_link);
+    list_init(&use->creator_link);
+}
+
+static ValueList listed_values(const Message *message, size_t index)
+{
+    const ArgSpec *spec = &message->method->arguments[index];
+    if (spec->role == ROLE_NONE || !message->given[index])
+        return (ValueList){0};
+    if (spec->kind != ARG_ANY)
+        return (ValueList){message->given[index], 1};
+    ValueList list = value_as_list(message->given[index]);
+    list.count = min_u64(list.count, LISTED_IDS_MAX);
+    return list;
+}
+
+/* NULL if the program is still to be built, or the message is malformed. */
+static const Kernel *find_kernel(const Message *message)
+{
+    const Object *program = message->use_count ? message->uses[0].slot->target : NULL;
+    const Value *given = message->given[method_find_argument(message->method, text_of("kernel"))];
+    Text name;
+    if (!program || program->type != &program_type || !given || !value_get_text(given, &name))
+        return NULL;
+    return program_find_kernel((const Program *)program, name);
+}
+
+static void hold_kernel_args(Holder *holder, ValueList args)
+{
+    static const char *const keys[] = {"buffer", "memory", "texture", "sampler"};
+    const Kernel *kernel = find_kernel(holder->message);
+    for (size_t i = 0; i < args.count; i++) {
+        const Value *id = NULL;
+        size_t key = 0;
+        while (key < COUNT_OF(keys) && !(id = value_find(&args.items[i], keys[key])))
+            key++;
+        bool is_sampler = key == COUNT_OF(keys) - 1;
+        bool is_const = kernel && i < kernel->parameter_count && kernel->parameters[i].is_const;
+        if (id)
+            hold(holder, id, is_const || is_sampler ? ROLE_READ : ROLE_WRITE, NULL);
+    }
+}
+
+static bool writes(const IdUse *use)
+{
+    return use->role == ROLE_WRITE || use->role == ROLE_OUT;
+}
+
+static bool touches_memory(const IdUse *use)
+{
+    return use->role == ROLE_READ || writes(use);
+}
+
+static bool may_create(const IdUse *use)
+{
+    return (use->role == ROLE_CREATE || use->role == ROLE_OUT) && !use->slot->target;
+}
+
+static bool enter_lists(const Message *message, IdUse *use)
+{
+    if (may_create(use))
+        list_append(&use->slot->creators, &use->creator_link);
+    if (touches_memory(use)) {
+        Family *family = slot_family(use->slot);
+        if (!family)
+            return false;
+        list_append(writes(use) ? &family->writers : &family->readers, &use->family_link);
+    }
+    /* The id of a view is its method's first argument. */
+    if (use->role == ROLE_VIEWED && may_create(&message->uses[0]))
+        return slot_join_family(message->uses[0].slot, use->slot);
+    if (use->role == ROLE_FREE && !message->refusal)
+        slot_unlist(use->slot);
+    return true;
+}
+
+bool ordering_hold_ids(Message *message, Ids *ids)
+{
+    const Method *method = message->method;
+    if (message->holds_ids || !method)
+        return true;
+    message->holds_ids = true;
+    size_t most = 0;
+    for (size_t i = 0; i < method->argument_count; i++)
+        most += listed_values(message, i).count;
+    if (most && !(message->uses = msgpack_zone_malloc(&message->zone, most * sizeof(IdUse))))
+        return false;
+
+    Holder holder = {message, ids, false};
+    for (size_t i = 0; i < method->argument_count; i++) {
+        const ArgSpec *spec = &method->arguments[i];
+        ValueList values = listed_values(message, i);
+        if (spec->role == ROLE_KERNEL_ARGS)
+            hold_kernel_args(&holder, values);
+        for (size_t j = 0; spec->role != ROLE_KERNEL_ARGS && j < values.count; j++)
+            hold(&holder, &values.items[j], spec->role, spec->type);
+    }
+    for (size_t i = 0; i < message->use_count; i++)
+        holder.has_failed |= !enter_lists(message, &message->uses[i]);
+    return !holder.has_failed;
+}
+
+void ordering_release_ids(Message *message)
+{
+    while (message->use_count) {
+        IdUse *use = &message->uses[--message->use_count];
+        list_remove(&use->family_link);
+        list_remove(&use->creator_link);
+        object_unref(use->slot);
+    }
+    message->holds_ids = false;
+}
+
+const Message *ordering_find_creator(const Message *message, const Slot *slot)
+{
+    const IdUse *first = slot->target ? NULL : LIST_FIRST(&slot->creators, IdUse, creator_link);
+    return first && first->message->sequence < message->sequence ? first->message : NULL;
+}
+
+Step ordering_await_creation(const Message *message, const Slot *slot, Task *task, bool *is_parked)
+{
+    const Message *creator = ordering_find_creator(message, slot);
+    if (!creator)
+        return STEP_DONE;
+    *is_parked = creator->queue->is_parked;
+    return task_wait(task, &creator->queue->waiters);
+}
+
+static Step await_earlier_uses(const Message *message, const List *uses, Task *task)
+{
+    LIST_EACH (const IdUse, use, uses, family_link) {
+        if (use->message->sequence >= message->sequence)
+            break;
+        if (!use->message->queue->is_parked)
+            return task_wait(task, &use->message->queue->waiters);
+    }
+    return STEP_DONE;
+}
+
+Step ordering_await_turn(const Message *message, Task *task, bool *is_parked)
+{
+    for (size_t i = 0; i < message->use_count; i++) {
+        const IdUse *use = &message->uses[i];
+        if (use->role == ROLE_WATCH || use->role == ROLE_FREE)
+            continue;
+        TRY(ordering_await_creation(message, use->slot, task, is_parked));
+        if (touches_memory(use))
+            TRY(await_earlier_uses(message, &use->slot->family->writers, task));
+        if (writes(use))
+            TRY(await_earlier_uses(message, &use->slot->family->readers, task));
+    }
+    return STEP_DONE;
+}
+
+/* The first halt stays, since the client may lift a later one and still not know of it. */
+static void mark(Halt **field, Halt *halt)
+{
+    if (halt_is_in_force(*field))
+        return;
+    object_unref(*field);
+    *field = object_ref(halt);
+}
+
+void ordering_spoil(const Message *message, Halt *halt)
+{
+    for (size_t i = 0; i < message->use_count; i++) {
+        const IdUse *use = &message->uses[i];
+        if (may_create(use))
+            mark(&use->slot->skipped_by, halt);
+        else if (writes(use) && use->slot->target)
+            mark(&use->slot->family->spoiled_by, halt);
+    }
+}
+
+Halt *ordering_find_spoiler(const Message *message)
+{
+    for (size_t i = 0; i < message->use_count; i++) {
+        const IdUse *use = &message->uses[i];
+        Halt *halt = NULL;
+        if (!use->slot->target && (touches_memory(use) || use->role == ROLE_VIEWED))
+            halt = use->slot->skipped_by;
+        else if (touches_memory(use))
+            halt = use->slot->family->spoiled_by;
+        if (halt_is_in_force(halt) && halt->details.sequence < message->sequence)
+            return halt;
+    }
+    return NULL;
+}

@@ -1,0 +1,69 @@
+#include "daemon/core/commands/access.h"
+
+void access_add(Access *access, Storage *storage, AccessMode mode, uint64_t bytes)
+{
+    if (bytes == 0)
+        return;
+    if (mode == ACCESS_REPLACE && bytes < storage->size)
+        mode = ACCESS_UPDATE;
+    for (size_t i = 0; i < access->count; i++) {
+        if (access->storages[i] == storage) {
+            access->modes[i] |= (uint8_t)mode;
+            return;
+        }
+    }
+    access->storages[access->count] = storage;
+    access->modes[access->count++] = (uint8_t)mode;
+}
+
+Step access_check(Work *work, const Storage *storage, bool writes)
+{
+    if (writes && storage->is_readonly)
+        return work_fail(work, ERROR_PERMISSION_DENIED,
+                         "the buffer to be written is read-only; change a copy of it");
+    if (storage->write_maps || (writes && storage->read_maps))
+        return work_fail(work, ERROR_BUSY,
+                         "the buffer is mapped for %s, here or by another client; try again "
+                         "after buffer.unmap",
+                         storage->write_maps ? "writing" : "reading");
+    return STEP_DONE;
+}
+
+/* Bringing the contents over writes to the block, even for a command that only reads. */
+static bool writes_block(const Access *access, size_t index)
+{
+    return (access->modes[index] & ACCESS_REPLACE) ||
+           storage_needs_device_update(access->storages[index]);
+}
+
+Step access_begin(Access *access)
+{
+    Work *work = access->work;
+    Task *task = &work->task;
+    Queue *queue = work->queue;
+    for (size_t i = 0; i < access->count; i++)
+        TRY(access_check(work, access->storages[i], access->modes[i] & ACCESS_REPLACE));
+    TRY(queue_ready(queue, task));
+    TRY(residency_admit(&work->memory->residency, task, work->account, access->storages,
+                        access->count));
+
+    for (size_t i = 0; i < access->count; i++)
+        TRY(storage_follow(access->storages[i], queue, task, writes_block(access, i)));
+    for (size_t i = 0; i < access->count; i++) {
+        if (access->modes[i] == ACCESS_RESERVE)
+            continue;
+        TRY(storage_hold(access->storages[i], queue, task, writes_block(access, i)));
+        TRY(storage_update_device(access->storages[i], queue, task,
+                                  access->modes[i] & ACCESS_READ));
+    }
+    if (work->event && !work->event->start && !access->times_launch)
+        work->event->start = queue_mark(queue);
+    return STEP_DONE;
+}
+
+void access_commit(Access *access)
+{
+    for (size_t i = 0; i < access->count; i++)
+        if (access->modes[i] & ACCESS_REPLACE)
+            storage_note_device_write(access->storages[i]);
+}

@@ -1,0 +1,271 @@
+#include "daemon/core/commands/command.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "daemon/core/commands/transfer.h"
+#include "daemon/opencl/memory.h"
+
+/* A sub-buffer. Its block outlives it, so releasing it frees no memory and does not block. */
+typedef struct {
+    Object object;
+    DeviceMemory *memory;
+} Slice;
+
+static void slice_destroy(Object *object)
+{
+    device_memory_free(((Slice *)object)->memory);
+    free(object);
+}
+
+static const ObjectType slice_type = {.name = "slice", .destroy = slice_destroy};
+
+void command_init(Command *command, Work *work)
+{
+    command->work = work;
+    command->binding_count = 0;
+    command->has_launched = false;
+    access_init(&command->access, work);
+}
+
+const Binding *command_use(Command *command, Buffer *buffer, AccessMode mode)
+{
+    for (Binding *binding = command->bindings; binding < command->bindings + command->binding_count;
+         binding++) {
+        const Buffer *bound = binding->buffer;
+        if (bound->storage == buffer->storage && bound->layout.offset == buffer->layout.offset &&
+            bound->layout.bytes == buffer->layout.bytes) {
+            binding->mode |= mode;
+            return binding;
+        }
+    }
+    command->bindings[command->binding_count] = (Binding){.buffer = buffer, .mode = mode};
+    return &command->bindings[command->binding_count++];
+}
+
+typedef struct {
+    const Buffer *view;
+    Buffer *copy;
+} StandIn;
+
+/* Finds the copy that an earlier run of this message made for the view, or makes it. */
+static Step obtain_stand_in(Work *work, const Buffer *view, Buffer **copy)
+{
+    const StandIn *made = (const void *)work->stand_ins.bytes;
+    for (size_t i = 0; i < work->stand_ins.length / sizeof *made; i++)
+        if (made[i].view == view)
+            *copy = made[i].copy;
+    if (*copy)
+        return STEP_DONE;
+    TRY(work_make_buffer(work, view->layout.dtype, &view->layout.shape, copy));
+    writer_raw(&work->stand_ins, &(StandIn){view, *copy}, sizeof(StandIn));
+    return work->stand_ins.failed ? task_out_of_memory(&work->task) : STEP_DONE;
+}
+
+static Step add_stand_in(Command *command, Binding *binding)
+{
+    Work *work = command->work;
+    const Layout *layout = &binding->buffer->layout;
+    for (size_t i = 0; i < command->binding_count; i++) {
+        const Binding *other = &command->bindings[i];
+        if (other != binding && buffers_overlap(other->buffer, binding->buffer) &&
+            ((other->mode | binding->mode) & ACCESS_REPLACE))
+            return work_fail(work, ERROR_UNSUPPORTED,
+                             "two arguments overlap, one is written, and one is a view that "
+                             "starts at byte %" PRIu64 ", which is no multiple of %" PRIu32
+                             "; pass the whole buffer and an offset instead",
+                             layout->offset, work_device_info(work)->slice_alignment);
+    }
+    TRY(obtain_stand_in(work, binding->buffer, &binding->stand_in));
+    access_add(&command->access, binding->stand_in->storage, ACCESS_REPLACE, layout->bytes);
+    return STEP_DONE;
+}
+
+static Step bind_slice(Work *work, Binding *binding)
+{
+    const Buffer *buffer = binding->buffer;
+    Slice *slice = calloc(1, sizeof *slice);
+    if (!slice)
+        return task_out_of_memory(&work->task);
+    object_init(&slice->object, &slice_type);
+    binding->memory = slice->memory =
+        device_memory_slice(buffer->storage->block->memory, buffer->layout.offset,
+                            buffer->layout.bytes, &work->task.error);
+    Step step = slice->memory ? queue_hold(work->queue, &work->task, slice) : STEP_FAILED;
+    object_unref(slice);
+    return step;
+}
+
+static Step bind_memory(Work *work, Binding *binding)
+{
+    const Buffer *buffer = binding->stand_in ? binding->stand_in : binding->buffer;
+    if (buffer->layout.bytes == 0)
+        return STEP_DONE;
+    if (!buffer_is_whole(buffer))
+        return bind_slice(work, binding);
+    binding->memory = buffer->storage->block->memory;
+    binding->serial = buffer->storage->block->serial;
+    if (binding->stand_in && (binding->mode & ACCESS_READ))
+        return transfer_enqueue_copy(work, buffer_address(buffer, 0),
+                                     buffer_address(binding->buffer, 0), buffer->layout.bytes);
+    return STEP_DONE;
+}
+
+/* A stand-in may be the reason that the buffers do not fit. */
+static Step explain_stand_ins(const Command *command, Step step)
+{
+    Error *error = &command->work->task.error;
+    if (step != STEP_FAILED || error->code != ERROR_OUT_OF_MEMORY)
+        return step;
+    for (size_t i = 0; i < command->binding_count; i++) {
+        if (command->bindings[i].stand_in) {
+            text_append(error->message, sizeof error->message,
+                        "; a view needs a temporary copy unless it starts at a multiple of %" PRIu32
+                        " bytes",
+                        work_device_info(command->work)->slice_alignment);
+            break;
+        }
+    }
+    return step;
+}
+
+Step command_begin(Command *command)
+{
+    Work *work = command->work;
+    for (size_t i = 0; i < command->binding_count; i++) {
+        Binding *binding = &command->bindings[i];
+        const Layout *layout = &binding->buffer->layout;
+        access_add(&command->access, binding->buffer->storage, binding->mode, layout->bytes);
+        if (binding->buffer->destination)
+            access_add(&command->access, binding->buffer->destination->storage, ACCESS_REPLACE,
+                       layout->bytes);
+        if (layout->offset && layout->bytes &&
+            layout->offset % work_device_info(work)->slice_alignment)
+            TRY(add_stand_in(command, binding));
+    }
+    TRY(explain_stand_ins(command, access_begin(&command->access)));
+    for (size_t i = 0; i < command->binding_count; i++)
+        TRY(bind_memory(work, &command->bindings[i]));
+    return STEP_DONE;
+}
+
+static bool set_argument(Kernel *kernel, uint32_t index, const Argument *argument, Error *error)
+{
+    static DeviceMemory *const no_memory = NULL;
+    const void *value = argument->value, *identity = value;
+    uint64_t size = argument->size, identity_size = size;
+    if (argument->kind == ARGUMENT_BUFFER) {
+        const Binding *binding = argument->binding;
+        value = binding ? &binding->memory : &no_memory;
+        size = sizeof(DeviceMemory *);
+        identity = binding && binding->serial ? &binding->serial : NULL;
+        identity_size = sizeof binding->serial;
+    } else if (argument->kind == ARGUMENT_LOCAL) {
+        identity = &argument->size;
+        identity_size = sizeof argument->size;
+    }
+
+    ArgumentMemo *memo = &kernel->memos[index];
+    bool is_memorable = identity && identity_size <= sizeof memo->bytes;
+    if (is_memorable && memo->size == identity_size &&
+        memcmp(memo->bytes, identity, identity_size) == 0)
+        return true;
+    memo->size = 0;
+    if (!device_kernel_set(kernel->handle, index, value, size, error))
+        return error_wrap(error, "args[%" PRIu32 "] (%s): ", index, kernel->parameters[index].name);
+    if (is_memorable) {
+        memo->size = (uint32_t)identity_size;
+        memcpy(memo->bytes, identity, identity_size);
+    }
+    return true;
+}
+
+/* The sum of the bit lengths of the scalar arguments. It changes when a loop count among them grows
+ * by much, which may turn a quick kernel slow. Yet it takes few values, so a kernel whose arguments
+ * differ with every launch still comes to be known as quick. */
+static uint64_t magnitude_of(const Kernel *kernel, const Argument *arguments)
+{
+    uint64_t bits = 0;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        uint64_t value = 0;
+        if (arguments[i].kind == ARGUMENT_VALUE && arguments[i].size <= sizeof value)
+            memcpy(&value, arguments[i].value, arguments[i].size);
+        bits += value ? 64 - (uint64_t)__builtin_clzll(value) : 0;
+    }
+    return bits;
+}
+
+static uint64_t fingerprint_of(const Kernel *kernel, const Argument *arguments, const Grid *grid)
+{
+    uint64_t hash = kernel->hash + magnitude_of(kernel, arguments);
+    for (uint64_t i = 0; i < grid->dimensions; i++) {
+        hash = (hash ^ grid->global[i]) * UINT64_C(0x9e3779b97f4a7c15);
+        hash = (hash ^ hash >> 29 ^ (2 * grid->local[i] + (grid->offset[i] != 0))) *
+               UINT64_C(0xd6e8feb86659fd93);
+    }
+    return (hash ^ hash >> 32) | UINT64_C(1) << 63;
+}
+
+static Step enqueue(Command *command, Kernel *kernel, const Argument *arguments, const Grid *grid)
+{
+    Task *task = &command->work->task;
+    Queue *queue = command->work->queue;
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        REQUIRE(set_argument(kernel, i, &arguments[i], &task->error));
+    TRY(queue_hold(queue, task, kernel->program));
+
+    uint64_t fingerprint = fingerprint_of(kernel, arguments, grid);
+    bool stands_alone = !quick_launches_include(&queue->queues->quick, fingerprint);
+    if (stands_alone && queue->open->workload.kernels)
+        queue_checkpoint(queue);
+    Event *timed = command->access.times_launch ? command->work->event : NULL;
+    bool has_own_fence =
+        timed || ((stands_alone || command->work->answer_is_near) && !queue_is_crowded(queue));
+    Fence *fence = NULL;
+    REQUIRE(device_kernel_launch(kernel->handle, queue->stream, grid, has_own_fence ? &fence : NULL,
+                                 &task->error));
+    if (timed) {
+        timed->start = fence_ref(fence);
+        timed->start_is_launch = true;
+    }
+    queue_count(queue, stands_alone && !has_own_fence ? queue_mark(queue) : fence);
+
+    Workload *workload = &queue->open->workload;
+    workload->kernels++;
+    workload->kernel_name = kernel->name.chars;
+    workload->fingerprint = stands_alone ? fingerprint : 0;
+    return STEP_DONE;
+}
+
+/* Once a part of a command is on the device, a failure can no longer leave everything as it was. */
+static Step escalate(const Command *command, Step step)
+{
+    if (step == STEP_FAILED && command->has_launched)
+        command->work->task.error.code = ERROR_DEVICE_ERROR;
+    return step;
+}
+
+Step command_launch(Command *command, Kernel *kernel, const Argument *arguments, const Grid *grid)
+{
+    TRY(escalate(command, enqueue(command, kernel, arguments, grid)));
+    command->has_launched = true;
+    return STEP_DONE;
+}
+
+static Step copy_back(Work *work, const Binding *binding)
+{
+    const Buffer *from = binding->stand_in ? binding->stand_in : binding->buffer;
+    const Buffer *to = binding->stand_in ? binding->buffer : binding->buffer->destination;
+    if (!to || !(binding->mode & ACCESS_REPLACE))
+        return STEP_DONE;
+    return transfer_enqueue_copy(work, buffer_address(to, 0), buffer_address(from, 0),
+                                 to->layout.bytes);
+}
+
+Step command_end(Command *command)
+{
+    for (size_t i = 0; i < command->binding_count; i++)
+        TRY(escalate(command, copy_back(command->work, &command->bindings[i])));
+    access_commit(&command->access);
+    return STEP_DONE;
+}

@@ -1,0 +1,147 @@
+#include "daemon/core/commands/transfer.h"
+
+#include "daemon/core/commands/access.h"
+
+static Step begin_single(Access *access, Work *work, Buffer *buffer, AccessMode mode, uint64_t size)
+{
+    access_init(access, work);
+    access_add(access, buffer->storage, mode, size);
+    return access_begin(access);
+}
+
+/* Nothing to move, but a read-only buffer refuses even that. */
+static Step write_nothing(Work *work, const Buffer *buffer)
+{
+    return access_check(work, buffer->storage, true);
+}
+
+Step transfer_enqueue_write(Work *work, DeviceAddress to, HostAddress from, uint64_t size)
+{
+    Queue *queue = work->queue;
+    TRY(queue_hold(queue, &work->task, from.memory));
+    REQUIRE(stream_write(queue->stream, to, from.bytes, size, &work->task.error));
+    queue_count(queue, NULL);
+    work_count_upload(work, from.memory, size);
+    return STEP_DONE;
+}
+
+Step transfer_write(Work *work, Buffer *to, uint64_t offset, HostAddress from, uint64_t size)
+{
+    Access access;
+    if (size == 0)
+        return write_nothing(work, to);
+    TRY(host_memory_pin(from.memory, &work->task));
+    TRY(begin_single(&access, work, to, ACCESS_REPLACE, size));
+    TRY(transfer_enqueue_write(work, buffer_address(to, offset), from, size));
+    access_commit(&access);
+    return STEP_DONE;
+}
+
+/* With the device and the host both full, a client must still be able to save its data. */
+static Step read_where_it_lies(Work *work, HostAddress to, const Buffer *from, uint64_t offset,
+                               uint64_t size)
+{
+    Task *task = &work->task;
+    Storage *storage = from->storage;
+    TRY(queue_ready(work->queue, task));
+    TRY(storage_follow(storage, work->queue, task, false));
+    TRY(queue_drain(work->queue, task));
+    if (storage->is_zero)
+        memset(to.bytes, 0, size);
+    else
+        memcpy(to.bytes, storage->host->bytes + from->layout.offset + offset, size);
+    return STEP_DONE;
+}
+
+Step transfer_read(Work *work, HostAddress to, Buffer *from, uint64_t offset, uint64_t size)
+{
+    Task *task = &work->task;
+    Queue *queue = work->queue;
+    Access access;
+    if (size == 0)
+        return STEP_DONE;
+    TRY(host_memory_pin(to.memory, task));
+    Step step = begin_single(&access, work, from, ACCESS_READ, size);
+    if (step == STEP_FAILED && task->error.code == ERROR_OUT_OF_MEMORY && !from->storage->block)
+        return read_where_it_lies(work, to, from, offset, size);
+    TRY(step);
+    TRY(queue_hold(queue, task, to.memory));
+    Fence *fence = NULL;
+    REQUIRE(stream_read(queue->stream, to.bytes, buffer_address(from, offset), size,
+                        work->answer_is_near ? &fence : NULL, &task->error));
+    queue_count(queue, fence);
+    return STEP_DONE;
+}
+
+Step transfer_fill(Work *work, Buffer *to, uint64_t offset, const void *element, uint64_t size)
+{
+    Access access;
+    if (size == 0)
+        return write_nothing(work, to);
+    TRY(begin_single(&access, work, to, ACCESS_REPLACE, size));
+    REQUIRE(stream_fill(work->task.runtime->device, work->queue->stream, buffer_address(to, offset),
+                        size, element, dtype_size(to->layout.dtype), &work->task.error));
+    queue_count(work->queue, NULL);
+    access_commit(&access);
+    return STEP_DONE;
+}
+
+Step transfer_enqueue_copy(Work *work, DeviceAddress to, DeviceAddress from, uint64_t size)
+{
+    REQUIRE(stream_copy(work->queue->stream, to, from, size, &work->task.error));
+    queue_count(work->queue, NULL);
+    return STEP_DONE;
+}
+
+/* OpenCL refuses overlapping ranges, so they go through a temporary, a piece at a time and starting
+ * from the end at which nothing unread is overwritten. */
+static Step copy_through(Work *work, DeviceAddress to, DeviceAddress from, uint64_t size,
+                         const Buffer *temporary)
+{
+    DeviceAddress middle = buffer_address(temporary, 0);
+    for (uint64_t done = 0, piece; done < size; done += piece) {
+        piece = min_u64(size - done, temporary->layout.bytes);
+        uint64_t at = to.offset > from.offset ? size - done - piece : done;
+        TRY(transfer_enqueue_copy(work, middle, (DeviceAddress){from.memory, from.offset + at},
+                                  piece));
+        TRY(transfer_enqueue_copy(work, (DeviceAddress){to.memory, to.offset + at}, middle, piece));
+    }
+    return STEP_DONE;
+}
+
+Step transfer_copy(Work *work, Buffer *to, uint64_t to_offset, Buffer *from, uint64_t from_offset,
+                   uint64_t size, CopyProgress *progress)
+{
+    enum {
+        OVERLAP_PIECES = 16
+    };
+    if (size == 0)
+        return write_nothing(work, to);
+
+    Access access;
+    access_init(&access, work);
+    access_add(&access, from->storage, ACCESS_READ, size);
+    access_add(&access, to->storage, ACCESS_REPLACE, size);
+    if (to->storage == from->storage && ranges_overlap(to->layout.offset + to_offset, size,
+                                                       from->layout.offset + from_offset, size)) {
+        Shape piece = shape_flat(min_u64(size, max_u64(size / OVERLAP_PIECES + 1, KIB(64))));
+        TRY(work_make_buffer(work, DTYPE_U8, &piece, &progress->temporary));
+        access_add(&access, progress->temporary->storage, ACCESS_REPLACE,
+                   progress->temporary->layout.bytes);
+    }
+    TRY(access_begin(&access));
+
+    DeviceAddress target = buffer_address(to, to_offset),
+                  source = buffer_address(from, from_offset);
+    TRY(progress->temporary ? copy_through(work, target, source, size, progress->temporary)
+                            : transfer_enqueue_copy(work, target, source, size));
+    access_commit(&access);
+    return STEP_DONE;
+}
+
+Step transfer_to_device(Work *work, Buffer *buffer, bool with_contents)
+{
+    Access access;
+    return begin_single(&access, work, buffer, with_contents ? ACCESS_READ : ACCESS_RESERVE,
+                        buffer->layout.bytes);
+}

@@ -1,0 +1,145 @@
+#include "daemon/core/memory/host_memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/common/log.h"
+#include "daemon/opencl/memory.h"
+#include "proto/checked.h"
+
+const ObjectType shm_type = {"shared memory", host_memory_destroy, host_memory_disown};
+
+static bool map_pages(HostMemory *memory, bool shareable)
+{
+    if (shareable) {
+        memory->fd = descriptor_for_client(memfd_create("clmux", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+        if (memory->fd < 0 || ftruncate(memory->fd, (off_t)memory->size) < 0 ||
+            fcntl(memory->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+            return false;
+    }
+    if (memory->size == 0)
+        return true;
+    void *bytes = mmap(NULL, memory->size, PROT_READ | PROT_WRITE,
+                       shareable ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, memory->fd, 0);
+    if (bytes == MAP_FAILED)
+        return false;
+    memory->bytes = bytes;
+    if (memory->size >= MIB(2))
+        madvise(bytes, memory->size, MADV_HUGEPAGE);
+    return true;
+}
+
+HostMemory *host_memory_new(Budget *budget, const ObjectType *type, uint64_t size, bool shareable,
+                            Error *error)
+{
+    HostMemory *memory = calloc(1, sizeof *memory);
+    if (memory) {
+        object_init(&memory->object, type);
+        memory->budget = budget;
+        memory->size = size;
+        memory->fd = -1;
+        memory->serial = runtime_next_serial(budget->runtime);
+        memory->pin_state =
+            !device_needs_pinning(budget->runtime->device) || size == 0 ? PIN_SETTLED : PIN_NEEDED;
+        list_init(&memory->waiters);
+        list_init(&memory->cache_link);
+        if (map_pages(memory, shareable))
+            return memory;
+    }
+    error_format(error, ERROR_OUT_OF_MEMORY, "cannot allocate %s of host memory: %s",
+                 text_bytes(size).chars, strerror(errno));
+    if (memory)
+        descriptor_close(&memory->fd);
+    free(memory);
+    return NULL;
+}
+
+void host_memory_take_budget(HostMemory *memory)
+{
+    budget_take(memory->budget, memory->size);
+    memory->budgeted = memory->size;
+}
+
+static void release_work(Job *job)
+{
+    HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
+    device_memory_free(memory->pin);
+    if (memory->bytes)
+        munmap(memory->bytes, memory->size);
+}
+
+static void release_finish(Job *job)
+{
+    HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
+    budget_refund(memory->budget, memory->budgeted, true);
+    free(memory);
+}
+
+void host_memory_disown(Object *object)
+{
+    HostMemory *memory = (HostMemory *)object;
+    if (!memory->leaving)
+        memory->budget->leaving += memory->budgeted;
+    memory->leaving = true;
+    charge_retire(&memory->charge);
+    descriptor_close(&memory->fd);
+}
+
+void host_memory_destroy(Object *object)
+{
+    static const JobType release = {.work = release_work, .finish = release_finish};
+    HostMemory *memory = (HostMemory *)object;
+    host_memory_disown(object);
+    charge_refund(&memory->charge);
+    lane_submit(&memory->budget->runtime->lanes[LANE_RELEASE], &memory->job, &release);
+}
+
+static void pin_work(Job *job)
+{
+    HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
+    Error error;
+    /* The driver would fault the pages in too, but it takes ten times as long and holds its lock.
+     */
+    madvise(memory->bytes, memory->size, MADV_POPULATE_WRITE);
+    memory->pin =
+        device_memory_wrap(memory->budget->runtime->device, memory->bytes, memory->size, &error);
+    if (!memory->pin)
+        log_warning("cannot pin %s, so copies of it will be slow: %s",
+                    text_bytes(memory->size).chars, error.message);
+}
+
+static void pin_finish(Job *job)
+{
+    HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
+    memory->pin_state = PIN_SETTLED;
+    tasks_wake(&memory->waiters);
+    object_unref(memory);
+}
+
+Step host_memory_pin(HostMemory *memory, Task *task)
+{
+    static const JobType pin = {.work = pin_work, .finish = pin_finish};
+    if (memory->pin_state == PIN_SETTLED)
+        return STEP_DONE;
+    if (memory->pin_state == PIN_NEEDED) {
+        memory->pin_state = PIN_UNDER_WAY;
+        object_ref(memory);
+        lane_submit(&memory->budget->runtime->lanes[LANE_PIN], &memory->job, &pin);
+    }
+    return task_wait(task, &memory->waiters);
+}
+
+int host_memory_share(const HostMemory *memory, bool writable, Error *error)
+{
+    Path path;
+    path_format(&path, "/proc/self/fd/%d", memory->fd);
+    int fd = descriptor_for_client(writable ? fcntl(memory->fd, F_DUPFD_CLOEXEC, 0)
+                                            : open(path.chars, O_RDONLY | O_CLOEXEC));
+    if (fd < 0)
+        error_format(error, ERROR_OUT_OF_MEMORY, "cannot make a descriptor to send: %s",
+                     strerror(errno));
+    return fd;
+}

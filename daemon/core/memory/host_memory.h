@@ -1,0 +1,51 @@
+/* Pages of the host that the device copies to and from: shared memory, host copies and staging.
+ *
+ * The daemon makes all of them itself, and never maps memory that a client brings. */
+#pragma once
+
+#include "daemon/core/memory/account.h"
+
+typedef enum {
+    PIN_NEEDED,
+    PIN_UNDER_WAY,
+    PIN_SETTLED,
+} PinState;
+
+typedef struct HostMemory {
+    Object object;
+    Budget *budget; /* the host's */
+    char *bytes;
+    uint64_t size;
+    int fd;          /* a memfd with its size sealed, or -1 */
+    uint64_t serial; /* tells a client whether its mapping is still of this memory */
+
+    PinState pin_state;
+    DeviceMemory *pin;
+    List waiters;
+    Job job;
+
+    uint64_t budgeted; /* taken from the host budget */
+    bool leaving;
+    Charge charge;
+
+    struct Staging *staging; /* the cache that it returns to, if it is staging memory */
+    List cache_link;
+    uint64_t idle_since_ns;
+} HostMemory;
+
+extern const ObjectType shm_type;
+
+/* Zeroed, and not yet counted against the budget. NULL on failure. */
+HostMemory *host_memory_new(Budget *budget, const ObjectType *type, uint64_t size, bool shareable,
+                            Error *error);
+/* Counts it against the budget, which has just allowed that much. */
+void host_memory_take_budget(HostMemory *memory);
+/* The destructor, for any type of host memory. */
+void host_memory_destroy(Object *object);
+/* Its owner has let go; only commands in flight still hold it. */
+void host_memory_disown(Object *object);
+
+/* On a discrete GPU a copy of unpinned memory would block the loop, so this comes before any. */
+Step host_memory_pin(HostMemory *memory, Task *task);
+/* A new descriptor to send to a client, or -1. */
+int host_memory_share(const HostMemory *memory, bool writable, Error *error);

@@ -1,0 +1,35 @@
+/* Buffers by name: those published in a worker, or the scratch buffers of one connection. */
+#pragma once
+
+#include "daemon/common/table.h"
+#include "daemon/core/memory/buffer.h"
+
+typedef struct {
+    Table by_hash;
+    List all; /* oldest first */
+    size_t count;
+} Names;
+
+typedef struct Name {
+    Names *names;
+    struct Name *same_hash;
+    List link, storage_link;
+    Storage *storage;
+    Layout layout;
+    bool persists; /* holds the storage; otherwise the name goes when the storage does */
+    int32_t client_pid;
+    size_t length;
+    char chars[];
+} Name;
+
+static inline Text name_text(const Name *name)
+{
+    return (Text){name->chars, name->length};
+}
+
+void names_init(Names *names);
+void names_deinit(Names *names);
+Name *names_find(const Names *names, Text text);
+/* If the name exists, the new one hides it. NULL if out of memory. */
+Name *names_add(Names *names, Text text, const Buffer *buffer, bool persists);
+void name_remove(Name *name);

@@ -1,0 +1,150 @@
+#include "daemon/core/queues/completion.h"
+
+#include <sched.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "proto/checked.h"
+
+/* Past this, the delay of sleeping is a percent or two of the work's own time. */
+#define GPU_SPIN_NS (8 * NS_PER_MS)
+#define SHORT_SPIN_NS (100 * NS_PER_US)
+/* From here on, polling gives way to any thread that wants the core. */
+#define YIELD_AFTER_NS (20 * NS_PER_US)
+#define NAP_FRACTION 128
+#define NAP_NS_MIN (20 * NS_PER_US)
+#define NAP_NS_MAX (5 * NS_PER_MS)
+
+static void ring(void *alarm)
+{
+    uv_async_send(alarm);
+}
+
+/* Waking the loop is all it takes: every turn collects. */
+static void on_alarm(uv_async_t *alarm)
+{
+    (void)alarm;
+}
+
+static void on_timer(uv_poll_t *timer, int status, int events)
+{
+    (void)status, (void)events;
+    uint64_t expirations;
+    if (read(CONTAINER_OF(timer, Completion, timer)->timer_fd, &expirations, sizeof expirations) <
+        0)
+        return; /* set again since it fired */
+}
+
+static void open_timer(Completion *completion, uv_loop_t *loop)
+{
+    completion->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (completion->timer_fd >= 0 &&
+        uv_poll_init(loop, &completion->timer, completion->timer_fd) == 0)
+        uv_poll_start(&completion->timer, UV_READABLE, on_timer);
+    else
+        descriptor_close(&completion->timer_fd);
+}
+
+static uint64_t choose_spin(const Completion *completion, const DeviceInfo *info)
+{
+    if (completion->has_few_cores)
+        return COURTESY_SPIN_NS;
+    return info->type == DEVICE_CPU ? SHORT_SPIN_NS : GPU_SPIN_NS;
+}
+
+void completion_init(Completion *completion, Queues *queues)
+{
+    Runtime *runtime = queues->runtime;
+    completion->queues = queues;
+    uv_async_init(runtime->loop, &completion->alarm, on_alarm);
+    completion->bell = (FenceBell){ring, &completion->alarm};
+    completion->timer_fd = -1;
+    if (device_has_quirk(runtime->info, QUIRK_LATE_CALLBACKS))
+        open_timer(completion, runtime->loop);
+    cpu_set_t cores;
+    completion->has_few_cores =
+        sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) < COURTESY_CORES_BELOW;
+    uint64_t setting = runtime->settings.spin_ns;
+    completion->busy_spin_ns =
+        setting == SETTING_AUTO ? choose_spin(completion, runtime->info) : setting;
+    completion->idle_spin_ns = min_u64(completion->busy_spin_ns, SHORT_SPIN_NS);
+}
+
+static void collect_from(Queue *queue)
+{
+    Error error;
+    for (Batch *batch;
+         !queue->queues->runtime->failed && (batch = LIST_FIRST(&queue->sealed, Batch, link));) {
+        FenceState state = fence_state(batch->fence, &error);
+        if (state == FENCE_FAILED)
+            queue_fail(queue, "%s", error.message);
+        if (state != FENCE_PASSED)
+            return;
+        queue_retire(queue);
+    }
+}
+
+void completion_collect(Queues *queues)
+{
+    LIST_EACH (Queue, queue, &queues->busy, link)
+        collect_from(queue);
+}
+
+static void ask_for_callbacks(Completion *completion)
+{
+    Error error;
+    LIST_EACH (Queue, queue, &completion->queues->busy, link) {
+        Batch *batch = queue_head(queue);
+        if (!batch->watched && !fence_watch(batch->fence, &completion->bell, &error))
+            queue_fail(queue, "%s", error.message);
+        batch->watched = true;
+    }
+}
+
+static void set_timer(const Completion *completion, uint64_t quiet_ns)
+{
+    uint64_t nap_ns = min_u64(max_u64(quiet_ns / NAP_FRACTION, NAP_NS_MIN), NAP_NS_MAX);
+    timerfd_settime(completion->timer_fd, 0, &(struct itimerspec){.it_value.tv_nsec = (long)nap_ns},
+                    NULL);
+}
+
+/* Returns whether to go on polling. */
+static bool yield_if_due(Completion *completion, uint64_t quiet_ns)
+{
+    const Runtime *runtime = completion->queues->runtime;
+    if (!completion->has_few_cores || runtime->settings.spin_ns != SETTING_AUTO) {
+        if (quiet_ns >= YIELD_AFTER_NS)
+            sched_yield();
+        return true;
+    }
+    /* With several queues busy, the kernels have a use for every core, so polling would steal one.
+     */
+    const List *busy = &completion->queues->busy;
+    if (busy->next != busy->previous)
+        return false;
+    /* A yield that takes long is read as a sign that other programs need the core, and stops the
+     * polling for a while. Our own long kernel would give the same sign, so do not yield to it. */
+    if (!list_is_empty(busy) && completion->queues->last_batch_ns > completion->busy_spin_ns)
+        return false;
+    if (!courtesy_allows_polling(&completion->courtesy, runtime->now_ns))
+        return false;
+    uint64_t before_ns = uv_hrtime();
+    sched_yield();
+    courtesy_note_yield(&completion->courtesy, before_ns, uv_hrtime());
+    return true;
+}
+
+bool completion_keep_polling(Completion *completion)
+{
+    const Runtime *runtime = completion->queues->runtime;
+    bool busy = !list_is_empty(&completion->queues->busy);
+    uint64_t quiet_ns = runtime->now_ns - completion->active_ns;
+    if (quiet_ns < (busy ? completion->busy_spin_ns : completion->idle_spin_ns) &&
+        yield_if_due(completion, quiet_ns))
+        return true;
+    if (busy && completion->timer_fd >= 0)
+        set_timer(completion, quiet_ns);
+    else
+        ask_for_callbacks(completion);
+    return runtime->failed;
+}

@@ -1,0 +1,30 @@
+/* Notices that the device has finished something.
+ *
+ * After any activity the loop polls fences for a while, which is the quickest way. Then it sleeps:
+ * on a CPU device until the driver's callback, and on a discrete GPU on a timer, because NVIDIA's
+ * callback can come 20 ms late. The timer's period grows with the wait, so its delay stays a small
+ * part of the whole. */
+#pragma once
+
+#include "daemon/core/queues/queue.h"
+#include "proto/courtesy.h"
+
+typedef struct {
+    Queues *queues;
+    uv_async_t alarm;
+    FenceBell bell;
+    int timer_fd; /* -1 where callbacks are used; libuv's own timers count whole milliseconds */
+    uv_poll_t timer;
+
+    uint64_t busy_spin_ns; /* while the device has work */
+    uint64_t idle_spin_ns; /* for a client's next message */
+    bool has_few_cores;
+    Courtesy courtesy;
+    uint64_t active_ns; /* when something last happened */
+} Completion;
+
+void completion_init(Completion *completion, Queues *queues);
+/* Retires every batch that has finished. */
+void completion_collect(Queues *queues);
+/* Whether the loop should come round again at once. If not, it is safe to sleep. */
+bool completion_keep_polling(Completion *completion);

@@ -1,0 +1,497 @@
+#include "daemon/core/queues/queue.h"
+
+#include <stdlib.h>
+
+#include "proto/checked.h"
+
+/* Inline data that waits for the device is host memory outside every other budget. */
+#define QUEUE_STAGED_BYTES_MAX MIB(64)
+#define OWNER_STAGED_BYTES_MAX MIB(256)
+#define SPARE_STREAMS_MAX 64
+#define SPARE_BATCHES_MAX 1024
+
+void queues_init(Queues *queues, Runtime *runtime)
+{
+    queues->runtime = runtime;
+    list_init(&queues->busy);
+    list_init(&queues->spare);
+    list_init(&queues->bare);
+    list_init(&queues->spare_batches);
+}
+
+static void owner_destroy(Object *object)
+{
+    free(object);
+}
+
+QueueOwner *queue_owner_new(int32_t pid)
+{
+    static const ObjectType type = {.name = "owner of queues", .destroy = owner_destroy};
+    QueueOwner *owner = calloc(1, sizeof *owner);
+    if (owner) {
+        object_init(&owner->object, &type);
+        owner->pid = pid;
+        list_init(&owner->waiters);
+    }
+    return owner;
+}
+
+/* A stream on its way out. Releasing one can block, so its last reference hands it to a lane. */
+typedef struct {
+    Object object;
+    Job job;
+    Lane *lane;
+    Stream *stream;
+} OldStream;
+
+static void release_work(Job *job)
+{
+    stream_free(CONTAINER_OF(job, OldStream, job)->stream);
+}
+
+static void release_finish(Job *job)
+{
+    free(CONTAINER_OF(job, OldStream, job));
+}
+
+static void old_stream_destroy(Object *object)
+{
+    static const JobType type = {.work = release_work, .finish = release_finish};
+    OldStream *old = (OldStream *)object;
+    lane_submit(old->lane, &old->job, &type);
+}
+
+static OldStream *old_stream_new(Runtime *runtime, Stream *stream)
+{
+    static const ObjectType type = {.name = "old stream", .destroy = old_stream_destroy};
+    OldStream *old = malloc(sizeof *old);
+    if (old) {
+        *old = (OldStream){.lane = &runtime->lanes[LANE_RELEASE], .stream = stream};
+        object_init(&old->object, &type);
+    }
+    return old;
+}
+
+static void drop_stream(Runtime *runtime, Stream **stream)
+{
+    OldStream *old = *stream ? old_stream_new(runtime, *stream) : NULL;
+    if (old)
+        object_unref(old);
+    else
+        stream_free(*stream);
+    *stream = NULL;
+}
+
+/* Takes a queue with no sealed batches off the busy list, and keeps it for reuse if it is unused.
+ */
+static void settle(Queue *queue)
+{
+    Queues *queues = queue->queues;
+    if (!list_is_empty(&queue->sealed))
+        return;
+    list_remove(&queue->link);
+    if (queue->in_use || queue->open || queue->next.is_under_way)
+        return;
+    object_unref(queue->owner);
+    queue->owner = NULL;
+    drop_stream(queues->runtime, &queue->next.stream);
+    /* Timestamps slow every command down, so the next client must not inherit them. */
+    if (queue->is_timed || queues->spare_streams == SPARE_STREAMS_MAX)
+        drop_stream(queues->runtime, &queue->stream);
+    queue->is_timed = false;
+    queues->spare_streams += queue->stream != NULL;
+    list_append(queue->stream ? &queues->spare : &queues->bare, &queue->link);
+}
+
+Queue *queue_acquire(Queues *queues, QueueOwner *owner)
+{
+    Queue *queue = LIST_LAST(queues->spare_streams ? &queues->spare : &queues->bare, Queue, link);
+    if (queue) {
+        queues->spare_streams -= queue->stream != NULL;
+        list_remove(&queue->link);
+    } else if ((queue = calloc(1, sizeof *queue))) {
+        queue->queues = queues;
+        list_init(&queue->link);
+        list_init(&queue->sealed);
+        list_init(&queue->waiters);
+    } else {
+        return NULL;
+    }
+    queue->in_use = true;
+    queue->wants_timing = false;
+    queue->owner = owner ? object_ref(owner) : NULL;
+    queue->next.failure.code = ERROR_NONE;
+    return queue;
+}
+
+void queue_release(Queue *queue)
+{
+    queue_submit(queue);
+    queue->in_use = false;
+    queue->listener = NULL;
+    settle(queue);
+}
+
+void queue_blame(const Queue *queue)
+{
+    ControlFault *fault = &queue->queues->runtime->fault;
+    fault->client_pid = queue->owner ? queue->owner->pid : 0;
+    const Batch *batch = list_is_empty(&queue->sealed) ? queue->open : queue_head(queue);
+    if (batch && batch->workload.kernel_name)
+        text_escape(fault->kernel, sizeof fault->kernel, text_of(batch->workload.kernel_name));
+}
+
+void queue_fail(const Queue *queue, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (runtime_vfail(queue->queues->runtime, format, args))
+        queue_blame(queue);
+    va_end(args);
+}
+
+static void make_stream_work(Job *job)
+{
+    Queue *queue = CONTAINER_OF(job, Queue, next.job);
+    queue->next.stream =
+        stream_new(queue->queues->runtime->device, queue->next.is_timed, &queue->next.failure);
+}
+
+static void make_stream_finish(Job *job)
+{
+    Queue *queue = CONTAINER_OF(job, Queue, next.job);
+    queue->next.is_under_way = false;
+    if (!queue->stream) {
+        queue->stream = queue->next.stream;
+        queue->is_timed = queue->stream && queue->next.is_timed;
+        queue->next.stream = NULL;
+    }
+    tasks_wake(&queue->waiters);
+    settle(queue);
+}
+
+/* Starts on a new stream and waits for it, or reports that the last attempt failed. */
+static Step make_stream(Queue *queue, Task *task, bool is_timed)
+{
+    static const JobType type = {.work = make_stream_work, .finish = make_stream_finish};
+    if (!queue->next.is_under_way) {
+        if (queue->next.failure.code) {
+            task->error = queue->next.failure;
+            queue->next.failure.code = ERROR_NONE;
+            return STEP_FAILED;
+        }
+        queue->next.is_under_way = true;
+        queue->next.is_timed = is_timed;
+        lane_submit(&task->runtime->lanes[LANE_ALLOCATE], &queue->next.job, &type);
+    }
+    return task_wait(task, &queue->waiters);
+}
+
+Step queue_ready(Queue *queue, Task *task)
+{
+    if (!queue->stream)
+        return make_stream(queue, task, queue->wants_timing);
+    /* A driver blocks its caller once its own queue is full, so ours must fill first. */
+    if (queue->is_lent || queue->commands >= task->runtime->settings.queued_commands ||
+        queue->staged_bytes >= QUEUE_STAGED_BYTES_MAX)
+        return task_wait(task, &queue->waiters);
+    return STEP_DONE;
+}
+
+Step queue_ready_for_staged(Queue *queue, Task *task)
+{
+    if (queue->owner->staged_bytes >= OWNER_STAGED_BYTES_MAX)
+        return task_wait(task, &queue->owner->waiters);
+    return STEP_DONE;
+}
+
+Step queue_drain(Queue *queue, Task *task)
+{
+    return queue_is_idle(queue) ? STEP_DONE : task_wait(task, &queue->waiters);
+}
+
+/* Goes on with the stream in `next`. Its first command waits for the last one of the old stream,
+ * and its first batch keeps the old stream alive until then. */
+static Step change_stream(Queue *queue, Task *task)
+{
+    queue_submit(queue);
+    const Batch *last = LIST_LAST(&queue->sealed, Batch, link);
+    if (last) {
+        OldStream *old = old_stream_new(task->runtime, NULL);
+        if (!old)
+            return task_out_of_memory(task);
+        Step step = queue_hold(queue, task, old);
+        if (step == STEP_DONE && !stream_await(queue->next.stream, last->fence, &task->error))
+            step = STEP_FAILED;
+        if (step == STEP_DONE) {
+            old->stream = queue->stream;
+            queue->stream = NULL;
+            queue_count(queue, NULL);
+        }
+        object_unref(old);
+        TRY(step);
+    }
+    drop_stream(task->runtime, &queue->stream);
+    queue->stream = queue->next.stream;
+    queue->next.stream = NULL;
+    queue->is_timed = true;
+    return STEP_DONE;
+}
+
+Step queue_enable_timing(Queue *queue, Task *task)
+{
+    if (queue->is_timed)
+        return STEP_DONE;
+    if (queue->next.is_under_way || !queue->next.stream)
+        return make_stream(queue, task, true);
+    TRY(queue_ready(queue, task));
+    return change_stream(queue, task);
+}
+
+static Batch *batch_new(Queues *queues)
+{
+    Batch *batch = LIST_LAST(&queues->spare_batches, Batch, link);
+    if (batch) {
+        queues->spare_batch_count--;
+        list_remove(&batch->link);
+    } else if ((batch = calloc(1, sizeof *batch))) {
+        list_init(&batch->link);
+    }
+    return batch;
+}
+
+static void batch_free(Queues *queues, Batch *batch)
+{
+    list_remove(&batch->link);
+    fence_unref(batch->fence);
+    /* Newest first, so that a slice goes before the block it was cut from. */
+    while (batch->hold_count)
+        object_unref(batch->holds[--batch->hold_count]);
+    if (queues->spare_batch_count == SPARE_BATCHES_MAX) {
+        free(batch->holds);
+        free(batch);
+        return;
+    }
+    *batch = (Batch){.holds = batch->holds, .hold_capacity = batch->hold_capacity};
+    list_init(&batch->link);
+    list_append(&queues->spare_batches, &batch->link);
+    queues->spare_batch_count++;
+}
+
+static Step open_batch(Queue *queue, Task *task)
+{
+    if (queue->open)
+        return STEP_DONE;
+    queue->open = batch_new(queue->queues);
+    if (!queue->open)
+        return task_out_of_memory(task);
+    queue->newest = queue->open->number = runtime_next_serial(task->runtime);
+    return STEP_DONE;
+}
+
+Step queue_hold(Queue *queue, Task *task, void *object)
+{
+    TRY(open_batch(queue, task));
+    Batch *batch = queue->open;
+    Object *held = object;
+    if (held->held_by == batch->number)
+        return STEP_DONE;
+    if (batch->hold_count == batch->hold_capacity) {
+        size_t capacity = 2 * batch->hold_capacity + 8;
+        Object **holds = reallocarray(batch->holds, capacity, sizeof(Object *));
+        if (!holds)
+            return task_out_of_memory(task);
+        batch->holds = holds;
+        batch->hold_capacity = capacity;
+    }
+    held->held_by = batch->number;
+    batch->holds[batch->hold_count++] = object_ref(held);
+    return STEP_DONE;
+}
+
+bool queue_is_crowded(const Queue *queue)
+{
+    const List *busy = &queue->queues->busy;
+    bool has_company =
+        !list_is_empty(busy) && (busy->next != &queue->link || busy->previous != &queue->link);
+    return has_company && device_has_quirk(queue->queues->runtime->info, QUIRK_SERIAL_MARKERS);
+}
+
+Fence *queue_mark(Queue *queue)
+{
+    Error error;
+    Fence *fence = queue_is_crowded(queue)
+                       ? stream_mark_by_copy(queue->queues->runtime->device, queue->stream, &error)
+                       : stream_mark(queue->stream, &error);
+    if (!fence)
+        queue_fail(queue, "%s", error.message);
+    return fence;
+}
+
+static void append_sealed(Queue *queue, Batch *batch)
+{
+    if (!batch->fence)
+        batch->fence = queue_mark(queue);
+    if (list_is_empty(&queue->sealed)) {
+        queue->head_since_ns = uv_hrtime();
+        list_append(&queue->queues->busy, &queue->link);
+        if (queue->owner && queue->owner->busy_queues++ == 0)
+            queue->owner->counted_until_ns = queue->head_since_ns;
+    }
+    list_append(&queue->sealed, &batch->link);
+    queue->needs_flush = true;
+}
+
+void queue_checkpoint(Queue *queue)
+{
+    Batch *open = queue->open;
+    Batch *checkpoint = batch_new(queue->queues);
+    if (checkpoint) {
+        /* The holds and the number stay with the open batch, which later commands still need. */
+        checkpoint->number = queue->newest_sealed;
+        checkpoint->fence = open->fence;
+        checkpoint->workload = open->workload;
+        checkpoint->awaits = open->awaits;
+        open->workload = (Workload){0};
+        open->awaits = (Ticket){0};
+        append_sealed(queue, checkpoint);
+    } else {
+        fence_unref(open->fence);
+    }
+    open->fence = NULL;
+}
+
+void queue_count(Queue *queue, Fence *fence)
+{
+    Batch *open = queue->open;
+    if (open->fence)
+        queue_checkpoint(queue);
+    open->fence = fence;
+    open->workload.commands++;
+    queue->commands++;
+}
+
+void queue_count_staged(Queue *queue, uint64_t bytes)
+{
+    queue->open->staged_bytes += bytes;
+    queue->staged_bytes += bytes;
+    queue->owner->staged_bytes += bytes;
+}
+
+void queue_seal(Queue *queue)
+{
+    Batch *batch = queue->open;
+    if (!batch || queue->is_lent)
+        return;
+    queue->open = NULL;
+    queue->newest_sealed = batch->number;
+    append_sealed(queue, batch);
+}
+
+Step queue_record(Queue *queue, Task *task, Event *event)
+{
+    if (event->is_timed) {
+        TRY(queue_hold(queue, task, event));
+        queue->open->timed = event;
+    }
+    event->ticket = (Ticket){queue, queue->newest};
+    queue_seal(queue);
+    return STEP_DONE;
+}
+
+void queue_submit(Queue *queue)
+{
+    Error error;
+    queue_seal(queue);
+    if (queue->needs_flush && !stream_flush(queue->stream, &error))
+        queue_fail(queue, "%s", error.message);
+    queue->needs_flush = false;
+}
+
+Step queue_follow(Queue *queue, Task *task, Ticket ticket)
+{
+    Queue *other = ticket.queue;
+    if (other == queue || ticket_has_passed(ticket))
+        return STEP_DONE;
+    if (other->is_lent && ticket.batch > other->newest_sealed)
+        return task_wait(task, &other->waiters);
+    queue_submit(other);
+    queue_seal(queue);
+    TRY(open_batch(queue, task));
+
+    LIST_EACH (Batch, batch, &other->sealed, link) {
+        if (batch->number >= ticket.batch) {
+            REQUIRE(stream_await(queue->stream, batch->fence, &task->error));
+            break;
+        }
+    }
+    queue_count(queue, NULL);
+    queue->open->awaits = ticket;
+    return STEP_DONE;
+}
+
+void queue_count_library(Queue *queue, const char *name, uint64_t kernels)
+{
+    if (queue->open->workload.kernels)
+        queue_checkpoint(queue);
+    queue_count(queue, NULL);
+    queue->open->workload.kernels = (uint32_t)min_u64(kernels, UINT32_MAX);
+    queue->open->workload.kernel_name = name;
+    queue->open->workload.fingerprint = WORKLOAD_NEVER_QUICK;
+}
+
+void queue_end_library(Queue *queue)
+{
+    /* With a fence of their own, the kernels are timed apart from the next. */
+    queue->open->fence = queue_mark(queue);
+}
+
+void queue_lend(Queue *queue)
+{
+    queue->needs_flush = true;
+    queue->is_lent = true;
+    queue_submit(queue);
+}
+
+void queue_take_back(Queue *queue)
+{
+    queue->is_lent = false;
+    queue_submit(queue);
+    tasks_wake(&queue->waiters);
+}
+
+static void account_to_owner(QueueOwner *owner, const Batch *batch, bool was_last, uint64_t now_ns)
+{
+    owner->busy_ns += now_ns - owner->counted_until_ns;
+    owner->counted_until_ns = now_ns;
+    owner->busy_queues -= was_last;
+    owner->staged_bytes -= batch->staged_bytes;
+    if (batch->staged_bytes)
+        tasks_wake(&owner->waiters);
+}
+
+void queue_retire(Queue *queue)
+{
+    Queues *queues = queue->queues;
+    Batch *batch = queue_head(queue);
+    uint64_t now = uv_hrtime();
+    queues->last_batch_ns = now - queue->head_since_ns;
+    quick_launches_learn(&queues->quick, &batch->workload, queues->last_batch_ns);
+    queue->head_since_ns = now;
+    queue->running_ns = queue->compiling_ns = 0;
+    if (queue->owner)
+        account_to_owner(queue->owner, batch, batch->link.next == &queue->sealed, now);
+    if (batch->timed)
+        event_read_timestamps(batch->timed, batch->fence, &queues->clock,
+                              now - queues->runtime->daemon_started_ns);
+
+    queue->finished = batch->number;
+    queue->commands -= batch->workload.commands;
+    queue->staged_bytes -= batch->staged_bytes;
+    batch_free(queues, batch);
+
+    if (queue->listener)
+        task_wake(queue->listener);
+    tasks_wake(&queue->waiters);
+    settle(queue);
+}

@@ -1,0 +1,162 @@
+/* An in-order queue of commands on the device.
+ *
+ * Asking the driver for an event with every command is slow, so commands are grouped into batches,
+ * and only the end of a batch has a fence. A batch is open while it takes commands, sealed once it
+ * has its fence, and retired when that fence has passed. Until then it holds a reference to all
+ * that its commands use.
+ *
+ * Batches are numbered across the whole worker, and a Queue is never freed, only reused. So a
+ * Ticket, which is a queue and a batch number, can be kept for any length of time and still tells
+ * whether that point has passed. */
+#pragma once
+
+#include "daemon/core/queues/event.h"
+#include "daemon/core/queues/workload.h"
+#include "daemon/core/runtime/object.h"
+#include "daemon/core/runtime/task.h"
+#include "daemon/opencl/stream.h"
+
+/* The client behind some queues. It lasts until the last of their commands has finished. */
+typedef struct {
+    Object object;
+    int32_t pid;
+    bool has_gone;
+    uint32_t busy_queues;
+    uint64_t busy_ns, counted_until_ns; /* the time for which any of its queues had work */
+    uint64_t staged_bytes;              /* of all its queues */
+    List waiters;                       /* woken when that shrinks */
+} QueueOwner;
+
+typedef struct {
+    List link;
+    uint64_t number;
+    Fence *fence; /* in an open batch: of its last command, if that has one */
+    bool watched; /* the driver will call back when the fence passes */
+    Workload workload;
+    Ticket awaits; /* the point in another queue that it starts by waiting for */
+    Event *timed;  /* the event that gets its timestamps from the fence */
+    uint64_t staged_bytes;
+    Object **holds;
+    size_t hold_count, hold_capacity;
+} Batch;
+
+/* All the queues of a worker. */
+typedef struct {
+    Runtime *runtime;
+    List busy;  /* with sealed batches */
+    List spare; /* unused, with a stream */
+    List bare;  /* unused, without one */
+    List spare_batches;
+    size_t spare_streams, spare_batch_count;
+    QuickLaunches quick;
+    EventClock clock;
+    uint64_t last_batch_ns; /* how long the latest batch to finish took */
+} Queues;
+
+struct Queue {
+    Queues *queues;
+    List link; /* among the busy queues, or the unused ones */
+    Stream *stream;
+    bool is_timed;     /* the stream records timestamps */
+    bool wants_timing; /* its owner may set this at once, to have a first stream that does */
+
+    Batch *open;
+    List sealed;
+    uint64_t newest, newest_sealed, finished; /* batch numbers */
+    uint32_t commands;                        /* in flight */
+    uint64_t staged_bytes;                    /* of inline data that is still to be uploaded */
+    bool needs_flush;
+    bool is_lent;   /* see queue_lend() */
+    List waiters;   /* woken by all progress */
+    Task *listener; /* likewise, but without having to park again each time */
+
+    bool in_use;
+    QueueOwner *owner; /* NULL for the worker's own queues */
+    uint64_t head_since_ns;
+    uint64_t running_ns, compiling_ns; /* of the oldest batch, as the watchdog has counted them */
+
+    /* Making a stream can block, so a job does it and leaves the outcome here. */
+    struct {
+        Job job;
+        bool is_under_way, is_timed;
+        Stream *stream;
+        Error failure;
+    } next;
+};
+
+static inline bool queue_is_idle(const Queue *queue)
+{
+    return !queue->open && list_is_empty(&queue->sealed);
+}
+
+/* The oldest batch of a busy queue. */
+static inline Batch *queue_head(const Queue *queue)
+{
+    return CONTAINER_OF(queue->sealed.next, Batch, link);
+}
+
+static inline bool ticket_has_passed(Ticket ticket)
+{
+    return !ticket.queue || ticket.batch <= ticket.queue->finished;
+}
+
+static inline Step ticket_await(Ticket ticket, Task *task)
+{
+    return ticket_has_passed(ticket) ? STEP_DONE : task_wait(task, &ticket.queue->waiters);
+}
+
+void queues_init(Queues *queues, Runtime *runtime);
+/* NULL if out of memory. */
+QueueOwner *queue_owner_new(int32_t pid);
+
+/* Adds a reference to the owner, which may be NULL. Returns NULL if out of memory. */
+Queue *queue_acquire(Queues *queues, QueueOwner *owner);
+/* What has been submitted still runs. */
+void queue_release(Queue *queue);
+/* Names this queue's client and oldest kernel as the suspects of the worker's fault. */
+void queue_blame(const Queue *queue);
+/* As runtime_fail(), and if that was the first cause, queue_blame(). */
+void queue_fail(const Queue *queue, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Waits until the queue can take a command. */
+Step queue_ready(Queue *queue, Task *task);
+/* Waits until the queue's owner may have more inline data on its way to the device. */
+Step queue_ready_for_staged(Queue *queue, Task *task);
+/* Waits until all commands have finished. */
+Step queue_drain(Queue *queue, Task *task);
+/* Waits until commands get timestamps. It does not wait for the commands in flight. */
+Step queue_enable_timing(Queue *queue, Task *task);
+/* Orders later commands after a point in another queue. Comes before a command's holds. */
+Step queue_follow(Queue *queue, Task *task, Ticket ticket);
+
+/* Keeps an object until the commands enqueued so far, and the next, have finished. */
+Step queue_hold(Queue *queue, Task *task, void *object);
+/* Accounts for a command just enqueued, after at least one hold. Takes over its fence, if any. */
+void queue_count(Queue *queue, Fence *fence);
+/* Besides queue_count(), for an upload of inline data, which is bounded until it is done. */
+void queue_count_staged(Queue *queue, uint64_t bytes);
+/* Whether a launch's own fence would also wait for other queues, unlike one from queue_mark(). */
+bool queue_is_crowded(const Queue *queue);
+/* A fence behind the commands so far. If there is none to be had, the worker has failed. */
+Fence *queue_mark(Queue *queue);
+/* Gives the commands so far a fence for the watchdog, without ending the batch. */
+void queue_checkpoint(Queue *queue);
+/* Ends the open batch, if there is one. */
+void queue_seal(Queue *queue);
+/* Ends the open batch, and makes the event complete with it. */
+Step queue_record(Queue *queue, Task *task, Event *event);
+/* Seals, and has the driver start on everything. */
+void queue_submit(Queue *queue);
+
+/* Accounts for the kernels that a library is about to enqueue, after at least one hold. `name` is
+ * for fault reports and must be static. Either queue_end_library() or queue_lend() follows. */
+void queue_count_library(Queue *queue, const char *name, uint64_t kernels);
+/* The library has enqueued them, on this thread. */
+void queue_end_library(Queue *queue);
+/* Between these, a job on another thread may enqueue on the stream, as part of the open batch.
+ * Later commands wait, as do those of other queues that must follow this batch. */
+void queue_lend(Queue *queue);
+void queue_take_back(Queue *queue);
+
+/* Retires the oldest batch, whose fence has passed. */
+void queue_retire(Queue *queue);

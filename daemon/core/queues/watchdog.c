@@ -1,0 +1,139 @@
+#include "daemon/core/queues/watchdog.h"
+
+#include "daemon/core/queues/completion.h"
+#include "proto/checked.h"
+
+#define TICK_MS_MAX 250
+
+static const LaneKind compiling_lanes[] = {LANE_BUILD, LANE_LIBRARY};
+
+void watchdog_init(Watchdog *watchdog, Queues *queues, bool (*is_worker_unused)(const Watchdog *))
+{
+    *watchdog = (Watchdog){.queues = queues, .is_worker_unused = is_worker_unused};
+    uv_timer_init(queues->runtime->loop, &watchdog->timer);
+}
+
+static Queue *longest_ready(Queues *queues, uint64_t now)
+{
+    Queue *oldest = NULL;
+    LIST_EACH (Queue, queue, &queues->busy, link) {
+        if (!ticket_has_passed(queue_head(queue)->awaits))
+            queue->head_since_ns = now;
+        else if (!oldest || queue->head_since_ns < oldest->head_since_ns)
+            oldest = queue;
+    }
+    return oldest;
+}
+
+const Queue *watchdog_find_suspect(Queues *queues, const char *kernel)
+{
+    completion_collect(queues);
+    const Queue *suspect = NULL;
+    int strongest = 0;
+    LIST_EACH (Queue, queue, &queues->busy, link) {
+        const Batch *head = queue_head(queue);
+        if (!head->workload.kernels || !ticket_has_passed(head->awaits))
+            continue;
+        Error ignored;
+        int evidence = 1 + (fence_state(head->fence, &ignored) == FENCE_RUNNING) +
+                       2 * (strcmp(head->workload.kernel_name, kernel) == 0);
+        if (evidence > strongest) {
+            strongest = evidence;
+            suspect = queue;
+        }
+    }
+    return suspect;
+}
+
+void watchdog_report_orphan(const Queues *queues, OrphanReport *report)
+{
+    LIST_EACH (const Queue, queue, &queues->busy, link) {
+        const char *kernel = queue_head(queue)->workload.kernel_name;
+        if (!queue->owner || !queue->owner->has_gone || !kernel ||
+            queue->running_ns <= queues->runtime->settings.orphan_timeout_ns)
+            continue;
+        *report = (OrphanReport){.running_ns = queue->running_ns, .client_pid = queue->owner->pid};
+        text_escape(report->kernel, sizeof report->kernel, text_of(kernel));
+    }
+}
+
+/* PoCL compiles a kernel for each new work-group size before it counts as running. */
+static bool may_be_compiling(const Runtime *runtime, const Batch *batch)
+{
+    Error ignored;
+    return device_has_quirk(runtime->info, QUIRK_COMPILES_AT_LAUNCH) &&
+           batch->workload.fingerprint && fence_state(batch->fence, &ignored) == FENCE_QUEUED;
+}
+
+static double seconds(uint64_t nanoseconds)
+{
+    return (double)nanoseconds / NS_PER_SECOND;
+}
+
+static void time_queue(const Watchdog *watchdog, Queue *queue, uint64_t elapsed_ns)
+{
+    const Runtime *runtime = queue->queues->runtime;
+    const Settings *settings = &runtime->settings;
+    const Workload *workload = &queue_head(queue)->workload;
+    /* A library's fence is a marker behind its kernels, so it stays queued while they run, just as
+     * if they were still compiling. They are therefore given both time-outs, one after the other.
+     */
+    bool must_be_running = workload->fingerprint == WORKLOAD_NEVER_QUICK &&
+                           queue->compiling_ns + elapsed_ns > settings->build_timeout_ns;
+    bool is_compiling = !must_be_running && may_be_compiling(runtime, queue_head(queue));
+    *(is_compiling ? &queue->compiling_ns : &queue->running_ns) += elapsed_ns;
+
+    uint64_t shares = max_u64(workload->kernels ? workload->kernels : workload->commands, 1);
+    if (queue->running_ns / shares > settings->kernel_timeout_ns)
+        queue_fail(queue, "a kernel ran past --kernel-timeout (%g s)",
+                   seconds(settings->kernel_timeout_ns));
+    else if (queue->running_ns > settings->orphan_timeout_ns &&
+             watchdog->is_worker_unused(watchdog))
+        queue_fail(queue, "a kernel outlived its client and ran past --orphan-timeout (%g s)",
+                   seconds(settings->orphan_timeout_ns));
+    else if (queue->compiling_ns > settings->build_timeout_ns)
+        queue_fail(queue, "a kernel's first launch took past --build-timeout (%g s)",
+                   seconds(settings->build_timeout_ns));
+}
+
+static bool has_work(const Queues *queues)
+{
+    const Runtime *runtime = queues->runtime;
+    return !list_is_empty(&queues->busy) || runtime->lanes[LANE_BUILD].active ||
+           runtime->lanes[LANE_LIBRARY].active;
+}
+
+static void tick(uv_timer_t *timer)
+{
+    Watchdog *watchdog = CONTAINER_OF(timer, Watchdog, timer);
+    Queues *queues = watchdog->queues;
+    Runtime *runtime = queues->runtime;
+    completion_collect(queues);
+    uint64_t now = uv_hrtime();
+    Queue *queue = runtime->failed ? NULL : longest_ready(queues, now);
+    if (queue)
+        time_queue(watchdog, queue, now - max_u64(watchdog->ticked_ns, queue->head_since_ns));
+    watchdog->ticked_ns = now;
+
+    for (size_t i = 0; i < COUNT_OF(compiling_lanes); i++) {
+        const Job *job = LIST_FIRST(&runtime->lanes[compiling_lanes[i]].running, Job, link);
+        if (job && now - job->started_ns > runtime->settings.build_timeout_ns)
+            runtime_fail(runtime, "a build ran past --build-timeout (%g s)",
+                         seconds(runtime->settings.build_timeout_ns));
+    }
+    if (!has_work(queues))
+        uv_timer_stop(timer);
+}
+
+void watchdog_arm(Watchdog *watchdog)
+{
+    const Queues *queues = watchdog->queues;
+    const Runtime *runtime = queues->runtime;
+    if (!has_work(queues) || uv_is_active((uv_handle_t *)&watchdog->timer))
+        return;
+    uint64_t shortest =
+        min_u64(runtime->settings.kernel_timeout_ns, runtime->settings.build_timeout_ns);
+    uint64_t tick_ms = min_u64(shortest / NS_PER_MS / 16 + 1, TICK_MS_MAX);
+    watchdog->ticked_ns = runtime->now_ns;
+    uv_timer_start(&watchdog->timer, tick, tick_ms, tick_ms);
+}

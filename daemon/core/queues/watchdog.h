@@ -1,0 +1,26 @@
+/* Ends the worker when a kernel or a compile takes too long, since neither can be cancelled.
+ *
+ * A launch that is not known to be quick has a fence to itself and is timed alone. Quick launches
+ * share a fence, and their batch is allowed the time-out once for each of them. An endless kernel
+ * among them is thus caught late, but a healthy one is never ended. Only the batch that has been
+ * ready for longest is timed, so that waiting behind a neighbour does not count. */
+#pragma once
+
+#include "daemon/common/report.h"
+#include "daemon/core/queues/queue.h"
+
+typedef struct Watchdog {
+    Queues *queues;
+    uv_timer_t timer;
+    uint64_t ticked_ns;
+    /* Whether ending the worker would cost nobody a connection or a buffer. */
+    bool (*is_worker_unused)(const struct Watchdog *watchdog);
+} Watchdog;
+
+void watchdog_init(Watchdog *watchdog, Queues *queues, bool (*is_worker_unused)(const Watchdog *));
+/* Starts the timer if there is something to time. It stops by itself. */
+void watchdog_arm(Watchdog *watchdog);
+/* The queue most likely to be running a kernel, preferably one of this name. NULL if none is. */
+const Queue *watchdog_find_suspect(Queues *queues, const char *kernel);
+/* Leaves the report alone unless a kernel has outlived its client by --orphan-timeout. */
+void watchdog_report_orphan(const Queues *queues, OrphanReport *report);

@@ -1,0 +1,52 @@
+/* What every part of a worker needs: the event loop, the settings, the device, and a way to fail.
+ *
+ * One thread owns a worker's state, so nothing in daemon/core is locked. A job on a lane may read
+ * the fields that are set at start-up, and nothing else. */
+#pragma once
+
+#include "daemon/common/channel.h"
+#include "daemon/common/clock.h"
+#include "daemon/core/runtime/lane.h"
+#include "daemon/opencl/handles.h"
+
+typedef struct Runtime {
+    /* The worker sets these before runtime_init(). */
+    uv_loop_t *loop;
+    Channel *supervisor;
+    Settings settings;
+    WorkerIdentity identity;
+    int32_t supervisor_pid;
+    uint64_t daemon_started_ns;
+    DeviceList devices;
+    const DeviceInfo *info; /* of this worker's device, among `devices` */
+    Device *device;
+    Path user_cache; /* this user's folder in the cache */
+    struct {
+        uint32_t landlock; /* the version of its ABI, or 0 */
+        bool seccomp;
+    } confinement;
+
+    uint64_t now_ns; /* as of this turn of the loop */
+    uint64_t last_serial;
+    List ready; /* the tasks that the next turn will run */
+    Lane lanes[LANE_COUNT];
+
+    WorkerReport figures;
+    Counters counters;
+
+    bool failed;
+    ControlFault fault;
+} Runtime;
+
+void runtime_init(Runtime *runtime);
+
+/* The context is ruined or stuck, so the worker will tell its clients and exit. Only the first
+ * cause is kept, and the result says whether this was it. */
+bool runtime_fail(Runtime *runtime, const char *format, ...) PRINTF_LIKE(2, 3);
+bool runtime_vfail(Runtime *runtime, const char *format, va_list args) PRINTF_LIKE(2, 0);
+
+/* A number that this worker never hands out again, unlike an address. It is never 0. */
+static inline uint64_t runtime_next_serial(Runtime *runtime)
+{
+    return ++runtime->last_serial;
+}
