@@ -38,6 +38,7 @@ add_executable(clmux_cli
   commands/demo_process.c
   commands/devices.c
   commands/doctor.c
+  commands/exec.c
   commands/metrics.c
   commands/names.c
   commands/op.c
@@ -56,3 +57,8 @@ add_executable(clmux_cli
 set_target_properties(clmux_cli PROPERTIES OUTPUT_NAME clmux)
 target_link_libraries(clmux_cli PRIVATE clmux_json clmux_formats)
 install(TARGETS clmux_cli)
+
+# `clmux exec` finds the driver from its own place, because the prefix may be chosen later.
+file(RELATIVE_PATH driver_folder "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}/clmux")
+set_source_files_properties(commands/exec.c PROPERTIES
+  COMPILE_DEFINITIONS "DRIVER_FOLDER=\"${driver_folder}\"")

@@ -36,6 +36,9 @@ static const OptionInfo option_infos[OPTION_COUNT] = {
                       'f'},
     [OPTION_INTERVAL] = {"interval", "SECONDS", "the time between samples (default 1)", 0},
     [OPTION_SAMPLES] = {"count", "N", "print N samples one below the other; 0 for no end", 'n'},
+    [OPTION_ISOLATED] = {"isolated", NULL, "use a private worker, which shares no faults", 0},
+    [OPTION_AS_GPU] = {"as-gpu", NULL, "report a CPU as a GPU, for programs that ignore CPUs", 0},
+    [OPTION_VERBOSE] = {"verbose", NULL, "print why the daemon refuses a call to stderr", 0},
     [OPTION_HELP] = {"help", NULL, "show this help", 'h'},
     [OPTION_VERSION] = {"version", NULL, "show the version", 0},
 };
@@ -75,7 +78,16 @@ static const char op_details[] =
     "  clmux op sum x.npy axis=0 -o sums.npy\n"
     "  clmux op map 'expr=a * b + 1' a=x.npy b=y.npy\n\n" ARRAY_HELP;
 
+static const char exec_details[] =
+    "The program and its children see one OpenCL platform, clmux, with the daemon's devices or\n"
+    "with only the one that --device chooses. All that follows PROGRAM is the program's, and so\n"
+    "is the exit status.\n\n"
+    "  clmux exec clinfo --list";
+
 static const Command commands[] = {
+    {"exec", command_exec, TAKES(ISOLATED) | TAKES(AS_GPU) | TAKES(VERBOSE),
+     .summary = "Run an unmodified OpenCL program through the daemon.", "PROGRAM [ARGUMENT...]", 1,
+     SIZE_MAX, exec_details},
     {"run", command_run,
      TAKES(JSON) | TAKES(OUTPUT) | TAKES(GLOBAL) | TAKES(LOCAL) | TAKES(DEFINE) |
          TAKES(BUILD_OPTIONS) | TAKES(TIME) | TAKES(FORCE),
@@ -187,10 +199,13 @@ static ExitCode parse_options(int argc, char **argv, Invocation *invocation, Opt
     char letters[2 * OPTION_COUNT + 3] = "+:";
     describe_options(table, letters, sizeof letters);
 
+    const char **first = words;
     for (bool options_ended = false; optind < argc;) {
         const char *word = argv[optind];
         if (options_ended || word[0] != '-' || !word[1] || is_dashed_operand(word)) {
             *words++ = argv[optind++];
+            /* What follows the program that `exec` runs belongs to that program. */
+            options_ended |= words - first == 2 && strcmp(*first, "exec") == 0;
             continue;
         }
         int result = getopt_long(argc, argv, letters, table, NULL);

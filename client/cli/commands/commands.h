@@ -7,6 +7,7 @@
 ExitCode command_demo(const Invocation *invocation);
 ExitCode command_devices(const Invocation *invocation);
 ExitCode command_doctor(const Invocation *invocation);
+ExitCode command_exec(const Invocation *invocation);
 ExitCode command_get(const Invocation *invocation);
 ExitCode command_ls(const Invocation *invocation);
 ExitCode command_metrics(const Invocation *invocation);
