@@ -1,9 +1,8 @@
 /* Notices that the device has finished something.
  *
  * After any activity the loop polls fences for a while, which is the quickest way. Then it sleeps:
- * on a CPU device until the driver's callback, and on a discrete GPU on a timer, because NVIDIA's
- * callback can come 20 ms late. The timer's period grows with the wait, so its delay stays a small
- * part of the whole. */
+ * until the driver's callback, or on a timer where the device has QUIRK_LATE_CALLBACKS. The timer's
+ * period grows with the wait, so its delay stays a small part of the whole. */
 #pragma once
 
 #include "daemon/core/queues/queue.h"

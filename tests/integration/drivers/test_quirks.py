@@ -12,7 +12,7 @@ from cli_support import Shell
 from harness import IMITATION, ROOT, run_clmuxd
 from ops_driver import unless_built_without
 from programs import COMMON, SlowKernel, buffer
-from texture_reference import create, read
+from texture_reference import FORMATS, create, random_texels, read
 from wire import GIB, MIB, refused
 
 
@@ -80,6 +80,28 @@ def test_a_long_kernel_does_not_stall_the_loop_on_rusticl(imitate):
     assert not busy.has_answer()
     assert busy.result(launch)["device_ns"] > 0.1e9  # the kernel's own time, not its marker's
     assert busy.values(target) == [7]
+
+
+def test_a_texture_is_read_into_a_view_at_its_place_on_rusticl(imitate):
+    client, rng = imitate("rusticl").connect(), np.random.default_rng(2)
+    for dtype, channels in FORMATS:
+        texels = random_texels(rng, dtype, [3, 5], channels)
+        whole = client.create(dtype, texels.size + 20, fill=7)
+        inner = client.call("buffer.view", src=whole, offset=1, count=texels.size)["id"]
+        client.call("texture.read", id=create(client, texels, channels), buffer=inner)
+        assert client.values(whole) == [7, *texels.flat] + [7] * 19
+
+
+@pytest.mark.parametrize("quirks, pins", [("-serial-markers", False),
+                                          ("-serial-markers,-costly-pinning", True)])
+def test_nothing_is_pinned_on_intels_discrete_gpus(imitate, quirks, pins):
+    daemon = imitate("intel-gpu", "--assume-discrete", f"--driver-quirks={quirks}")
+    client = daemon.connect()
+    shm, memory = client.share(MIB)
+    client.call("buffer.read", id=client.create("u8", MIB, fill=5), shm=shm)
+    assert (memory == 5).all()
+    daemon.stop()
+    assert ("cannot pin" in daemon.log()) == pins
 
 
 def test_threads_start_in_the_sandbox_as_rocm_and_mesa_start_them(imitate):
