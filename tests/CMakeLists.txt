@@ -11,7 +11,7 @@ function(clmux_unit_test name)
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 120)
 endfunction()
 
-foreach(folder unit integration client python bench fuzz)
+foreach(folder unit integration client icd python bench fuzz)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()

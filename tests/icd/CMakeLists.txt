@@ -1,0 +1,15 @@
+# An ordinary OpenCL program. tests/integration/opencl runs it under `clmux exec`.
+add_executable(test_icd
+  main.c
+  support.c
+  test_absent.c
+  test_buffer.c
+  test_event.c
+  test_failure.c
+  test_kernel.c
+  test_objects.c
+  test_threads.c
+  test_transfer.c
+)
+target_include_directories(test_icd PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_icd PRIVATE OpenCL::OpenCL PkgConfig::CMOCKA Threads::Threads)
