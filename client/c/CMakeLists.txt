@@ -23,8 +23,11 @@ add_library(clmux_objects OBJECT
   connection/connection.c
   connection/handle.c
   connection/mapping.c
+  connection/printing.c
   connection/rpc.c
   connection/staging.c
+  queues/event.c
+  queues/queue.c
   memory/buffer.c
   memory/names.c
   memory/residency.c

@@ -32,6 +32,15 @@ clmux_status connection_enter(clmux_connection *connection)
     return clmux_connection_status(connection);
 }
 
+clmux_status connection_enter_for(clmux_connection *connection, const char *feature)
+{
+    clmux_status status = connection_enter(connection);
+    if (status || channel_has_feature(connection_channel(connection), feature))
+        return status;
+    return connection_fail(connection, CLMUX_UNSUPPORTED,
+                           "the daemon has no %s; restart it from a newer release", feature);
+}
+
 clmux_status connection_hand_over(clmux_connection *connection, const Value *answer,
                                   clmux_value **tree)
 {
@@ -146,6 +155,12 @@ const char *clmux_error_message(const clmux_connection *connection)
 const clmux_value *clmux_error_details(const clmux_connection *connection)
 {
     return connection ? latest_failure(connection)->details : NULL;
+}
+
+int32_t clmux_error_driver_status(const clmux_connection *connection)
+{
+    const clmux_value *details = clmux_error_details(connection);
+    return (int32_t)clmux_value_int(clmux_value_get(details, "driver_status"));
 }
 
 const char *clmux_error_log(const clmux_connection *connection)

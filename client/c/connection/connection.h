@@ -19,7 +19,9 @@ struct Client {
 
     pthread_mutex_t lock; /* over what follows; never held while sending or waiting */
     HandleSet handles;
-    _Atomic(clmux_shm *) idle_staging; /* a list; whether it is empty can be read with no lock */
+    _Atomic(clmux_shm *) idle_staging;    /* a list; whether it is empty can be read with no lock */
+    clmux_output_handler *output_handler; /* NULL for the standard output */
+    void *output_context;
 };
 
 struct clmux_connection {
@@ -28,8 +30,10 @@ struct clmux_connection {
 
     Writer arguments; /* of the message being written */
     Message message;
+    uint32_t event_id;                   /* that its messages carry, or 0 */
     Request request;                     /* holds the latest answer */
     _Atomic uint64_t confirmed_sequence; /* its messages up to here have run or are known lost */
+    bool may_have_printed;               /* since it last fetched the text */
 
     Failure failure;
 };
@@ -51,6 +55,8 @@ static inline const Limits *connection_limits(const clmux_connection *connection
 
 /* Every public call starts here. Accepts NULL. */
 clmux_status connection_enter(clmux_connection *connection);
+/* The same for a call that needs a feature which older daemons lack. */
+clmux_status connection_enter_for(clmux_connection *connection, const char *feature);
 /* Frees what a queue owns, but not the queue. */
 void connection_deinit(Handle *handle);
 /* Whether this process is a child of the one that connected. */

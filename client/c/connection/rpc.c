@@ -1,8 +1,14 @@
 #include "client/c/connection/rpc.h"
 
+#include <math.h>
+#include <stdio.h>
+
+#include "client/c/connection/printing.h"
+
 Writer *rpc_begin(clmux_connection *connection, const char *method)
 {
-    connection->message = (Message){.method = method, .queue = connection->handle.id};
+    connection->message =
+        (Message){.method = method, .queue = connection->handle.id, .event = connection->event_id};
     writer_rewind(&connection->arguments, 0);
     return &connection->arguments;
 }
@@ -57,6 +63,13 @@ clmux_status rpc_reject_answer(clmux_connection *connection)
     return channel_reject_answer(connection_channel(connection));
 }
 
+bool answer_number(const Value *answer, const char *key, uint64_t *number)
+{
+    const Value *found = value_find(answer, key);
+    Error error;
+    return found && value_to_u64(found, number, &error);
+}
+
 static void confirm(clmux_connection *connection, uint64_t sequence)
 {
     atomic_store_explicit(&connection->confirmed_sequence, sequence, memory_order_release);
@@ -67,44 +80,29 @@ static bool is_from_halt(const Failure *error)
     return clmux_value_get(error->details, "method") != NULL;
 }
 
+static bool names_queue(const Failure *halt, const clmux_connection *connection)
+{
+    return clmux_value_uint(clmux_value_get(halt->details, "queue")) == connection->handle.id;
+}
+
 /* The number of the message at which this queue stopped. The error does not tell if it was passed
  * on from another queue, or if the daemon is too old to count messages. */
 static uint64_t halted_at(const clmux_connection *connection, const Failure *halt)
 {
     uint64_t sequence = clmux_value_uint(clmux_value_get(halt->details, "sequence"));
-    uint64_t queue = clmux_value_uint(clmux_value_get(halt->details, "queue"));
-    return sequence && queue == connection->handle.id ? sequence : SEQUENCE_IN_DOUBT;
+    return sequence && names_queue(halt, connection) ? sequence : SEQUENCE_IN_DOUBT;
 }
 
-/* An error with no `sequence` does not say which creations were skipped, so the daemon is asked. */
-static void probe_buffers(clmux_connection *connection)
+/* The daemon's own message tells its reader to send `sync`, which is the library's business. */
+static clmux_status report(Failure *error, Failure *destination)
 {
-    for (Handle *handle = connection_client(connection)->handles.newest; handle;
-         handle = handle->older) {
-        if (handle->sequence != SEQUENCE_IN_DOUBT || handle->absent)
-            continue;
-        MapWriter map = map_begin(rpc_begin(connection, "buffer.info"));
-        writer_u64(map_key(&map, "id"), handle->id);
-        Request request = {0};
-        if (!rpc_send(connection, &request) &&
-            channel_wait(connection_channel(connection), &request) == CLMUX_NOT_FOUND)
-            handle_mark_absent(handle);
-        handle->sequence = 0;
-        request_release(connection_channel(connection), &request);
-    }
-}
-
-/* The daemon's message tells its reader to send `sync`, which has been done. */
-static void reword_halt(Failure *failure)
-{
-    static const char theirs[] = WIRE_HALT_PHRASE;
-    static const char ours[] = " failed, and the commands queued behind it were skipped";
-    _Static_assert(sizeof ours <= sizeof theirs, "the message must not grow");
-    char *at = strstr(failure->message, theirs);
-    if (!at)
-        return;
-    const char *rest = at + strlen(theirs);
-    memmove(mempcpy(at, ours, strlen(ours)), rest, strlen(rest) + 1);
+    const char *method = clmux_value_string(clmux_value_get(error->details, "method"));
+    const char *cause = clmux_value_string(clmux_value_get(error->details, "cause"));
+    if (method && cause)
+        snprintf(error->message, sizeof error->message,
+                 "an earlier %s failed, and the commands queued behind it were skipped: %s", method,
+                 cause);
+    return failure_move(destination, error);
 }
 
 /* Takes the error with which the `sync` numbered `sequence` has resumed the queue. */
@@ -112,9 +110,7 @@ static clmux_status report_halt(clmux_connection *connection, Failure *halt, uin
 {
     handles_note_halt(connection, halted_at(connection, halt));
     confirm(connection, sequence);
-    probe_buffers(connection);
-    reword_halt(halt);
-    return failure_move(&connection->failure, halt);
+    return report(halt, &connection->failure);
 }
 
 /* An error with a halt's details may also have been passed on from another queue. A `sync` both
@@ -132,7 +128,7 @@ static clmux_status recover(clmux_connection *connection, Failure *error, Failur
         status = is_from_halt(error) ? report_halt(connection, error, sync.sequence)
                                      : failure_move(&connection->failure, error);
     } else {
-        status = failure_move(refusal, error);
+        status = report(error, refusal);
     }
     request_release(channel, &request);
     return status;
@@ -140,39 +136,67 @@ static clmux_status recover(clmux_connection *connection, Failure *error, Failur
 
 clmux_status rpc_conclude(clmux_connection *connection, Failure *error)
 {
-    return error->status ? recover(connection, error, &connection->failure) : CLMUX_OK;
+    clmux_status status =
+        error->status ? recover(connection, error, &connection->failure) : CLMUX_OK;
+    printing_collect(connection);
+    return status;
+}
+
+/* The daemon answers these whatever the state of the queue, so an answer says nothing about it. */
+static bool passes_the_queue(const char *method)
+{
+    return strcmp(method, "free") == 0 || strcmp(method, "queue.create") == 0 ||
+           strcmp(method, "event.info") == 0 || strcmp(method, "event.wait") == 0;
+}
+
+static clmux_status handle_error(clmux_connection *connection, Failure *error, Failure *refusal)
+{
+    const Message *message = &connection->message;
+    if (!request_is_done(message->request) || clmux_connection_status(connection))
+        return failure_move(&connection->failure, error);
+    if (strcmp(message->method, "sync") == 0 && is_from_halt(error))
+        return report_halt(connection, error, message->sequence);
+    /* Another queue's failed event is no reason to wait for this queue. */
+    if (passes_the_queue(message->method) && !names_queue(error, connection))
+        return report(error, refusal);
+    return recover(connection, error, refusal);
 }
 
 clmux_status rpc_attempt(clmux_connection *connection, const Value **answer, Failure *refusal)
 {
-    Channel *channel = connection_channel(connection);
-    Request *request = &connection->request;
     Message *message = &connection->message;
-    request_release(channel, request);
-    message->request = request;
+    message->request = &connection->request;
+    request_release(connection_channel(connection), message->request);
 
-    /* Its message is long, and not needed unless something fails. */
+    /* Clearing all of it would cost every call a kilobyte of stores. */
     Failure error;
     error.details = NULL;
     clmux_status status = send_with(connection, channel_call, &error);
     if (answer)
-        *answer = request->result;
-    if (!status) {
-        /* `free` runs even on a halted queue, so its answer says nothing of earlier commands. */
-        if (strcmp(message->method, "free") != 0)
-            confirm(connection, message->sequence);
-        return CLMUX_OK;
-    }
-    if (!request_is_done(request) || channel_status(channel))
-        return failure_move(&connection->failure, &error);
-    if (strcmp(message->method, "sync") == 0 && is_from_halt(&error))
-        return report_halt(connection, &error, message->sequence);
-    return recover(connection, &error, refusal);
+        *answer = message->request->result;
+    if (status)
+        status = handle_error(connection, &error, refusal);
+    if (passes_the_queue(message->method))
+        return status;
+    if (!status)
+        confirm(connection, message->sequence);
+    printing_collect(connection);
+    return status;
 }
 
 clmux_status rpc_call(clmux_connection *connection, const Value **answer)
 {
     return rpc_attempt(connection, answer, &connection->failure);
+}
+
+clmux_status rpc_call_with_timeout(clmux_connection *connection, MapWriter *map, double seconds,
+                                   const Value **answer)
+{
+    if (isnan(seconds))
+        return connection_fail(connection, CLMUX_INVALID_ARGUMENT, "seconds must not be NaN");
+    if (seconds >= 0)
+        writer_double(map_key(map, "timeout"), seconds);
+    return rpc_call(connection, answer);
 }
 
 clmux_status rpc_sync(clmux_connection *connection)

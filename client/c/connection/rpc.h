@@ -2,7 +2,11 @@
  *
  * A message is rpc_begin(), one map of arguments, and then one of the calls that end it. A public
  * call leaves no request unanswered. An answer is valid until the queue's next request. Every
- * failure here is left in the queue's `failure`, unless a function names another place. */
+ * failure here is left in the queue's `failure`, unless a function names another place.
+ *
+ * When the daemon refuses a notification, it halts that queue: it skips what follows, and answers
+ * each request with that first error, until a `sync`. The caller never sees this state. The call
+ * that meets the error sends the `sync`, and marks the objects that were never created. */
 #pragma once
 
 #include "client/c/connection/connection.h"
@@ -22,6 +26,9 @@ clmux_status rpc_call(clmux_connection *connection, const Value **answer);
 /* The same for a caller with a second plan. When the daemon refuses this very request, rather than
  * an earlier notification, the reason goes to `refusal` and the queue's failure is kept. */
 clmux_status rpc_attempt(clmux_connection *connection, const Value **answer, Failure *refusal);
+/* rpc_call() with a caller's `seconds` added to the map as `timeout`, unless they are negative. */
+clmux_status rpc_call_with_timeout(clmux_connection *connection, MapWriter *map, double seconds,
+                                   const Value **answer);
 clmux_status rpc_sync(clmux_connection *connection);
 
 /* Ends a message as a request that the caller waits for by itself, so that several can be under
@@ -30,5 +37,7 @@ clmux_status rpc_send(clmux_connection *connection, Request *request);
 /* Resumes the queue if the error is a halt's. Empties `error`, and returns the call's status. */
 clmux_status rpc_conclude(clmux_connection *connection, Failure *error);
 
+/* False if the answer has no whole number under this key. */
+bool answer_number(const Value *answer, const char *key, uint64_t *number);
 /* Ends the connection over an answer that makes no sense. */
 clmux_status rpc_reject_answer(clmux_connection *connection);

@@ -16,6 +16,9 @@
  *         fprintf(stderr, "%s\n", clmux_error_message(gpu));
  *     clmux_disconnect(gpu);
  *
+ * Queues. A connection is a queue of commands, and clmux_queue_create() adds further queues to it.
+ * Every call that takes a connection takes one of those as well. What follows holds for each queue.
+ *
  * Order. Commands take effect in the order of the calls. A call marked "Waits" returns once it and
  * everything before it has finished. A call marked "Queued" usually returns at once, and its
  * command may stay in this process until clmux_flush() or a call that waits. Either way, your
@@ -26,12 +29,14 @@
  * sometimes waits, and so may return it too.) The connection is then usable again. Buffers whose
  * creation was refused or skipped give CLMUX_NOT_FOUND, and are freed like any other.
  *
- * Threads. One thread at a time may use a connection and its handles. Connections are independent.
+ * Threads. One thread at a time may use a queue, so give each thread its own. All queues of a
+ * connection share its handles, and any thread may free a handle that no other is using.
  *
  * Fork. In a child, an inherited connection answers CLMUX_FORKED, and releasing it or its handles
  * does not affect the parent. The child can connect for itself.
  *
- * The library never prints, aborts or raises a signal, and a signal does not interrupt it. */
+ * The library prints nothing but what your kernels print. It never aborts, and a signal does not
+ * interrupt it. */
 #ifndef CLMUX_H
 #define CLMUX_H
 
@@ -47,6 +52,8 @@ extern "C" {
 #define CLMUX_CHECKED CLMUX_API __attribute__((warn_unused_result))
 
 typedef struct clmux_connection clmux_connection;
+typedef struct clmux_connection clmux_queue;
+typedef struct clmux_event clmux_event;
 typedef struct clmux_buffer clmux_buffer;
 typedef struct clmux_shm clmux_shm;
 typedef struct clmux_texture clmux_texture;
@@ -91,14 +98,17 @@ typedef enum clmux_status {
 /* The constant's name in lower case, such as "not_found". */
 CLMUX_API const char *clmux_status_name(clmux_status status);
 
-/* These three describe the connection's latest failure, and are valid until its next one. */
+/* These describe the latest failure of a call on this queue, and are valid until its next one. */
 
 /* For people: the cause, and where possible the remedy. Never NULL, even for a NULL connection. */
 CLMUX_API const char *clmux_error_message(const clmux_connection *connection);
 /* The compiler's log after CLMUX_BUILD_FAILED, otherwise "". */
 CLMUX_API const char *clmux_error_log(const clmux_connection *connection);
-/* A map, or NULL: "method" for a queued command; "requested", "used" and "limit" for a quota. */
+/* A map, or NULL: "method", "queue" and "cause" for a queued command; "requested", "used" and
+ * "limit" for a quota. */
 CLMUX_API const clmux_value *clmux_error_details(const clmux_connection *connection);
+/* The OpenCL status with which the driver refused the command, such as -54, or 0 if it did not. */
+CLMUX_API int32_t clmux_error_driver_status(const clmux_connection *connection);
 
 /* ---- Connections ----------------------------------------------------------------------------- */
 
@@ -126,7 +136,8 @@ typedef struct clmux_options {
 CLMUX_CHECKED clmux_status clmux_connect(const clmux_options *options,
                                          clmux_connection **connection);
 
-/* Frees the connection with all its handles, and drops unfinished work. Accepts NULL. */
+/* Frees the connection with all its queues and handles, and drops unfinished work. No other thread
+ * may be using any of them. Accepts NULL. */
 CLMUX_API void clmux_disconnect(clmux_connection *connection);
 
 /* CLMUX_OK while the connection is usable. Otherwise the error that ended it, which every call on
@@ -152,6 +163,61 @@ CLMUX_CHECKED clmux_status clmux_query_status(clmux_connection *connection, clmu
 
 /* Returns the worker's free blocks to the driver. `released_bytes` may be NULL. Waits. */
 CLMUX_CHECKED clmux_status clmux_pool_trim(clmux_connection *connection, uint64_t *released_bytes);
+
+/* ---- Queues and events ----------------------------------------------------------------------- */
+
+/* A queue has its own order and its own errors, and does not wait for the connection's others. But
+ * where commands of two queues conflict over a buffer, they take effect in the order of the calls.
+ * Waits for the daemon, though not for earlier commands. */
+CLMUX_CHECKED clmux_status clmux_queue_create(clmux_connection *connection, clmux_queue **queue);
+
+/* Its commands still run, but their errors go unreported: call clmux_sync() first. The handles made
+ * on it stay valid. Accepts NULL, and does nothing to the connection's first queue. Queued, unless
+ * it has to wait for what its kernels print. */
+CLMUX_API void clmux_queue_free(clmux_queue *queue);
+
+/* An event that completes when the queue's earlier commands have. It fails if one of them is
+ * refused. For the event of one command, see the calls that end in _with_event. Queued. */
+CLMUX_CHECKED clmux_status clmux_event_mark(clmux_queue *queue, clmux_event **event);
+
+/* Holds back the queue's later commands until the event has completed. If the event fails, so does
+ * this command. Queued. */
+CLMUX_CHECKED clmux_status clmux_queue_wait_event(clmux_queue *queue, clmux_event *event);
+
+/* The next three take an event of any queue. They send the queued commands, but wait for none that
+ * the event does not depend on, unless they report that a command of `connection` was refused. */
+
+typedef enum clmux_event_state {
+    CLMUX_EVENT_PENDING = 0,
+    CLMUX_EVENT_COMPLETE = 1,
+    CLMUX_EVENT_FAILED = 2 /* clmux_event_wait() gives the error */
+} clmux_event_state;
+
+/* Asks the daemon, which answers at once. */
+CLMUX_CHECKED clmux_status clmux_event_query(clmux_connection *connection, clmux_event *event,
+                                             clmux_event_state *state);
+
+#define CLMUX_FOREVER (-1.0)
+
+/* Waits until the event has completed, or gives its error, or CLMUX_TIMED_OUT after `seconds`. A
+ * negative number never times out. */
+CLMUX_CHECKED clmux_status clmux_event_wait(clmux_connection *connection, clmux_event *event,
+                                            double seconds);
+
+/* On one clock for all queues, which starts at no particular time. */
+typedef struct clmux_times {
+    uint64_t queued_ns;    /* the daemon gave the command to the driver */
+    uint64_t submitted_ns; /* the driver gave it to the device */
+    uint64_t started_ns;
+    uint64_t ended_ns;
+} clmux_times;
+
+/* Waits for the event of a command, and gives that command's times. A mark has none. */
+CLMUX_CHECKED clmux_status clmux_event_times(clmux_connection *connection, clmux_event *event,
+                                             clmux_times *times);
+
+/* Queues that were told to wait for it still do. Accepts NULL. Queued. */
+CLMUX_API void clmux_event_free(clmux_event *event);
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
 
@@ -220,6 +286,12 @@ CLMUX_CHECKED clmux_status clmux_buffer_fill(clmux_connection *connection, clmux
 CLMUX_CHECKED clmux_status clmux_buffer_copy(clmux_connection *connection, clmux_buffer *dst,
                                              uint64_t dst_offset, clmux_buffer *src,
                                              uint64_t src_offset, uint64_t count);
+
+/* The same, and gives an event for this command. Queued. */
+CLMUX_CHECKED clmux_status clmux_buffer_copy_with_event(clmux_connection *connection,
+                                                        clmux_buffer *dst, uint64_t dst_offset,
+                                                        clmux_buffer *src, uint64_t src_offset,
+                                                        uint64_t count, clmux_event **event);
 
 /* Makes the buffer and all its views read-only for good. Queued. */
 CLMUX_CHECKED clmux_status clmux_buffer_freeze(clmux_connection *connection, clmux_buffer *buffer);
@@ -311,8 +383,6 @@ CLMUX_CHECKED clmux_status clmux_buffer_unlink(clmux_connection *connection, con
 /* The version that this handle saw in its latest open, read, map or wait, or 0. Every write to a
  * buffer counts one. Known without asking the daemon. */
 CLMUX_API uint64_t clmux_buffer_version(const clmux_buffer *buffer);
-
-#define CLMUX_FOREVER (-1.0)
 
 /* Waits until the buffer's version is above `version` and that write has finished, or gives
  * CLMUX_TIMED_OUT after `seconds`. A negative number never times out. */
@@ -553,8 +623,22 @@ CLMUX_CHECKED clmux_status clmux_dispatch_timed(clmux_connection *connection,
                                                 const clmux_range *range, const clmux_arg *args,
                                                 size_t arg_count, uint64_t *device_ns);
 
-/* Takes what kernels have printed. `dropped` counts the bytes that the daemon had no room for. */
+/* Runs a kernel as clmux_dispatch() does, and gives an event for this command. Queued. */
+CLMUX_CHECKED clmux_status clmux_dispatch_with_event(clmux_connection *connection,
+                                                     clmux_program *program, const char *kernel,
+                                                     const clmux_range *range,
+                                                     const clmux_arg *args, size_t arg_count,
+                                                     clmux_event **event);
+
+/* Takes what kernels have printed. `text` is not terminated, and `dropped` counts the bytes that
+ * the daemon had no room for. It runs inside a call that has waited for the kernel, on that call's
+ * thread, and must not use that call's queue. */
 typedef void clmux_output_handler(const char *text, size_t length, uint64_t dropped, void *context);
+
+/* Redirects the printf of this connection's kernels, on all its queues. NULL restores the default,
+ * which writes to stdout. */
+CLMUX_API void clmux_set_output_handler(clmux_connection *connection, clmux_output_handler *handler,
+                                        void *context);
 
 /* ---- Built-in operations --------------------------------------------------------------------- */
 
@@ -594,6 +678,12 @@ CLMUX_CHECKED clmux_status clmux_op_into(clmux_connection *connection, const cha
                                          const clmux_arg *in, size_t in_count,
                                          const clmux_param *params, size_t param_count,
                                          clmux_buffer *out);
+
+/* The same, and gives an event for this command. Queued. */
+CLMUX_CHECKED clmux_status clmux_op_into_with_event(clmux_connection *connection, const char *name,
+                                                    const clmux_arg *in, size_t in_count,
+                                                    const clmux_param *params, size_t param_count,
+                                                    clmux_buffer *out, clmux_event **event);
 
 /* ---- Values ---------------------------------------------------------------------------------- */
 
@@ -653,6 +743,8 @@ CLMUX_API uint32_t clmux_buffer_id(const clmux_buffer *buffer);
 CLMUX_API uint32_t clmux_shm_id(const clmux_shm *shm);
 CLMUX_API uint32_t clmux_texture_id(const clmux_texture *texture);
 CLMUX_API uint32_t clmux_program_id(const clmux_program *program);
+CLMUX_API uint32_t clmux_queue_id(const clmux_queue *queue);
+CLMUX_API uint32_t clmux_event_id(const clmux_event *event);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,8 @@
 /* Checks and encodes kernel launches, with no allocation and no system call. */
 #include "client/c/connection/rpc.h"
 #include "client/c/kernels/argument.h"
+#include "client/c/kernels/program.h"
+#include "client/c/queues/event.h"
 
 #define RANGE_RANK_MAX 3
 
@@ -51,10 +53,12 @@ static bool any_set(const uint64_t *sizes, size_t rank)
     return sizes[0] || (rank > 1 && sizes[1]) || (rank > 2 && sizes[2]);
 }
 
-static MapWriter write_launch(const Launch *launch, Writer *writer)
+static MapWriter begin_launch(clmux_connection *connection, const Launch *launch)
 {
+    connection->may_have_printed |= launch->program->prints;
+    Writer *writer = rpc_begin(connection, "dispatch");
     MapWriter map = map_begin(writer);
-    writer_u64(map_key(&map, "program"), clmux_program_id(launch->program));
+    writer_u64(map_key(&map, "program"), launch->program->handle.id);
     writer_string(map_key(&map, "kernel"), launch->kernel);
     writer_array(map_key(&map, "args"), launch->arg_count);
     for (size_t i = 0; i < launch->arg_count; i++)
@@ -77,8 +81,19 @@ clmux_status clmux_dispatch(clmux_connection *connection, clmux_program *program
     clmux_status status = check_launch(connection, &launch);
     if (status)
         return status;
-    write_launch(&launch, rpc_begin(connection, "dispatch"));
+    begin_launch(connection, &launch);
     return rpc_queue(connection);
+}
+
+clmux_status clmux_dispatch_with_event(clmux_connection *connection, clmux_program *program,
+                                       const char *kernel, const clmux_range *range,
+                                       const clmux_arg *args, size_t arg_count, clmux_event **event)
+{
+    clmux_status status = event_attach(connection, event);
+    if (status)
+        return status;
+    status = clmux_dispatch(connection, program, kernel, range, args, arg_count);
+    return event_hand_over(connection, status, event);
 }
 
 clmux_status clmux_dispatch_timed(clmux_connection *connection, clmux_program *program,
@@ -91,16 +106,11 @@ clmux_status clmux_dispatch_timed(clmux_connection *connection, clmux_program *p
         return status;
     if (!device_ns)
         return connection_refuse_null(connection, "device_ns");
-    MapWriter map = write_launch(&launch, rpc_begin(connection, "dispatch"));
+    MapWriter map = begin_launch(connection, &launch);
     writer_bool(map_key(&map, "timing"), true);
 
     const Value *answer;
     if ((status = rpc_call(connection, &answer)))
         return status;
-    const Value *found = value_find(answer, "device_ns");
-    Integer time;
-    if (!found || !value_get_integer(found, &time))
-        return rpc_reject_answer(connection);
-    *device_ns = time.magnitude;
-    return CLMUX_OK;
+    return answer_number(answer, "device_ns", device_ns) ? CLMUX_OK : rpc_reject_answer(connection);
 }

@@ -2,6 +2,7 @@
 #include "client/c/connection/staging.h"
 #include "client/c/kernels/argument.h"
 #include "client/c/memory/buffer.h"
+#include "client/c/queues/event.h"
 
 typedef struct {
     const char *name;
@@ -119,4 +120,16 @@ clmux_status clmux_op_into(clmux_connection *connection, const char *name, const
         return call(connection, &operation, out, NULL);
     write_operation(&operation, out, rpc_begin(connection, "op"));
     return rpc_queue(connection);
+}
+
+clmux_status clmux_op_into_with_event(clmux_connection *connection, const char *name,
+                                      const clmux_arg *in, size_t in_count,
+                                      const clmux_param *params, size_t param_count,
+                                      clmux_buffer *out, clmux_event **event)
+{
+    clmux_status status = event_attach(connection, event);
+    if (status)
+        return status;
+    status = clmux_op_into(connection, name, in, in_count, params, param_count, out);
+    return event_hand_over(connection, status, event);
 }

@@ -1,10 +1,7 @@
 /* The public calls on programs, other than dispatch. */
-#include "client/c/connection/staging.h"
+#include "client/c/kernels/program.h"
 
-struct clmux_program {
-    Handle handle;
-    clmux_value *info;
-};
+#include "client/c/connection/staging.h"
 
 static void free_info(Handle *handle)
 {
@@ -27,7 +24,10 @@ static clmux_status build(clmux_program *program, const char *key, const char *t
     clmux_status status = staging_call_written(connection, "program.build", &arguments, &answer);
     if (status)
         handle_mark_absent(&program->handle);
-    return status ? status : connection_hand_over(connection, answer, &program->info);
+    else
+        status = connection_hand_over(connection, answer, &program->info);
+    program->prints = clmux_value_bool(clmux_value_get(program->info, "prints"));
+    return status;
 }
 
 /* `key` says whether `text` is a source or a name. */

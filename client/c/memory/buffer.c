@@ -4,6 +4,7 @@
 
 #include "client/c/connection/staging.h"
 #include "client/c/memory/transfer.h"
+#include "client/c/queues/event.h"
 #include "proto/checked.h"
 #include "proto/element.h"
 
@@ -91,10 +92,9 @@ clmux_status buffer_adopt_layout(clmux_buffer *buffer, const Value *answer)
 
 void buffer_note_version(clmux_buffer *buffer, const Value *answer)
 {
-    const Value *found = value_find(answer, "version");
-    Integer version;
-    if (found && value_get_integer(found, &version))
-        buffer->version = version.magnitude;
+    uint64_t version;
+    if (answer_number(answer, "version", &version))
+        atomic_store_explicit(&buffer->version, version, memory_order_relaxed);
 }
 
 MapWriter buffer_write_layout(const clmux_buffer *buffer, Writer *writer)
@@ -271,6 +271,17 @@ clmux_status clmux_buffer_copy(clmux_connection *connection, clmux_buffer *dst, 
     writer_u64(map_key(&map, "dst_offset"), dst_offset);
     writer_u64(map_key(&map, "count"), count);
     return rpc_queue(connection);
+}
+
+clmux_status clmux_buffer_copy_with_event(clmux_connection *connection, clmux_buffer *dst,
+                                          uint64_t dst_offset, clmux_buffer *src,
+                                          uint64_t src_offset, uint64_t count, clmux_event **event)
+{
+    clmux_status status = event_attach(connection, event);
+    if (status)
+        return status;
+    status = clmux_buffer_copy(connection, dst, dst_offset, src, src_offset, count);
+    return event_hand_over(connection, status, event);
 }
 
 clmux_status clmux_buffer_freeze(clmux_connection *connection, clmux_buffer *buffer)

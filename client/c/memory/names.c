@@ -1,6 +1,5 @@
 /* Buffers that clients share by name, and the names of scratch memory. */
 #include <inttypes.h>
-#include <math.h>
 
 #include "client/c/connection/staging.h"
 #include "client/c/memory/buffer.h"
@@ -134,14 +133,10 @@ clmux_status clmux_buffer_wait(clmux_connection *connection, clmux_buffer *buffe
     clmux_status status = span_enter(connection, (Span){.buffer = buffer}, "buffer");
     if (status)
         return status;
-    if (isnan(seconds))
-        return connection_fail(connection, CLMUX_INVALID_ARGUMENT, "seconds must not be NaN");
     MapWriter map = buffer_begin(connection, buffer, "buffer.wait");
     writer_u64(map_key(&map, "version"), version);
-    if (seconds >= 0)
-        writer_double(map_key(&map, "timeout"), seconds);
     const Value *answer;
-    if (!(status = rpc_call(connection, &answer)))
+    if (!(status = rpc_call_with_timeout(connection, &map, seconds, &answer)))
         buffer_note_version(buffer, answer);
     return status;
 }

@@ -14,13 +14,6 @@ static void close_window(Handle *handle)
     *window = (Window){0};
 }
 
-static bool read_number(const Value *answer, const char *key, uint64_t *number)
-{
-    const Value *found = value_find(answer, key);
-    Error error;
-    return found && value_to_u64(found, number, &error);
-}
-
 /* A new mmap takes a fault for every page, so the last one serves for as long as it can. But a
  * stray write to a buffer that has become read-only must fault, not reach its other readers. */
 static bool can_serve_again(const Window *window, const Value *answer, uint64_t memory, bool writes)
@@ -38,7 +31,8 @@ static clmux_status open_window(clmux_connection *connection, clmux_buffer *buff
 {
     Window *window = &buffer->window;
     uint64_t offset, memory;
-    if (!read_number(answer, "offset_bytes", &offset) || !read_number(answer, "memory", &memory))
+    if (!answer_number(answer, "offset_bytes", &offset) ||
+        !answer_number(answer, "memory", &memory))
         return rpc_reject_answer(connection);
     if (buffer->count == 0)
         return CLMUX_OK;

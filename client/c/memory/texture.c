@@ -73,11 +73,10 @@ static clmux_status send_creation(clmux_texture *texture)
         handle_mark_absent(&texture->handle);
         return status;
     }
-    const Value *found = value_find(answer, "bytes");
-    Integer bytes;
-    if (!found || !value_get_integer(found, &bytes))
+    uint64_t bytes;
+    if (!answer_number(answer, "bytes", &bytes))
         return rpc_reject_answer(connection);
-    handle_set_bytes(&texture->handle, bytes.magnitude);
+    handle_set_bytes(&texture->handle, bytes);
     return CLMUX_OK;
 }
 

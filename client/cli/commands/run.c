@@ -16,6 +16,15 @@ typedef struct {
     size_t result_count;
 } Run;
 
+static void print_to_stderr(const char *text, size_t length, uint64_t dropped, void *context)
+{
+    (void)context;
+    fwrite(text, 1, length, stderr);
+    if (dropped)
+        fprintf(stderr, "clmux: %" PRIu64 " more bytes of the kernel's output were dropped\n",
+                dropped);
+}
+
 static ExitCode prepare_results(Run *run)
 {
     const Launch *launch = &run->launch;
@@ -32,6 +41,9 @@ static ExitCode prepare_results(Run *run)
     }
     if (prints && fills_stdout)
         return cli_error(CLI_USAGE, "text and the output - cannot share the standard output");
+    /* The kernel's printf must not end up inside an array or a JSON document. */
+    if (fills_stdout || run->invocation->options[OPTION_JSON])
+        clmux_set_output_handler(run->connection, print_to_stderr, NULL);
     return CLI_OK;
 }
 
