@@ -129,6 +129,26 @@ TEST(every_error_code_has_its_status)
           "why (code \"ok\")");
 }
 
+TEST(a_drivers_status_is_passed_on)
+{
+    OK(meet(BYTES(GREETING "\x94\x01\x02\x93\xb0invalid_argument\xa3why\x81\xad"
+                           "driver_status\xd0\xca\xc0"),
+            THEN_READ));
+    assert_int_equal(clmux_error_driver_status(gpu), 0);
+    FAILS(clmux_call(gpu, "any", NULL, 0, NULL), CLMUX_INVALID_ARGUMENT, "why");
+    assert_int_equal(clmux_error_driver_status(gpu), -54);
+}
+
+TEST(an_older_daemon_has_no_queues_or_events)
+{
+    clmux_queue *queue;
+    clmux_event *event;
+    OK(meet(BYTES(GREETING), THEN_READ));
+    FAILS(clmux_queue_create(gpu, &queue), CLMUX_UNSUPPORTED, "no queues");
+    FAILS(clmux_event_mark(gpu, &event), CLMUX_UNSUPPORTED, "no events");
+    assert_int_equal(clmux_connection_status(gpu), CLMUX_OK);
+}
+
 TEST(library_reads_while_it_writes)
 {
     static const char head[] = GREETING "\x94\x01\x02\xc0\xc6\x00\x40\x00\x00"; /* 4 MiB of bin */
@@ -201,6 +221,8 @@ int run_peer_tests(void)
         CONNECTED(parting_error_is_found_by_a_read_or_a_write),
         CONNECTED(nonsense_ends_the_connection),
         CONNECTED(every_error_code_has_its_status),
+        CONNECTED(a_drivers_status_is_passed_on),
+        CONNECTED(an_older_daemon_has_no_queues_or_events),
         CONNECTED(library_reads_while_it_writes),
         CONNECTED(no_call_leaves_a_message_half_sent),
         CONNECTED(values_of_every_type_are_reachable),
