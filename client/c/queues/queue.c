@@ -2,6 +2,9 @@
 #include "client/c/connection/printing.h"
 #include "client/c/connection/staging.h"
 
+/* What the daemon charges for one. */
+#define QUEUE_BYTES KIB(64)
+
 clmux_status clmux_queue_create(clmux_connection *connection, clmux_queue **queue)
 {
     if (queue)
@@ -11,7 +14,7 @@ clmux_status clmux_queue_create(clmux_connection *connection, clmux_queue **queu
         return status;
     if (!queue)
         return connection_refuse_null(connection, "queue");
-    clmux_queue *made = handle_new(connection, HANDLE_QUEUE, sizeof *made, 0);
+    clmux_queue *made = handle_new(connection, HANDLE_QUEUE, sizeof *made, QUEUE_BYTES);
     if (!made)
         return CLMUX_OUT_OF_MEMORY;
     made->handle.deinit = connection_deinit;
@@ -27,9 +30,7 @@ clmux_status clmux_queue_create(clmux_connection *connection, clmux_queue **queu
         handle_free(&made->handle);
         return status;
     }
-    Client *client = connection_client(connection);
-    client->has_more_queues = true;
-    client->holds_uncounted = true;
+    connection_client(connection)->has_more_queues = true;
     *queue = made;
     return CLMUX_OK;
 }

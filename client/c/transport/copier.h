@@ -1,5 +1,8 @@
 /* Copies an array to or from a ring of slots, chunk by chunk, on several threads if it is large.
  *
+ * The caller says how many chunks may be copied so far. Every thread then claims the next small
+ * piece within those and copies it, so that all of them work on the chunk that is needed first.
+ *
  * One core copies far more slowly than a GPU's link. The helper threads last for one transfer, so
  * an idle client has none and a fork finds no pool to repair. */
 #pragma once

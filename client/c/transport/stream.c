@@ -212,8 +212,9 @@ static void yield(Stream *stream)
         courtesy_note_yield(&stream->courtesy, before_ns, host_now_ns());
 }
 
-/* Waking from a blocking read takes longer than a small kernel, so this polls around the moment at
- * which recent answers came, and sleeps before and after it. */
+/* Waking from a blocking read takes longer than a small kernel runs, but polling all the time would
+ * waste a core. So this expects the wait to last as long as the shorter of the last two did. It
+ * sleeps until `spin_ns` before that moment, polls until `spin_ns` after it, and then blocks. */
 static StreamStatus read_more(Stream *stream)
 {
     uint64_t expected_ns = min_u64(stream->recent_waits_ns[0], stream->recent_waits_ns[1]);
