@@ -80,7 +80,7 @@ TEST(a_skipped_write_is_an_error_on_other_queues)
     clmux_buffer *behind = new_buffer(CLMUX_I32, 1, NULL);
     FAILS(clmux_sync(gpu), CLMUX_UNKNOWN_METHOD, "no.such.method");
     assert_int_equal(first_i32(before), 8);
-    FAILS(clmux_buffer_read(gpu, behind, 0, 1, &element), CLMUX_NOT_FOUND, "");
+    FAILS(clmux_buffer_freeze(gpu, behind), CLMUX_NOT_FOUND, "never created");
     clmux_buffer_free(behind);
     OK(clmux_sync(gpu));
     assert_int_equal(clmux_sync(queue), CLMUX_UNKNOWN_METHOD);

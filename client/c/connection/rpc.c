@@ -85,12 +85,11 @@ static bool names_queue(const Failure *halt, const clmux_connection *connection)
     return clmux_value_uint(clmux_value_get(halt->details, "queue")) == connection->handle.id;
 }
 
-/* The number of the message at which this queue stopped. The error does not tell if it was passed
- * on from another queue, or if the daemon is too old to count messages. */
-static uint64_t halted_at(const clmux_connection *connection, const Failure *halt)
+/* The number of the message at which the queue stopped. An older daemon does not tell. */
+static uint64_t halted_at(const Failure *halt)
 {
     uint64_t sequence = clmux_value_uint(clmux_value_get(halt->details, "sequence"));
-    return sequence && names_queue(halt, connection) ? sequence : SEQUENCE_IN_DOUBT;
+    return sequence ? sequence : SEQUENCE_IN_DOUBT;
 }
 
 /* The daemon's own message tells its reader to send `sync`, which is the library's business. */
@@ -108,7 +107,7 @@ static clmux_status report(Failure *error, Failure *destination)
 /* Takes the error with which the `sync` numbered `sequence` has resumed the queue. */
 static clmux_status report_halt(clmux_connection *connection, Failure *halt, uint64_t sequence)
 {
-    handles_note_halt(connection, halted_at(connection, halt));
+    handles_note_halt(connection, halted_at(halt));
     confirm(connection, sequence);
     return report(halt, &connection->failure);
 }
