@@ -1,3 +1,4 @@
+import type { Arguments } from "./codec.js";
 import {
   type Arrays,
   type Data,
@@ -34,6 +35,8 @@ export interface Layout<D extends Dtype = Dtype> {
 interface Storage {
   isShared: boolean;
   version: number;
+  /** The outcomes of the pending waits. */
+  waits: Set<Promise<unknown>>;
 }
 
 function checkCount(name: string, value: number): number {
@@ -62,7 +65,7 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
     this.dtype = layout.dtype;
     this.shape = Object.freeze(extentsOf(layout.shape));
     this.count = countOf(layout.shape);
-    this.#storage = { isShared, version: layout.version ?? 0 };
+    this.#storage = { isShared, version: layout.version ?? 0, waits: new Set() };
   }
 
   /** @internal */
@@ -70,7 +73,7 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
     sizeOf(dtype);
     const args = { dtype, shape: extentsOf(shape), fill };
     const claim = session.claim();
-    session.rpc.notify("buffer.create", { id: claim.id, ...args });
+    session.notify("buffer.create", { id: claim.id, ...args });
     return new DeviceBuffer(session, claim, args);
   }
 
@@ -87,7 +90,7 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
     const claim = session.claim();
     const span = { id: claim.id, dtype, offset: 0, count, isShared: false };
     const isSmall = fitsOneMessage(session, span);
-    session.rpc.notify("buffer.create", {
+    session.notify("buffer.create", {
       id: claim.id,
       dtype,
       shape,
@@ -113,14 +116,21 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
   async readBytes(range: Range = {}): Promise<ArrayBuffer> {
     const span = this.#span(checkOptions(range, "offset", "count"));
     const bytes = new ArrayBuffer(span.count * sizeOf(this.dtype));
-    this.#note(await download(this.session, span, new Uint8Array(bytes)));
+    const { waits } = this.#storage;
+    const twin = waits.size > 0 ? (await Promise.all([this.#twin(), ...waits]))[0] : undefined;
+    try {
+      const id = twin?.id ?? span.id;
+      this.#note(await download(this.session, { ...span, id }, new Uint8Array(bytes)));
+    } finally {
+      twin?.free();
+    }
     return bytes;
   }
 
   /** Queued. */
   fill(value: Element, range: Range = {}): void {
     const { id, offset, count } = this.#span(checkOptions(range, "offset", "count"));
-    this.session.rpc.notify("buffer.fill", { id, value, offset, count });
+    this.session.notify("buffer.fill", { id, value, offset, count });
   }
 
   /** Copies a range of `source` to `at` in this buffer. The two may overlap. Queued. */
@@ -128,7 +138,7 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
     const { at, ...range } = checkOptions(options, "offset", "count", "at");
     const { offset, count } = source.#span(range);
     const target = this.#span({ offset: at, count });
-    this.session.rpc.notify("buffer.copy", {
+    this.session.notify("buffer.copy", {
       src: source.idIn(this.session),
       dst: target.id,
       src_offset: offset,
@@ -154,19 +164,47 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
   async publish(name: string, options: { readonly?: boolean; persist?: boolean } = {}) {
     checkOptions(options, "readonly", "persist");
     this.#storage.isShared = true;
-    await this.session.rpc.request("buffer.publish", { ...options, id: this.id, name });
+    await this.session.request("buffer.publish", { ...options, id: this.id, name });
   }
 
   /**
    * Waits for a write newer than `version`, by default the last one that this buffer has seen by
-   * opening, reading or waiting. `timeout` is in seconds. Later commands wait behind it.
+   * opening, reading or waiting. `timeout` is in seconds. Reads of this buffer that are started
+   * meanwhile come after it, and everything else goes ahead.
    */
   async wait(options: { version?: number; timeout?: number } = {}): Promise<number> {
     checkOptions(options, "version", "timeout");
     const args = { ...options, id: this.id, version: options.version ?? this.#storage.version };
-    const { version } = await this.session.rpc.request<{ version: number }>("buffer.wait", args);
-    this.#note(version);
-    return version;
+    const storage = this.#storage;
+    const answer = this.session.hasQueues
+      ? this.#waitAside(args)
+      : this.session.request<{ version: number }>("buffer.wait", args);
+    const outcome = Promise.allSettled([answer]);
+    if (this.session.hasQueues) storage.waits.add(outcome);
+    try {
+      const { version } = await answer;
+      this.#note(version);
+      return version;
+    } finally {
+      storage.waits.delete(outcome);
+    }
+  }
+
+  async #waitAside(args: Arguments): Promise<{ version: number }> {
+    const twin = await this.#twin();
+    try {
+      return await this.session.aside("buffer.wait", { ...args, id: twin.id });
+    } finally {
+      twin.free();
+    }
+  }
+
+  /**
+   * Another id for a command that is sent later, when this one may have been freed and reused.
+   * Asking for it also reports a halt, and waits for the queue's earlier commands.
+   */
+  #twin(): Promise<DeviceBuffer<D>> {
+    return this.view();
   }
 
   #note(version = 0): void {

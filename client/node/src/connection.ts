@@ -6,6 +6,7 @@ import { ClmuxError } from "./error.js";
 import { lookUpFault } from "./fault-lookup.js";
 import { checkOptions } from "./options.js";
 import { type Build, Program } from "./program.js";
+import { type DeviceEvent, mark, Queue, record, waitFor } from "./queue.js";
 import { Rpc } from "./rpc.js";
 import { Session } from "./session.js";
 
@@ -42,9 +43,9 @@ export async function connect(options: ConnectOptions = {}): Promise<Connection>
 }
 
 /**
- * One queue of commands, which take effect in the order of the calls. A method that returns no
- * promise is queued: if the daemon refuses it, the queue halts, and every promise is rejected with
- * that error up to and including the next sync().
+ * Commands take effect in the order of the calls, on one queue unless `Queue.run` says otherwise. A
+ * method that returns no promise is queued: if the daemon refuses it, its queue halts, and every
+ * promise of that queue is rejected with that error up to and including the next sync().
  */
 export class Connection {
   readonly device: Device;
@@ -60,7 +61,7 @@ export class Connection {
     this.limits = greeting.limits;
     rpc.messageBytes = greeting.limits.message_bytes;
     this.#rpc = rpc;
-    this.#session = new Session(rpc, greeting.limits.inline_bytes);
+    this.#session = new Session(rpc, greeting.limits.inline_bytes, "queues" in greeting.limits);
   }
 
   /** A buffer that holds a copy of `data`. Queued. */
@@ -109,7 +110,7 @@ export class Connection {
     const args = { name, in: operands, params };
     if (!out)
       return new DeviceBuffer(session, ...(await session.create<Layout>("op", args, "out")));
-    await this.#rpc.request("op", { ...args, out: out.idIn(session) });
+    await this.#session.request("op", { ...args, out: out.idIn(session) });
     return out;
   }
 
@@ -121,23 +122,43 @@ export class Connection {
 
   /** The published buffers. */
   list(): Promise<NamedBuffer[]> {
-    return this.#rpc.request("buffer.list");
+    return this.#session.request("buffer.list");
   }
 
   /** Removes a name. Whoever holds the buffer keeps it. */
   async unlink(name: string): Promise<void> {
-    await this.#rpc.request("buffer.unlink", { name });
+    await this.#session.request("buffer.unlink", { name });
   }
 
   devices(): Promise<Device[]> {
-    return this.#rpc.request("devices");
+    return this.#session.request("devices");
   }
 
   status(): Promise<Status> {
-    return this.#rpc.request("status");
+    return this.#session.request("status");
   }
 
-  /** Waits for all earlier commands. If one was refused, reports that and resumes the queue. */
+  /** A new queue, with an order and a halt of its own. */
+  async queue(): Promise<Queue> {
+    return new Queue(this.#session, await this.#session.openQueue());
+  }
+
+  /** An event that completes when the commands so far on the current queue have. Queued. */
+  mark(): DeviceEvent {
+    return mark(this.#session);
+  }
+
+  /** Later commands on the current queue start only after these events. Queued. */
+  waitFor(...events: DeviceEvent[]): void {
+    waitFor(this.#session, events);
+  }
+
+  /** Runs `work`, and gives an event with timestamps for each command that it gave. */
+  record(work: () => unknown): Promise<DeviceEvent[]> {
+    return record(this.#session, work);
+  }
+
+  /** Waits for all earlier commands of every queue. Reports a refusal, and resumes its queue. */
   sync(): Promise<void> {
     return this.#session.sync();
   }
@@ -149,12 +170,14 @@ export class Connection {
 
   /** Calls any wire method. When creating an object, leave its id to the daemon. */
   call<T = unknown>(method: string, args: Record<string, unknown> = {}): Promise<T> {
-    return method === "sync" ? (this.sync() as Promise<T>) : this.#rpc.request(method, args);
+    const isPlainSync = method === "sync" && !args.queue && args.resume !== false;
+    if (isPlainSync) return this.#session.syncQueue(this.#session.scope.queue) as Promise<T>;
+    return this.#session.request(method, args);
   }
 
   /** The same with no answer. Queued. */
   notify(method: string, args: Record<string, unknown> = {}): void {
-    this.#rpc.notify(method, args);
+    this.#session.notify(method, args);
   }
 
   /** Does a sync(), then frees everything that the connection holds. */

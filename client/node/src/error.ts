@@ -24,6 +24,14 @@ export type ErrorCode =
 export interface ErrorDetails {
   /** The queued command that failed. */
   method?: string;
+  /** Its number among the connection's messages, the id of its queue, and its own message. */
+  sequence?: number;
+  queue?: number;
+  cause?: string;
+  /** From `Connection.sync`: the errors of further queues that had halted. */
+  others?: ClmuxError[];
+  /** The OpenCL status with which the driver refused the call. */
+  driver_status?: number;
   /** The compiler's log. */
   log?: string;
   requested?: number;

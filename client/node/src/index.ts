@@ -5,3 +5,4 @@ export type { Arrays, Data, Dtype, Scalar, TypedArray } from "./dtype.js";
 export { ClmuxError, type ErrorCode, type ErrorDetails } from "./error.js";
 export type { KernelArgument, Parameter } from "./kernel-argument.js";
 export { type Grid, Program } from "./program.js";
+export { DeviceEvent, Queue, type Times } from "./queue.js";

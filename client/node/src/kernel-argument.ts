@@ -4,9 +4,9 @@ import type { Dtype, Scalar } from "./dtype.js";
 import { ClmuxError } from "./error.js";
 import type { Session } from "./session.js";
 
-/** A buffer, a scalar, a vector, bytes of local memory, or a struct's bytes. */
+/** A buffer or null, a scalar, a vector, bytes of local memory, or a struct's bytes. */
 export type KernelArgument =
-  DeviceBuffer | Scalar | readonly Scalar[] | { local: number } | { bytes: ArrayBufferView };
+  DeviceBuffer | null | Scalar | readonly Scalar[] | { local: number } | { bytes: ArrayBufferView };
 
 export interface Parameter {
   name: string;
@@ -36,6 +36,7 @@ export function encodeArgument(
       );
     return { buffer: arg.idIn(session) };
   }
+  if (arg === null && parameter?.space !== "private") return { memory: 0 };
   if (arg instanceof Promise) throw mismatch("is a Promise; await it first");
   if (ArrayBuffer.isView(arg))
     throw mismatch("is a typed array; make a buffer of it with from(), or pass {bytes}");

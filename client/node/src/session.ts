@@ -1,13 +1,25 @@
-// A connection's ids, and the handles that own them.
+// A connection's ids and queues, and the handles that own them. Every command passes through here to
+// be addressed to the queue of the code that gives it.
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { Arguments } from "./codec.js";
 import { ClmuxError } from "./error.js";
+import { type Printed, showOutput } from "./output.js";
 import type { Rpc } from "./rpc.js";
 
-/** The commands between two syncs. */
-interface Stretch {
-  /** The sync that ends it has failed or may still fail, so its objects may not exist. */
-  isDoubtful: boolean;
-}
+/**
+ * The commands of one queue between two syncs. Freeing an id whose creation a halt has skipped
+ * fails, and as a notification that would halt a healthy queue. So the way to free depends on this:
+ * - `open`: on the same queue, which is still halted if the object does not exist.
+ * - `doubtful`: the sync has failed or may still fail. As a request, whose failure halts nothing.
+ * - `confirmed`: the object exists. On any queue.
+ */
+type Stretch = { state: "open" | "doubtful" | "confirmed"; queue?: QueueState };
+
+const CONFIRMED: Stretch = { state: "confirmed" };
+const DOUBTFUL: Stretch = { state: "doubtful" };
+const RECORDED_METHODS = /^(op|dispatch|(buffer|texture)\.(create|write|read|copy|fill|sample))$/;
+
+const nameOf = (method: string, args: Arguments) => `${args.kernel ?? args.name ?? method}`;
 
 /** @internal */
 export interface Claim {
@@ -16,47 +28,190 @@ export interface Claim {
 }
 
 /** @internal */
+export class QueueState {
+  stretch: Stretch = { state: "open", queue: this };
+  isClosed = false;
+  /** Counts the launches of kernels that may print. */
+  prints = 0;
+
+  constructor(readonly id: number) {}
+
+  address(args: Arguments = {}): Arguments {
+    if (this.isClosed) throw new ClmuxError("not_found", "this Queue has been closed");
+    return this.id ? { queue: this.id, ...args } : args;
+  }
+}
+
+/** What `Queue.run` and `Connection.record` have set for the code that runs inside them. */
+interface Scope {
+  queue: QueueState;
+  recorder?: { isOn: boolean; add(claim: Claim, name: string): Handle };
+}
+
+const scopes = new AsyncLocalStorage<ReadonlyMap<Session, Scope>>();
+
+/** @internal */
 export class Session {
+  readonly abandoned = new FinalizationRegistry<Claim>((claim) => this.release(claim));
   readonly #spareIds: number[] = [];
   #lastId = 0;
-  #stretch: Stretch = { isDoubtful: false };
-  readonly abandoned = new FinalizationRegistry<Claim>((claim) => this.release(claim));
+  readonly #outermost: Scope = { queue: new QueueState(0) };
+  /** Those that `sync` covers. */
+  readonly #queues = new Set([this.#outermost.queue]);
+  readonly #printing = new Set<QueueState>();
+  /** Kept from one `aside` to the next. */
+  #spareQueue: QueueState | undefined;
 
   constructor(
     readonly rpc: Rpc,
     readonly inlineBytes: number,
+    readonly hasQueues: boolean,
   ) {}
 
-  claim(): Claim {
-    return { id: this.#spareIds.pop() ?? ++this.#lastId, stretch: this.#stretch };
+  get scope(): Scope {
+    return scopes.getStore()?.get(this) ?? this.#outermost;
+  }
+
+  /** Runs `work`, and all that it starts, with these changes to the scope. */
+  within<T>(changes: Partial<Scope>, work: () => T): T {
+    return scopes.run(new Map(scopes.getStore()).set(this, { ...this.scope, ...changes }), work);
+  }
+
+  // Commands
+
+  notify(method: string, args: Arguments): void {
+    const { queue, recorder } = this.scope;
+    const event = recorder?.isOn && RECORDED_METHODS.test(method) && this.claimEvent();
+    this.rpc.notify(method, queue.address(event ? { event: event.id, ...args } : args));
+    if (event) recorder?.add(event, nameOf(method, args));
+  }
+
+  request<T>(method: string, args: Arguments = {}): Promise<T> {
+    const { queue, recorder } = this.scope;
+    if (!recorder?.isOn || !RECORDED_METHODS.test(method))
+      return this.#requestOn(queue, method, args);
+    const event = this.claim(DOUBTFUL); // a refused request makes none
+    recorder.add(event, nameOf(method, args));
+    return this.#requestOn(queue, method, { event: event.id, ...args });
+  }
+
+  /** What kernels have printed is shown before the promise settles. */
+  async #requestOn<T>(queue: QueueState, method: string, args: Arguments): Promise<T> {
+    const answer = this.rpc.request<T>(method, queue.address(args));
+    if (this.#printing.size > 0) await Promise.allSettled([answer, this.#readOutput(queue)]);
+    return await answer;
+  }
+
+  // What kernels print
+
+  /** To be called as a kernel that may print is launched. */
+  expectOutput(): void {
+    this.scope.queue.prints++;
+    this.#printing.add(this.scope.queue);
+  }
+
+  async #readOutput(queue: QueueState): Promise<void> {
+    const { prints } = queue;
+    showOutput(await this.rpc.request<Printed>("output.read", queue.address()));
+    if (queue.prints === prints) this.#printing.delete(queue);
+  }
+
+  /** Shows what finished kernels have printed, without waiting for any queue's other work. */
+  async showFinishedOutput(): Promise<void> {
+    if (this.#printing.size > 0) await this.#onSpareQueue((queue) => this.#readOutput(queue));
+  }
+
+  // Ids
+
+  claim(stretch = this.scope.queue.stretch): Claim {
+    return { id: this.#spareIds.pop() ?? ++this.#lastId, stretch };
+  }
+
+  /** An id for an event, which exists even if a halt skips its command. */
+  claimEvent(): Claim {
+    return this.claim(CONFIRMED);
   }
 
   /** Asks for an object, whose id goes under `key`. */
   async create<T>(method: string, args: Arguments, key = "id"): Promise<[Claim, T]> {
-    const { id } = this.claim();
+    const claim = this.claim(CONFIRMED);
     try {
-      const result = await this.rpc.request<T>(method, { ...args, [key]: id });
-      return [{ id, stretch: { isDoubtful: false } }, result];
+      return [claim, await this.request<T>(method, { ...args, [key]: claim.id })];
     } catch (error) {
-      this.#spareIds.push(id);
+      this.#spareIds.push(claim.id);
       throw error;
     }
   }
 
-  release({ id, stretch }: Claim, mayNotExist = stretch.isDoubtful): void {
+  release({ id, stretch }: Claim, mayNotExist = stretch.state === "doubtful"): void {
     if (!this.rpc.isOpen) return;
-    // As a notification, freeing what was never created would halt the queue.
-    if (mayNotExist) this.rpc.request("free", { id }).catch(() => {});
-    else this.rpc.notify("free", { id });
+    const chosen = (stretch.state === "open" && stretch.queue) || this.scope.queue;
+    const args = chosen.isClosed ? { id } : chosen.address({ id });
+    if (mayNotExist) this.rpc.request("free", args).catch(() => {});
+    else this.rpc.notify("free", args);
     this.#spareIds.push(id);
   }
 
+  // Queues
+
+  checkHasQueues(): void {
+    if (!this.hasQueues)
+      throw new ClmuxError("unsupported", "this daemon is too old for queues and events");
+  }
+
+  async #createQueue(): Promise<QueueState> {
+    return new QueueState((await this.rpc.request<{ id: number }>("queue.create")).id);
+  }
+
+  async openQueue(): Promise<QueueState> {
+    this.checkHasQueues();
+    const queue = await this.#createQueue();
+    this.#queues.add(queue);
+    return queue;
+  }
+
+  /** What was sent to it still runs. */
+  closeQueue(queue: QueueState): void {
+    if (this.rpc.isOpen) this.rpc.notify("free", queue.address({ id: queue.id }));
+    queue.isClosed = true;
+    this.#queues.delete(queue);
+    this.#printing.delete(queue);
+  }
+
+  /** Makes a request that may take for ever on a queue where it holds up nothing else. */
+  aside<T>(method: string, args: Arguments): Promise<T> {
+    return this.#onSpareQueue((queue) => this.#requestOn<T>(queue, method, args));
+  }
+
+  /** Where the daemon has no queue to spare, it is the caller's own. */
+  async #onSpareQueue<T>(work: (queue: QueueState) => Promise<T>): Promise<T> {
+    let queue = this.#spareQueue;
+    this.#spareQueue = undefined;
+    queue ??= await this.#createQueue().catch(() => undefined);
+    if (!queue) return work(this.scope.queue);
+    try {
+      return await work(queue);
+    } finally {
+      if (this.#spareQueue) this.closeQueue(queue);
+      else this.#spareQueue = queue;
+    }
+  }
+
+  async syncQueue(queue: QueueState): Promise<void> {
+    const ending = queue.stretch;
+    ending.state = "doubtful";
+    queue.stretch = { state: "open", queue };
+    await this.#requestOn(queue, "sync", {});
+    ending.state = "confirmed";
+  }
+
+  /** Resumes every queue, so the error also carries those of any others that had halted. */
   async sync(): Promise<void> {
-    const ending = this.#stretch;
-    ending.isDoubtful = true;
-    this.#stretch = { isDoubtful: false };
-    await this.rpc.request("sync");
-    ending.isDoubtful = false;
+    const outcomes = await Promise.allSettled(Array.from(this.#queues, this.syncQueue, this));
+    const errors = outcomes.flatMap((each) => (each.status === "rejected" ? [each.reason] : []));
+    const [first, ...others] = new Set<ClmuxError>(errors);
+    if (first && others.length > 0) first.details.others = others;
+    if (first) throw first;
   }
 }
 

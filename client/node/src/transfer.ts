@@ -41,16 +41,16 @@ export function upload(session: Session, span: Span, bytes: Uint8Array): void {
   const { id, dtype, offset, count } = span;
   if (span.isShared && !fitsOneMessage(session, span)) {
     const stage = session.claim();
-    session.rpc.notify("buffer.create", { id: stage.id, dtype, shape: count });
+    session.notify("buffer.create", { id: stage.id, dtype, shape: count });
     upload(session, { id: stage.id, dtype, offset: 0, count, isShared: false }, bytes);
-    session.rpc.notify("buffer.copy", { src: stage.id, dst: id, dst_offset: offset });
+    session.notify("buffer.copy", { src: stage.id, dst: id, dst_offset: offset });
     session.release(stage);
     return;
   }
   const size = sizeOf(dtype);
   for (const [start, length] of chunks(session, span)) {
     const data = bytes.subarray(start * size, (start + length) * size);
-    session.rpc.notify("buffer.write", { id, offset: offset + start, data });
+    session.notify("buffer.write", { id, offset: offset + start, data });
   }
 }
 
@@ -60,9 +60,9 @@ async function downloadSnapshot(session: Session, span: Span, into: Uint8Array) 
   const stage = session.claim();
   const steps = Promise.all([
     // Taken first, so a follower may see a frame twice but never waits for one it has missed.
-    session.rpc.request<{ version: number }>("buffer.info", { id }),
-    session.rpc.request("buffer.create", { id: stage.id, dtype, shape: count }),
-    session.rpc.request("buffer.copy", { src: id, dst: stage.id, src_offset: offset, count }),
+    session.request<{ version: number }>("buffer.info", { id }),
+    session.request("buffer.create", { id: stage.id, dtype, shape: count }),
+    session.request("buffer.copy", { src: id, dst: stage.id, src_offset: offset, count }),
     download(session, { id: stage.id, dtype, offset: 0, count, isShared: false }, into),
   ]);
   session.release(stage, true);
@@ -78,7 +78,7 @@ export async function download(
   if (span.isShared && !fitsOneMessage(session, span)) return downloadSnapshot(session, span, into);
   const reads = Array.from(chunks(session, span), async ([start, count]) => {
     const args = { id: span.id, offset: span.offset + start, count };
-    const answer = await session.rpc.request<Answer>("buffer.read", args);
+    const answer = await session.request<Answer>("buffer.read", args);
     into.set(answer.data, start * sizeOf(span.dtype));
     return answer.version;
   });

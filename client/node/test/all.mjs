@@ -1,6 +1,7 @@
 // One process for all, since starting Node costs more than the tests do.
 import "./connection.mjs";
 import "./operations.mjs";
-import "./queue.mjs";
+import "./order.mjs";
+import "./queues.mjs";
 import "./transfers.mjs";
 import "./values.mjs";

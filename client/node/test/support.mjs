@@ -8,7 +8,7 @@ assert.ok(process.env.CLMUX_SOCKET, "CLMUX_SOCKET must name a daemon that the te
 export const SOURCE = `
 typedef struct { int a; float b; } Pair;
 kernel void scale(global float *x, float a) { x[get_global_id(0)] *= a; }
-kernel void shift(global float3 *x) { x[get_global_id(0)] += (float3)(1, 2, 3); }
+kernel void shift(global float3 *x) { if (x) x[get_global_id(0)] += (float3)(1, 2, 3); }
 kernel void echo(global ulong *wide, global float *out, ulong u, long s, float2 v, Pair pair,
                  local float *room)
 {

@@ -141,6 +141,7 @@ test("a pointer to 3-vectors refuses rows of three at the call", async (t) => {
     failure("type_mismatch", /float3.*room of 4.*\[5, 3\]/),
   );
   const padded = gpu.create("f32", [2, 4]);
+  program.dispatch("shift", 2, null);
   program.dispatch("shift", 2, padded);
   assert.deepEqual(await padded.read({ offset: 4, count: 3 }), Float32Array.of(1, 2, 3));
 });

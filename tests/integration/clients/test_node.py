@@ -66,9 +66,9 @@ def test_the_manual_works_on_an_installed_copy(daemon, folder):
     run(folder, "npm", "pack", "--ignore-scripts", *folder.glob("sources/*"))
     run(folder, "npm", "install", "--no-audit", "--cache", folder / "cache", *folder.glob("*.tgz"))
 
-    first, failing = re.findall(r"```js\n(.*?)```", (ROOT / "docs/node.md").read_text(), re.S)
+    first, *later = re.findall(r"```js\n(.*?)```", (ROOT / "docs/node.md").read_text(), re.S)
     # With no close(), this also shows that an idle connection lets the process end.
-    script = first.replace("await gpu.close();", failing)
+    script = first.replace("await gpu.close();", "".join(later))
     (folder / "first.mjs").write_text(script)
     printed = run(folder, "node", "first.mjs", socket=daemon.socket)
     assert printed.splitlines() == re.findall(r"; // (.*)", script)

@@ -20,7 +20,10 @@ test("a refused command halts the queue until sync", async (t) => {
   const [freedEarly, freedMeanwhile, freedLate] = [1, 2, 3].map(() => gpu.create("u8", 1));
   freedEarly.free();
   await assert.rejects(x.read(), failure("out_of_range", /sync to resume/));
-  await assert.rejects(x.read(), { details: { method: "buffer.fill" } });
+  await assert.rejects(x.read(), ({ details }) => {
+    assert.deepEqual([details.method, details.queue, details.sequence], ["buffer.fill", 0, 3]);
+    return /256/.test(details.cause);
+  });
   const synced = gpu.sync();
   freedMeanwhile.free();
   await assert.rejects(synced, failure("out_of_range"));
