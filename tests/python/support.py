@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 
+import clmux
 import numpy as np
 import pytest
 from wire import DEADLINE
@@ -61,9 +62,9 @@ def own_figures(gpu):
 
 
 @contextlib.contextmanager
-def interrupted_while_waiting():
+def interrupted_while_waiting(is_ready=lambda: True):
     def interrupt(number, frame):
-        if frame.f_code.co_name.startswith("wait_for_input"):
+        if frame.f_code.co_name.startswith("wait_for_") and is_ready():
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise KeyboardInterrupt
 
@@ -75,6 +76,27 @@ def interrupted_while_waiting():
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+
+
+def fail_later(gpu):
+    """Queues a command that only the daemon can refuse, with `BusyError`."""
+    array = gpu.zeros(1, "u1")
+    gpu.call("buffer.map", id=array)
+    array.fill(1)
+
+
+@contextlib.contextmanager
+def held_up(gpu):
+    """This thread's present queue stands still inside the block."""
+    with clmux.connect() as other:
+        gate = other.zeros(1).publish("gate")
+        opened = gpu.open("gate")
+        gpu._channel.change("buffer.wait", {"id": opened, "version": opened.version}, 0)
+        try:
+            yield
+        finally:
+            gate.fill(1)
+            other.unlink("gate")
 
 
 def require(*modules):

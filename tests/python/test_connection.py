@@ -1,7 +1,6 @@
 """Connecting, deferred errors, futures, threads, interrupts and losing the daemon."""
 import _thread
 import contextlib
-import gc
 import operator
 import os
 import pickle
@@ -16,30 +15,8 @@ import clmux
 import numpy as np
 import pytest
 from harness import CLMUXD, ROOT, eventually, is_running, short_temporary_folder
-from support import interrupted_while_waiting, own_figures, same
+from support import fail_later, held_up, interrupted_while_waiting, own_figures, same
 from wire import DEADLINE
-
-
-def fail_later(gpu):
-    """Queues a command that only the daemon can refuse."""
-    array = gpu.zeros(1, "u1")
-    gpu.call("buffer.map", id=array)
-    array.fill(1)
-
-
-@contextlib.contextmanager
-def held_up(gpu):
-    """The connection's queue stands still inside the block."""
-    with clmux.connect() as other:
-        gate = other.zeros(1).publish("gate")
-        opened = gpu.open("gate")
-        gpu._channel.change("buffer.wait", {"id": opened, "version": gpu.call(
-            "buffer.info", id=opened)["version"]}, 0)
-        try:
-            yield
-        finally:
-            gate.fill(1)
-            other.unlink("gate")
 
 
 def test_without_a_daemon_the_error_says_how_to_start_one(monkeypatch):
@@ -160,18 +137,6 @@ def test_an_answered_free_hides_no_failure(gpu):
         skipped.numpy()
 
 
-def test_a_thread_whose_change_was_skipped_is_told(gpu):
-    array = gpu.zeros(1, "u1")
-    with ThreadPoolExecutor(1) as writer, ThreadPoolExecutor(1) as bystander:
-        fail_later(gpu)
-        writer.submit(array.fill, 7).result()
-        with pytest.raises(clmux.BusyError):
-            gpu.sync()
-        assert bystander.submit(array.item).result() == 0
-        assert isinstance(writer.submit(array.item).exception(), clmux.BusyError)
-        assert writer.submit(array.item).result() == 0
-
-
 @pytest.mark.parametrize("count", [3, 1 << 17])
 def test_futures(gpu, count):
     array = gpu.full(count, 1)
@@ -197,49 +162,13 @@ def test_many_uncollected_answers_do_not_deadlock(gpu):
         assert np.array_equal(future.result(), host + step)
 
 
-@pytest.mark.parametrize("spin", ["0", "300"])
-def test_threads_and_the_collector_share_a_connection(daemon, monkeypatch, spin):
-    def work(number):
-        for step in range(30):
-            host = np.full(40_000 if step % 10 == 0 else 5, 1000 * number + step)
-            cycle = [gpu.asarray(host), gpu.zeros(1 << 16)]
-            cycle.append(cycle)
-            actual = cycle[0].numpy() if step % 2 else cycle[0].fetch().result(DEADLINE)
-            assert np.array_equal(actual, host)
-
-    monkeypatch.setenv("CLMUX_SPIN_US", spin)
-    thresholds, interval = gc.get_threshold(), sys.getswitchinterval()
-    with clmux.connect() as gpu, ThreadPoolExecutor(4) as pool:
-        gc.set_threshold(7, 3, 1000)
-        sys.setswitchinterval(1e-5)
-        try:
-            list(pool.map(work, range(4)))
-        finally:
-            gc.set_threshold(*thresholds)
-            sys.setswitchinterval(interval)
-        gc.collect()
-        figures = own_figures(gpu)
-        assert (figures["objects"], figures["live_bytes"]) == (1, 0)  # the staging memory
-
-
-def test_close_wakes_a_waiting_thread(daemon):
-    with ThreadPoolExecutor() as pool, clmux.connect() as gpu, held_up(gpu):
-        fence = gpu.fence()
-        waiting = pool.submit(gpu.sync)
-        eventually(lambda: gpu._channel._is_entered)
-        assert not fence.done()
-        gpu.close()
-        assert isinstance(waiting.exception(DEADLINE), clmux.DisconnectedError)
-        assert fence.done()
-
-
 @pytest.mark.parametrize("wait", [
     lambda small, large: small.numpy(),
     lambda small, large: large.numpy(),
     lambda small, large: small.mapped().__enter__(),
     lambda small, large: small.wait(),
     lambda small, large: small.connection.build("#error"),
-    lambda small, large: [small.connection.asarray(np.ones(1 << 14)) for _ in range(100)],
+    lambda small, large: [small.connection.asarray(np.ones(1 << 14)) for _ in range(200)],
 ], ids=["read", "staged", "map", "version", "build", "full socket"])
 def test_an_interrupted_wait_leaves_the_connection_usable(gpu, wait):
     host = np.arange(1 << 17)

@@ -15,6 +15,12 @@ UNARY = [operator.neg, abs, np.sqrt, np.tanh, np.conj, lambda x: x.real, lambda 
          lambda x: x.cumsum(1), lambda x: x.astype(bool), lambda x: x.T]
 
 
+@pytest.fixture
+def doubles(gpu):
+    if not gpu.device["fp64"]:
+        pytest.skip("expects NumPy's float64; test_single_precision.py covers this device")
+
+
 @contextlib.contextmanager
 def numpy_2_promotion():
     """NumPy 1.24 can already follow the later rules."""
@@ -47,6 +53,7 @@ def is_ordered_complex(function, *values):
 
 
 @pytest.mark.parametrize("function", BINARY, ids=lambda function: function.__name__)
+@pytest.mark.usefixtures("doubles")
 def test_promotion(gpu, function):
     arrays = [np.empty((0, 2), dtype) for dtype in DTYPES]
     scalars = [True, 3, 2.5, 1j, np.int8(3), np.float64(2.5), np.array(3, np.uint16)]
@@ -60,6 +67,7 @@ def test_promotion(gpu, function):
             check_like_numpy(gpu, function, *pair)
 
 
+@pytest.mark.usefixtures("doubles")
 def test_result_types_of_one_operand(gpu):
     for function, dtype in itertools.product(UNARY, DTYPES):
         if dtype.kind != "c" or function not in UNARY[9:11]:
@@ -91,6 +99,7 @@ def test_evaluate(gpu):
         clmux.evaluate("a +", a=x)
 
 
+@pytest.mark.usefixtures("doubles")
 def test_integers(gpu):
     host = np.uint8([0, 7, 255])
     x = gpu.asarray(host)
@@ -178,6 +187,7 @@ def test_numpys_functions_stay_on_the_device_where_they_can(gpu):
         np.cumprod(host, 0, out=x)
 
 
+@pytest.mark.usefixtures("doubles")
 def test_generators(gpu):
     for bounds in (5,), (7, -3, -3), (3, 1), (0, 1, 0.3), (1, 1.3, 0.1):
         same(gpu.arange(*bounds), np.arange(*bounds), 1e-15)
@@ -200,6 +210,7 @@ def test_layout(gpu):
     same(clmux.gaussian_blur(x[:0], 1.5), host[:0])
 
 
+@pytest.mark.usefixtures("doubles")
 def test_the_shapes_of_products_and_transforms(gpu):
     for a, b in ((0, 3), (3, 2)), ((3,), (0, 3, 2)), ((0, 2, 3), (3,)), ((0, 1, 2, 3), (4, 3, 2)):
         check_like_numpy(gpu, operator.matmul, np.empty(a, "f4"), np.empty(b, "f4"))

@@ -1,4 +1,6 @@
 """The package as its users meet it: installed, documented, and in the examples."""
+import ast
+import graphlib
 import json
 import os
 import re
@@ -67,10 +69,23 @@ def test_the_version_is_the_projects(gpu):
 
 def test_the_page_mentions_every_public_name():
     names = [name for name in clmux.__all__ if not name.endswith("Error")]
-    for kind in clmux.Array, clmux.Connection, clmux.Future, clmux.Kernel, clmux.Texture:
+    for kind in (clmux.Array, clmux.Connection, clmux.Future, clmux.Kernel, clmux.Texture,
+                 clmux.Queue, clmux.Event):
         names += [name for name in dir(kind) if not name.startswith("_")]
     words = set(re.findall(r"\w+", " ".join(re.findall(r"`+([^`]+)`+", PAGE))))
     assert set(names) <= words
+
+
+def test_no_module_imports_itself_back():
+    """Imports under `if TYPE_CHECKING` do not run, and do not count."""
+    imports = {}
+    for path in (ROOT / "client/python/clmux").glob("*.py"):
+        tree = ast.parse(path.read_text())
+        running = [node for top in tree.body if not isinstance(top, ast.If)
+                   for node in ast.walk(top) if isinstance(node, ast.ImportFrom) and node.level]
+        imports[path.stem] = {node.module or name.name for node in running for name in node.names}
+    assert "_buffer" in imports["_array"]
+    graphlib.TopologicalSorter(imports).prepare()
 
 
 def test_the_pages_examples_print_what_they_say(daemon):

@@ -4,8 +4,8 @@
     x = gpu.asarray(np.arange(4, dtype=np.float32))
     print((x * x + 1).sum().numpy())
 """
-from ._array import Array  # first: the modules of its operations import it back
 from . import fft
+from ._array import Array
 from ._connection import Connection, connect
 from ._daemon import private_daemon
 from ._elementwise import where
@@ -14,6 +14,7 @@ from ._errors import (AlreadyExistsError, BadMessageError, BuildFailedError, Bus
                       NotFoundError, OutOfMemoryError, OutOfRangeError, PermissionDeniedError,
                       QuotaExceededError, TimedOutError, TooLargeError, TypeMismatchError,
                       UnknownMethodError, UnsupportedError)
+from ._events import Event, Queue, Times
 from ._functions import (abs, add, axpy, conj, cos, divide, equal, evaluate, exp, greater,
                          greater_equal, imag, less, less_equal, log, maximum, minimum, multiply,
                          negative, not_equal, power, real, relu, sigmoid, sin, sqrt, subtract, tanh)
@@ -29,7 +30,8 @@ __version__ = "0.1.0"
 
 __all__ = [
     "connect", "private_daemon",
-    "Array", "Connection", "Future", "Kernel", "Local", "Program", "Sampler", "Texture",
+    "Array", "Connection", "Event", "Future", "Kernel", "Local", "Program", "Queue", "Sampler",
+    "Texture", "Times",
 
     "add", "subtract", "multiply", "divide", "power", "minimum", "maximum", "equal", "not_equal",
     "less", "less_equal", "greater", "greater_equal", "negative", "abs", "sqrt", "exp", "log",

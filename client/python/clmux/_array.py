@@ -1,24 +1,19 @@
 """The array: its contents, views, names and operators."""
 from __future__ import annotations
 
-import math
-import mmap
-from typing import TYPE_CHECKING, Any, Callable, ContextManager, Iterator, Literal, SupportsIndex
+from typing import Any, Callable, ContextManager, Iterator, Literal, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _dtypes
-from ._dtypes import DType, Shape, ShapeLike
+from . import (_dtypes, _elementwise, _functions, _indexing, _layout, _numpy_dispatch, _products,
+               _reductions, _sharing)
+from ._buffer import Buffer
+from ._dtypes import ShapeLike
 from ._errors import InvalidArgumentError, TypeMismatchError
-from ._future import Future
-from ._objects import Resource
+from ._operands import Operand
 
-if TYPE_CHECKING:
-    from ._connection import Connection
-    from ._operands import Operand
-
-_Operator = Callable[["Array", "Operand"], "Array"]
+_Operator = Callable[["Array", Operand], "Array"]
 
 
 def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
@@ -40,64 +35,8 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
     return plain, reflected, in_place
 
 
-class Array(Resource):
+class Array(Buffer):
     """A C-ordered array on the device. A `Connection` makes them, and so does any operation."""
-
-    _base: Array | None = None
-    _name: str | None = None
-    _pages: tuple[int, bool, mmap.mmap] | None = None
-    # NumPy would have an immutable scalar here, so `+=` leaves its other names alone.
-    _is_scalar = False
-    # These are kept by the array that owns the memory.
-    _is_shared = _is_readonly = _is_detached = False
-
-    def __init__(self, connection: Connection, shape: Shape, dtype: DType) -> None:
-        self._channel = connection._channel
-        self._connection = connection
-        self._shape = shape
-        self._dtype = dtype
-        self._nbytes: int = math.prod(shape) * dtype.itemsize
-
-    def _adopt(self, description: dict[str, Any]) -> None:
-        self._shape, self._nbytes = tuple(description["shape"]), description["bytes"]
-        self._dtype = _dtypes.FROM_WIRE[description["dtype"]]
-
-    @property
-    def connection(self) -> Connection:
-        return self._connection
-
-    @property
-    def shape(self) -> Shape:
-        return self._shape
-
-    @property
-    def dtype(self) -> DType:
-        return self._dtype
-
-    @property
-    def ndim(self) -> int:
-        return len(self._shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self._shape)
-
-    @property
-    def itemsize(self) -> int:
-        return self._dtype.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        return self._nbytes
-
-    @property
-    def name(self) -> str | None:
-        """The name under which this array was published or opened."""
-        return self._name
-
-    @property
-    def _root(self) -> Array:
-        return self if self._base is None else self._base
 
     def __repr__(self) -> str:
         name = "" if self._name is None else f" name={self._name!r}"
@@ -111,23 +50,6 @@ class Array(Resource):
         return format(self.numpy(), specification)
 
     # Reading and writing
-
-    def numpy(self) -> NDArray[Any]:
-        """Waits, and returns a copy of the contents."""
-        if self._nbytes <= self._connection._transfers.inline_bytes:
-            return self._decode(self._channel.call("buffer.read", {"id": self}))
-        may_change = self._root._is_shared and not self._root._is_readonly
-        return self._connection._transfers.read(self.copy() if may_change else self)
-
-    def fetch(self) -> Future[NDArray[Any]]:
-        """Like `numpy`, without waiting. Later changes to the array do not reach the result."""
-        if self._nbytes <= self._connection._transfers.inline_bytes:
-            reply = self._channel.ask("buffer.read", {"id": self})
-            return Future(self._channel, [reply], self._decode)
-        return self._connection._transfers.fetch(self)
-
-    def _decode(self, answer: dict[str, Any]) -> NDArray[Any]:
-        return np.ndarray(self._shape, self._dtype, bytearray(answer["data"]))
 
     def item(self) -> Any:
         """Waits, and returns the only element as a Python number."""
@@ -150,31 +72,12 @@ class Array(Resource):
         self._change("buffer.fill", {"id": self, "value": _dtypes.element(value, self._dtype)})
 
     def copy(self) -> Array:
-        return self._connection._filled_by("buffer.copy", {"src": self}, "dst", self._shape,
-                                           self._dtype)
-
-    def free(self) -> None:
-        self._pages = None
-        super().free()
+        return self._copy()
 
     def _detached(self) -> Array:
         """Marks a copy that looks like a part of its source, which a change would not reach."""
         self._is_detached = True
         return self
-
-    def _check_writable(self) -> None:
-        if self._root._is_detached:
-            raise InvalidArgumentError(
-                "a transpose, a real or imaginary part, a view as bool and a single element are "
-                "read-only copies; change the source, a slice such as x[i:i + 1], or a copy()")
-
-    def _change(self, method: str, arguments: dict[str, Any]) -> None:
-        self._check_writable()
-        # Whoever is told of a change to a shared array must find it there, even if we then exit.
-        if self._root._is_shared:
-            self._channel.call(method, arguments)
-        else:
-            self._channel.change(method, arguments, self._nbytes)
 
     def __getitem__(self, key: Any) -> Array:
         return _indexing.select(self, key)
@@ -210,11 +113,6 @@ class Array(Resource):
     def __complex__(self) -> complex:
         return complex(self.item())
 
-    def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise InvalidArgumentError("a device array must be copied to the host, or mapped")
-        return np.asarray(self.numpy(), dtype)
-
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         return _numpy_dispatch.apply_ufunc(ufunc, method, inputs, keywords)
 
@@ -244,7 +142,7 @@ class Array(Resource):
         return _sharing.wait(self, self.version if version is None else version, timeout)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _sharing.reduce(self)
+        return self._connection._reduce(self)
 
     # Views and conversions
 
@@ -363,7 +261,3 @@ class Array(Resource):
 
 _EQUAL, _NOT_EQUAL = _operators("eq")[0], _operators("ne")[0]
 _OPERAND_TYPES = (Array, float, int, complex, np.ndarray, np.generic, list, tuple, range)
-
-# These build on the class above.
-from . import (_elementwise, _functions, _indexing, _layout, _numpy_dispatch,  # noqa: E402
-               _products, _reductions, _sharing)

@@ -1,129 +1,170 @@
-"""One connection's queue of commands and answers, safe across threads, forks and interrupts.
+"""A connection as the rest of the package uses it: commands, waits, and a queue for each thread.
 
-A failed notification halts the daemon's queue. The first caller to wait gets the error, resumes the
-queue and finds out which objects were never created.
+Each thread sends to a queue of its own, so that its waits hold up nobody else. The daemon still
+orders conflicting uses of an array as they were sent. The thread that connects has queue 0, and
+threads past the limit share the queue with the fewest users.
 
-An exception from a signal handler can arrive between any two steps. While bytes are on their way
-between the socket and our records, `_is_torn` is set, and an exception then ends the connection.
-At any other time, which includes every wait, it only leaves an answer uncollected."""
+A halt is raised by the first wait that runs into it: on the halted queue, in a `sync`, or on a
+queue that used something which the halt spoiled. That wait also resumes the queue."""
 from __future__ import annotations
 
-import _thread
 import contextlib
 import functools
-import mmap
-import operator
-import os
-import struct
 import threading
 import weakref
-from collections import deque
+from threading import get_ident
 from time import monotonic
-from typing import Any, Callable
+from typing import Any, Callable, Iterator, NoReturn
 
-import msgpack
-
-from . import _errors
-from ._errors import (BadMessageError, DeviceError, DisconnectedError, Error, ForkedError,
-                      NotFoundError, TooLargeError, TypeMismatchError)
-from ._objects import Registry, Resource
+from . import _errors, _output
+from ._errors import Error, NotFoundError, OutOfMemoryError, QuotaExceededError
+from ._finalizer import interruptible
+from ._ledger import Ledger
+from ._link import Arguments, Reply, Sleeper
+from ._objects import Resource
+from ._queues import Caller, QueueState
+from ._reservations import Reservation
 from ._stream import Stream
 
-Arguments = dict[str, Any]
-
-# Commands gather until they stand for this many bytes of work: a write costs more than a small job.
-PROMPT_BYTES = 256 << 10
-_COMMAND_BYTES = PROMPT_BYTES // 32
-_LOCK_SECONDS = 0.005
-_MSGID_MAX = 2**31
-_DESCRIPTOR_METHODS = ("buffer.map", "shm.create")
-# Packed by hand because nearly every operation is followed by one.
-_FREE_START = msgpack.packb((2, "free", ({"id": 2**32 - 1},)))[:-4]
-_FREE = struct.Struct(f">{len(_FREE_START)}sI").pack
-_CHANNELS: weakref.WeakSet[Channel] = weakref.WeakSet()
+# What the daemon charges for a queue. Threads' queues take at most a sixteenth of a budget.
+_QUEUE_BYTES = 64 << 10
+_BUDGET_SHARE = 16
 
 
-class Reply:
-    """A request's place for its answer. `made` is the object that the request creates."""
-
-    __slots__ = ("is_done", "result", "error", "made", "is_free")
-
-    def __init__(self, made: Resource | None, is_free: bool) -> None:
-        self.is_free = is_free
-        self.is_done = False
-        self.result: Any = None
-        self.error: Error | None = None
-        self.made = made
+class _Token:
+    """Lives in a thread's local storage, which is cleared when the thread ends."""
 
 
-def _id_or_reason(value: object) -> int:
-    if not isinstance(value, Resource):
-        raise TypeMismatchError(f"a {type(value).__name__} cannot be sent to the daemon")
-    if not hasattr(value, "_id"):
-        raise _errors.fresh(value._absence) from None
-    return value._id
-
-
-class Channel:
+class Channel(Ledger):
     def __init__(self, stream: Stream) -> None:
-        self.lock = threading.RLock()
-        self.path = stream.path
-        self.message_bytes = 64 << 10
-        self.ending: Error | None = None
-        self.explain_loss: Callable[[], Error] = lambda: DisconnectedError(
-            f"the daemon on {stream.path} closed the connection; see its log")
-        self.staging: tuple[Resource, mmap.mmap] | None = None
-        self._stream = stream
-        self._registry = Registry()
-        self._pack = msgpack.Packer(default=operator.attrgetter("_id")).pack
-        self._is_entered = self._is_torn = self._is_finishing = False
-        self._wants_descriptors = self._has_urgent_frees = False
-        self._gathered_bytes = 0
-        self._replies: deque[Reply] = deque()
-        self._asked = self._answered = self._confirmed = 0
-        self._halt: Error | None = None
-        self._writers: weakref.WeakKeyDictionary[threading.Thread, int]
-        self._writers = weakref.WeakKeyDictionary()
-        self._untold: dict[threading.Thread, Error] = {}
-        self._free_promptly = functools.partial(Channel._hurry_frees, weakref.ref(self))
-        _CHANNELS.add(self)
+        super().__init__(stream)
+        self._thread_queues_max = 0
+        self._local = threading.local()
+        self._enlist()
+
+    def adopt(self, greeting: dict[str, Any]) -> None:
+        limits = greeting["limits"]
+        self.message_bytes = limits["message_bytes"]
+        self.has_queues = "queues" in greeting["features"]
+        if self.has_queues:
+            budget = min(limits["client_memory"], limits["user_memory"], limits["host_memory"])
+            # Half of the limit is left for the program's own queues.
+            self._thread_queues_max = min(limits["queues"] // 2,
+                                          budget // _BUDGET_SHARE // _QUEUE_BYTES)
+
+    # Commands
 
     def create(self, made: Resource, method: str, arguments: Arguments, work_bytes: int,
                id_key: str = "id") -> None:
         """Queues the command that creates `made`."""
-        self._run(self._create, made, method, arguments, work_bytes, id_key)
+        caller = self._callers.get(get_ident()) or self._enlist()
+        if self._locked(self._create, caller, made, method, arguments, work_bytes, id_key):
+            self._flush(caller)
 
     def change(self, method: str, arguments: Arguments, work_bytes: int) -> None:
         """Queues a command that changes something which exists."""
-        self._run(self._change, method, arguments, work_bytes)
+        caller = self._callers.get(get_ident()) or self._enlist()
+        if self._locked(self._change, caller, method, arguments, work_bytes):
+            self._flush(caller)
+
+    def mark(self, event: Resource) -> None:
+        if self._locked(self._mark, caller := self.caller(), event):
+            self._flush(caller)
 
     def call(self, method: str, arguments: Arguments, made: Resource | None = None) -> Any:
-        return self._run(self._call, method, arguments, made)
+        caller = self._callers.get(get_ident()) or self._enlist()
+        reply = self._locked(self._ask, caller, method, arguments, made)
+        if self._stream.unsent:
+            self._flush(caller)
+        self._await(caller, reply, None)
+        if reply.error is None and reply.output is None and not self._output:
+            return reply.result
+        return self.collect(reply)
 
-    def ask(self, method: str, arguments: Arguments, made: Resource | None = None) -> Reply:
-        """Sends a request and leaves its answer for `collect`."""
-        reply: Reply = self._run(self._ask, method, arguments, made)
+    def ask(self, method: str, arguments: Arguments, made: Resource | None = None,
+            is_work: bool = True) -> Reply:
+        """Sends a request and leaves its answer for `collect`. Every `sync` waits for work."""
+        step = self._ask_for_later if is_work else self._ask
+        reply: Reply = self._send_with(step, method, arguments, made)
         return reply
 
-    def wait(self, reply: Reply, seconds: float) -> bool:
-        """Whether `collect` would now return or raise at once."""
-        deadline = monotonic() + seconds
-        while not reply.is_done and self.ending is None:
-            # Another thread that is waiting takes this answer too, if it comes before its own.
-            with contextlib.suppress(Error):
-                self._if_free(min(seconds, _LOCK_SECONDS), self._run, self._wait, reply, deadline)
-            if monotonic() >= deadline:
-                break
-        return reply.is_done or self.ending is not None
+    def ask_to_finish(self, queues: list[QueueState] | None = None) -> list[Reply]:
+        """Asks for the end of the work so far on these queues, by default on all."""
+        replies: list[Reply] = self._send_with(self._ask_to_finish, queues)
+        return replies
+
+    def sync(self, queues: list[QueueState] | None = None) -> None:
+        if queues is None and self.caller().queue is self._default and len(self._queues) == 1:
+            self.call("sync", {})
+            return
+        replies = self.ask_to_finish(queues)
+        self.wait(replies, None)
+        for reply in replies:
+            self.collect(reply)
+
+    def _send_with(self, step: Callable[..., Any], *arguments: Any) -> Any:
+        outcome = self._locked(step, caller := self.caller(), *arguments)
+        if self._stream.unsent:
+            self._flush(caller)
+        return outcome
+
+    # Answers
+
+    def wait(self, replies: list[Reply], seconds: float | None) -> bool:
+        """Whether these have all been answered within that time, or never will be."""
+        deadline = None if seconds is None else monotonic() + seconds
+        try:
+            for reply in replies:
+                if not (last := reply.output or reply).is_done:
+                    self._await(self._sleeper(), last, deadline)
+                    if not last.is_done:
+                        return False
+        except Error:
+            pass  # the connection has ended, and `collect` says why
+        return True
 
     def collect(self, reply: Reply) -> Any:
-        if reply.is_done and reply.error is None:
-            return reply.result
-        return self._run(self._collect, reply)
+        if not (last := reply.output or reply).is_done:
+            self._await(self._sleeper(), last, None)
+        if self._output:
+            _output.show(self._output)
+        if reply.error is not None:
+            self._raise(reply.error)
+        return reply.result
+
+    def show_output(self) -> None:
+        """Shows what finished kernels have printed, without waiting for any queue's other work."""
+        if self._printing and (queue := self._try_to_open_queue(user := object())) is not None:
+            with self.using(queue):
+                self.leave(queue, user)
+                self.call("output.read", {})
+
+    def _raise(self, error: Error) -> NoReturn:
+        """Resumes the queues that this failure has halted, and raises it."""
+        caller = self.caller()
+        owed = None if caller.untold is error else caller.untold
+        halts = [(queue, error) for queue in list(self._queues.values()) if queue.halt is error]
+        if halts:
+            caller.untold = error  # for its next wait, should this one be interrupted
+        # The daemon refuses whatever depends on the work that another queue's halt has skipped, so
+        # that queue has to be resumed as well, unless it has halted anew for another reason.
+        origin = self._queues.get(error.details.get("origin_queue", -1))
+        if origin is not None:
+            self.wait(self.ask_to_finish([origin]), None)
+            if (halt := origin.halt) and halt.details["cause"] == error.details["cause"]:
+                halts.append((origin, halt))
+        for queue, halt in halts:
+            if (recovery := self._send_with(self._begin_recovery, queue, halt)) is not None:
+                self._await(caller, recovery.output or recovery, None)
+        _output.show(self._output)
+        caller.untold = owed
+        raise _errors.fresh(error)
+
+    # Objects
 
     def reserve_id(self) -> int:
-        with self.lock:
-            return self._registry.next_id()
+        number: int = self._locked(self._registry.next_id)
+        return number
 
     def release(self, resource: Resource, reason: Error) -> None:
         with self.lock:
@@ -131,276 +172,130 @@ class Channel:
             if claim is not None:
                 self._registry.mark_absent(claim, reason)
                 self._registry.dropped.append(claim)
-                self._free_promptly()
+        self._hurry()
 
     def expedite_free(self, resource: Resource) -> None:
-        """For an object whose end other processes can see."""
+        """For an object that exists, and whose end other processes can see."""
         with self.lock:
             if hasattr(resource, "_id"):
-                self._registry.add(resource, resource._id, -1, self._free_promptly)
+                self._registry.add(resource, resource._id, self._default, 0, self._hurry)
 
     def resources(self) -> list[Resource]:
-        """Without the lock, which a waiting thread may hold for long."""
         return [each for claim in self._registry.claims.copy().values()
                 if (each := claim()) is not None]
 
-    def close(self) -> None:
-        if self.ending is None:
-            self.ending = DisconnectedError("the connection has been closed")
-            self._stream.shut_down()
-            with self.lock:
-                if not self._is_entered:  # by the call that a signal handler has interrupted
-                    self._end(self.ending)
+    @contextlib.contextmanager
+    def reserved(self, memory: Resource, is_write: bool) -> Iterator[None]:
+        """For a transfer of several commands, which other threads must see as one."""
+        caller, gate = self.caller(), threading.Lock()
+        with gate:
+            try:
+                self._locked(self._reserve, caller, Reservation(memory, is_write, gate))
+                yield
+            finally:
+                self._reservations.pop(caller, None)
 
-    def _run(self, step: Callable[..., Any], *arguments: Any) -> Any:
-        try:
-            with self.lock:
-                if self.ending is not None:
-                    raise _errors.fresh(self.ending)
-                if self._is_entered:
-                    raise RuntimeError("a signal handler or finalizer used a clmux connection "
-                                       "in the middle of another call on it")
-                try:
-                    self._is_entered = True
-                    return step(*arguments)
-                finally:
-                    self._is_entered = False
-                    if self._is_torn:
-                        self._end(DisconnectedError(
-                            "the connection was closed because an exception, such as "
-                            "KeyboardInterrupt, cut a message in two; connect again"))
-        finally:
-            if self._has_urgent_frees:
-                self._if_free(0, self._send_frees)
-            if self._stream.is_midway and not self._is_finishing and self.ending is None:
-                self._is_finishing = True
-                _thread.start_new_thread(self._finish_sending, ())
+    # Threads and their queues
 
-    def _finish_sending(self) -> None:
-        """Sends the rest of what a finalizer or an interrupted call could not wait to finish."""
-        with self.lock:
-            with contextlib.suppress(Error):
-                self._run(self._flush)
-            self._is_finishing = False
+    def caller(self) -> Caller:
+        return self._callers.get(get_ident()) or self._enlist()
+
+    def _sleeper(self) -> Sleeper:
+        """A thread that only collects answers needs no queue."""
+        return self._callers.get(get_ident()) or Sleeper()
+
+    def shares_queue(self) -> bool:
+        """Whether a wait by this thread in its queue would let other queues pass another's work."""
+        caller = self.caller()
+        return self.has_queues and len(caller.queue.users) > 1 and not caller.outer_queues
+
+    def open_queue(self, user: object) -> QueueState:
+        # The channel keeps this, and a cycle would keep a forgotten connection open.
+        handle = Resource(weakref.proxy(self))
+        queue = QueueState(self.call("queue.create", {}, handle)["id"], handle)
+        queue.users.add(user)
+        self._locked(self._queues.__setitem__, queue.id, queue)
+        return queue
+
+    def find_queue(self, number: int) -> QueueState:
+        """Also one that the program has made with `call`, which stays the program's to free."""
+        if number not in self._queues:
+            self.call("sync", {"queue": number, "resume": False})  # refuses an id that is no queue
+        queue: QueueState = self._locked(self._queues.setdefault, number, QueueState(number))
+        return queue
+
+    def leave(self, queue: QueueState, user: object) -> None:
+        self._departures.append((queue, user))
+        self._hurry()
+
+    def watch(self, owner: object, queue: QueueState, user: object) -> weakref.ref[Any]:
+        """While the result is kept, `user` leaves the queue when `owner` is collected."""
+        return weakref.ref(owner, interruptible(
+            functools.partial(Channel._depart, weakref.ref(self), queue, user)))
 
     @staticmethod
-    def _hurry_frees(reference: weakref.ref[Channel]) -> None:
+    def _depart(reference: weakref.ref[Channel], queue: QueueState, user: object) -> None:
         if (self := reference()) is not None:
-            self._has_urgent_frees = True
-            # Never waits: whoever is using the connection sends them afterwards.
-            self._if_free(0, self._send_frees)
+            if self._callers.get(get_ident()) is user:
+                del self._callers[get_ident()]  # a later thread may get the same number
+            self.leave(queue, user)
 
-    def _if_free(self, seconds: float, step: Callable[..., Any], *arguments: Any) -> None:
+    def enter(self, queue: QueueState) -> None:
+        """Sends this thread's commands to that queue until `exit`."""
+        caller = self.caller()
+
+        def join() -> None:
+            if queue.is_closed:
+                raise NotFoundError("this Queue has been freed")
+            queue.users.add((caller, len(caller.outer_queues)))
+            caller.outer_queues.append(caller.queue)
+            caller.queue = queue
+
+        self._locked(join)
+
+    def exit(self) -> None:
+        caller = self.caller()
+        queue, caller.queue = caller.queue, caller.outer_queues.pop()
+        user = caller, len(caller.outer_queues)
+        with self.lock:
+            if len(queue.users) > 1:
+                queue.users.discard(user)
+                return
+        self.leave(queue, user)
+
+    @contextlib.contextmanager
+    def using(self, queue: QueueState) -> Iterator[None]:
+        self.enter(queue)
         try:
-            # Inside the `try`, because a signal handler may raise just as the lock is taken.
-            if self.lock.acquire(timeout=seconds):
-                step(*arguments)
+            yield
         finally:
-            try:
-                self.lock.release()
-            except RuntimeError:
-                pass  # it is another thread's
+            self.exit()
 
-    def _send_frees(self) -> None:
-        if not self._is_entered:
-            self._has_urgent_frees = False
-            with contextlib.suppress(Error):  # a connection that has ended holds nothing
-                self._run(self._offer_frees)
-
-    def _offer_frees(self) -> None:
-        self._queue_frees()
-        self._send()
-
-    def _queue_frees(self) -> None:
-        dropped, claims = self._registry.dropped, self._registry.claims
-        while dropped:
-            claim = dropped.popleft()
-            if claims.get(claim.id) is claim:
-                del claims[claim.id]
-                self._stream.unsent += _FREE(_FREE_START, claim.id)
-
-    def _encode(self, message: tuple[Any, ...]) -> bytes:
+    def _try_to_open_queue(self, user: object) -> QueueState | None:
         try:
-            packed: bytes = self._pack(message)
-        except AttributeError:
-            packed = msgpack.packb(message, default=_id_or_reason)
-        if len(packed) > self.message_bytes:
-            raise TooLargeError(f"the command takes {len(packed)} bytes, past the daemon's limit "
-                                f"of {self.message_bytes}")
-        return packed
+            return self.open_queue(user)
+        except (QuotaExceededError, OutOfMemoryError):
+            return None
 
-    def _create(self, made: Resource, method: str, arguments: Arguments, work_bytes: int,
-                id_key: str) -> None:
-        registry = self._registry
-        if registry.dropped:
-            self._queue_frees()
-        number = arguments[id_key] = registry.next_id()
-        self._stream.unsent += self._encode((2, method, (arguments,)))
-        registry.add(made, number, self._asked,
-                     self._free_promptly if work_bytes >= PROMPT_BYTES else None)
-        self._gathered_bytes += work_bytes + _COMMAND_BYTES
-        if self._gathered_bytes >= PROMPT_BYTES:
-            self._flush()
-
-    def _change(self, method: str, arguments: Arguments, work_bytes: int) -> None:
-        self._queue_frees()
-        self._writers[threading.current_thread()] = self._asked
-        self._stream.unsent += self._encode((2, method, (arguments,)))
-        self._gathered_bytes += work_bytes + _COMMAND_BYTES
-        if self._gathered_bytes >= PROMPT_BYTES:
-            self._flush()
-
-    def _call(self, method: str, arguments: Arguments, made: Resource | None) -> Any:
-        return self._collect(self._ask(method, arguments, made))
-
-    def _ask(self, method: str, arguments: Arguments, made: Resource | None) -> Reply:
-        if self._untold and threading.current_thread() in self._untold:
-            raise self._untold.pop(threading.current_thread())
-        if self._registry.dropped:
-            self._queue_frees()
-        if method in _DESCRIPTOR_METHODS:
-            self._wants_descriptors = True
-        reply = self._queue_request(method, arguments, made)
-        self._flush()
-        return reply
-
-    def _queue_request(self, method: str, arguments: Arguments, made: Resource | None) -> Reply:
-        reply = Reply(made, method == "free")
-        message = self._encode((0, self._asked % _MSGID_MAX + 1, method, (arguments,)))
-        self._is_torn = True
-        self._stream.unsent += message
-        self._asked += 1
-        self._replies.append(reply)
-        self._is_torn = False
-        return reply
-
-    def _send(self) -> None:
-        self._is_torn = True
-        self._stream.send()
-        self._is_torn = False
-
-    def _flush(self) -> None:
-        self._gathered_bytes = 0
-        self._send()
-        while self._stream.unsent:
-            # The daemon stops reading from a client that leaves too many answers unread.
-            self._stream.wait_for_input_or_room()
-            self._receive()
-            self._send()
-
-    def _wait(self, reply: Reply, deadline: float | None) -> None:
-        while not reply.is_done and self._stream.wait_for_input(deadline):
-            self._receive()
-
-    def _collect(self, reply: Reply) -> Any:
-        while not reply.is_done:
-            self._stream.wait_for_input(None)
-            self._receive()
-        if reply.error is None:
-            return reply.result
-        if reply.error is self._halt:
-            self._recover(reply.error)
-        raise _errors.fresh(reply.error)
-
-    def _receive(self) -> None:
-        self._is_torn = True
+    def _enlist(self) -> Caller:
+        """Finds a queue for a thread that makes its first call."""
+        # It starts on queue 0, which also serves to ask for another.
+        caller = Caller(self._default)
+        with self.lock:
+            others = list(self._callers.values())
+            caller.takes_queue = bool(self._default.users) and (
+                sum(other.takes_queue for other in others) < self._thread_queues_max)
+            self._callers[get_ident()] = caller
         try:
-            is_open = self._stream.receive(self._wants_descriptors)
-            for message in self._stream.messages:
-                self._take(*message)
-        except (ValueError, TypeError, LookupError) as cause:
-            self._end(BadMessageError(f"the answer from {self.path} does not follow the clmux "
-                                      f"protocol: {cause}"))
-        self._is_torn = False
-        if not is_open:
-            self._end(self.ending or self.explain_loss())
-        if self.ending is not None:
-            raise _errors.fresh(self.ending)
-
-    def _take(self, kind: int, msgid: int, failure: list[Any] | None, result: Any) -> None:
-        error = None if failure is None else _errors.from_wire(failure)
-        if error is not None and (msgid == 0 or isinstance(error, (DeviceError, BadMessageError))):
-            self._end(error)
-            return
-        if kind != 1 or msgid != self._answered % _MSGID_MAX + 1:
-            raise ValueError(f"its type is {kind!r} and its msgid {msgid!r}")
-        reply = self._replies.popleft()
-        if error is None:
-            if self._wants_descriptors:
-                self._take_descriptors(result)
-            if reply.made is not None:
-                self._registry.add(reply.made, result["id"], -1, self._free_promptly)
-        elif self._halt is None and "method" in error.details:
-            self._halt = error
-        self._answered += 1
-        # `free` runs even on a halted queue, so its answer says nothing about earlier commands.
-        if self._halt is None and not reply.is_free:
-            self._confirmed = self._answered
-        # An outstanding `sync` may have resumed the queue, but what ran after it lacked its inputs.
-        reply.error = self._halt or error
-        reply.result = result
-        reply.made = None
-        reply.is_done = True
-
-    def _take_descriptors(self, result: Any) -> None:
-        if isinstance(result, dict) and "fds" in result:
-            result["fds"] = [self._stream.descriptors.popleft() for _ in range(result["fds"])]
-        self._wants_descriptors = bool(self._replies)
-
-    def _recover(self, halt: Error) -> None:
-        try:
-            self._await_all([self._queue_request("sync", {}, None)])
-            confirmed, self._halt = self._confirmed, None
-            self._tell_other_writers(halt, confirmed)
-            self._find_absent(halt, confirmed)
-        except BaseException:
-            self._is_torn = True
-            raise
-
-    def _await_all(self, replies: list[Reply]) -> None:
-        self._flush()
-        for reply in replies:
-            self._wait(reply, None)
-
-    def _tell_other_writers(self, halt: Error, confirmed: int) -> None:
-        """Their changes may have been skipped, and they would go on to read stale elements."""
-        self._untold = {thread: self._untold[thread] for thread in self._untold
-                        if thread.is_alive()}
-        for thread, requests_before in self._writers.items():
-            if requests_before >= confirmed and thread is not threading.current_thread():
-                self._untold.setdefault(thread, _errors.fresh(halt))
-
-    def _find_absent(self, halt: Error, confirmed: int) -> None:
-        """The error does not say which command failed, and freeing an absent id would fail too."""
-        claims = self._registry.claims
-        doubtful = [claim for claim in claims.values() if claim.requests_before >= confirmed]
-        probes = [self._queue_request("buffer.info", {"id": claim.id}, None) for claim in doubtful]
-        self._await_all(probes)
-        reason = NotFoundError(f"this was never created: {halt}")
-        for claim, probe in zip(doubtful, probes):
-            if isinstance(probe.error, NotFoundError):
-                self._registry.mark_absent(claims.pop(claim.id), reason)
-
-    def _end(self, reason: Error) -> None:
-        if self.ending is None:
-            self.ending = reason
-        self._stream.close()
-        self._registry.claims.clear()
-        self._registry.dropped.clear()
-        self._is_torn = False
-        self.staging = None
-
-    def _disown(self) -> None:
-        """In a forked child. Its copy of the socket would keep the parent's objects alive."""
-        self.lock = threading.RLock()
-        self._end(ForkedError(
-            "this connection, and everything made from it, belongs to the parent process; call "
-            "clmux.connect() in the child, and share arrays by publishing them"))
-
-
-def _disown_all() -> None:
-    for channel in list(_CHANNELS):
-        channel._disown()
-
-
-os.register_at_fork(after_in_child=_disown_all)
+            if caller.takes_queue:
+                caller.queue = self._try_to_open_queue(caller) or self._default
+        finally:
+            with self.lock:
+                if caller.queue is self._default:
+                    homes = [(other.outer_queues or [other.queue])[0] for other in others]
+                    caller.queue = min([self._default, *(home for home in homes if home.users)],
+                                       key=lambda queue: len(queue.users))
+                    caller.queue.users.add(caller)
+            self._local.token = token = _Token()
+            caller.watch = self.watch(token, caller.queue, caller)
+        return caller

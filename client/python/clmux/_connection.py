@@ -6,22 +6,23 @@ import functools
 import math
 import operator
 import os
-import time
 import weakref
-from typing import Any
+from typing import Any, Iterator, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _dtypes, _operands
+from . import _dtypes, _events, _operands
 from ._array import Array
 from ._build_input import Options, Source, options_text, source_text
 from ._channel import Channel
 from ._dtypes import BOOL, FLOAT64, INT64, WIRE_NAMES, DType, Shape, ShapeLike
-from ._errors import (DeviceError, DisconnectedError, Error, InvalidArgumentError, TooLargeError,
-                      TypeMismatchError, fresh)
+from ._errors import (Error, InvalidArgumentError, TooLargeError, TypeMismatchError,
+                      UnsupportedError, fresh)
+from ._events import Event, Queue
+from ._fault_lookup import explain_loss
 from ._future import Future
-from ._objects import Resource
+from ._objects import check_owned
 from ._operands import Operand
 from ._program import Program
 from ._stream import dial
@@ -29,7 +30,6 @@ from ._texture import Texture
 from ._transfer import Transfers
 
 _PROTOCOL_VERSION = 1
-_FAULT_SECONDS = 2.0
 _OPEN: weakref.WeakKeyDictionary[Connection, None] = weakref.WeakKeyDictionary()
 _KEPT_FOR_PICKLES: list[Connection] = []
 
@@ -47,8 +47,8 @@ def connect(socket: str | os.PathLike[str] | None = None, *, device: int | str |
     except BaseException:
         channel.close()
         raise
-    channel.message_bytes = greeting["limits"]["message_bytes"]
-    channel.explain_loss = functools.partial(_explain_loss, channel.path, greeting["worker_pid"])
+    channel.adopt(greeting)
+    channel.explain_loss = functools.partial(explain_loss, channel.path, greeting["worker_pid"])
     connection = Connection(channel, greeting, isolated)
     _OPEN[connection] = None
     return connection
@@ -62,7 +62,7 @@ def _sharing_names(socket: str, device: int) -> list[Connection]:
             and (found._channel.path, found.device["index"]) == (socket, device)]
 
 
-def connection_to(socket: str, device: int) -> Connection:
+def _connection_to(socket: str, device: int) -> Connection:
     """For an unpickled array: the oldest connection that can open it, or else a new one."""
     while True:  # threads that race to make the first one still end up with the same
         if found := _sharing_names(socket, device):
@@ -71,36 +71,25 @@ def connection_to(socket: str, device: int) -> Connection:
         _KEPT_FOR_PICKLES.append(connect(socket, device=device))
 
 
-def _explain_loss(socket: str, worker_pid: int) -> Error:
-    # The supervisor may learn of the worker's end a moment after we do.
-    deadline = time.monotonic() + _FAULT_SECONDS
-    with contextlib.suppress(Error, OSError), contextlib.closing(Channel(dial(socket))) as channel:
-        while True:
-            reply = channel.ask("status", {})
-            if not channel.wait(reply, 5 * _FAULT_SECONDS):
-                break
-            status = channel.collect(reply)
-            for fault in status["faults"]:
-                if fault["worker_pid"] == worker_pid:
-                    return _describe_fault(fault)
-            is_listed = any(worker["pid"] == worker_pid for worker in status["workers"])
-            if not is_listed or time.monotonic() > deadline:
-                break
-            time.sleep(0.05)
-    return DisconnectedError(f"the daemon on {socket} stopped or closed the connection; "
-                             "see its log, and connect again")
-
-
-def _describe_fault(fault: dict[str, Any]) -> Error:
-    suspect = ""
-    if fault["kernel"] is not None:
-        suspect = f" (suspected: kernel {fault['kernel']!r} of process {fault['client_pid']})"
-    return DeviceError(
-        f"{fault['cause']}{suspect}; this worker's buffers are lost, so connect again", fault)
+def _unpickle(socket: str, device: int, name: str, shape: Shape, dtype: DTypeLike) -> Array:
+    expected = Array(_connection_to(socket, device), shape, _dtypes.storable(dtype))
+    try:
+        opened = expected.connection.open(name)
+        if (_dtypes.wire_layout(opened.shape, opened.dtype)
+                != _dtypes.wire_layout(shape, expected.dtype)):
+            raise TypeMismatchError(f"the name {name!r} has passed to another array, {opened!r}")
+    except Error as error:
+        # A pool loses a task that fails to unpickle, and then waits for it for ever.
+        expected._absence = fresh(error)
+        return expected
+    opened._shape, opened._dtype = shape, expected.dtype  # the wire has no bools or structures
+    return opened
 
 
 class Connection:
-    """One queue of commands to one device, from `connect`. Closing it frees all that it made."""
+    """The use of one device, from `connect`. Closing it frees all that it made."""
+
+    _array_class = Array  # for the operations' modules, which `Array` imports
 
     def __init__(self, channel: Channel, greeting: dict[str, Any], is_isolated: bool) -> None:
         self.device: dict[str, Any] = greeting["device"]
@@ -124,18 +113,25 @@ class Connection:
     def close(self) -> None:
         """Drops unfinished work, and frees everything."""
         self._channel.close()
+        self._transfers.close()
 
     def sync(self) -> None:
-        """Waits for everything queued so far, and raises its first error."""
-        self._channel.call("sync", {})
+        """Waits for all that any thread has queued so far, and raises its first error."""
+        self._channel.sync()
 
     def fence(self) -> Future[None]:
         """Like `sync`, without waiting."""
-        return Future(self._channel, [self._channel.ask("sync", {})], lambda _: None)
+        return Future(self._channel, self._channel.ask_to_finish(), lambda *_: None)
 
     def call(self, method: str, /, **arguments: Any) -> Any:
         """Sends any method of the protocol and returns its result. An object stands for its id."""
         self._check_owned(arguments)
+        if (queue := arguments.pop("queue", None)) is not None:
+            state = queue._state if isinstance(queue, Queue) else self._channel.find_queue(queue)
+            with self._channel.using(state):
+                return self._channel.call(method, arguments)
+        if method == "sync" and not arguments:
+            return self.sync()
         return self._channel.call(method, arguments)
 
     def status(self) -> dict[str, Any]:
@@ -145,13 +141,44 @@ class Connection:
         return list(self.call("devices"))
 
     def _check_owned(self, value: Any) -> None:
-        if isinstance(value, Resource):
-            if value._channel is not self._channel:
-                raise fresh(value._channel.ending or self._channel.ending or InvalidArgumentError(
-                    f"{value!r} belongs to another connection; publish it there and open it here"))
-        elif isinstance(value, (dict, list, tuple)):
-            for each in value.values() if isinstance(value, dict) else value:
-                self._check_owned(each)
+        check_owned(self._channel, value)
+
+    # Queues and events
+
+    def queue(self) -> Queue:
+        """A new queue, whose commands neither wait for nor hold up unrelated ones on others."""
+        return Queue(self._channel_with_queues())
+
+    def mark(self) -> Event:
+        """An event that completes when the commands so far on this thread's queue have."""
+        return _events.mark(self._channel_with_queues())
+
+    def wait_for(self, *events: Event) -> None:
+        """Later commands on this thread's queue start only after these events. Returns at once."""
+        _events.wait_for(self._channel, events)
+
+    @contextlib.contextmanager
+    def record(self) -> Iterator[list[Event]]:
+        """For a `with` block: a list that gets an event for each command of this thread."""
+        channel = self._channel_with_queues()
+        caller, events = channel.caller(), list[Event]()
+        outer = caller.recorder
+
+        def recorder(name: str) -> Event:
+            event = Event(channel, name) if outer is None else cast(Event, outer(name))
+            events.append(event)
+            return event
+
+        try:
+            caller.recorder = recorder
+            yield events
+        finally:
+            caller.recorder = outer
+
+    def _channel_with_queues(self) -> Channel:
+        if not self._channel.has_queues:
+            raise UnsupportedError("this daemon is too old for queues and events; upgrade it")
+        return self._channel
 
     # Arrays
 
@@ -270,6 +297,16 @@ class Connection:
             for each in connection._channel.resources():
                 if isinstance(each, Array) and each._name == name:
                     each._name = None
+
+    def _reduce(self, array: Array) -> tuple[Any, ...]:
+        """An array pickles as its name."""
+        if array._name is None:
+            raise TypeMismatchError("only a published array can be pickled; call publish(name) on "
+                                    "it, or send its numpy() instead")
+        if self._is_isolated:
+            raise TypeMismatchError("no other process can open an isolated connection's arrays")
+        return _unpickle, (self._channel.path, self.device["index"], array._name, array._shape,
+                           array._dtype)
 
     # Kernels
 

@@ -3,15 +3,18 @@ from __future__ import annotations
 
 import functools
 import operator
-from typing import Any, Sequence
+from typing import TYPE_CHECKING, Any, Sequence
 
 import numpy as np
 
 from . import _dtypes, _indexing, _operands, _precision
-from ._array import Array
+from ._buffer import Buffer
 from ._dtypes import BOOL, FLOAT16, FLOAT64, UINT64, DType
 from ._errors import InvalidArgumentError, TypeMismatchError, UnsupportedError
 from ._operands import PYTHON_NUMBERS, run
+
+if TYPE_CHECKING:
+    from ._array import Array
 
 _COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _INEXACT = ("sqrt", "exp", "log", "sin", "cos", "tanh", "sigmoid")
@@ -43,10 +46,10 @@ def _plan(name: str, dtype: DType) -> tuple[str, DType, DType]:
     return name, dtype, _dtypes.real_part(dtype) if name in _PARTS else dtype
 
 
-def binary(name: str, first: Array, second: Any) -> Array:
+def binary(name: str, first: Buffer, second: Any) -> Array:
     """`apply`, with a short cut for the commonest operands."""
     dtype, kind = first._dtype, type(second)
-    if kind is Array:
+    if kind is type(first):
         if (second._dtype is not dtype or second._shape != first._shape
                 or second._channel is not first._channel):
             return apply(name, (first, second))
@@ -73,13 +76,13 @@ def apply(name: str, operands: Sequence[Any], out: Array | None = None) -> Array
         if name in _COMPARISONS:
             return store(_compare_without_doubles(name, values, dtype), out)
         operation, dtype, result_dtype = _plan(name, _precision.single(dtype))
-    if name == "pow" and not isinstance(values[1], Array):
+    if name == "pow" and not isinstance(values[1], Buffer):
         if dtype.kind == "i" and np.any(np.less(values[1], 0)):
             raise InvalidArgumentError("integers cannot be raised to negative powers")
         if type(values[1]) in (int, float) and values[1] == 2:
             operation, values = "mul", [values[0], values[0]]
     inputs = [_operands.as_input(connection, value, dtype) for value in values]
-    if not any(isinstance(each, Array) for each in inputs):
+    if not any(isinstance(each, Buffer) for each in inputs):
         inputs[0] = connection.asarray(values[0], dtype)
     shape = _operands.common_shape(values)
     if out is None or out._dtype is not result_dtype or out._shape != shape:
@@ -105,7 +108,7 @@ def _compare_integers(name: str, values: list[Any]) -> Array | None:
         return None
     compare = _COMPARISONS[name]
     for side, (value, other) in enumerate((values, values[::-1])):
-        if type(value) is int and isinstance(other, Array):
+        if type(value) is int and isinstance(other, Buffer):
             if _dtypes.fits(value, other._dtype):
                 return None
             answer = compare(0, value) if side else compare(value, 0)
@@ -121,10 +124,10 @@ def _compare_integers(name: str, values: list[Any]) -> Array | None:
 
 def _compare_without_doubles(name: str, values: list[Any], dtype: DType) -> Array:
     array, bound = values
-    if not isinstance(array, Array):
+    if not isinstance(array, Buffer):
         name, array, bound = _precision.MIRRORED[name], bound, array
     _operands.check_computable(array._connection, array._dtype)
-    if isinstance(bound, Array):
+    if isinstance(bound, Buffer):
         _operands.check_computable(array._connection, bound._dtype)
     elif (bound := _precision.equivalent_bound(name, array._dtype, bound)) is not None:
         return apply(name, (array, bound))
@@ -140,6 +143,6 @@ def where(condition: _operands.Operand, x: _operands.Operand, y: _operands.Opera
     values = [_operands.normalize(x), _operands.normalize(y)]
     dtype = _operands.affordable(connection, _operands.common_dtype(values))
     inputs = [_operands.as_input(connection, value, dtype) for value in values]
-    if not any(isinstance(each, Array) for each in inputs):
+    if not any(isinstance(each, Buffer) for each in inputs):
         inputs[0] = connection.asarray(values[0], dtype)  # scalars alone have no dtype
     return run(connection, "where", [mask, *inputs], _operands.common_shape([mask, *values]), dtype)

@@ -125,9 +125,10 @@ def make(code: str, message: str, details: dict[str, Any] | None = None) -> Erro
 def from_wire(fields: list[Any]) -> Error:
     code, message = fields[:2]
     details = fields[2] if len(fields) > 2 else {}
-    # That advice is for those who speak the protocol themselves.
-    message = message.replace(" notification failed and halted the queue (send sync to resume)",
-                              " failed, and the commands queued behind it were skipped")
+    if "method" in details and "cause" in details:
+        # The daemon's own sentence tells those who speak the protocol how to resume the queue.
+        message = (f"an earlier {details['method']} failed, and the commands queued behind it "
+                   f"were skipped: {details['cause']}")
     if details.get("log"):
         # The log has the line that the message quotes.
         message = re.sub(r"(?<=does not compile): .* \(the details hold the whole log\)", "",

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from . import _dtypes, _elementwise, _operands, _products
-from ._array import Array
+from ._buffer import Buffer
 from ._dtypes import DType
 from ._errors import TypeMismatchError
 from ._operands import Operand
 
 if TYPE_CHECKING:
+    from ._array import Array
     from ._connection import Connection
 
 _EXPRESSIONS_KEPT = 1024
@@ -44,7 +45,7 @@ def _unary(name: str, operation: str | None = None, summary: str | None = None) 
 
 def _binary(name: str, operation: str | None = None) -> Binary:
     def function(x1: Operand, x2: Operand, /, *, out: Array | None = None) -> Array:
-        if out is None and isinstance(x1, Array):
+        if out is None and isinstance(x1, Buffer):
             return _elementwise.binary(operation or name, x1, x2)
         return _elementwise.apply(operation or name, (x1, x2), out)
 
@@ -127,9 +128,9 @@ def _expression_dtype(connection: Connection, inputs: list[Any], dtype: DType,
     """Only the daemon parses expressions, so it is given one of no elements."""
     # On the wire a comparison is uint8 too, which only shows among other operands.
     empty = connection.zeros(0, np.int16 if dtype == np.uint8 else dtype)
-    result = Array(connection, (0,), dtype)
+    result = connection._array_class(connection, (0,), dtype)
     result._adopt(connection._channel.call("op", {"name": "map", "params": params, "in": [
-        empty if isinstance(each, Array) else each for each in inputs]}, result))
+        empty if isinstance(each, Buffer) else each for each in inputs]}, result))
     if result.dtype == np.uint8:
         return _dtypes.BOOL
     return dtype if result.dtype == empty.dtype else result.dtype

@@ -3,8 +3,9 @@ from __future__ import annotations
 import threading
 from typing import Callable, Generic, TypeVar
 
-from ._channel import Channel, Reply
+from ._channel import Channel
 from ._errors import TimedOutError
+from ._link import Reply
 
 T = TypeVar("T", covariant=True)
 
@@ -29,10 +30,11 @@ class Future(Generic[T]):
         with self._lock:
             if self._work is not None:
                 replies, finish = self._work
+                self._channel.wait(replies, None)
                 self._value = finish(*[self._channel.collect(reply) for reply in replies])
                 self._work = None
         return self._value
 
     def _is_done_within(self, seconds: float) -> bool:
         work = self._work
-        return work is None or self._channel.wait(work[0][-1], seconds)
+        return work is None or self._channel.wait(work[0], seconds)

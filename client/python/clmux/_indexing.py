@@ -3,20 +3,24 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _dtypes, _layout, _operands
-from ._array import Array
+from ._buffer import Buffer
 from ._dtypes import BOOL, DType, Shape
 from ._errors import InvalidArgumentError, OutOfRangeError, TypeMismatchError, UnsupportedError
 
+if TYPE_CHECKING:
+    from ._array import Array
+
 
 def view(array: Array, shape: Shape, offset: int = 0, dtype: DType | None = None) -> Array:
-    result = Array(array._connection, _dtypes.as_shape(shape),
-                   array._dtype if dtype is None else dtype)
+    connection = array._connection
+    result = connection._array_class(connection, _dtypes.as_shape(shape),
+                                     array._dtype if dtype is None else dtype)
     result._base = array._root
     arguments = {"src": array,
                  "offset": offset * array.itemsize // _dtypes.wire_itemsize(array._dtype)}
@@ -51,7 +55,7 @@ def reinterpret(array: Array, requested: DTypeLike) -> Array:
 
 
 def select(array: Array, key: Any) -> Array:
-    if isinstance(key, (Array, list)) or isinstance(key, np.ndarray) and key.ndim:
+    if isinstance(key, (Buffer, list)) or isinstance(key, np.ndarray) and key.ndim:
         return _layout.take(array, key, 0)
     part = view_of(array, key)
     indices = key if isinstance(key, tuple) else (key,)
@@ -99,7 +103,7 @@ def _expand(key: Any, shape: Shape) -> list[Any]:
 def _choose(index: Any, extent: int) -> range:
     if isinstance(index, slice):
         return range(extent)[index]
-    if isinstance(index, (bool, np.bool_, list, Array)) or np.ndim(index):
+    if isinstance(index, (bool, np.bool_, list, Buffer)) or np.ndim(index):
         raise UnsupportedError("only integers and slices make a view; use clmux.where or take")
     number = operator.index(index)
     if not -extent <= number < extent:
@@ -123,14 +127,14 @@ def assign(target: Array, values: Any) -> None:
     is_structured = target._dtype.kind == "V"
     if type(values) in _operands.PYTHON_NUMBERS and not is_structured:
         return target.fill(values)
-    if not isinstance(values, Array):
+    if not isinstance(values, Buffer):
         values = _dtypes.plain(values, target._dtype)
     if _dtypes.broadcast(target._shape, values.shape) != target._shape:
         raise InvalidArgumentError(f"shape {values.shape} does not fit into {target._shape}")
-    if is_structured and not isinstance(values, Array):
+    if is_structured and not isinstance(values, Buffer):
         values = np.ascontiguousarray(np.broadcast_to(values, target._shape))
     is_whole = values.size == target.size
-    if not isinstance(values, Array):
+    if not isinstance(values, Buffer):
         if values.size == 1 and not is_structured:
             return target.fill(values.item())
         if is_whole and target._nbytes <= connection._transfers.inline_bytes:

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _dtypes
 from ._array import Array
-from ._dtypes import Shape, ShapeLike
+from ._dtypes import DType, Shape, ShapeLike
 from ._errors import InvalidArgumentError, OutOfRangeError, TypeMismatchError
 from ._texture import Sampler, Texture
 
@@ -65,8 +65,14 @@ class Parameter:
     def encode(self, connection: Connection, value: Any) -> Any:
         if isinstance(value, Array):
             connection._check_owned(value)
-            if self._width == 3 or value._dtype.kind == "V":
-                value = self._with_layout_checked(value)
+            if value._dtype.kind == "V":
+                self._check_structure(value._dtype)
+                return {"memory": value}
+            if self._width == 3 and value._shape[-1:] == (3,):
+                raise self._mismatch(
+                    f"is a {self._type}, and a 3-vector takes the room of 4, but the array has "
+                    f"shape {value._shape}; pad its last axis to 4, or declare a pointer to "
+                    "scalars and use vload3")
             return {"buffer": value}
         if isinstance(value, Texture):
             connection._check_owned(value)
@@ -76,33 +82,22 @@ class Parameter:
         if self._space == "local":
             return {"local": self._local_bytes(value)}
         if value is None and self._is_pointer:
-            # The daemon passes an empty buffer as a null pointer.
-            return {"buffer": connection.zeros(0, np.uint8 if self._dtype is None else self._dtype)}
+            return {"memory": 0}
         wanted = "a device array" if self._is_pointer else "a texture"
         raise self._mismatch(f"takes {wanted}, not {type(value).__name__}")
 
     def _mismatch(self, complaint: str) -> TypeMismatchError:
         return TypeMismatchError(f"{self._title} {complaint}")
 
-    def _with_layout_checked(self, array: Array) -> Array:
-        """Refuses an array that the kernel would walk on the wrong stride."""
-        if array._dtype.kind != "V":
-            if array._shape[-1:] == (3,):
-                raise self._mismatch(
-                    f"is a {self._type}, and a 3-vector takes the room of 4, but the array has "
-                    f"shape {array._shape}; pad its last axis to 4, or declare a pointer to "
-                    "scalars and use vload3")
-            return array
+    def _check_structure(self, dtype: DType) -> None:
+        """The daemon sees only bytes, and so cannot refuse a wrong stride or wrong fields."""
         is_vector_or_struct = self._dtype is None or self._width > 1
-        if is_vector_or_struct and self._size not in (None, 1, array.itemsize):
+        if is_vector_or_struct and self._size not in (None, 1, dtype.itemsize):
             raise self._mismatch(
                 f"is a {self._type} with elements of {self._size} bytes, but those of the array "
-                f"take {array.itemsize}; make its dtype with align=True, and pad 3-vectors to 4")
-        if self._dtype is None:
-            return array
-        if _dtypes.field_types(array._dtype) != {self._dtype}:
-            raise self._mismatch(f"points to {self._dtype}, unlike the fields of {array._dtype}")
-        return array.ravel().view(self._dtype)
+                f"take {dtype.itemsize}; make its dtype with align=True, and pad 3-vectors to 4")
+        if self._dtype is not None and _dtypes.field_types(dtype) != {self._dtype}:
+            raise self._mismatch(f"points to {self._dtype}, unlike the fields of {dtype}")
 
     def _local_bytes(self, value: Any) -> int:
         if isinstance(value, Local):

@@ -2,15 +2,18 @@
 from __future__ import annotations
 
 import operator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from . import _dtypes, _operands
-from ._array import Array
+from ._buffer import Buffer
 from ._dtypes import ShapeLike
 from ._errors import InvalidArgumentError, OutOfRangeError, TypeMismatchError
 from ._operands import Operand
+
+if TYPE_CHECKING:
+    from ._array import Array
 
 Address = Literal["clamp", "wrap", "mirror", "border"]
 
@@ -42,7 +45,7 @@ def take(x: Operand, indices: Operand, axis: int | None = None, *,
         axis = _dtypes.as_axis(axis, table.shape)
         shape = _dtypes.as_shape(table.shape[:axis] + shape + table.shape[axis + 1:])
         extent = table.shape[axis]
-    if mode == "raise" and places.size and not isinstance(indices, Array):
+    if mode == "raise" and places.size and not isinstance(indices, Buffer):
         for index in int(np.min(indices)), int(np.max(indices)):
             if not -extent <= index < extent:
                 raise OutOfRangeError(f"index {index} is out of range for {extent} elements")

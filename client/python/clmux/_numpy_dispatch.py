@@ -3,13 +3,16 @@ from __future__ import annotations
 
 import functools
 import inspect
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _elementwise, _functions, _layout, _products, _reductions, fft
-from ._array import Array
+from ._buffer import Buffer
 from ._errors import TypeMismatchError, UnsupportedError
+
+if TYPE_CHECKING:
+    from ._array import Array
 
 
 def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
@@ -21,7 +24,7 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
                                "run on the device; use a clmux function, or call numpy() first")
     if "out" in keywords:
         keywords["out"], = keywords["out"]
-        if not isinstance(keywords["out"], Array):
+        if not isinstance(keywords["out"], Buffer):
             raise TypeMismatchError("a result on the device cannot go into a NumPy array; "
                                     "call numpy() on the operand first")
     result: Array = function(*inputs, **keywords)
@@ -33,8 +36,8 @@ _BY_NUMPY_FUNCTION: dict[Any, Any] = {
     for name in "sum mean min max any all argmin argmax cumsum histogram".split()
 } | {np.amin: _reductions.min, np.amax: _reductions.max, np.where: _elementwise.where,
      np.dot: _products.dot, np.take: _layout.take, np.transpose: _layout.transpose,
-     np.reshape: lambda x, shape: Array.reshape(x, shape),
-     np.ravel: Array.ravel, np.real: _functions.real, np.imag: _functions.imag,
+     np.reshape: lambda x, shape: x.reshape(shape),
+     np.ravel: lambda x: x.ravel(), np.real: _functions.real, np.imag: _functions.imag,
      np.fft.fft: fft.fft, np.fft.ifft: fft.ifft, np.fft.rfft: fft.rfft}
 _NEED_NO_ELEMENTS = {np.shape, np.ndim, np.size, np.result_type, np.iscomplexobj, np.isrealobj}
 
@@ -43,7 +46,7 @@ def _on_host(value: Any) -> Any:
     """Read-only, because a change to the copy would be lost."""
     if type(value) in (list, tuple):
         return type(value)(map(_on_host, value))
-    if not isinstance(value, Array):
+    if not isinstance(value, Buffer):
         return value
     host = value.numpy()
     host.flags.writeable = False
@@ -66,7 +69,7 @@ def _runs_on_device(function: Any, args: Any, keywords: Any) -> bool:
 def apply_function(function: Any, args: Any, keywords: Any) -> Any:
     if _runs_on_device(function, args, keywords):
         return _BY_NUMPY_FUNCTION[function](*args, **keywords)
-    if isinstance(keywords.get("out"), Array):
+    if isinstance(keywords.get("out"), Buffer):
         raise UnsupportedError(f"numpy.{function.__name__} cannot write to a device array; assign "
                                "its result with out[...] = instead")
     if function not in _NEED_NO_ELEMENTS:

@@ -5,26 +5,44 @@ import weakref
 from collections import deque
 from typing import TYPE_CHECKING, Any, Callable
 
-from ._errors import Error, NotFoundError
+from ._errors import Error, InvalidArgumentError, NotFoundError, fresh
 from ._finalizer import interruptible
 
 if TYPE_CHECKING:
     from ._channel import Channel
+    from ._queues import QueueState
 
 CLIENT_ID_MAX = 2**30 - 1
 
 
-class Resource:
+class Owned:
+    """Something that works only with the connection that made it."""
+
+    __slots__ = ("_channel", "__weakref__")
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+
+def check_owned(channel: Channel, value: Any) -> None:
+    """Also looks into lists and dictionaries."""
+    if isinstance(value, Owned):
+        if value._channel is not channel:
+            raise fresh(value._channel.ending or channel.ending or InvalidArgumentError(
+                f"{value!r} belongs to another connection; publish it there and open it here"))
+    elif isinstance(value, (dict, list, tuple)):
+        for each in value.values() if isinstance(value, dict) else value:
+            check_owned(channel, each)
+
+
+class Resource(Owned):
     """Something with an id. It may stand in a message, where it is packed as that id.
 
     One that does not exist in the daemon has no `_id`, and an `_absence` that says why."""
 
-    __slots__ = ("_channel", "_id", "_absence", "__weakref__")
+    __slots__ = ("_id", "_absence")
     _id: int
     _absence: Error
-
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
 
     def free(self) -> None:
         """Releases this now rather than when it is collected. Queued work on it still runs."""
@@ -34,10 +52,13 @@ class Resource:
 class Claim(weakref.ref):  # type: ignore[type-arg]
     """An id in use. It outlives its resource until the `free` is in the queue."""
 
-    __slots__ = ("id", "requests_before", "herald")
+    __slots__ = ("id", "queue", "sequence", "prompter")
     id: int
-    requests_before: int
-    herald: weakref.ref[Resource]
+    # The command that creates the object. The sequence number is 0 if it is known to exist.
+    queue: QueueState
+    sequence: int
+    # A second reference, whose callback sends the `free` without waiting for the next call.
+    prompter: weakref.ref[Resource]
 
 
 class Registry:
@@ -57,17 +78,18 @@ class Registry:
         self._last_id = number
         return number
 
-    def add(self, resource: Resource, number: int, requests_before: int,
+    def add(self, resource: Resource, number: int, queue: QueueState, sequence: int,
             after_drop: Callable[[], None] | None) -> None:
         if after_drop is None:
             claim = Claim(resource, self._on_drop)
         else:
             # Callbacks run newest first, so this one finds the claim in `dropped`.
-            herald = weakref.ref(resource, interruptible(after_drop))
+            prompter = weakref.ref(resource, interruptible(after_drop))
             claim = Claim(resource, self._on_drop)
-            claim.herald = herald
+            claim.prompter = prompter
         claim.id = resource._id = number
-        claim.requests_before = requests_before
+        claim.queue = queue
+        claim.sequence = sequence
         self.claims[number] = claim
 
     def mark_absent(self, claim: Claim, reason: Error) -> None:

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _dtypes, _precision
-from ._array import Array
+from ._buffer import Buffer
 from ._dtypes import BOOL, WIRE_NAMES, DType, Shape
 from ._errors import TypeMismatchError
 
 if TYPE_CHECKING:
+    from ._array import Array
     from ._connection import Connection
 
-Operand = Union[Array, ArrayLike]
+Operand = Union["Array", ArrayLike]
 PYTHON_NUMBERS = (bool, int, float, complex)
 
 
@@ -23,9 +24,9 @@ def run(connection: Connection, name: str, inputs: Sequence[Any], shape: Shape, 
         params: dict[str, Any] | None = None, input_bytes: int = 0) -> Array:
     """The shape and dtype of the result are worked out here, so that nothing has to wait."""
     if not connection._has_fp64:
-        for each in dtype, *(each._dtype for each in inputs if isinstance(each, Array)):
+        for each in dtype, *(each._dtype for each in inputs if isinstance(each, Buffer)):
             check_computable(connection, each)
-    result = Array(connection, shape, dtype)
+    result = connection._array_class(connection, shape, dtype)
     if not shape:
         result._is_scalar = True
     arguments: dict[str, Any] = {"name": name, "in": inputs}
@@ -48,7 +49,7 @@ def affordable(connection: Connection, dtype: DType) -> DType:
 
 
 def connection_of(*values: Any) -> Connection:
-    arrays = [value for value in values if isinstance(value, Array)]
+    arrays = [value for value in values if isinstance(value, Buffer)]
     if not arrays:
         raise TypeMismatchError("no operand is on a device; make one with Connection.asarray")
     for array in arrays:
@@ -66,7 +67,7 @@ def checked(value: Any) -> Array:
 
 def normalize(value: Any) -> Any:
     """A device array, a Python number or a NumPy array, each of which promotes in its own way."""
-    if isinstance(value, Array) or type(value) in PYTHON_NUMBERS:
+    if isinstance(value, Buffer) or type(value) in PYTHON_NUMBERS:
         return value
     return _dtypes.plain(value)
 
@@ -88,7 +89,7 @@ def common_shape(values: Sequence[Any]) -> Shape:
 
 def as_input(connection: Connection, value: Any, dtype: DType) -> Any:
     """One entry of an operation's `in`."""
-    if isinstance(value, Array) or isinstance(value, np.ndarray) and value.ndim:
+    if isinstance(value, Buffer) or isinstance(value, np.ndarray) and value.ndim:
         return connection.asarray(value, dtype)
     return {"scalar": _dtypes.element(value, dtype)}
 

@@ -1,11 +1,15 @@
 """Matrix and inner products."""
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from . import _dtypes, _operands
-from ._array import Array
-from ._channel import PROMPT_BYTES
 from ._errors import InvalidArgumentError, TypeMismatchError, UnsupportedError
+from ._ledger import PROMPT_BYTES
 from ._operands import Operand
+
+if TYPE_CHECKING:
+    from ._array import Array
 
 
 def matmul(x1: Operand, x2: Operand, /) -> Array:

@@ -1,13 +1,14 @@
 """Programs in OpenCL C, and their kernels as functions."""
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Iterable
 
 from ._array import Array
-from ._channel import PROMPT_BYTES
 from ._dtypes import ShapeLike
 from ._errors import InvalidArgumentError, NotFoundError, TypeMismatchError
+from ._events import Event, Queue
 from ._kernel_arguments import Parameter, grid
+from ._ledger import PROMPT_BYTES
 from ._objects import Resource
 
 if TYPE_CHECKING:
@@ -17,13 +18,14 @@ if TYPE_CHECKING:
 class Program(Resource):
     """From `build` or `preloaded`. Its kernels are `program.name` and `program["name"]`."""
 
-    __slots__ = ("connection", "log", "_parameters")
+    __slots__ = ("connection", "log", "_parameters", "_prints")
 
     def __init__(self, connection: Connection, arguments: dict[str, object]) -> None:
         super().__init__(connection._channel)
         answer = self._channel.call("program.build", arguments, self)
         self.connection = connection
         self.log: str = answer["log"]
+        self._prints: bool = answer.get("prints", False)
         self._parameters = {kernel: [Parameter(kernel, each) for each in signature]
                             for kernel, signature in answer["signatures"].items()}
 
@@ -59,20 +61,22 @@ class Kernel:
     def __call__(self, *args: Any, global_size: ShapeLike | None = None,
                  local_size: ShapeLike | None = None, offset: ShapeLike | None = None,
                  global_offset: ShapeLike | None = None, g_times_l: bool = False,
-                 allow_empty_ndrange: bool = True) -> None:
+                 allow_empty_ndrange: bool = True, wait_for: Iterable[Event] | None = None) -> None:
         """Queues a run, by default of one work-item for each element of the first array.
 
-        As in PyOpenCL, the arguments may start with the connection and the two sizes. An empty
-        range is always allowed, and runs nothing."""
+        As in PyOpenCL, the arguments may start with a queue, or the connection, and the two sizes.
+        An empty range is always allowed, and runs nothing."""
         self._launch(args, global_size, local_size, global_offset if offset is None else offset,
-                     g_times_l, False)
+                     g_times_l, wait_for, False)
 
     def time(self, *args: Any, global_size: ShapeLike | None = None,
              local_size: ShapeLike | None = None, offset: ShapeLike | None = None,
-             global_offset: ShapeLike | None = None, g_times_l: bool = False) -> float:
+             global_offset: ShapeLike | None = None, g_times_l: bool = False,
+             wait_for: Iterable[Event] | None = None) -> float:
         """Runs the kernel, waits, and returns the seconds that it took on the device."""
         answer = self._launch(args, global_size, local_size,
-                              global_offset if offset is None else offset, g_times_l, True)
+                              global_offset if offset is None else offset, g_times_l, wait_for,
+                              True)
         return float(answer["device_ns"]) / 1e9
 
     def __repr__(self) -> str:
@@ -81,8 +85,13 @@ class Kernel:
 
     def _launch(self, args: tuple[Any, ...], global_size: ShapeLike | None,
                 local_size: ShapeLike | None, offset: ShapeLike | None, counts_groups: bool,
-                is_timed: bool) -> Any:
+                wait_for: Iterable[Event] | None, is_timed: bool) -> Any:
         connection = self._program.connection
+        if len(args) > 2 and type(args[0]) is Queue:
+            connection._check_owned(args[0])
+            with args[0]:
+                return self._launch(args[3:], args[1], args[2], offset, counts_groups, wait_for,
+                                    is_timed)
         if len(args) > 2 and args[0] is connection:
             global_size, local_size, args = args[1], args[2], args[3:]
         if len(args) != len(self._parameters):
@@ -103,6 +112,8 @@ class Kernel:
             raise InvalidArgumentError(f"{self.name} has no array argument, so give global_size")
         arguments = grid(global_size, local_size, offset, counts_groups)
         arguments.update(program=self._program, kernel=self.name, args=encoded)
+        if wait_for is not None:
+            connection.wait_for(*wait_for)
         if is_timed:
             arguments["timing"] = True
         if is_timed or changes_shared:

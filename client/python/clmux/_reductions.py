@@ -1,15 +1,17 @@
 """Reductions. Each returns a device array, of shape () where NumPy returns a scalar."""
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _dtypes, _operands
-from ._array import Array
 from ._dtypes import BOOL, FLOAT32, FLOAT64, INT64, UINT64, DType, ShapeLike
 from ._errors import InvalidArgumentError, TypeMismatchError
+
+if TYPE_CHECKING:
+    from ._array import Array
 
 
 def _reduce_once(name: str, x: Array, axis: int | None, keepdims: bool, dtype: DType) -> Array:

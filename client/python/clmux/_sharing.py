@@ -1,23 +1,24 @@
-"""An array's memory outside its connection: mappings, names and pickles."""
+"""An array's memory outside its connection: mappings, names and versions."""
 from __future__ import annotations
 
 import contextlib
-from time import monotonic
-from typing import Any, Iterator
+from time import monotonic, sleep
+from typing import TYPE_CHECKING, Any, Iterator
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from . import _dtypes, _indexing
-from ._array import Array
-from ._dtypes import Shape, wire_layout
-from ._errors import (Error, ForkedError, InvalidArgumentError, TimedOutError, TypeMismatchError,
-                      fresh)
+from . import _indexing
+from ._errors import Error, ForkedError, InvalidArgumentError, TimedOutError
+
+if TYPE_CHECKING:
+    from ._array import Array
 
 # Mapping anew costs a fault for each page, but a kept mapping costs a descriptor.
 _KEPT_MAPPING_BYTES = 1 << 20
-# The daemon cannot be told to stop waiting, so Ctrl-C and other threads get their turn this often.
-_WAIT_SLICE_SECONDS = 0.25
+# The daemon cannot be told to stop waiting, so it waits in slices. Ctrl-C lets the slice end.
+_WAIT_SLICE_SECONDS = 0.1
+_POLL_SECONDS = 0.002
 
 
 @contextlib.contextmanager
@@ -78,41 +79,21 @@ def publish(array: Array, name: str, readonly: bool, persist: bool) -> None:
 
 
 def wait(array: Array, version: int, timeout: float | None) -> int:
+    """Other queues pass what stands behind a `buffer.wait`, so nothing may be left behind one."""
+    channel = array._channel
     deadline = float("inf") if timeout is None else monotonic() + timeout
     while True:
-        seconds = min(max(deadline - monotonic(), 0), _WAIT_SLICE_SECONDS)
+        polls = channel.shares_queue()
+        seconds = 0 if polls else min(max(deadline - monotonic(), 0), _WAIT_SLICE_SECONDS)
+        arguments = {"id": array, "version": int(version), "timeout": seconds}
+        reply = channel.ask("buffer.wait", arguments, is_work=False)
         try:
-            return int(array._channel.call(
-                "buffer.wait", {"id": array, "version": int(version), "timeout": seconds},
-            )["version"])
+            return int(channel.collect(reply)["version"])
         except TimedOutError:
             if monotonic() >= deadline:
                 raise TimedOutError(
                     f"the array has not passed version {version} after {timeout} s") from None
-
-
-def reduce(array: Array) -> tuple[Any, ...]:
-    connection = array._connection
-    if array._name is None:
-        raise TypeMismatchError("only a published array can be pickled; call publish(name) on it, "
-                                "or send its numpy() instead")
-    if connection._is_isolated:
-        raise TypeMismatchError("no other process can open an isolated connection's arrays")
-    return _unpickle, (array._channel.path, connection.device["index"], array._name, array._shape,
-                       array._dtype)
-
-
-def _unpickle(socket: str, device: int, name: str, shape: Shape, dtype: DTypeLike) -> Array:
-    from ._connection import connection_to  # which imports this module
-
-    expected = Array(connection_to(socket, device), shape, _dtypes.storable(dtype))
-    try:
-        opened = expected.connection.open(name)
-        if wire_layout(opened.shape, opened.dtype) != wire_layout(shape, expected.dtype):
-            raise TypeMismatchError(f"the name {name!r} has passed to another array, {opened!r}")
-    except Error as error:
-        # A pool loses a task that fails to unpickle, and then waits for it for ever.
-        expected._absence = fresh(error)
-        return expected
-    opened._shape, opened._dtype = shape, expected.dtype  # the wire has no bools or structures
-    return opened
+        finally:
+            channel.wait([reply], 2 * seconds)  # only an interrupt leaves it unanswered
+        if polls:
+            sleep(_POLL_SECONDS)

@@ -79,6 +79,7 @@ class Stream:
     def __init__(self, path: str) -> None:
         self.path = os.path.abspath(path)
         self.unsent = bytearray()
+        self.sent_bytes = 0
         self.is_midway = False  # the daemon may hold the start of a message whose rest is unsent
         self.messages = msgpack.Unpacker(max_buffer_size=2**31 - 1, read_size=_RECEIVE_BYTES)
         self.descriptors: deque[Descriptor] = deque()
@@ -91,14 +92,14 @@ class Stream:
             raise
         self._readable = select.poll()
         self._readable.register(self._socket, select.POLLIN)
-        self._movable = select.poll()
-        self._movable.register(self._socket, select.POLLIN | select.POLLOUT)
         self._waiter = Waiter(self._readable.poll)
 
     def send(self) -> None:
         """Sends as much of `unsent` as the socket takes."""
         try:
-            del self.unsent[:self._socket.send(self.unsent, _SEND_FLAGS)]
+            count = self._socket.send(self.unsent, _SEND_FLAGS)
+            del self.unsent[:count]
+            self.sent_bytes += count
             self.is_midway = bool(self.unsent)
         except BlockingIOError:
             pass
@@ -141,8 +142,11 @@ class Stream:
             self._waiter.wait_for_input()
         return True
 
-    def wait_for_input_or_room(self) -> None:
-        self._movable.poll()
+    def wait_for_room(self, or_input: bool, seconds: float) -> bool:
+        """False if the time ran out. Unlike `wait_for_input`, several threads may be in here."""
+        poller = select.poll()
+        poller.register(self._socket, select.POLLOUT | (select.POLLIN if or_input else 0))
+        return bool(poller.poll(1000 * seconds))
 
     def shut_down(self) -> None:
         """Wakes a thread that waits. Never for a forked child, whose parent has this socket too."""

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from ._channel import Channel, Reply
+from ._channel import Channel
 from ._dtypes import wire_itemsize
 from ._errors import OutOfMemoryError, QuotaExceededError
 from ._future import Future
+from ._link import Reply
 from ._objects import Resource
 
 if TYPE_CHECKING:
-    from ._array import Array
+    from ._buffer import Buffer
 
 # About what a socket holds. Past it, a write would wait for the daemon by either route.
 _INLINE_BYTES = 256 << 10
@@ -26,6 +27,12 @@ _SLOTS = 4
 _SLOT_BYTES = 4 << 20
 _PIECE_BYTES_MIN = 1 << 20
 _QUOTA_SHARE = 16
+# Threads that transfer at the same time get staging memory each. Further ones use the socket.
+_STAGINGS_MAX = 4
+
+
+class _Staging(Resource):
+    pages: mmap.mmap
 
 
 class Transfers:
@@ -38,13 +45,16 @@ class Transfers:
         budget = min(limits["client_memory"], limits["user_memory"], limits["host_memory"])
         share = budget // _QUOTA_SHARE // _SLOTS // mmap.PAGESIZE * mmap.PAGESIZE
         self._slot_bytes = min(_SLOT_BYTES, share)
-        self._is_settled = True
+        self._stagings_max = (0 if self._slot_bytes < self.inline_bytes else
+                              min(share // max(self._slot_bytes, 1), _STAGINGS_MAX))
+        self._existing: weakref.WeakSet[_Staging] = weakref.WeakSet()
+        self._idle: list[_Staging] = []
 
-    def write(self, array: Array, host: NDArray[Any]) -> None:
+    def write(self, array: Buffer, host: NDArray[Any]) -> None:
         source = host.reshape(-1).view(np.uint8)
         replies: deque[Reply] = deque()
-        with self._ring() as ring:
-            for span, arguments, slot in self._pieces(array, ring):
+        with self._channel.reserved(array._root, True), self._staging() as staging:
+            for span, arguments, slot in self._pieces(array, staging):
                 if len(replies) == _SLOTS:
                     self._channel.collect(replies.popleft())
                 if slot is None:
@@ -55,7 +65,7 @@ class Transfers:
             for reply in replies:
                 self._channel.collect(reply)
 
-    def read(self, array: Array) -> NDArray[Any]:
+    def read(self, array: Buffer) -> NDArray[Any]:
         host = np.empty(array.shape, array.dtype)
         target = host.reshape(-1).view(np.uint8)
         pending: deque[tuple[Reply, slice, NDArray[np.uint8] | None]] = deque()
@@ -65,8 +75,8 @@ class Transfers:
             answer = self._channel.collect(reply)
             target[span] = np.frombuffer(answer["data"], np.uint8) if slot is None else slot
 
-        with self._ring() as ring:
-            for span, arguments, slot in self._pieces(array, ring):
+        with self._channel.reserved(array._root, False), self._staging() as staging:
+            for span, arguments, slot in self._pieces(array, staging):
                 if len(pending) == _SLOTS:
                     take_oldest()
                 pending.append((self._channel.ask("buffer.read", arguments), span, slot))
@@ -74,7 +84,7 @@ class Transfers:
                 take_oldest()
         return host
 
-    def fetch(self, array: Array) -> Future[NDArray[Any]]:
+    def fetch(self, array: Buffer) -> Future[NDArray[Any]]:
         """Into shared memory of its own, so that collecting it does not wait for later commands."""
         channel, shape, dtype, size = self._channel, array.shape, array.dtype, array.nbytes
         shm, number = Resource(channel), channel.reserve_id()
@@ -88,43 +98,56 @@ class Transfers:
         return Future(channel, [channel.ask("shm.create", {"id": number, "bytes": size}, shm),
                                 channel.ask("buffer.read", {"id": array, "shm": number})], finish)
 
-    def _pieces(self, array: Array, ring: tuple[Resource, mmap.mmap] | None,
+    def _pieces(self, array: Buffer, staging: _Staging | None,
                 ) -> Iterator[tuple[slice, dict[str, Any], NDArray[np.uint8] | None]]:
         total, itemsize = array.nbytes, wire_itemsize(array.dtype)
         step = self.inline_bytes
-        if ring is not None:
+        if staging is not None:
             step = min(self._slot_bytes, max(total // _SLOTS // 16 * 16, _PIECE_BYTES_MIN))
         for index, start in enumerate(range(0, total, step)):
             length = min(step, total - start)
             arguments = {"id": array, "offset": start // itemsize, "count": length // itemsize}
             slot = None
-            if ring is not None:
+            if staging is not None:
                 place = index % _SLOTS * self._slot_bytes
-                arguments.update(shm=ring[0], shm_offset=place)
-                slot = np.frombuffer(ring[1], np.uint8, length, place)
+                arguments.update(shm=staging, shm_offset=place)
+                slot = np.frombuffer(staging.pages, np.uint8, length, place)
             yield slice(start, start + length), arguments, slot
 
-    @contextlib.contextmanager
-    def _ring(self) -> Iterator[tuple[Resource, mmap.mmap] | None]:
-        """The staging memory, all to the caller, or None where there is no room for it."""
-        channel = self._channel
-        with channel.lock:
-            if not self._is_settled:
-                # The daemon may still be using the slots for a transfer that was cut short.
-                channel.call("sync", {})
-            if channel.staging is None and self._slot_bytes >= self.inline_bytes:
-                self._create_staging()
-            self._is_settled = False
-            yield channel.staging
-            self._is_settled = True
+    def close(self) -> None:
+        self._idle.clear()
 
-    def _create_staging(self) -> None:
-        # The channel keeps it, and a cycle would keep a forgotten connection open.
-        shm, size = Resource(weakref.proxy(self._channel)), _SLOTS * self._slot_bytes
+    @contextlib.contextmanager
+    def _staging(self) -> Iterator[_Staging | None]:
+        """Staging memory, all to the caller, or None where there is no room for it."""
         try:
-            answer = self._channel.call("shm.create", {"bytes": size}, shm)
-        except (QuotaExceededError, OutOfMemoryError) as error:
-            if "method" in error.details:
-                raise  # an earlier command's failure
-        else:
-            self._channel.staging = shm, answer["fds"][0].map(size, True)
+            staging: _Staging | None = self._idle.pop()
+        except IndexError:
+            staging = self._create_staging()
+        try:
+            yield staging
+        except BaseException:
+            # The daemon may still be using the slots, so the next transfer gets new ones.
+            if staging is not None:
+                self._existing.discard(staging)
+                staging.free()
+            raise
+        if staging is not None:
+            self._idle.append(staging)
+
+    def _create_staging(self) -> _Staging | None:
+        staging, size = _Staging(self._channel), _SLOTS * self._slot_bytes
+        self._existing.add(staging)
+        try:
+            if len(self._existing) <= self._stagings_max:
+                answer = self._channel.call("shm.create", {"bytes": size}, staging)
+                staging.pages = answer["fds"][0].map(size, True)
+                return staging
+        except BaseException as error:
+            is_own = isinstance(error, (QuotaExceededError, OutOfMemoryError)) and (
+                "method" not in error.details)  # and not the failure of an earlier command
+            if not is_own:
+                self._existing.discard(staging)
+                raise
+        self._existing.discard(staging)
+        return None

@@ -1,9 +1,13 @@
 """Fourier transforms along one axis, as in `numpy.fft`. Single precision stays single."""
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from . import _dtypes, _operands
-from ._array import Array
 from ._errors import InvalidArgumentError, TypeMismatchError
+
+if TYPE_CHECKING:
+    from ._array import Array
 
 __all__ = ["fft", "ifft", "rfft"]
 
