@@ -115,7 +115,7 @@ void clmux_disconnect(clmux_connection *connection)
     Client *client = connection_client(connection);
     /* The fork may have caught the parent's other threads in the middle of changing the handles. */
     if (client_is_inherited(client) && client->has_more_queues) {
-        channel_free(client->channel);
+        channel_abandon(client->channel);
         return;
     }
     handle_set_deinit(&client->handles);

@@ -156,6 +156,11 @@ static bool was_in_use_at_fork(Channel *channel)
     return channel->inbox.has_reader;
 }
 
+void channel_abandon(Channel *channel)
+{
+    stream_close(&channel->stream);
+}
+
 void channel_free(Channel *channel)
 {
     if (!channel)
@@ -163,7 +168,7 @@ void channel_free(Channel *channel)
     if (channel_status(channel) != CLMUX_FORKED) {
         stream_hang_up(&channel->stream);
     } else if (was_in_use_at_fork(channel)) {
-        stream_close(&channel->stream);
+        channel_abandon(channel);
         return;
     }
     stream_deinit(&channel->stream);

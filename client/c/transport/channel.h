@@ -76,6 +76,8 @@ typedef struct {
 Channel *channel_open(const clmux_options *options);
 /* No other thread may be using the channel. Unanswered requests never complete. Accepts NULL. */
 void channel_free(Channel *channel);
+/* In a forked child, in place of that: closes the socket and the rings, and frees no memory. */
+void channel_abandon(Channel *channel);
 
 /* These never change after channel_open(). The greeting is NULL if there was none. */
 const clmux_value *channel_greeting(const Channel *channel);
