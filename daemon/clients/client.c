@@ -14,6 +14,7 @@ bool client_init(Client *client, Engine *engine, int32_t pid, void (*read)(Task 
                        .runtime = &engine->runtime,
                        .resources = &engine->resources,
                        .owner = queue_owner_new(pid),
+                       .printed = printed_new(),
                        .account = account_new(&engine->memory.budgets[BUDGET_USER])};
     task_init(&client->reader, client->runtime, read);
     task_init(&client->sender, client->runtime, send);
@@ -21,7 +22,7 @@ bool client_init(Client *client, Engine *engine, int32_t pid, void (*read)(Task 
     list_init(&client->active_queues);
     list_init(&client->link);
     list_append(&engine->clients, &client->link);
-    return client->owner && client->account;
+    return client->owner && client->account && client->printed;
 }
 
 void client_deinit(Client *client)
@@ -29,6 +30,7 @@ void client_deinit(Client *client)
     ids_deinit(&client->ids);
     names_deinit(&client->scratch);
     object_unref(client->rings);
+    object_unref(client->printed);
     object_unref(client->account);
     if (client->owner)
         client->owner->has_gone = true;

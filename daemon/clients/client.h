@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/clients/ids.h"
+#include "daemon/core/commands/printing.h"
 #include "daemon/core/commands/work.h"
 
 typedef struct Engine Engine;
@@ -17,6 +18,7 @@ typedef struct {
     Account *account;
     Ids ids;
     Names scratch;
+    Printed *printed;
     HostMemory *rings;
     bool uses_rings;
 

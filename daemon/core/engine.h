@@ -3,6 +3,7 @@
  * Only the layers above daemon/core see this. Each part below is handed the parts that it uses. */
 #pragma once
 
+#include "daemon/core/commands/printing.h"
 #include "daemon/core/commands/work.h"
 #include "daemon/core/programs/preload.h"
 #include "daemon/core/queues/completion.h"
@@ -19,6 +20,7 @@ typedef struct Engine {
     Plans plans;
     Builtins builtins;
     Preload preload;
+    Printing printing;
     StatusQueries status;
     Resources resources; /* points to those of the above that commands use */
     List clients;

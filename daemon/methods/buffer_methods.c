@@ -59,7 +59,7 @@ METHOD(buffer_create, "buffer.create", CREATE_ARGUMENTS, 0)
         TRY(data_stage(call, data, dtype, layout.bytes, &progress->staged));
         TRY(transfer_write(work, buffer, 0, progress->staged, layout.bytes));
     } else if (fill) {
-        TRY(transfer_fill(work, buffer, 0, element, layout.bytes));
+        TRY(transfer_fill(work, buffer, 0, (Text){element, dtype_size(dtype)}, layout.bytes));
     } else {
         TRY(transfer_to_device(work, buffer, false));
     }
@@ -76,11 +76,20 @@ static Step check_shm_offset(Call *call, const Arg *shm, const Arg *shm_offset)
     return STEP_DONE;
 }
 
+static Step check_count_or_box(Call *call, const Arg *count, const Arg *box)
+{
+    if (count->given && box->given)
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "give count or box, not both");
+    return STEP_DONE;
+}
+
+#define BOX_ARGUMENTS(X) X(box, ANY, OPTIONAL) X(pitch, ANY, OPTIONAL)
+
 #define WRITE_ARGUMENTS(X)                                                                         \
     X(id, WRITTEN_BUFFER, REQUIRED)                                                                \
     X(offset, COUNT, OPTIONAL)                                                                     \
     X(data, ANY, OPTIONAL)                                                                         \
-    X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
+    X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL) BOX_ARGUMENTS(X)
 
 METHOD(buffer_write, "buffer.write", WRITE_ARGUMENTS, 0)
 {
@@ -89,9 +98,10 @@ METHOD(buffer_write, "buffer.write", WRITE_ARGUMENTS, 0)
     Dtype dtype = buffer->layout.dtype;
     if (!data == !args->shm.given)
         return call_fail(call, ERROR_INVALID_ARGUMENT, "give either data, or shm and count");
-    if (!data && !args->count.given)
+    if (!data && !args->count.given && !args->box.given)
         return call_fail(call, ERROR_INVALID_ARGUMENT, "a write from shm needs count");
     TRY(check_shm_offset(call, &args->shm, &args->shm_offset));
+    TRY(check_count_or_box(call, &args->count, &args->box));
 
     uint64_t count = args->count.number;
     if (data)
@@ -103,25 +113,53 @@ METHOD(buffer_write, "buffer.write", WRITE_ARGUMENTS, 0)
 
     Range range;
     HostAddress *from = CALL_PROGRESS(call, HostAddress);
-    TRY(range_resolve(call, buffer, "", args->offset.number, &count, &range));
+    TRY(range_resolve_box(call, buffer, "", args->offset.number, &count, &args->box, &args->pitch,
+                          &range));
+    if (data && count != range.count)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "data has %" PRIu64 " elements, but the box has %" PRIu64, count,
+                         range.count);
     TRY(data ? data_stage(call, data, dtype, range.bytes, from)
              : shm_resolve(call, &args->shm, &args->shm_offset, range.bytes, from));
-    return transfer_write(call->work, buffer, range.offset_bytes, *from, range.bytes);
+    return range_write(call->work, buffer, &range, *from);
+}
+
+static Step check_pattern(Call *call, const Buffer *buffer, const Range *range, Text pattern)
+{
+    uint64_t size = pattern.length, start = buffer->layout.offset + range->offset_bytes;
+    if (size == 0 || size > FILL_PATTERN_MAX || (size & (size - 1)))
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "pattern has %" PRIu64 " bytes, but must have a power of two up to %d",
+                         size, FILL_PATTERN_MAX);
+    if (start % size || range->bytes % size)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "the %" PRIu64 " bytes to fill start at byte %" PRIu64
+                         " of their memory, but both must be multiples of the pattern's %" PRIu64,
+                         range->bytes, start, size);
+    return STEP_DONE;
 }
 
 #define FILL_ARGUMENTS(X)                                                                          \
     X(id, WRITTEN_BUFFER, REQUIRED)                                                                \
-    X(value, ANY, REQUIRED) X(offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
+    X(value, ANY, OPTIONAL)                                                                        \
+    X(pattern, TEXT, OPTIONAL) X(offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
 
 METHOD(buffer_fill, "buffer.fill", FILL_ARGUMENTS, 0)
 {
     Buffer *buffer = args->id.object;
     char element[DTYPE_SIZE_MAX];
+    Text pattern = {element, dtype_size(buffer->layout.dtype)};
     Range range;
-    if (!element_from_value(args->value.given, buffer->layout.dtype, element, call->error))
+    if (!args->value.given == !args->pattern.given)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "buffer.fill needs the argument value, or else pattern");
+    if (args->pattern.given)
+        pattern = args->pattern.text;
+    else if (!element_from_value(args->value.given, buffer->layout.dtype, element, call->error))
         return call_blame(call, "value ");
     TRY(range_resolve(call, buffer, "", args->offset.number, arg_optional(&args->count), &range));
-    return transfer_fill(call->work, buffer, range.offset_bytes, element, range.bytes);
+    TRY(check_pattern(call, buffer, &range, pattern));
+    return transfer_fill(call->work, buffer, range.offset_bytes, pattern, range.bytes);
 }
 
 typedef struct {
@@ -146,7 +184,7 @@ static Step read_as_bin(Call *call, Buffer *buffer, const Range *range)
     if (range->bytes)
         TRY(work_stage(work, &work->downloads, range->bytes, &progress->staged));
     call->payload = progress->staged;
-    TRY(transfer_read(work, call->payload, buffer, range->offset_bytes, range->bytes));
+    TRY(range_read(work, call->payload, buffer, range));
     call->payload_bytes = range->bytes;
     writer_bin_header(call->result, range->bytes);
     return STEP_DONE;
@@ -167,7 +205,7 @@ static Step read_as_list(Call *call, Buffer *buffer, const Range *range)
     ReadProgress *progress = CALL_PROGRESS(call, ReadProgress);
     if (!progress->is_enqueued) {
         TRY(work_make_staging(work, range->bytes, &progress->staged));
-        TRY(transfer_read(work, progress->staged, buffer, range->offset_bytes, range->bytes));
+        TRY(range_read(work, progress->staged, buffer, range));
         progress->is_enqueued = true;
         progress->version = buffer->storage->version;
     }
@@ -181,7 +219,7 @@ static Step read_as_list(Call *call, Buffer *buffer, const Range *range)
     X(offset, COUNT, OPTIONAL)                                                                     \
     X(count, COUNT, OPTIONAL)                                                                      \
     X(dtype, DTYPE, OPTIONAL)                                                                      \
-    X(as, TEXT, OPTIONAL) X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL)
+    X(as, TEXT, OPTIONAL) X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL) BOX_ARGUMENTS(X)
 
 METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
 {
@@ -198,10 +236,13 @@ METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
     if (as_list && args->shm.given)
         return call_fail(call, ERROR_INVALID_ARGUMENT, "give as \"list\" or shm, not both");
     TRY(check_shm_offset(call, &args->shm, &args->shm_offset));
-    TRY(range_resolve(call, buffer, "", args->offset.number, arg_optional(&args->count), &range));
+    TRY(check_count_or_box(call, &args->count, &args->box));
+    TRY(range_resolve_box(call, buffer, "", args->offset.number, arg_optional(&args->count),
+                          &args->box, &args->pitch, &range));
 
     bool is_published = buffer->storage->was_published;
-    Shape shape = args->offset.given || args->count.given ? shape_flat(range.count) : layout->shape;
+    bool is_part = args->offset.given || args->count.given || args->box.given;
+    Shape shape = is_part ? shape_flat(range.count) : layout->shape;
     writer_map(call->result, 2U + is_published + !args->shm.given);
     writer_string(call->result, "dtype");
     writer_string(call->result, dtype_name(layout->dtype));
@@ -217,7 +258,7 @@ METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
     if (args->shm.given) {
         HostAddress to;
         TRY(shm_resolve(call, &args->shm, &args->shm_offset, range.bytes, &to));
-        return transfer_read(call->work, to, buffer, range.offset_bytes, range.bytes);
+        return range_read(call->work, to, buffer, &range);
     }
     writer_string(call->result, "data");
     return as_list ? read_as_list(call, buffer, &range) : read_as_bin(call, buffer, &range);
@@ -226,7 +267,9 @@ METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
 #define COPY_ARGUMENTS(X)                                                                          \
     X(src, BUFFER, REQUIRED)                                                                       \
     X(dst, WRITTEN_BUFFER, REQUIRED)                                                               \
-    X(src_offset, COUNT, OPTIONAL) X(dst_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL)
+    X(src_offset, COUNT, OPTIONAL)                                                                 \
+    X(dst_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL) X(box, ANY, OPTIONAL)                 \
+        X(src_pitch, ANY, OPTIONAL) X(dst_pitch, ANY, OPTIONAL)
 
 METHOD(buffer_copy, "buffer.copy", COPY_ARGUMENTS, 0)
 {
@@ -236,11 +279,17 @@ METHOD(buffer_copy, "buffer.copy", COPY_ARGUMENTS, 0)
         return call_fail(call, ERROR_TYPE_MISMATCH,
                          "src holds %s, but dst holds %s; a copy does not convert",
                          dtype_name(src->layout.dtype), dtype_name(dst->layout.dtype));
-    TRY(range_resolve(call, src, "src_", args->src_offset.number, arg_optional(&args->count),
-                      &from));
-    TRY(range_resolve(call, dst, "dst_", args->dst_offset.number, &from.count, &to));
+    TRY(check_count_or_box(call, &args->count, &args->box));
+    TRY(range_resolve_box(call, src, "src_", args->src_offset.number, arg_optional(&args->count),
+                          &args->box, &args->src_pitch, &from));
+    TRY(range_resolve_box(call, dst, "dst_", args->dst_offset.number, &from.count, &args->box,
+                          &args->dst_pitch, &to));
+    CopyProgress *progress = CALL_PROGRESS(call, CopyProgress);
+    if (from.is_box)
+        return transfer_copy_box(call->work, dst, to.offset_bytes, &to.box, src, from.offset_bytes,
+                                 &from.box, progress);
     return transfer_copy(call->work, dst, to.offset_bytes, src, from.offset_bytes, from.bytes,
-                         CALL_PROGRESS(call, CopyProgress));
+                         progress);
 }
 
 #define SHM_ARGUMENTS(X) X(id, NEW_SHM, OPTIONAL) X(bytes, COUNT, REQUIRED)

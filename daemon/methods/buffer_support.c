@@ -9,21 +9,6 @@
 /* A longer wait has no time-out. */
 #define TIMEOUT_SECONDS_MAX 1e9
 
-Step range_resolve(Call *call, const Buffer *buffer, const char *prefix, uint64_t offset,
-                   const uint64_t *count, Range *range)
-{
-    const Layout *layout = &buffer->layout;
-    range->count = count ? *count : layout->count - min_u64(offset, layout->count);
-    if (!range_fits(offset, range->count, layout->count))
-        return call_fail(call, ERROR_OUT_OF_RANGE,
-                         "%soffset %" PRIu64 " and count %" PRIu64
-                         " pass the end of the buffer, which has %" PRIu64 " elements",
-                         prefix, offset, range->count, layout->count);
-    range->offset_bytes = offset * dtype_size(layout->dtype);
-    range->bytes = range->count * dtype_size(layout->dtype);
-    return STEP_DONE;
-}
-
 Step arg_shape(Call *call, const Arg *arg, Shape *shape)
 {
     return shape_from_value(arg->given, shape, call->error) ? STEP_DONE

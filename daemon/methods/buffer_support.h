@@ -3,17 +3,7 @@
 
 #include "daemon/clients/call.h"
 #include "daemon/core/runtime/timeout.h"
-
-/* A checked run of elements. */
-typedef struct {
-    uint64_t count;
-    uint64_t offset_bytes, bytes;
-} Range;
-
-/* `count` elements from `offset`, or with a NULL count all from there on. `prefix` starts the name
- * of the offset argument in an error. */
-Step range_resolve(Call *call, const Buffer *buffer, const char *prefix, uint64_t offset,
-                   const uint64_t *count, Range *range);
+#include "daemon/methods/range.h"
 
 static inline const uint64_t *arg_optional(const Arg *arg)
 {

@@ -1,13 +1,14 @@
-/* hello, devices, sync and free */
+/* hello, devices, device.query, sync and free */
 #include <inttypes.h>
 
 #include "daemon/clients/ordering.h"
 #include "daemon/core/engine.h"
 #include "daemon/methods/table.h"
+#include "daemon/opencl/query.h"
 
 static const char *const features[] = {
-    "shm",     "timing",   "isolated",  "map", "spill",  "names",  "views",
-    "scratch", "textures", "preloaded", "op",  "queues", "events",
+    "shm",      "timing",    "isolated", "map",    "spill",  "names", "views",  "scratch",
+    "textures", "preloaded", "op",       "queues", "events", "boxes", "output", "query",
 };
 
 static void write_limits(const Engine *engine, Writer *writer)
@@ -94,6 +95,22 @@ METHOD(devices, "devices", NO_ARGUMENTS, 0)
     writer_array(call->result, devices->count);
     for (uint32_t i = 0; i < devices->count; i++)
         device_info_write(&devices->items[i], devices, call->result);
+    return STEP_DONE;
+}
+
+METHOD(device_query, "device.query", NO_ARGUMENTS, 0)
+{
+    /* The answer never changes, and every OpenCL program asks for it as it starts. */
+    static Writer answer;
+    if (!answer.length || answer.failed) {
+        writer_rewind(&answer, 0);
+        MapWriter map = map_begin(&answer);
+        device_write_info(call->runtime->device, map_key(&map, "info"));
+        device_write_image_formats(call->runtime->device, map_key(&map, "image_formats"));
+    }
+    if (answer.failed)
+        return task_out_of_memory(call->task);
+    writer_raw(call->result, answer.bytes, answer.length);
     return STEP_DONE;
 }
 

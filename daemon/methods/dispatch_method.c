@@ -1,4 +1,5 @@
-/* dispatch */
+/* dispatch, and output.read for what its kernels print. */
+#include "daemon/core/engine.h"
 #include "daemon/methods/grid.h"
 #include "daemon/methods/kernel_arguments.h"
 #include "daemon/methods/table.h"
@@ -34,6 +35,20 @@ static Step refuse_kernel(Call *call, const Program *program, Text name)
     return STEP_FAILED;
 }
 
+static Step launch(Call *call, Command *command, Kernel *kernel, const Argument *arguments,
+                   const Grid *grid)
+{
+    Printing *printing = kernel->program->prints ? &call->engine->printing : NULL;
+    if (printing)
+        TRY(printing_await_turn(printing, call->task, call->client->printed));
+    command->access.times_launch = true;
+    TRY(command_begin(command));
+    if (printing)
+        TRY(printing_hold_turn(printing, call->task, call->client->printed, call->work->queue));
+    TRY(command_launch(command, kernel, arguments, grid));
+    return command_end(command);
+}
+
 #define DISPATCH_ARGUMENTS(X)                                                                      \
     X(program, PROGRAM, REQUIRED)                                                                  \
     X(kernel, TEXT, REQUIRED)                                                                      \
@@ -61,11 +76,21 @@ METHOD(dispatch, "dispatch", DISPATCH_ARGUMENTS, 0)
     if (!grid_is_empty(&grid)) {
         if (args->timing.number)
             TRY(work_make_timed_event(work));
-        command.access.times_launch = true;
-        TRY(command_begin(&command));
-        TRY(command_launch(&command, kernel, arguments.items, &grid));
-        TRY(command_end(&command));
+        TRY(launch(call, &command, kernel, arguments.items, &grid));
         progress->has_launched = true;
     }
     return args->timing.number ? report_time(call) : STEP_DONE;
+}
+
+METHOD(output_read, "output.read", NO_ARGUMENTS, METHOD_NEEDS_REQUEST)
+{
+    Printed *printed = call->client->printed;
+    TRY(queue_drain(call->work->queue, call->task));
+    printing_collect(&call->engine->printing, printed);
+    MapWriter map = map_begin(call->result);
+    writer_bin(map_key(&map, "text"), printed->text.bytes, printed->text.length);
+    writer_u64(map_key(&map, "dropped"), printed->dropped);
+    writer_deinit(&printed->text);
+    printed->dropped = 0;
+    return STEP_DONE;
 }

@@ -38,6 +38,8 @@
     X(texture_sample)                                                                              \
     X(shm_create)                                                                                  \
     X(program_build)                                                                               \
+    X(output_read)                                                                                 \
+    X(device_query)                                                                                \
     X(queue_create)                                                                                \
     X(op_list)                                                                                     \
     X(pool_trim)                                                                                   \

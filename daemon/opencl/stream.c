@@ -9,7 +9,6 @@
 /* With QUIRK_NARROW_FILL, a fill is cut at multiples of this, and each piece past the first goes
  * through a sub-buffer. */
 #define FILL_WINDOW GIB(1)
-#define PATTERN_MAX 128
 
 Stream *stream_new(Device *device, bool timed, Error *error)
 {
@@ -86,8 +85,8 @@ bool stream_fill(const Device *device, Stream *stream, DeviceAddress to, uint64_
                  const void *pattern, size_t pattern_size, Error *error)
 {
     /* A GPU has a fast path for 32-bit patterns; a CPU device stores one pattern at a time. */
-    size_t best_size = device->info.type == DEVICE_CPU ? PATTERN_MAX : 4;
-    _Alignas(PATTERN_MAX) char wide[PATTERN_MAX];
+    size_t best_size = device->info.type == DEVICE_CPU ? FILL_PATTERN_MAX : 4;
+    _Alignas(FILL_PATTERN_MAX) char wide[FILL_PATTERN_MAX];
     memcpy(wide, pattern, pattern_size);
     while (pattern_size > best_size && memcmp(wide, wide + pattern_size / 2, pattern_size / 2) == 0)
         pattern_size /= 2;

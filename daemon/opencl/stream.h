@@ -10,6 +10,8 @@
 #include "daemon/opencl/handles.h"
 #include "proto/error.h"
 
+#define FILL_PATTERN_MAX 128
+
 typedef struct {
     DeviceMemory *memory;
     uint64_t offset;
@@ -30,7 +32,8 @@ bool stream_write(Stream *stream, DeviceAddress to, const void *from, uint64_t s
 bool stream_read(Stream *stream, void *to, DeviceAddress from, uint64_t size, Fence **fence,
                  Error *error);
 bool stream_copy(Stream *stream, DeviceAddress to, DeviceAddress from, uint64_t size, Error *error);
-/* The pattern's size is a power of two up to 16 that divides the offset and the size. */
+/* The pattern's size is a power of two up to FILL_PATTERN_MAX that divides the offset and the size.
+ */
 bool stream_fill(const Device *device, Stream *stream, DeviceAddress to, uint64_t size,
                  const void *pattern, size_t pattern_size, Error *error);
 /* For wrapped host memory: makes one side's writes visible to the other. */

@@ -68,11 +68,11 @@ static const ShapeRule of_matmul = {"[..., m, k] and [..., k, n] give [..., m, n
 
 static Step run_matmul(OpCall *call)
 {
-    static const char zero[DTYPE_SIZE_MAX];
+    static const char zero = 0;
     GemmProblem problem;
     TRY(describe(call, &problem));
     if (problem.k == 0)
-        return transfer_fill(call->work, call->out, 0, zero, call->out->layout.bytes);
+        return transfer_fill(call->work, call->out, 0, (Text){&zero, 1}, call->out->layout.bytes);
     if (max_u64(problem.k, problem.n) > GEMM_ROW_LENGTH_MAX)
         return op_fail(call, ERROR_TOO_LARGE,
                        "a row has %" PRIu64 " elements, but the limit is %" PRIu64 "; split it",

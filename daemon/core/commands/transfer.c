@@ -73,14 +73,14 @@ Step transfer_read(Work *work, HostAddress to, Buffer *from, uint64_t offset, ui
     return STEP_DONE;
 }
 
-Step transfer_fill(Work *work, Buffer *to, uint64_t offset, const void *element, uint64_t size)
+Step transfer_fill(Work *work, Buffer *to, uint64_t offset, Text pattern, uint64_t size)
 {
     Access access;
     if (size == 0)
         return write_nothing(work, to);
     TRY(begin_single(&access, work, to, ACCESS_REPLACE, size));
     REQUIRE(stream_fill(work->task.runtime->device, work->queue->stream, buffer_address(to, offset),
-                        size, element, dtype_size(to->layout.dtype), &work->task.error));
+                        size, pattern.chars, pattern.length, &work->task.error));
     queue_count(work->queue, NULL);
     access_commit(&access);
     return STEP_DONE;
@@ -135,6 +135,61 @@ Step transfer_copy(Work *work, Buffer *to, uint64_t to_offset, Buffer *from, uin
                   source = buffer_address(from, from_offset);
     TRY(progress->temporary ? copy_through(work, target, source, size, progress->temporary)
                             : transfer_enqueue_copy(work, target, source, size));
+    access_commit(&access);
+    return STEP_DONE;
+}
+
+Step transfer_move_box(Work *work, Buffer *buffer, uint64_t offset, const Box *box,
+                       HostAddress host, bool to_device)
+{
+    Task *task = &work->task;
+    Access access;
+    TRY(host_memory_pin(host.memory, task));
+    TRY(begin_single(&access, work, buffer, to_device ? ACCESS_REPLACE : ACCESS_READ,
+                     box_bytes(box)));
+    TRY(queue_hold(work->queue, task, host.memory));
+    REQUIRE(stream_move_box(work->queue->stream, buffer_address(buffer, offset), box, host.bytes,
+                            to_device, &task->error));
+    queue_count(work->queue, NULL);
+    if (to_device)
+        work_count_upload(work, host.memory, box_bytes(box));
+    access_commit(&access);
+    return STEP_DONE;
+}
+
+static Step enqueue_box_copy(Work *work, DeviceAddress to, const Box *to_box, DeviceAddress from,
+                             const Box *from_box)
+{
+    REQUIRE(stream_copy_box(work->queue->stream, to, to_box, from, from_box, &work->task.error));
+    queue_count(work->queue, NULL);
+    return STEP_DONE;
+}
+
+Step transfer_copy_box(Work *work, Buffer *to, uint64_t to_offset, const Box *to_box, Buffer *from,
+                       uint64_t from_offset, const Box *from_box, CopyProgress *progress)
+{
+    Box packed = box_packed(to_box);
+    uint64_t size = box_bytes(&packed);
+    Access access;
+    access_init(&access, work);
+    access_add(&access, from->storage, ACCESS_READ, size);
+    access_add(&access, to->storage, ACCESS_REPLACE, size);
+    /* Within one memory object, OpenCL refuses boxes that overlap or differ in their pitches. */
+    if (to->storage == from->storage) {
+        Shape shape = shape_flat(size);
+        TRY(work_make_buffer(work, DTYPE_U8, &shape, &progress->temporary));
+        access_add(&access, progress->temporary->storage, ACCESS_REPLACE, size);
+    }
+    TRY(access_begin(&access));
+
+    DeviceAddress source = buffer_address(from, from_offset);
+    if (progress->temporary) {
+        DeviceAddress middle = buffer_address(progress->temporary, 0);
+        TRY(enqueue_box_copy(work, middle, &packed, source, from_box));
+        source = middle;
+        from_box = &packed;
+    }
+    TRY(enqueue_box_copy(work, buffer_address(to, to_offset), to_box, source, from_box));
     access_commit(&access);
     return STEP_DONE;
 }

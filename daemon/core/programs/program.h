@@ -47,6 +47,7 @@ struct Program {
     uint64_t hash;
     Text source;         /* inside the key */
     const char *options; /* likewise */
+    bool prints;         /* a kernel may call printf */
     bool is_cacheable;
     bool is_listed;  /* in Programs.by_hash */
     bool is_claimed; /* a client has been told that it caused the compile */
