@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/common/scratch.h"
 #include "daemon/common/settings_text.h"
 #include "daemon/methods/table.h"
 #include "daemon/supervisor/supervisor.h"
@@ -167,8 +168,11 @@ static int run(const CommandLine *line)
         fprintf(stderr, "clmuxd: %s\n", error.message);
         return EXIT_USAGE;
     }
-    if (!line->only_checks)
-        return supervisor_run(&line->configuration, &settings);
+    if (!line->only_checks) {
+        int status = supervisor_run(&line->configuration, &settings);
+        scratch_sweep();
+        return status;
+    }
     /* Not an error: the daemon would start, and the file may be meant for another machine. */
     if (settings.kernel_dir.chars[0] && access(settings.kernel_dir.chars, R_OK | X_OK) != 0)
         fprintf(stderr, "clmuxd: warning: kernel-dir %s: %s\n",

@@ -27,6 +27,7 @@ void error_vformat(Error *error, ErrorCode code, const char *format, va_list arg
     error->code = code;
     error->has_amounts = false;
     error->driver_status = 0;
+    error->reason = error->summary = NULL;
     vsnprintf(error->message, sizeof error->message, format, args);
 }
 

@@ -40,6 +40,9 @@ typedef struct {
     bool has_amounts;
     uint64_t requested, used, limit;
     int32_t driver_status; /* the OpenCL status behind it, or 0 */
+    /* Constant strings for the details, or NULL: a cause that a client can act on, and the message
+     * without what it quotes from a log. */
+    const char *reason, *summary;
 } Error;
 
 #define PRINTF_LIKE(format_index, first_index)                                                     \

@@ -23,12 +23,15 @@ enum {
 #define WIRE_HELLO_BYTES KIB(4)
 #define WIRE_NAME_BYTES 255
 
+/* The paths that one build may ask a client about, and the largest file that a client reads. */
+#define WIRE_HEADER_PATHS 16384
+#define WIRE_HEADER_BYTES MIB(16)
+
 /* msgpack-c gives up past 32 levels. */
 #define WIRE_DEPTH_MAX 32
 
 /* Parts of the daemon's messages that the C clients look for. */
 #define WIRE_HALT_PHRASE " notification failed and halted the queue (send sync to resume)"
-#define WIRE_HEADER_ADVICE "; a header's folder must be in the daemon's --sandbox-path"
 
 #define WIRE_SYSTEM_SOCKET "/run/clmux/socket"
 #define WIRE_USER_SOCKET_SUFFIX "/clmux/socket"

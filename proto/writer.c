@@ -1,6 +1,8 @@
 #include "proto/writer.h"
 
 #include <msgpack.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "proto/checked.h"
@@ -36,6 +38,21 @@ void writer_raw(Writer *writer, const void *bytes, size_t length)
         return;
     memcpy(writer->bytes + writer->length, bytes, length);
     writer->length += length;
+}
+
+void writer_format(Writer *writer, const char *format, ...)
+{
+    char *text;
+    va_list args;
+    va_start(args, format);
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    if (length < 0) {
+        writer->failed = true;
+        return;
+    }
+    writer_raw(writer, text, (size_t)length);
+    free(text);
 }
 
 /* Most headers and numbers are one byte, for which a call of memcpy() is most of the cost. */

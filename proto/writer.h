@@ -27,6 +27,8 @@ void writer_deinit(Writer *writer);
 void writer_rewind(Writer *writer, size_t length);
 
 void writer_raw(Writer *writer, const void *bytes, size_t length);
+/* Plain text, not msgpack, and not terminated. */
+void writer_format(Writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void writer_nil(Writer *writer);
 void writer_bool(Writer *writer, bool flag);
 void writer_u64(Writer *writer, uint64_t number);
@@ -40,6 +42,16 @@ void writer_bin(Writer *writer, const void *bytes, size_t length);
 void writer_bin_header(Writer *writer, size_t length);
 void writer_array(Writer *writer, size_t count);
 void writer_map(Writer *writer, size_t count);
+
+static inline void writer_append(Writer *writer, Text text)
+{
+    writer_raw(writer, text.chars, text.length);
+}
+
+static inline Text writer_contents(const Writer *writer)
+{
+    return (Text){writer->bytes ? writer->bytes : "", writer->length};
+}
 
 MapWriter map_begin(Writer *writer);
 /* Writes a key and returns the writer, which must be given exactly one value next. */

@@ -4,6 +4,7 @@ include(CMakePackageConfigHelpers)
 add_library(clmux_transport STATIC
   base/dtype.c
   base/failure.c
+  base/header_files.c
   base/host.c
   base/output.c
   base/tree.c

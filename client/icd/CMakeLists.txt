@@ -11,6 +11,8 @@ add_library(clmux_icd MODULE
   api/launch.c
   api/memory.c
   api/platform.c
+  api/program.c
+  api/program_info.c
   api/queue.c
   api/rectangle.c
   core/buffer.c
@@ -26,6 +28,7 @@ add_library(clmux_icd MODULE
   core/memory.c
   core/object.c
   core/platform.c
+  core/program.c
   core/queue.c
   core/shared_memory.c
   core/threads.c

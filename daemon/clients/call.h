@@ -40,11 +40,12 @@ struct Call {
     /* A handler may set these. They are cleared before each run. */
     HostAddress payload; /* sent after the result's own bytes, once the device has finished */
     uint64_t payload_bytes;
-    int fd;            /* to send with the answer and close, or -1 */
-    bool starts_rings; /* the answer is the last to go through the socket */
-    bool is_parked;    /* see QueueState */
-    const char *log;   /* for the details of an error */
-    Halt *inherited;   /* the failure to report in place of `error` */
+    int fd;              /* to send with the answer and close, or -1 */
+    bool starts_rings;   /* the answer is the last to go through the socket */
+    bool is_parked;      /* see QueueState */
+    const char *log;     /* for the details of an error */
+    Writer wanted_files; /* likewise; released once the error has been written */
+    Halt *inherited;     /* the failure to report in place of `error` */
 
     bool has_progress;
     _Alignas(max_align_t) char progress[CALL_PROGRESS_BYTES];

@@ -75,6 +75,7 @@ void clients_report(Engine *engine, uint64_t token)
     last.report.memory.device_bytes = device->used - device->leaving;
     last.report.memory.host_bytes = host->used - host->leaving;
     last.report.programs.cached = engine->programs.by_hash.count;
+    programs_report_warnings(&engine->programs, &last.report);
     watchdog_report_orphan(&engine->queues, &last.report.orphan);
     channel_send(runtime->supervisor, CONTROL_COUNTERS, &runtime->counters);
     channel_send(runtime->supervisor, CONTROL_REPORT, &last);

@@ -136,7 +136,8 @@ static void log_failure(const Call *call)
     ErrorCode code = call->error->code;
     bool lacks_room = code == ERROR_QUOTA_EXCEEDED || code == ERROR_OUT_OF_MEMORY;
     LogLevel level = lacks_room ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG;
-    call->runtime->counters.errors[code]++;
+    /* Asking for headers is a step of a build that is going well. */
+    call->runtime->counters.errors[code] += !call->wanted_files.length;
     if (log_wants(level))
         log_limited(level, "pid %d of uid %u got %s from %s: %s", client_pid(call->client),
                     call->runtime->identity.uid, error_code_name(code),
@@ -159,8 +160,9 @@ static Step report_failure(Call *call, HaltState *state)
     if (call->inherited)
         halt_write_answer(call->inherited, call->result, envelope->msgid);
     else
-        envelope_write_error(call->result, envelope->msgid, call->error,
-                             (ErrorDetails){.log = call->log});
+        envelope_write_error(
+            call->result, envelope->msgid, call->error,
+            (ErrorDetails){.log = call->log, .files = writer_contents(&call->wanted_files)});
     return STEP_DONE;
 }
 
@@ -173,7 +175,11 @@ static Step attempt(Call *call, HaltState *state)
         call->payload_bytes = 0;
         descriptor_close(&call->fd);
     }
-    return step == STEP_FAILED ? report_failure(call, state) : step;
+    if (step == STEP_FAILED) {
+        step = report_failure(call, state);
+        writer_deinit(&call->wanted_files);
+    }
+    return step;
 }
 
 Step execute_message(Call *call, HaltState *state)

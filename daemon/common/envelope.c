@@ -84,7 +84,8 @@ static void write_halt(const HaltDetails *halt, MapWriter *map)
 
 void envelope_write_error(Writer *writer, uint64_t msgid, const Error *error, ErrorDetails details)
 {
-    bool has_details = details.halt || details.log || error->has_amounts || error->driver_status;
+    bool has_details = details.halt || details.log || details.files.length || error->reason ||
+                       error->has_amounts || error->driver_status;
     write_start(writer, msgid);
     writer_array(writer, has_details ? 3 : 2);
     writer_string(writer, error_code_name(error->code));
@@ -95,6 +96,12 @@ void envelope_write_error(Writer *writer, uint64_t msgid, const Error *error, Er
             write_halt(details.halt, &map);
         if (error->driver_status)
             writer_i64(map_key(&map, "driver_status"), error->driver_status);
+        if (error->reason)
+            writer_string(map_key(&map, "reason"), error->reason);
+        if (error->summary)
+            writer_string(map_key(&map, "summary"), error->summary);
+        if (details.files.length)
+            writer_append(map_key(&map, "files"), details.files);
         if (details.log)
             writer_string(map_key(&map, "log"), details.log);
         if (error->has_amounts) {

@@ -22,10 +22,11 @@ typedef struct {
     char cause[sizeof((Error){0}).message];
 } HaltDetails;
 
-/* What goes into an error's details besides what the Error holds. Either may be NULL. */
+/* What goes into an error's details besides what the Error holds. Each is optional. */
 typedef struct {
     const HaltDetails *halt;
     const char *log;
+    Text files; /* an encoded array, or empty */
 } ErrorDetails;
 
 /* Fails with bad_message, leaving the msgid in `envelope` if it got that far. */

@@ -4,7 +4,10 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+#define FREE_INODES_MIN 64
 
 bool path_format(Path *path, const char *format, ...)
 {
@@ -43,6 +46,17 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
 void folder_remove(const char *path)
 {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+uint64_t folder_room(int fd)
+{
+    struct stat info;
+    struct statvfs disk;
+    if (fstat(fd, &info) < 0 || info.st_nlink == 0 || fstatvfs(fd, &disk) < 0 ||
+        (disk.f_flag & ST_RDONLY) || (disk.f_files && disk.f_favail < FREE_INODES_MIN))
+        return 0;
+    /* A file system without a fixed size reports no blocks at all. */
+    return disk.f_blocks ? (uint64_t)disk.f_bavail * disk.f_frsize : UINT64_MAX;
 }
 
 void descriptor_close(int *fd)

@@ -73,6 +73,14 @@ static const struct {
      * the texels go to the start of a temporary, and from there to their place. */
     [QUIRK_SCALED_IMAGE_OFFSET] = {"scaled-image-offset", RUSTICL},
 
+    /* The compiler looks for any header in the working folder before the folders of -I. The search
+     * among a client's files does the same, so that it takes the header that a direct build would.
+     */
+    [QUIRK_SEARCHES_WORKING_FOLDER] = {"searches-working-folder", POCL},
+
+    /* The compiler takes the hints that start with -cl-nv-. For any other they are left out. */
+    [QUIRK_NV_OPTIONS] = {"nv-options", NVIDIA},
+
     /* Hides double precision, to try a program as it would run on a device that has none. */
     [QUIRK_NO_FP64] = {"no-fp64", 0},
 };

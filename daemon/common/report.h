@@ -45,6 +45,8 @@ typedef struct {
     MemoryFigures memory;
     ProgramFigures programs;
     OrphanReport orphan;
+    /* Why it cannot build, and why it cannot store what it builds. Empty if it can. */
+    char build_warning[256], cache_warning[256];
 } WorkerReport;
 
 /* Filled in by the supervisor, which does not take a worker's word for who it is. */

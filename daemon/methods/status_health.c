@@ -76,6 +76,40 @@ static void write_orphans(const Status *status, Writer *writer)
     }
 }
 
+static size_t count_warnings(const Status *status, bool only_about_builds)
+{
+    size_t count = 0;
+    STATUS_EACH(ControlReport, worker, status->workers)
+    {
+        count += worker->report.build_warning[0] != '\0';
+        count += worker->report.cache_warning[0] && !only_about_builds;
+    }
+    return count;
+}
+
+static void write_warning(const char *message, size_t size, const WorkerIdentity *worker,
+                          Writer *writer)
+{
+    if (!message[0])
+        return;
+    MapWriter map = map_begin(writer);
+    writer_text(map_key(&map, "message"), (Text){message, strnlen(message, size)});
+    write_identity(worker, "worker_pid", &map);
+}
+
+static void write_warnings(const Status *status, Writer *writer)
+{
+    writer_array(writer, count_warnings(status, false));
+    STATUS_EACH(ControlReport, worker, status->workers)
+    {
+        const WorkerReport *report = &worker->report;
+        write_warning(report->build_warning, sizeof report->build_warning, &worker->identity,
+                      writer);
+        write_warning(report->cache_warning, sizeof report->cache_warning, &worker->identity,
+                      writer);
+    }
+}
+
 static void write_workers(const Status *status, Writer *writer)
 {
     static const char *const states[] = {[WORKER_STARTING] = "starting",
@@ -106,9 +140,9 @@ static const char *judge_health(const Status *status, uint64_t now_ns)
     {
         unresponsive += worker->state == WORKER_UNRESPONSIVE;
     }
-    if (unresponsive || recent_shared >= FAULTS_WHILE_FAILING)
+    if (unresponsive || recent_shared >= FAULTS_WHILE_FAILING || count_warnings(status, true))
         return "failing";
-    return recent || count_orphans(status) ? "degraded" : "ok";
+    return recent || count_orphans(status) || count_warnings(status, false) ? "degraded" : "ok";
 }
 
 static void write_numbers(const uint64_t *numbers, size_t count, Writer *writer)
@@ -144,6 +178,7 @@ void status_write_health(Status *status, MapWriter *result)
     writer_string(map_key(result, "health"), judge_health(status, now_ns));
     write_faults(status, now_ns, map_key(result, "faults"));
     write_orphans(status, map_key(result, "orphans"));
+    write_warnings(status, map_key(result, "warnings"));
     write_workers(status, map_key(result, "workers"));
     write_counters(&status->totals, map_key(result, "counters"));
 }

@@ -38,6 +38,10 @@
     X(texture_sample)                                                                              \
     X(shm_create)                                                                                  \
     X(program_build)                                                                               \
+    X(program_compile)                                                                             \
+    X(program_link)                                                                                \
+    X(program_binary)                                                                              \
+    X(program_load)                                                                                \
     X(output_read)                                                                                 \
     X(device_query)                                                                                \
     X(queue_create)                                                                                \

@@ -57,32 +57,123 @@ static char *fetch_log(const Device *device, cl_program program)
     return log;
 }
 
-static DeviceProgram *finish_build(Device *device, cl_program program, const char *options,
-                                   char **log, Error *error)
+/* Takes over the program, which a failed link may not have made. */
+static DeviceProgram *conclude(Device *device, cl_program program, cl_int status, const char *step,
+                               char **log, Error *error)
 {
-    cl_int status = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
-    if (log)
-        *log = fetch_log(device, program);
-    if (driver_check(status, "the build", error))
+    if (log) {
+        free(*log);
+        *log = program ? fetch_log(device, program) : NULL;
+    }
+    if (driver_check(status, step, error))
         return program;
     /* Whatever status a compiler picks for a bad source, the context is unharmed. */
     if (error->code != ERROR_OUT_OF_MEMORY && error->code != ERROR_UNSUPPORTED)
         error->code = ERROR_BUILD_FAILED;
-    clReleaseProgram(program);
+    compiler_release(program);
     return NULL;
 }
 
-DeviceProgram *compiler_build(Device *device, Text source, const char *options, char **log,
-                              Error *error)
+static cl_program create_from_source(Device *device, Text source, Error *error)
 {
     /* To OpenCL a length of 0 means "terminated". */
     source = source.length ? source : text_of("\n");
     cl_int status;
     cl_program program =
         clCreateProgramWithSource(device->context, 1, &source.chars, &source.length, &status);
-    if (driver_check(status, "clCreateProgramWithSource", error))
-        program = finish_build(device, program, options, log, error);
+    return driver_check(status, "clCreateProgramWithSource", error) ? program : NULL;
+}
+
+static DeviceProgram *finish_build(Device *device, cl_program program, const char *options,
+                                   char **log, Error *error)
+{
+    cl_int status = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
+    return conclude(device, program, status, "the build", log, error);
+}
+
+DeviceProgram *compiler_build(Device *device, Text source, const char *options, char **log,
+                              Error *error)
+{
+    cl_program program = create_from_source(device, source, error);
+    return program ? finish_build(device, program, options, log, error) : NULL;
+}
+
+static DeviceProgram *compile(Device *device, Text source, const char *options, char **log,
+                              Error *error)
+{
+    cl_program program = create_from_source(device, source, error);
+    if (!program)
+        return NULL;
+    cl_int status = clCompileProgram(program, 1, &device->id, options, 0, NULL, NULL, NULL, NULL);
+    return conclude(device, program, status, "the compile", log, error);
+}
+
+/* Builds or compiles the units from `first` up to `end` as one source. */
+static DeviceProgram *translate(const Compilation *compilation, const Amendment *amendment,
+                                size_t first, size_t end, bool builds, char **log, Error *error)
+{
+    Writer source = {0}, options = {0};
+    writer_append(&source, amendment->prefix);
+    for (size_t i = first; i < end; i++) {
+        writer_append(&source, compilation->units[i].source);
+        if (i == amendment->suffixed_unit)
+            writer_append(&source, amendment->suffix);
+    }
+    writer_format(&options, "%s%s%c", amendment->omits_descriptions ? "" : "-cl-kernel-arg-info ",
+                  compilation->units[first].options, '\0');
+    DeviceProgram *program = NULL;
+    if (source.failed || options.failed)
+        error_format(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
+    else
+        program = (builds ? compiler_build : compile)(compilation->device, writer_contents(&source),
+                                                      options.bytes, log, error);
+    writer_deinit(&source);
+    writer_deinit(&options);
     return program;
+}
+
+static DeviceProgram *link_units(const Compilation *compilation, const Amendment *amendment,
+                                 char **log, Error *error)
+{
+    Device *device = compilation->device;
+    cl_program *objects = calloc(compilation->unit_count, sizeof(cl_program)), linked = NULL;
+    if (!objects) {
+        error_format(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
+        return NULL;
+    }
+    size_t count = 0;
+    for (; count < compilation->unit_count; count++) {
+        cl_program ready = compilation->units[count].object;
+        bool is_amended = amendment->prefix.length || amendment->omits_descriptions ||
+                          (amendment->suffix.length && count == amendment->suffixed_unit);
+        if (ready && !is_amended && clRetainProgram(ready) == CL_SUCCESS)
+            objects[count] = ready;
+        else if (!(objects[count] =
+                       translate(compilation, amendment, count, count + 1, false, log, error)))
+            break;
+    }
+    if (count == compilation->unit_count) {
+        cl_int status;
+        /* Given even empty options, PoCL would no longer describe the parameters. */
+        const char *options = compilation->goal == GOAL_LINK_LIBRARY ? "-create-library" : NULL;
+        linked = clLinkProgram(device->context, 1, &device->id, options, (cl_uint)count, objects,
+                               NULL, NULL, &status);
+        linked = conclude(device, linked, status, "the link", log, error);
+    }
+    while (count)
+        clReleaseProgram(objects[--count]);
+    free((void *)objects);
+    return linked;
+}
+
+DeviceProgram *compiler_make(const Compilation *compilation, const Amendment *amendment, char **log,
+                             Error *error)
+{
+    BuildGoal goal = compilation->goal;
+    if (goal_is_link(goal))
+        return link_units(compilation, amendment, log, error);
+    return translate(compilation, amendment, 0, compilation->unit_count, goal == GOAL_BUILD, log,
+                     error);
 }
 
 DeviceProgram *compiler_load(Device *device, Text binary, const char *options, Error *error)

@@ -1,21 +1,63 @@
 #include "daemon/opencl/reflection.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/opencl/compiler.h"
 #include "daemon/opencl/driver.h"
 #include "daemon/opencl/type_probe.h"
 
 /* Given to a kernel that has no parameter, in a build that is only looked at. */
 #define PLACEHOLDER "clmux_placeholder"
+/* PoCL makes file names of a kernel's name, and aborts if they pass 255 bytes. */
+#define SYMBOL_BYTES_MAX 200
+#define NOT_A_PARAMETER UINT32_MAX
 
-static void query_name(cl_kernel kernel, cl_uint index, cl_kernel_arg_info what, char *out,
-                       size_t size)
+typedef struct {
+    const Compilation *compilation;
+    Amendment amendment;
+    Writer macros; /* the amendment's prefix */
+    char **log;
+    Signatures *signatures;
+    Error *error;
+} Reflection;
+
+static bool lack_memory(Error *error)
 {
-    char whole[1024] = "?";
-    clGetKernelArgInfo(kernel, index, what, sizeof whole, whole, NULL);
-    text_escape(out, size, text_of(whole));
+    return error_set(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
+}
+
+/* About the kernel or one of its parameters. Empty if the driver has no answer. */
+static char *query_string(cl_kernel kernel, cl_uint parameter, cl_uint what)
+{
+    size_t size = 0;
+    if (parameter == NOT_A_PARAMETER)
+        clGetKernelInfo(kernel, what, 0, NULL, &size);
+    else
+        clGetKernelArgInfo(kernel, parameter, what, 0, NULL, &size);
+    char *string = calloc(1, size + 1);
+    if (string && parameter == NOT_A_PARAMETER)
+        clGetKernelInfo(kernel, what, size, string, NULL);
+    else if (string)
+        clGetKernelArgInfo(kernel, parameter, what, size, string, NULL);
+    /* An `asm` label or a broken driver could put anything here, and messages quote these. */
+    for (char *c = string; c && *c; c++)
+        if ((unsigned char)*c < ' ' || *c == '\x7f')
+            *c = '?';
+    return string;
+}
+
+/* PoCL's headers rename OpenCL's built-in functions with macros, and so any kernel or parameter
+ * that is named like one, such as `step` or `normalize`. */
+static void restore_name(const Compilation *compilation, char *name)
+{
+    static const char prefix[] = "_cl_";
+    if (strncmp(name, prefix, strlen(prefix)) != 0)
+        return;
+    for (size_t i = 0; i < compilation->unit_count; i++) {
+        Text text = compilation->units[i].all_text;
+        if (memmem(text.chars, text.length, name, strlen(name)))
+            return;
+    }
+    memmove(name, name + strlen(prefix), strlen(name) - strlen(prefix) + 1);
 }
 
 static bool describe_parameter(cl_kernel kernel, cl_uint index, Parameter *parameter, Error *error)
@@ -30,8 +72,10 @@ static bool describe_parameter(cl_kernel kernel, cl_uint index, Parameter *param
     clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof access, &access, NULL);
     clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof qualifiers, &qualifiers,
                        NULL);
-    query_name(kernel, index, CL_KERNEL_ARG_NAME, parameter->name, sizeof parameter->name);
-    query_name(kernel, index, CL_KERNEL_ARG_TYPE_NAME, parameter->type, sizeof parameter->type);
+    parameter->name = query_string(kernel, index, CL_KERNEL_ARG_NAME);
+    parameter->type = query_string(kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+    if (!parameter->name || !parameter->type)
+        return lack_memory(error);
 
     parameter->space = space == CL_KERNEL_ARG_ADDRESS_GLOBAL     ? SPACE_GLOBAL
                        : space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? SPACE_CONSTANT
@@ -39,47 +83,50 @@ static bool describe_parameter(cl_kernel kernel, cl_uint index, Parameter *param
                                                                  : SPACE_PRIVATE;
     parameter->is_const =
         (qualifiers & CL_KERNEL_ARG_TYPE_CONST) || parameter->space == SPACE_CONSTANT;
+    parameter->is_volatile = qualifiers & CL_KERNEL_ARG_TYPE_VOLATILE;
+    parameter->is_restrict = qualifiers & CL_KERNEL_ARG_TYPE_RESTRICT;
     if (access != CL_KERNEL_ARG_ACCESS_NONE) {
         parameter->kind = TYPE_IMAGE;
         parameter->is_const = access == CL_KERNEL_ARG_ACCESS_READ_ONLY;
+        parameter->is_write_only = access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
     }
     parameter_classify(parameter);
     return true;
 }
 
-static bool describe_kernel(cl_kernel kernel, Signatures *all, Signature *signature, Error *error)
+static bool list_kernel(const Reflection *reflection, cl_kernel kernel, Signature *signature)
 {
+    Signatures *all = reflection->signatures;
+    signature->name = query_string(kernel, NOT_A_PARAMETER, CL_KERNEL_FUNCTION_NAME);
+    signature->attributes = query_string(kernel, NOT_A_PARAMETER, CL_KERNEL_ATTRIBUTES);
+    if (!signature->name || !signature->attributes ||
+        !(signature->symbol = strdup(signature->name)))
+        return lack_memory(reflection->error);
+    restore_name(reflection->compilation, signature->name);
+
     cl_uint count = 0;
     clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
-    if (clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof signature->name, signature->name,
-                        NULL) != CL_SUCCESS)
-        return error_set(error, ERROR_TOO_LARGE, "a kernel's name is longer than %d bytes",
-                         KERNEL_NAME_SIZE - 1);
     if (count > KERNEL_PARAMETERS_MAX)
-        return error_set(error, ERROR_TOO_LARGE,
+        return error_set(reflection->error, ERROR_TOO_LARGE,
                          "kernel %s has %u parameters, past the limit of %d; use a struct",
                          text_quote(text_of(signature->name)).chars, count, KERNEL_PARAMETERS_MAX);
-
     Parameter *grown =
         reallocarray(all->parameters, all->parameter_count + count + 1, sizeof *grown);
     if (!grown)
-        return error_set(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
-    all->parameters = grown;
+        return lack_memory(reflection->error);
+    memset(grown + all->parameter_count, 0, count * sizeof *grown);
     signature->first_parameter = all->parameter_count;
     signature->parameter_count = count;
-    memset(grown + all->parameter_count, 0, count * sizeof *grown);
-    for (cl_uint i = 0; i < count; i++)
-        if (!describe_parameter(kernel, i, &grown[all->parameter_count++], error))
-            return false;
-    if (count == 1 && strcmp(grown[all->parameter_count - 1].name, PLACEHOLDER) == 0) {
-        signature->parameter_count = 0;
-        all->parameter_count--;
-    }
+    all->parameters = grown;
+    all->parameter_count += count;
     return true;
 }
 
-static bool describe_program(DeviceProgram *program, Signatures *signatures, Error *error)
+/* Fills in the signatures, all but their parameters. */
+static bool list_kernels(const Reflection *reflection, DeviceProgram *program)
 {
+    Signatures *signatures = reflection->signatures;
+    Error *error = reflection->error;
     cl_uint count = 0;
     if (!driver_check(clCreateKernelsInProgram(program, 0, NULL, &count), "listing kernels", error))
         return false;
@@ -88,89 +135,127 @@ static bool describe_program(DeviceProgram *program, Signatures *signatures, Err
 
     cl_kernel *kernels = calloc(count, sizeof(cl_kernel));
     signatures->kernels = calloc(count, sizeof *signatures->kernels);
-    bool described = kernels && signatures->kernels
-                         ? driver_check(clCreateKernelsInProgram(program, count, kernels, NULL),
-                                        "creating kernels", error)
-                         : error_set(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
-    signatures->kernel_count = described ? count : 0;
+    bool listed = kernels && signatures->kernels
+                      ? driver_check(clCreateKernelsInProgram(program, count, kernels, NULL),
+                                     "creating kernels", error)
+                      : lack_memory(error);
+    signatures->kernel_count = listed ? count : 0;
     for (cl_uint i = 0; i < signatures->kernel_count; i++) {
-        described =
-            described && describe_kernel(kernels[i], signatures, &signatures->kernels[i], error);
+        listed = listed && list_kernel(reflection, kernels[i], &signatures->kernels[i]);
         clReleaseKernel(kernels[i]);
     }
-    free(kernels);
+    free((void *)kernels);
+    return listed;
+}
+
+static bool describe_parameters(const Reflection *reflection, DeviceProgram *program)
+{
+    const Signatures *signatures = reflection->signatures;
+    bool described = true;
+    for (uint32_t k = 0; described && k < signatures->kernel_count; k++) {
+        const Signature *signature = &signatures->kernels[k];
+        cl_int status;
+        cl_kernel kernel = clCreateKernel(program, signature->symbol, &status);
+        if (!driver_check(status, "clCreateKernel", reflection->error))
+            return false;
+        for (cl_uint i = 0; described && i < signature->parameter_count; i++) {
+            Parameter *parameter = &signatures->parameters[signature->first_parameter + i];
+            if (!parameter->name &&
+                (described = describe_parameter(kernel, i, parameter, reflection->error)))
+                restore_name(reflection->compilation, parameter->name);
+        }
+        clReleaseKernel(kernel);
+    }
     return described;
 }
 
-static DeviceProgram *build_described(Device *device, Text source, const char *options, char **log,
-                                      Signatures *signatures, Error *error)
+static DeviceProgram *make(const Reflection *reflection, const Compilation *compilation,
+                           const Writer *prefix, bool omits_descriptions, char **log)
 {
-    char *full_options;
-    if (asprintf(&full_options, "-cl-kernel-arg-info %s", options) < 0) {
-        error_format(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
-        return NULL;
-    }
-    DeviceProgram *program = compiler_build(device, source, full_options, log, error);
-    free(full_options);
-    if (program && describe_program(program, signatures, error))
-        return program;
-    compiler_release(program);
+    Amendment amendment = {.prefix = writer_contents(prefix),
+                           .omits_descriptions = omits_descriptions};
+    if (!prefix->failed)
+        return compiler_make(compilation, &amendment, log, reflection->error);
+    lack_memory(reflection->error);
     return NULL;
 }
 
-/* A macro for each kernel without parameters, which gives it one. */
-static void write_placeholder_macros(DeviceProgram *program, Writer *code)
+static DeviceProgram *make_runnable(Reflection *reflection)
 {
-    cl_uint count = 0;
-    clCreateKernelsInProgram(program, 0, NULL, &count);
-    cl_kernel *kernels = calloc(count + 1, sizeof(cl_kernel));
-    if (!kernels || clCreateKernelsInProgram(program, count, kernels, NULL) != CL_SUCCESS)
-        count = 0;
-    for (cl_uint i = 0; i < count; i++) {
-        char name[KERNEL_NAME_SIZE] = "", macro[3 * KERNEL_NAME_SIZE] = "";
-        cl_uint parameters = 0;
-        clGetKernelInfo(kernels[i], CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
-        clGetKernelInfo(kernels[i], CL_KERNEL_NUM_ARGS, sizeof parameters, &parameters, NULL);
-        clReleaseKernel(kernels[i]);
-        if (parameters == 0)
-            text_append(macro, sizeof macro, "#define %s(none) %s(int " PLACEHOLDER ")\n", name,
-                        name);
-        writer_raw(code, macro, strlen(macro));
+    reflection->amendment.prefix = writer_contents(&reflection->macros);
+    return make(reflection, reflection->compilation, &reflection->macros,
+                reflection->amendment.omits_descriptions, reflection->log);
+}
+
+static void shorten_symbols(Reflection *reflection)
+{
+    for (uint32_t i = 0; i < reflection->signatures->kernel_count; i++) {
+        Signature *signature = &reflection->signatures->kernels[i];
+        if (strlen(signature->symbol) <= SYMBOL_BYTES_MAX)
+            continue;
+        signature->symbol[0] = '\0';
+        text_append(signature->symbol, SYMBOL_BYTES_MAX, "clmux_kernel_%u", i);
+        writer_format(&reflection->macros, "#define %s %s\n", signature->name, signature->symbol);
     }
-    free(kernels);
 }
 
-/* Asked to describe a kernel without parameters, NVIDIA's compiler writes PTX that its assembler
- * refuses. So the program that runs is built without descriptions, and an amended one with them. */
-static DeviceProgram *build_twice(Device *device, Text source, const char *options, char **log,
-                                  Signatures *signatures, Error *error)
+/* For a program that cannot describe itself, from one that is made only to be looked at. */
+static bool describe_through_twin(const Reflection *reflection, BuildGoal goal)
 {
-    free(*log);
-    *log = NULL;
-    DeviceProgram *program = compiler_build(device, source, options, log, error);
-    if (!program)
-        return NULL;
-    Writer code = {0};
-    write_placeholder_macros(program, &code);
-    writer_raw(&code, source.chars, source.length);
-    DeviceProgram *amended = NULL;
-    if (code.failed)
-        error_format(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
+    Writer macros = {0};
+    writer_append(&macros, writer_contents(&reflection->macros));
+    for (uint32_t i = 0; i < reflection->signatures->kernel_count; i++) {
+        const Signature *signature = &reflection->signatures->kernels[i];
+        if (signature->parameter_count == 0)
+            writer_format(&macros, "#define %s(none) %s(int " PLACEHOLDER ")\n", signature->symbol,
+                          signature->symbol);
+    }
+    Compilation compilation = *reflection->compilation;
+    compilation.goal = goal;
+    DeviceProgram *twin = make(reflection, &compilation, &macros, false, NULL);
+    bool described = twin && describe_parameters(reflection, twin);
+    compiler_release(twin);
+    writer_deinit(&macros);
+    return described;
+}
+
+static bool describe(const Reflection *reflection, DeviceProgram *program)
+{
+    BuildGoal goal = reflection->compilation->goal;
+    if (reflection->amendment.omits_descriptions ? describe_through_twin(reflection, goal)
+                                                 : describe_parameters(reflection, program))
+        return true;
+    /* OpenCL does not promise that descriptions outlive a link. */
+    return goal == GOAL_LINK && describe_through_twin(reflection, GOAL_BUILD);
+}
+
+DeviceProgram *reflection_build(const Compilation *compilation, char **log, Signatures *signatures,
+                                Error *error)
+{
+    Reflection reflection = {
+        .compilation = compilation, .log = log, .signatures = signatures, .error = error};
+    DeviceProgram *program = make_runnable(&reflection);
+    /* Asked to describe a kernel without parameters, NVIDIA's compiler writes PTX that its
+     * assembler refuses. */
+    if (!program && error->code == ERROR_BUILD_FAILED && *log && strstr(*log, "ptx input")) {
+        reflection.amendment.omits_descriptions = true;
+        program = make_runnable(&reflection);
+    }
+    if (!program || !goal_is_executable(compilation->goal))
+        return program;
+
+    bool is_whole = list_kernels(&reflection, program);
+    if (is_whole)
+        shorten_symbols(&reflection);
+    if (reflection.macros.length || reflection.macros.failed) {
+        compiler_release(program);
+        is_whole = (program = make_runnable(&reflection)) != NULL;
+    }
+    is_whole = is_whole && describe(&reflection, program);
+    if (is_whole)
+        type_probe_resolve(compilation, &reflection.amendment, signatures);
     else
-        amended = build_described(device, (Text){code.bytes, code.length}, options, NULL,
-                                  signatures, error);
-    writer_deinit(&code);
-    compiler_release(amended ? amended : program);
-    return amended ? program : NULL;
-}
-
-DeviceProgram *reflection_build(Device *device, Text source, const char *options, char **log,
-                                Signatures *signatures, Error *error)
-{
-    DeviceProgram *program = build_described(device, source, options, log, signatures, error);
-    if (!program && error->code == ERROR_BUILD_FAILED && *log && strstr(*log, "ptx input"))
-        program = build_twice(device, source, options, log, signatures, error);
-    if (program)
-        type_probe_resolve(device, source, options, signatures);
-    return program;
+        compiler_release(program);
+    writer_deinit(&reflection.macros);
+    return is_whole ? program : NULL;
 }

@@ -1,11 +1,10 @@
-/* Builds a program and learns the signatures of its kernels. Blocks. */
+/* Makes a program and learns the signatures of its kernels. Blocks. */
 #pragma once
 
-#include "daemon/opencl/handles.h"
+#include "daemon/opencl/compiler.h"
 #include "daemon/opencl/signature.h"
-#include "proto/error.h"
 
-/* As compiler_build(). `signatures` starts zeroed, and needs signatures_deinit() even on failure.
- */
-DeviceProgram *reflection_build(Device *device, Text source, const char *options, char **log,
-                                Signatures *signatures, Error *error);
+/* As compiler_make(). `signatures` starts zeroed, and needs signatures_deinit() even on failure.
+ * It stays empty for an object or a library. */
+DeviceProgram *reflection_build(const Compilation *compilation, char **log, Signatures *signatures,
+                                Error *error);

@@ -1,11 +1,13 @@
-/* What a kernel's parameters are. Plain data, so that it can be kept beside a cached binary. */
+/* What a program's kernels and their parameters are. A driver can tell that only after a build from
+ * source, so it is kept beside each cached binary. */
 #pragma once
 
 #include "proto/dtype.h"
+#include "proto/value.h"
+#include "proto/writer.h"
 
-/* PoCL makes file names of a kernel's name, and aborts if they pass 255 bytes. */
-#define KERNEL_NAME_SIZE 240
-#define KERNEL_PARAMETERS_MAX 256
+/* OpenCL promises 1,024 bytes of arguments, and each may be a char. */
+#define KERNEL_PARAMETERS_MAX 1024
 
 typedef enum {
     SPACE_PRIVATE, /* passed by value */
@@ -24,23 +26,26 @@ typedef enum {
 } TypeKind;
 
 typedef struct {
-    char name[64];
-    char type[128]; /* as declared */
+    char *name;
+    char *type; /* as declared */
     AddressSpace space;
     TypeKind kind;
     Dtype dtype;    /* of a number */
     uint32_t width; /* of a number: 1 for a scalar. Of an image: its dimensions, 0 if unusable */
     uint32_t size;  /* 0 if unknown */
     bool is_const;  /* the kernel promises not to write through it */
+    bool is_write_only, is_volatile, is_restrict;
 } Parameter;
 
 typedef struct {
-    char name[KERNEL_NAME_SIZE];
+    char *name;   /* as declared */
+    char *symbol; /* what the driver calls it */
+    char *attributes;
     uint32_t first_parameter; /* in Signatures.parameters */
     uint32_t parameter_count;
 } Signature;
 
-/* Those of all kernels of one program. */
+/* Those of all kernels of one program. It owns every string in it. */
 typedef struct {
     uint32_t kernel_count, parameter_count;
     Signature *kernels;
@@ -48,6 +53,10 @@ typedef struct {
 } Signatures;
 
 void signatures_deinit(Signatures *signatures);
+void signatures_save(const Signatures *signatures, Writer *writer);
+/* Takes what signatures_save() wrote. Call signatures_deinit() whatever this returns. */
+bool signatures_restore(Signatures *signatures, const Value *saved);
+
 const char *address_space_name(AddressSpace space);
 /* Makes the parameter a scalar or vector. */
 void parameter_set_number(Parameter *parameter, Dtype dtype, uint32_t width);

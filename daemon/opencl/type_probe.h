@@ -5,8 +5,10 @@
  * work-group sizes spell out each type's size and kind. Nothing has to run on the device. */
 #pragma once
 
-#include "daemon/opencl/handles.h"
+#include "daemon/opencl/compiler.h"
 #include "daemon/opencl/signature.h"
 
-/* Blocks. A type that cannot be probed stays TYPE_UNKNOWN. */
-void type_probe_resolve(Device *device, Text source, const char *options, Signatures *signatures);
+/* Blocks. `amendment` is the one that the program was made with. A type that cannot be probed stays
+ * TYPE_UNKNOWN. */
+void type_probe_resolve(const Compilation *compilation, const Amendment *amendment,
+                        Signatures *signatures);

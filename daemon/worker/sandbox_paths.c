@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "daemon/common/log.h"
+#include "daemon/common/scratch.h"
 #include "proto/checked.h"
 #include "proto/writer.h"
 
@@ -310,7 +311,8 @@ void sandbox_paths_allow(Ruleset *ruleset, const Settings *settings, const Path 
     each_listed(&search, settings->sandbox_paths.chars, ",", allow_extra);
 
     ruleset_allow(ruleset, user_cache->chars, GRANT_WRITE);
-    ruleset_allow(ruleset, folder->path.chars, GRANT_WRITE);
+    for (size_t i = 0; scratch_folder(i); i++)
+        ruleset_allow(ruleset, scratch_folder(i), GRANT_WRITE);
     for (size_t i = 0; i < COUNT_OF(folder->chosen); i++)
         ruleset_allow(ruleset, folder->chosen[i].chars, GRANT_WRITE);
     if (search.folders.failed)

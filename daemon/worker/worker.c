@@ -9,6 +9,7 @@
 
 #include "daemon/clients/client.h"
 #include "daemon/common/log.h"
+#include "daemon/common/scratch.h"
 #include "daemon/opencl/device.h"
 #include "daemon/opencl/registry.h"
 #include "daemon/worker/connection.h"
@@ -39,7 +40,7 @@ static Worker worker;
 static _Noreturn void leave(int status)
 {
     control_send_now(CONTROL_FD, CONTROL_COUNTERS, &worker.engine.runtime.counters);
-    driver_folder_remove(&worker.driver_folder);
+    scratch_remove();
 #ifdef __SANITIZE_ADDRESS__
     if (status == EXIT_SUCCESS && engine_is_idle(&worker.engine))
         __lsan_do_leak_check();
@@ -283,6 +284,7 @@ _Noreturn void worker_main(void)
         runtime_fail(&worker.engine.runtime, "cannot start a worker: %s", error.message);
         leave_with_fault();
     }
+    driver_folder_leave_working_folder();
     channel_send_token(worker.engine.runtime.supervisor, CONTROL_READY, 0);
     uv_run(worker.engine.runtime.loop, UV_RUN_DEFAULT);
     leave(EXIT_FAILURE);

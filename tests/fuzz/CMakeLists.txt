@@ -14,6 +14,8 @@ clmux_fuzzer(npy clmux_formats)
 clmux_fuzzer(npz clmux_formats)
 clmux_fuzzer(table clmux_formats)
 clmux_fuzzer(expression clmux_proto "${PROJECT_SOURCE_DIR}/daemon/ops/expression.c")
+clmux_fuzzer(program clmuxd_core)
 clmux_fuzzer(exchange clmuxd_worker mutator.c rig.c stand_ins.c)
 target_link_options(fuzz_exchange PRIVATE "LINKER:--wrap=program_obtain,--wrap=device_kernel_launch"
+  "LINKER:--wrap=program_obtain_input"
   "LINKER:--wrap=work_kernel,--wrap=work_kernel_from")

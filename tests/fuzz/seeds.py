@@ -86,6 +86,10 @@ def kernel_scripts():
     image = call("texture.create", id=3, dtype="f32", shape=[2, 4], channels=1, filter="linear")
     yield [build, create(1, 4), create(2, 4, "u8", immutable=True),
            dispatch("mix", x, x, y, 1.5, size=[4, 2], local=[2, 1], offset=[0, 1], timing=True)]
+    files = [{"path": "a.h", "contents": "", "folder": "/"}, {"path": "b.h", "error": "no"}]
+    yield [call("program.compile", id=9, source="#include <c.h>", headers={"d.h": ""}, files=files),
+           build, call("program.link", programs=[9], options="-create-library"),
+           call("program.binary", id=9), call("program.load", binary=b"clmux program 1")]
     yield [call("program.build", source="any"), call("program.build", source="", options="")]
     yield [build, create(1, 4), dispatch("tiled", x, size=[4, 4]), dispatch("idle"),
            dispatch("values", -1, 2, [1, 2, 3], {"bytes": bytes(8)}, x, {"local": 64})]
@@ -133,6 +137,20 @@ def table_seeds():
         yield bytes([options * 37]) + table.encode("utf-16")
 
 
+def program_seeds():
+    files = ["a.h", '#pragma once\n#include "../d/b.h"\n#define N <c.h>', "d/b.h",
+             "#include_next <b.h>\r\n%:import ??/\n'a.h'", "c.h", "#include __FILE__"]
+    for options, source in [
+        ("""-I "d" -D T="a b" -DC='a' -U T -Wno-x -g -include a.h -cl-std=CL2.0""", "#include N"),
+        ("-DS(x)=#x -DX(x)=S(x) -DD=d", "#include X(D/b.h) /* a\n*/\n#if __has_include(N)\n"),
+        ("-create-library", '#define J(a,...) <a##__VA_ARGS__.h>\n#pragma push_macro("J")\n'
+                            '#include J(,c)\n#define H __has_include("a.h")\n#embed "a.h"'),
+    ]:
+        yield "\0".join([options, source, *files]).encode()
+    unit = msgpack.packb([b"-w \0", False, False, b"source"])
+    yield b"clmux program 1\0\0device\0\0\0" + msgpack.packb([2, unit, unit])
+
+
 def exchange_seeds():
     for script in *buffer_scripts(), *kernel_scripts():
         yield bytes([0, 0, 0, 0]) + b"".join(script)
@@ -141,7 +159,7 @@ def exchange_seeds():
 
 def main():
     targets = {"exchange": exchange_seeds, "expression": expression_seeds, "npy": npy_seeds,
-               "npz": npz_seeds, "table": table_seeds}
+               "npz": npz_seeds, "program": program_seeds, "table": table_seeds}
     for target, seeds in targets.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ static const char source[] =
 /* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl*, readability-identifier-naming) */
 #define WRAPPED(function) __typeof__(function) __real_##function, __wrap_##function
 WRAPPED(program_obtain);
+WRAPPED(program_obtain_input);
 WRAPPED(work_kernel);
 WRAPPED(work_kernel_from);
 WRAPPED(device_kernel_launch);
@@ -23,6 +24,12 @@ Program *__wrap_program_obtain(Programs *programs, Text wanted, Text options)
 {
     (void)wanted, (void)options;
     return __real_program_obtain(programs, text_of(source), text_of(""));
+}
+
+Program *__wrap_program_obtain_input(Programs *programs, Writer *input)
+{
+    writer_deinit(input);
+    return __wrap_program_obtain(programs, text_of(""), text_of(""));
 }
 
 Step __wrap_work_kernel_from(Work *work, const Recipe *recipe, const char *name, Kernel **kernel)

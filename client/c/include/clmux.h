@@ -498,9 +498,30 @@ CLMUX_API void clmux_texture_free(clmux_texture *texture);
 
 /* ---- Programs -------------------------------------------------------------------------------- */
 
-/* Compiles OpenCL C, unless the daemon has it cached. `options` may be NULL. Waits. */
+/* Compiles OpenCL C, unless the daemon has it cached. `options` may be NULL. The headers that it
+ * includes are read here, from the working folder and those of -I. Waits. */
 CLMUX_CHECKED clmux_status clmux_program_build(clmux_connection *connection, const char *source,
                                                const char *options, clmux_program **program);
+
+/* A header that is in no file. */
+typedef struct {
+    const char *name; /* as an #include spells it */
+    const char *text;
+} clmux_header;
+
+/* Only `text` is needed. */
+typedef struct {
+    const char *text;
+    const char *options;
+    const char *path; /* of its file: logs name it, and a quoted #include is looked for beside it */
+    const clmux_header *headers; /* these come before any file */
+    size_t header_count;
+} clmux_source;
+
+/* clmux_program_build() with more to say about the source. Waits. */
+CLMUX_CHECKED clmux_status clmux_program_build_source(clmux_connection *connection,
+                                                      const clmux_source *source,
+                                                      clmux_program **program);
 
 /* The program that the daemon has preloaded from NAME.cl in its --kernel-dir. Waits. */
 CLMUX_CHECKED clmux_status clmux_program_open(clmux_connection *connection, const char *name,

@@ -82,6 +82,12 @@ static void print_orphan(const clmux_value *orphan)
            field_number(orphan, "client_pid"), worker);
 }
 
+static void print_warning(const clmux_value *warning)
+{
+    printf("\nWorker %" PRIu64 " warns: %s\n", field_number(warning, "worker_pid"),
+           field_text(warning, "message").chars);
+}
+
 static void print_status(const clmux_value *status)
 {
     print_totals(status);
@@ -93,6 +99,9 @@ static void print_status(const clmux_value *status)
     const clmux_value *orphans = clmux_value_get(status, "orphans");
     for (size_t i = 0; i < clmux_value_length(orphans); i++)
         print_orphan(clmux_value_at(orphans, i));
+    const clmux_value *warnings = clmux_value_get(status, "warnings");
+    for (size_t i = 0; i < clmux_value_length(warnings); i++)
+        print_warning(clmux_value_at(warnings, i));
     print_workers(clmux_value_get(status, "workers"));
     putchar('\n');
     print_clients(clmux_value_get(status, "clients"));

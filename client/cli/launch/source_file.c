@@ -1,18 +1,13 @@
 #include "client/cli/launch/source_file.h"
 
+#include <ctype.h>
 #include <libgen.h>
-#include <limits.h>
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "client/cli/base/input_file.h"
-#include "proto/wire.h"
-
-/* What the compilers of NVIDIA, PoCL, Mesa and AMD call a source that came from memory, followed by
- * a line number. PoCL's is a path in the daemon's cache, and may hold spaces. */
-#define ANONYMOUS_SOURCE                                                                           \
-    "(<kernel>|<source>|<stdin>|^input\\.cl|/[^:<=]*/(tempfile[^/:]*\\.cl|CompileSource)):[0-9]"
+#include "proto/writer.h"
 
 static void print_escaped(Text text)
 {
@@ -23,16 +18,17 @@ static void print_escaped(Text text)
     free(escaped);
 }
 
-static void print_log_line(const regex_t *anonymous, char *line, const char *name)
+static void print_log_line(char *line)
 {
     for (char *space = line; (space = strpbrk(space, "\t\r"));)
         *space = ' ';
     /* PoCL puts the severity first, but editors look for the place there. */
     Text severity = {line, 0};
-    if ((strncmp(line, "error: ", 7) == 0 || strncmp(line, "warning: ", 9) == 0) &&
-        strchr("/<", strchr(line, ' ')[1]))
+    char *place_end = strchr(line, ' ') ? strstr(strchr(line, ' '), ": ") : NULL;
+    if ((strncmp(line, "error: ", 7) == 0 || strncmp(line, "warning: ", 9) == 0) && place_end &&
+        (isdigit((unsigned char)place_end[-1]) || place_end[-1] == '>'))
         severity.length = (size_t)(strchr(line, ' ') + 1 - line);
-    char *message = severity.length ? strstr(line + severity.length, ": ") : NULL;
+    char *message = severity.length ? place_end : NULL;
     if (message) {
         *message = '\0';
         line += severity.length;
@@ -41,10 +37,6 @@ static void print_log_line(const regex_t *anonymous, char *line, const char *nam
             *macro = '\0';
     }
 
-    for (regmatch_t match[2]; regexec(anonymous, line, 2, match, 0) == 0; line += match[1].rm_eo) {
-        print_escaped((Text){line, (size_t)match[1].rm_so});
-        print_escaped(text_of(name));
-    }
     print_escaped(text_of(line));
     if (message) {
         fprintf(stderr, ": %.*s", (int)severity.length, severity.chars);
@@ -53,40 +45,38 @@ static void print_log_line(const regex_t *anonymous, char *line, const char *nam
     fputc('\n', stderr);
 }
 
-static void print_log(const char *log, const char *path)
+static void print_log(const char *log)
 {
-    regex_t anonymous;
-    if (!log || regcomp(&anonymous, ANONYMOUS_SOURCE, REG_EXTENDED) != 0)
-        return;
-    char *copy = cli_need(strdup(log)), *rest = NULL;
+    char *copy = cli_need(strdup(log ? log : "")), *rest = NULL;
     for (char *line = strtok_r(copy, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        print_log_line(&anonymous, line, strcmp(path, "-") == 0 ? "stdin" : path);
+        print_log_line(line);
     free(copy);
-    regfree(&anonymous);
 }
 
-static void append_option(char **options, const char *flag, const char *value)
+/* The shell has already taken the value apart from its neighbours, so it must stay one word. */
+static void write_quoted(Writer *options, const char *flag, const char *value)
 {
-    char *longer = cli_format("%s%s%s%s", *options, **options ? " " : "", flag, value);
-    free(*options);
-    *options = longer;
+    writer_format(options, "%s\"", flag);
+    for (; *value; value++)
+        writer_format(options, *value == '"' ? "\\%c" : "%c", *value);
+    writer_format(options, "\" ");
 }
 
-static char *collect_options(const Invocation *invocation, const char *path, const char *source)
+static char *collect_options(const Invocation *invocation, const char *path)
 {
-    char *options = cli_format("%s", "");
-    for (const OptionUse *use = invocation->uses; use->value; use++)
-        if (use->option == OPTION_DEFINE || use->option == OPTION_BUILD_OPTIONS)
-            append_option(&options, use->option == OPTION_DEFINE ? "-D" : "", use->value);
-
-    /* The compiler runs in the daemon, which knows nothing of the file's folder. */
-    char absolute[PATH_MAX];
-    if (strstr(source, "include") && realpath(path, absolute)) {
-        const char *folder = dirname(absolute);
-        if (!strpbrk(folder, " \t\n\v\f\r\"'"))
-            append_option(&options, "-I", folder);
+    Writer options = {0};
+    for (const OptionUse *use = invocation->uses; use->value; use++) {
+        if (use->option == OPTION_BUILD_OPTIONS)
+            writer_format(&options, "%s ", use->value);
+        else if (use->option == OPTION_DEFINE)
+            write_quoted(&options, "-D", use->value);
     }
-    return options;
+    /* For an #include with angle brackets. */
+    char *folder = cli_need(strdup(path));
+    write_quoted(&options, "-I", dirname(folder));
+    free(folder);
+    writer_raw(&options, "", 1);
+    return cli_need(options.failed ? NULL : options.bytes);
 }
 
 static ExitCode check_text(Text contents, const char *name)
@@ -123,19 +113,23 @@ ExitCode source_file_build(const Invocation *invocation, clmux_connection *conne
     if (!source)
         return code;
 
-    char *options = collect_options(invocation, path, source);
-    clmux_status status = clmux_program_build(connection, source, options, &built->program);
+    char *options = collect_options(invocation, path);
+    clmux_source whole = {
+        .text = source, .options = options, .path = strcmp(path, "-") == 0 ? "stdin" : path};
+    clmux_status status = clmux_program_build_source(connection, &whole, &built->program);
     built->has_dimensions = has_dimensions(source);
     free(options);
     free(source);
     if (status == CLMUX_BUILD_FAILED) {
-        print_log(clmux_error_log(connection), path);
-        const char *advice = strstr(clmux_error_message(connection), WIRE_HEADER_ADVICE);
+        print_log(clmux_error_log(connection));
+        const char *reason =
+            clmux_value_string(clmux_value_get(clmux_error_details(connection), "reason"));
+        bool lacks_header = reason && strcmp(reason, "header") == 0;
         return cli_error(CLI_BUILD_FAILED, "%s does not compile%s", input_file_name(path),
-                         advice ? advice : "");
+                         lacks_header ? "; name a header's folder with --build-options -IFOLDER"
+                                      : "");
     }
     if (status == CLMUX_OK)
-        print_log(clmux_value_string(clmux_value_get(clmux_program_info(built->program), "log")),
-                  path);
+        print_log(clmux_value_string(clmux_value_get(clmux_program_info(built->program), "log")));
     return cli_check_about(connection, status, input_file_name(path));
 }

@@ -76,6 +76,20 @@ const cl_icd_dispatch dispatch_table = {
     ENTRY(clEnqueueWriteBufferRect),
     ENTRY(clEnqueueCopyBufferRect),
 
+    /* program.c */
+    ENTRY(clCreateProgramWithSource),
+    ENTRY(clCreateProgramWithBinary),
+    ENTRY(clCreateProgramWithBuiltInKernels),
+    ENTRY(clRetainProgram),
+    ENTRY(clReleaseProgram),
+    ENTRY(clBuildProgram),
+    ENTRY(clCompileProgram),
+    ENTRY(clLinkProgram),
+
+    /* program_info.c */
+    ENTRY(clGetProgramInfo),
+    ENTRY(clGetProgramBuildInfo),
+
     /* kernel.c */
     ENTRY(clCreateKernel),
     ENTRY(clCreateKernelsInProgram),

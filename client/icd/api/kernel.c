@@ -14,18 +14,10 @@ static bool have_same_parameters(const Signature *a, const Signature *b)
     return true;
 }
 
-static const Executable *first_executable(const Program *program)
-{
-    for (unsigned slot = 0; slot < program->context->device_count; slot++)
-        if (program->executables[slot])
-            return program->executables[slot];
-    return NULL;
-}
-
 /* Checks that the kernel is the same on every device for which the program is built. */
 static cl_int check_definition(const Program *program, const char *name)
 {
-    const Signature *first = executable_find(first_executable(program), name);
+    const Signature *first = executable_find(program_first_executable(program), name);
     bool exists = false, is_uniform = true;
     for (unsigned slot = 0; slot < program->context->device_count; slot++) {
         if (!program->executables[slot])
@@ -41,7 +33,7 @@ static cl_int check_definition(const Program *program, const char *name)
 static cl_int create(cl_program program, const char *name, Kernel **made)
 {
     REQUIRE(object_is(program, OBJECT_PROGRAM), CL_INVALID_PROGRAM);
-    REQUIRE(first_executable(program), CL_INVALID_PROGRAM_EXECUTABLE);
+    REQUIRE(program_first_executable(program), CL_INVALID_PROGRAM_EXECUTABLE);
     REQUIRE(name, CL_INVALID_VALUE);
     TRY(check_definition(program, name));
     return kernel_new(program, name, made);
@@ -75,7 +67,7 @@ cl_int clCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kern
 {
     API_ENTER();
     REQUIRE(object_is(program, OBJECT_PROGRAM), CL_INVALID_PROGRAM);
-    const Executable *executable = first_executable(program);
+    const Executable *executable = program_first_executable(program);
     REQUIRE(executable, CL_INVALID_PROGRAM_EXECUTABLE);
     cl_uint count = 0;
     for (cl_uint i = 0; i < executable->kernel_count; i++)

@@ -4,6 +4,7 @@ import { dial } from "./dial.js";
 import { type Data, type Dtype, type DtypeOf, dtypeOf, type TypedArray } from "./dtype.js";
 import { ClmuxError } from "./error.js";
 import { lookUpFault } from "./fault-lookup.js";
+import { type BuildSettings, buildWithFiles } from "./headers.js";
 import { checkOptions } from "./options.js";
 import { type Build, Program } from "./program.js";
 import { type DeviceEvent, mark, Queue, record, waitFor } from "./queue.js";
@@ -78,12 +79,15 @@ export class Connection {
   }
 
   /** Compiles OpenCL C, unless the daemon has it cached. */
-  async build(source: string, options?: string): Promise<Program> {
-    const args = { source: source.replace(/^\uFEFF/, ""), options };
-    return new Program(
-      this.#session,
-      ...(await this.#session.create<Build>("program.build", args)),
-    );
+  async build(source: string, options?: string, settings: BuildSettings = {}): Promise<Program> {
+    checkOptions(settings, "path", "headers");
+    const { path, headers } = settings;
+    const args = { source: source.replace(/^\uFEFF/, ""), options, headers };
+    const create = (more = {}) => this.#session.create<Build>("program.build", { ...args, ...more });
+    const made = this.features.includes("headers")
+      ? buildWithFiles((files) => create({ path, files }))
+      : create();
+    return new Program(this.#session, ...(await made));
   }
 
   /** The program that the daemon has preloaded from NAME.cl in its --kernel-dir. */

@@ -34,6 +34,10 @@ export interface ErrorDetails {
   driver_status?: number;
   /** The compiler's log. */
   log?: string;
+  /** A cause that a program can act on: "options", "header" or "binary". */
+  reason?: string;
+  /** The paths that a build asked for. */
+  files?: (string | Uint8Array)[];
   requested?: number;
   used?: number;
   limit?: number;

@@ -7,7 +7,7 @@ import math
 import operator
 import os
 import weakref
-from typing import Any, Iterator, cast
+from typing import Any, Iterator, Mapping, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -22,6 +22,7 @@ from ._errors import (Error, InvalidArgumentError, TooLargeError, TypeMismatchEr
 from ._events import Event, Queue
 from ._fault_lookup import explain_loss
 from ._future import Future
+from ._headers import build_with_files
 from ._objects import check_owned
 from ._operands import Operand
 from ._program import Program
@@ -94,6 +95,7 @@ class Connection:
     def __init__(self, channel: Channel, greeting: dict[str, Any], is_isolated: bool) -> None:
         self.device: dict[str, Any] = greeting["device"]
         self.limits: dict[str, int] = greeting["limits"]
+        self._features: list[str] = greeting["features"]
         self._channel = channel
         self._is_isolated = is_isolated
         self._has_fp64: bool = self.device["fp64"]
@@ -310,9 +312,23 @@ class Connection:
 
     # Kernels
 
-    def build(self, source: Source, options: Options = "") -> Program:
-        """Compiles OpenCL C, unless the daemon has it cached, and waits."""
-        return Program(self, {"source": source_text(source), "options": options_text(options)})
+    def build(self, source: Source, options: Options = "", *,
+              path: str | os.PathLike[str] | None = None,
+              headers: Mapping[str, Source] | None = None) -> Program:
+        """Compiles OpenCL C, unless the daemon has it cached, and waits.
+
+        An `#include` is looked for beside `path`, which names the source's own file, then among
+        `headers`, and then in the working folder and those of `-I`.
+        """
+        arguments: dict[str, Any] = {"source": source_text(source),
+                                     "options": options_text(options)}
+        if headers:
+            arguments["headers"] = {name: source_text(text) for name, text in headers.items()}
+        if "headers" not in self._features:
+            return Program(self, arguments)
+        if path is not None:
+            arguments["path"] = os.fsencode(path)
+        return build_with_files(functools.partial(Program, self), arguments)
 
     def preloaded(self, name: str) -> Program:
         """The program that the daemon has preloaded from NAME.cl in its --kernel-dir."""

@@ -1,11 +1,7 @@
 """One exception class for each of the protocol's error codes, and the library's own."""
 from __future__ import annotations
 
-import re
 from typing import Any
-
-# What PoCL calls the source.
-_SCRATCH_FILE = re.compile(r"/[^:<=\n]*/tempfile[^/:]*\.cl(?=:\d)")
 
 
 class Error(Exception):
@@ -130,10 +126,9 @@ def from_wire(fields: list[Any]) -> Error:
         message = (f"an earlier {details['method']} failed, and the commands queued behind it "
                    f"were skipped: {details['cause']}")
     if details.get("log"):
-        # The log has the line that the message quotes.
-        message = re.sub(r"(?<=does not compile): .* \(the details hold the whole log\)", "",
-                         message)
-        message += ":\n" + _SCRATCH_FILE.sub("<source>", details["log"].rstrip())
+        # The summary leaves out the line that the message quotes from the log.
+        summary = None if "method" in details else details.get("summary")
+        message = f"{summary or message}:\n{details['log'].rstrip()}"
     return make(code, message, details)
 
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "daemon/common/scratch.h"
 #include "daemon/core/commands/transfer.h"
 #include "daemon/opencl/memory.h"
 
@@ -216,6 +217,9 @@ static Step enqueue(Command *command, Kernel *kernel, const Argument *arguments,
 
     uint64_t fingerprint = fingerprint_of(kernel, arguments, grid);
     bool stands_alone = !quick_launches_include(&queue->queues->quick, fingerprint);
+    /* Such a driver aborts if it has nowhere to write. */
+    if (stands_alone && device_has_quirk(work_device_info(command->work), QUIRK_COMPILES_AT_LAUNCH))
+        REQUIRE(scratch_tend(&task->error));
     if (stands_alone && queue->open->workload.kernels)
         queue_checkpoint(queue);
     Event *timed = command->access.times_launch ? command->work->event : NULL;

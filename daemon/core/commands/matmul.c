@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "daemon/common/scratch.h"
 #include "daemon/core/commands/access.h"
 
 /* Other clients' matmuls wait while these are enqueued, and the driver keeps each in memory. */
@@ -43,6 +44,8 @@ static bool move(Matmul *matmul, int operand)
 static void matmul_work(Job *job)
 {
     Matmul *matmul = CONTAINER_OF(job, Matmul, job);
+    /* A new shape may need a compile. It is too late to refuse, so this only moves the folder. */
+    scratch_tend(&(Error){0});
     if (move(matmul, GEMM_A) && move(matmul, GEMM_B) &&
         gemm_enqueue(matmul->gemm, &matmul->schedule, matmul->stream, matmul->operands,
                      matmul->scratch, &matmul->failure))

@@ -3,7 +3,8 @@
 
 #include "daemon/core/programs/program.h"
 
-/* Loads the program from the disk cache, or compiles and stores it. On failure it has no handle. */
+/* Loads the program from the disk cache, or compiles and stores it. Sets `is_built` or the error.
+ */
 void build_run(Program *program);
 /* Releases all results except the log. */
 void build_discard(Program *program);

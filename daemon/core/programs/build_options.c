@@ -1,184 +1,337 @@
 #include "daemon/core/programs/build_options.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
+#include <stdlib.h>
 
 #include "proto/checked.h"
 
-/* PoCL rewrites some options to longer ones in a buffer with little slack, and aborts past it. */
-#define REPEATS_MAX 8
+/* Of a flag that the driver gets. PoCL copies them into buffers with little slack. */
+#define FLAG_BYTES_MAX 48
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
-static const char *const plain_options[] = {
-    "-w",
-    "-Werror",
-    "-cl-single-precision-constant",
-    "-cl-denorms-are-zero",
-    "-cl-fp32-correctly-rounded-divide-sqrt",
-    "-cl-opt-disable",
-    "-cl-strict-aliasing",
-    "-cl-uniform-work-group-size",
-    "-cl-no-subgroup-ifp",
-    "-cl-mad-enable",
-    "-cl-no-signed-zeros",
-    "-cl-unsafe-math-optimizations",
-    "-cl-finite-math-only",
-    "-cl-fast-relaxed-math",
-    "-cl-kernel-arg-info",
-    "-cl-nv-verbose",
+typedef enum {
+    PASS,
+    PASS_TO_NVIDIA,
+    PASS_FROM_2_0, /* it asks for what is the rule anyway before OpenCL C 2.0 */
+    IGNORE,        /* a hint that changes no result, and that some drivers refuse */
+} Treatment;
+
+static const struct {
+    const char *pattern;
+    Treatment treatment;
+    /* A linker need not use these permissions, and PoCL's refuses them. */
+    bool is_ignored_in_links;
+} flags[] = {
+    {"-cl-std=*", PASS, false},
+    {"-w", PASS, true},
+    {"-Werror", PASS, true},
+    {"-cl-opt-disable", PASS, false},
+    {"-cl-single-precision-constant", PASS, false},
+    {"-cl-fp32-correctly-rounded-divide-sqrt", PASS, false},
+    {"-cl-mad-enable", PASS, false},
+    {"-cl-denorms-are-zero", PASS, true},
+    {"-cl-no-signed-zeros", PASS, true},
+    {"-cl-unsafe-math-optimizations", PASS, true},
+    {"-cl-finite-math-only", PASS, true},
+    {"-cl-fast-relaxed-math", PASS, true},
+    {"-cl-uniform-work-group-size", PASS_FROM_2_0, false},
+    {"-cl-nv-verbose", PASS_TO_NVIDIA, true},
+    {"-cl-nv-maxrregcount=*", PASS_TO_NVIDIA, true},
+    {"-cl-nv-opt-level=*", PASS_TO_NVIDIA, true},
+    /* Every build has this one. */
+    {"-cl-kernel-arg-info", IGNORE, true},
+    /* The specification's link options spell it so. */
+    {"-cl-no-signed-zeroes", IGNORE, true},
+    {"-cl-strict-aliasing", IGNORE, false},
+    {"-cl-no-subgroup-ifp", IGNORE, true},
+    {"-cl-intel-no-prera-scheduling", IGNORE, true},
+    {"-cl-intel-[12][25][68]-GRF-per-thread", IGNORE, true},
+    {"-g", IGNORE, true},
+    {"-g[0-3]", IGNORE, true},
+    {"-gline-tables-only", IGNORE, true},
+    {"-O", IGNORE, true},
+    {"-O[0-5s]", IGNORE, true},
+    {"-fbin-*", IGNORE, true},
+    {"-fno-bin-*", IGNORE, true},
 };
 
-static const char *const valued_options[] = {
-    "-cl-std=", "-cl-nv-maxrregcount=", "-cl-nv-opt-level="};
+enum {
+    LANGUAGE_FLAG
+};
 
-static bool starts_with(Text text, const char *prefix)
+typedef struct {
+    Text rest;
+    char *next_word; /* in BuildOptions.words */
+    BuildStage stage;
+    const char *chosen[COUNT_OF(flags)]; /* the last of each kind */
+    bool enables_link_options;
+    Writer includes; /* of -include, which come after all macros */
+    BuildOptions *options;
+    Error *error;
+} Parser;
+
+static bool starts_with(const char *word, const char *prefix)
 {
-    return text.length >= strlen(prefix) && memcmp(text.chars, prefix, strlen(prefix)) == 0;
+    return strncmp(word, prefix, strlen(prefix)) == 0;
 }
 
-/* Quotes do not join words: drivers disagree about them, so every word has to pass by itself. */
-static Text next_word(Text *rest)
+/* How many bytes from `at` on stay as they are because they are a constant such as 'a' or '\n'. */
+static size_t character_constant_length(Text text, size_t at)
 {
-    while (rest->length && isspace((unsigned char)rest->chars[0]))
-        *rest = (Text){rest->chars + 1, rest->length - 1};
-    Text word = {rest->chars, 0};
-    while (word.length < rest->length && !isspace((unsigned char)word.chars[word.length]))
-        word.length++;
-    *rest = (Text){rest->chars + word.length, rest->length - word.length};
-    return word;
+    size_t end = at + 2;
+    if (end < text.length && text.chars[at + 1] == '\\')
+        for (end++; end < text.length && isalnum((unsigned char)text.chars[end]);)
+            end++;
+    return end < text.length && text.chars[end] == '\'' ? end + 1 - at : 0;
 }
 
-static bool is_allowed(Text word)
+/* As in a shell, quotes join words and are removed, and a backslash protects a quote or a space.
+ * `*word` is NULL after the last. */
+static bool next_word(Parser *parser, const char **word)
 {
-    for (size_t i = 0; i < COUNT_OF(plain_options); i++)
-        if (text_is(word, plain_options[i]))
-            return true;
-    for (size_t i = 0; i < COUNT_OF(valued_options); i++)
-        if (starts_with(word, valued_options[i]))
-            return true;
-    return starts_with(word, "-D") || starts_with(word, "-I");
+    Text text = parser->rest;
+    size_t at = 0;
+    while (at < text.length && isspace((unsigned char)text.chars[at]))
+        at++;
+    char *out = parser->next_word, quote = 0;
+    *word = at < text.length ? out : NULL;
+    for (size_t verbatim = 0; at < text.length; at++) {
+        char c = text.chars[at], next = at + 1 < text.length ? text.chars[at + 1] : 'x';
+        if (c == '\'' && !quote && !verbatim)
+            verbatim = character_constant_length(text, at);
+        if (verbatim) {
+            verbatim--;
+        } else if (c == '\\' && quote != '\'' && (next == '"' || (next == ' ' && !quote))) {
+            c = text.chars[++at];
+        } else if (quote ? c == quote : c == '"' || c == '\'') {
+            quote = quote ? 0 : c;
+            continue;
+        } else if (!quote && isspace((unsigned char)c)) {
+            break;
+        }
+        *out++ = c == '\n' || c == '\r' ? ' ' : c;
+    }
+    if (*word)
+        *out++ = '\0';
+    parser->next_word = out;
+    parser->rest = (Text){text.chars + at, text.length - at};
+    return !quote || error_set(parser->error, ERROR_INVALID_ARGUMENT,
+                               "options has a quote that is never closed; write \\\" for one that "
+                               "belongs to a macro");
 }
 
-static bool check_repeats(Text options, Error *error)
+/* It is the rest of the word, or else the next word. */
+static bool take_value(Parser *parser, const char *word, size_t length, const char **value)
 {
-    unsigned counts[COUNT_OF(plain_options)] = {0};
-    for (Text word; (word = next_word(&options)).length;)
-        for (size_t i = 0; i < COUNT_OF(plain_options); i++)
-            if (text_is(word, plain_options[i]) && ++counts[i] > REPEATS_MAX)
-                return error_set(error, ERROR_INVALID_ARGUMENT,
-                                 "options has %s more than %d times; once is enough",
-                                 plain_options[i], REPEATS_MAX);
+    *value = word + length;
+    if (!**value && !next_word(parser, value))
+        return false;
+    return (*value && **value && (*value == word + length || **value != '-')) ||
+           error_set(parser->error, ERROR_INVALID_ARGUMENT, "options has %.*s without a value",
+                     (int)length, word);
+}
+
+static bool take_macro(Parser *parser, const char *word)
+{
+    const char *macro;
+    if (!take_value(parser, word, 2, &macro))
+        return false;
+    bool defines = word[1] == 'D';
+    int name = (int)strspn(macro, NAME_CHARACTERS "$"), head = (int)strcspn(macro, "=");
+    if (!name || isdigit((unsigned char)macro[0]) ||
+        (macro[name] && !(defines && strchr("=( ", macro[name]))))
+        return error_set(parser->error, ERROR_INVALID_ARGUMENT,
+                         "options has %.2s with %s, which does not start with a macro's name", word,
+                         text_quote(text_of(macro)).chars);
+    Writer *prelude = &parser->options->prelude;
+    writer_format(prelude, "#undef %.*s\n", name, macro);
+    /* The comment keeps a final backslash, or an open comment, from reaching the next line. */
+    if (defines)
+        writer_format(prelude, "#define %.*s %s /**/\n", head, macro,
+                      macro[head] ? macro + head + 1 : "1");
     return true;
 }
 
-/* An open quote would swallow the options that the driver puts behind the client's. */
-static bool check_quotes(Text options, Error *error)
+static bool take_folder(Parser *parser, const char *word)
 {
-    bool is_open = false;
-    for (size_t at = 0; at < options.length; at++)
-        is_open ^= options.chars[at] == '"';
-    return !is_open || error_set(error, ERROR_INVALID_ARGUMENT,
-                                 "options has a quote that is never closed; define such a macro "
-                                 "in the source");
+    const char *folder;
+    if (!take_value(parser, word, 2, &folder))
+        return false;
+    const Text *known = build_options_folders(parser->options);
+    for (size_t i = 0; i < build_options_folder_count(parser->options); i++)
+        if (text_is(known[i], folder))
+            return true;
+    writer_raw(&parser->options->folders, &(Text){folder, strlen(folder)}, sizeof(Text));
+    return true;
 }
 
-/* Were it empty or an option once a driver has removed its quotes, words would change roles. */
-static bool is_value(Text value)
+static bool take_include(Parser *parser, const char *word)
 {
-    size_t at = 0;
-    while (at < value.length && strchr("\"'\\", value.chars[at]))
-        at++;
-    return at < value.length && value.chars[at] != '-' && value.chars[at] != '@';
+    const char *name;
+    if (!take_value(parser, word, strlen(word), &name))
+        return false;
+    writer_format(&parser->includes, "#include \"%s\"\n", name);
+    return true;
 }
 
-bool build_options_check(Text options, Error *error)
+static bool take_warning(Parser *parser, const char *word)
 {
-    if (options.length > BUILD_OPTIONS_BYTES_MAX)
+    static const char *const forms[][2] = {
+        {"-Wno-error=", "warning"}, {"-Werror=", "error"}, {"-Wno-", "ignored"}, {"-W", "warning"}};
+    size_t form = 0;
+    while (!starts_with(word, forms[form][0]))
+        form++;
+    const char *name = word + strlen(forms[form][0]);
+    if (!*name || name[strspn(name, NAME_CHARACTERS "-+#")])
+        return false;
+    writer_format(&parser->options->prelude,
+                  "#pragma clang diagnostic ignored \"-Wunknown-warning-option\"\n"
+                  "#pragma clang diagnostic %s \"-W%s\"\n",
+                  forms[form][1], name);
+    return true;
+}
+
+static bool take_flag(Parser *parser, const char *word)
+{
+    if (strcmp(word, "-O0") == 0 && parser->stage == STAGE_COMPILE)
+        word = "-cl-opt-disable";
+    size_t length = strlen(word);
+    if (length > FLAG_BYTES_MAX || word[strspn(word, NAME_CHARACTERS "-=.+")] ||
+        word[length - 1] == '=')
+        return false;
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        if (fnmatch(flags[i].pattern, word, 0) != 0)
+            continue;
+        if (parser->stage == STAGE_LINK)
+            return flags[i].is_ignored_in_links;
+        parser->chosen[i] = word;
+        return true;
+    }
+    return false;
+}
+
+static bool take_link_option(Parser *parser, const char *word)
+{
+    if (strcmp(word, "-create-library") == 0)
+        parser->options->makes_library = true;
+    else if (strcmp(word, "-enable-link-options") == 0)
+        parser->enables_link_options = true;
+    else if (!take_flag(parser, word))
+        return error_set(parser->error, ERROR_INVALID_ARGUMENT,
+                         "options has %s, but a link takes only -create-library, "
+                         "-enable-link-options and OpenCL's options for arithmetic",
+                         text_quote(text_of(word)).chars);
+    return true;
+}
+
+static bool take_option(Parser *parser, const char *word)
+{
+    if (!*word)
+        return true;
+    if (parser->stage == STAGE_LINK)
+        return take_link_option(parser, word);
+    if (starts_with(word, "-D") || starts_with(word, "-U"))
+        return take_macro(parser, word);
+    if (starts_with(word, "-I"))
+        return take_folder(parser, word);
+    if (strcmp(word, "-include") == 0)
+        return take_include(parser, word);
+    return take_flag(parser, word) || (starts_with(word, "-W") && take_warning(parser, word)) ||
+           error_set(parser->error, ERROR_INVALID_ARGUMENT,
+                     "options has %s, but only -D, -U, -I, -include, -g, -O, -w, warnings and "
+                     "OpenCL's -cl- options are allowed; a value with spaces needs quotes",
+                     text_quote(text_of(word)).chars);
+}
+
+/* In the table's order, so that the same flags always make the same key for the cache. */
+static void write_flags(const Parser *parser, bool takes_nv_options)
+{
+    BuildOptions *options = parser->options;
+    const char *language = parser->chosen[LANGUAGE_FLAG];
+    options->allows_state = language && !starts_with(language, "-cl-std=CL1.");
+    for (size_t i = 0; i < COUNT_OF(flags); i++) {
+        Treatment treatment = flags[i].treatment;
+        if (parser->chosen[i] &&
+            (treatment == PASS || (treatment == PASS_TO_NVIDIA && takes_nv_options) ||
+             (treatment == PASS_FROM_2_0 && options->allows_state)))
+            writer_format(&options->flags, "%s ", parser->chosen[i]);
+    }
+}
+
+static bool take_options(Parser *parser)
+{
+    for (const char *word;;) {
+        if (!next_word(parser, &word) || (word && !take_option(parser, word)))
+            return false;
+        if (!word)
+            return !parser->enables_link_options || parser->options->makes_library ||
+                   error_set(parser->error, ERROR_INVALID_ARGUMENT,
+                             "options has -enable-link-options, which needs -create-library");
+    }
+}
+
+static bool parse(Text text, BuildStage stage, bool takes_nv_options, BuildOptions *options,
+                  Error *error)
+{
+    *options = (BuildOptions){0};
+    if (text.length > BUILD_OPTIONS_BYTES_MAX)
         return error_set(error, ERROR_TOO_LARGE,
                          "options has %zu bytes, past the limit of %d; move macros into the source",
-                         options.length, BUILD_OPTIONS_BYTES_MAX);
-    if (options.length && memchr(options.chars, '\0', options.length))
+                         text.length, BUILD_OPTIONS_BYTES_MAX);
+    if (text.length && memchr(text.chars, '\0', text.length))
         return error_set(error, ERROR_INVALID_ARGUMENT, "options contains a NUL byte");
-    if (!check_repeats(options, error) || !check_quotes(options, error))
-        return false;
+    if (!(options->words = malloc(text.length + 1)))
+        return error_set(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
 
-    for (Text word; (word = next_word(&options)).length;) {
-        if (!is_allowed(word))
-            return error_set(
-                error, ERROR_INVALID_ARGUMENT,
-                "options has %s, but only -D, -I, -w, -Werror and OpenCL's -cl- options "
-                "are allowed, and a value cannot contain spaces",
-                text_quote(word).chars);
-        if (!starts_with(word, "-D") && !starts_with(word, "-I"))
-            continue;
-        Text attached = {word.chars + 2, word.length - 2};
-        if (!is_value(attached.length ? attached : next_word(&options)))
-            return error_set(error, ERROR_INVALID_ARGUMENT, "options has %s without a value",
-                             text_quote(word).chars);
-    }
-    return true;
+    Parser parser = {.rest = text.length ? text : text_of(""),
+                     .next_word = options->words,
+                     .stage = stage,
+                     .options = options,
+                     .error = error};
+    bool is_valid = take_options(&parser);
+    write_flags(&parser, takes_nv_options);
+    writer_append(&options->prelude, writer_contents(&parser.includes));
+    bool lacks_memory = parser.includes.failed || options->flags.failed ||
+                        options->prelude.failed || options->folders.failed;
+    writer_deinit(&parser.includes);
+    return is_valid &&
+           (!lacks_memory || error_set(error, ERROR_OUT_OF_MEMORY, "the host is out of memory"));
 }
 
-bool source_check(Text *source, Error *error)
+bool build_options_parse(Text text, BuildStage stage, bool takes_nv_options, BuildOptions *options,
+                         Error *error)
 {
-    if (starts_with(*source, "\xef\xbb\xbf"))
-        *source = (Text){source->chars + 3, source->length - 3};
+    if (parse(text, stage, takes_nv_options, options, error))
+        return true;
+    error->reason = error->code == ERROR_OUT_OF_MEMORY ? NULL : "options";
+    return false;
+}
+
+void build_options_deinit(BuildOptions *options)
+{
+    writer_deinit(&options->flags);
+    writer_deinit(&options->prelude);
+    writer_deinit(&options->folders);
+    free(options->words);
+    options->words = NULL;
+}
+
+void build_options_pass_folder(BuildOptions *options, Text folder)
+{
+    for (size_t at = 0; at < folder.length; at++)
+        if ((unsigned char)folder.chars[at] <= ' ' || strchr("\"'\\", folder.chars[at]))
+            return;
+    /* A relative one would be looked for in the daemon's working folder. */
+    if (folder.chars[0] == '/')
+        writer_format(&options->flags, "-I%.*s ", (int)folder.length, folder.chars);
+}
+
+bool source_check(Text source, Error *error)
+{
     /* A driver would compile only what comes before it. */
-    const char *nul = source->length ? memchr(source->chars, '\0', source->length) : NULL;
+    const char *nul = source.length ? memchr(source.chars, '\0', source.length) : NULL;
     return !nul || error_set(error, ERROR_INVALID_ARGUMENT,
                              "source has a NUL at byte %td; it must be OpenCL C text in UTF-8",
-                             nul - source->chars);
-}
-
-bool build_options_allow_state(Text options)
-{
-    for (Text word; (word = next_word(&options)).length;)
-        if (starts_with(word, "-cl-std=") && !starts_with(word, "-cl-std=CL1."))
-            return true;
-    return false;
-}
-
-/* Skips the backslash-newline pairs that the preprocessor removes before anything else. */
-static size_t skip_splices(Text source, size_t at)
-{
-    for (;;) {
-        Text rest = {source.chars + at, source.length - at};
-        size_t length = starts_with(rest, "\\") ? 1 : starts_with(rest, "?\?/") ? 3 : 0;
-        size_t end = length;
-        while (length && end < rest.length && isspace((unsigned char)rest.chars[end]) &&
-               rest.chars[end] != '\n')
-            end++;
-        if (!length || end == rest.length || rest.chars[end] != '\n')
-            return at;
-        at += end + 1;
-    }
-}
-
-static bool has_word_at(Text source, size_t at, const char *word)
-{
-    for (; *word; word++, at++) {
-        at = skip_splices(source, at);
-        if (at == source.length || source.chars[at] != *word)
-            return false;
-    }
-    return true;
-}
-
-bool source_reads_files(Text source)
-{
-    /* What can come before the word: '#', its digraph and trigraph, a comment, or "__has_". */
-    bool may_be_directive = false;
-    char previous = '\0';
-    for (size_t at = 0; at < source.length; at++) {
-        char c = source.chars[at];
-        if (may_be_directive && (c == 'i' || c == 'e') &&
-            (has_word_at(source, at, "include") || has_word_at(source, at, "import") ||
-             has_word_at(source, at, "embed")))
-            return true;
-        if (isspace((unsigned char)c) || c == '\\')
-            continue;
-        may_be_directive = c == '#' || (previous == '%' && c == ':') ||
-                           (previous == '?' && (c == '=' || c == '/')) ||
-                           (previous == '*' && c == '/') || (previous == 's' && c == '_');
-        previous = c;
-    }
-    return false;
+                             nul - source.chars);
 }

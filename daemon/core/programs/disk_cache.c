@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 #include "daemon/common/log.h"
-#include "daemon/opencl/signature.h"
 #include "proto/checked.h"
+#include "proto/wire.h"
 #include "proto/writer.h"
 
 /* Raise this when the meaning of a part changes. */
-#define FORMAT_VERSION 3
-#define FORMAT ((uint64_t)FORMAT_VERSION << 32 | sizeof(Signature) << 16 | sizeof(Parameter))
+#define FORMAT 4
+#define FREE_BYTES_MIN MIB(1)
 
 /* Followed by the key and the parts. */
 typedef struct {
@@ -31,14 +31,21 @@ typedef struct {
     struct timespec used;
 } Listed;
 
-void disk_cache_open(DiskCache *cache, const char *user_folder, uint64_t size_limit, Text key)
+/* Makes the folders again if they have been deleted. Returns -1 if the cache cannot be written. */
+static int open_lock(const char *user_folder, Path *folder)
 {
     Path lock;
+    if (!path_format(folder, "%s/programs", user_folder) ||
+        !path_format(&lock, "%s/programs.lock", user_folder) || !folder_create(folder->chars, 0700))
+        return -1;
+    return open(lock.chars, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+}
+
+void disk_cache_open(DiskCache *cache, const char *user_folder, uint64_t size_limit, Text key)
+{
     cache->size_limit = size_limit;
-    cache->lock = -1;
-    cache->is_usable = size_limit && path_format(&cache->folder, "%s/programs", user_folder) &&
-                       path_format(&lock, "%s/programs.lock", user_folder) &&
-                       folder_create(cache->folder.chars, 0700);
+    cache->lock = size_limit ? open_lock(user_folder, &cache->folder) : -1;
+    cache->is_usable = cache->lock >= 0;
     if (!cache->is_usable) {
         if (size_limit)
             log_warning("cannot use the cache in %s: %s", user_folder, strerror(errno));
@@ -46,8 +53,7 @@ void disk_cache_open(DiskCache *cache, const char *user_folder, uint64_t size_li
     }
     /* One byte of an empty file for each key. Without the lock, the worst is a second compile. */
     struct flock range = {.l_type = F_WRLCK, .l_start = (off_t)(text_hash(key) >> 2), .l_len = 1};
-    cache->lock = open(lock.chars, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-    while (cache->lock >= 0 && fcntl(cache->lock, F_OFD_SETLKW, &range) < 0 && errno == EINTR)
+    while (fcntl(cache->lock, F_OFD_SETLKW, &range) < 0 && errno == EINTR)
         continue;
 }
 
@@ -189,4 +195,21 @@ void disk_cache_store(const DiskCache *cache, Text key, const Text parts[CACHE_P
     }
     writer_deinit(&contents);
     prune(cache);
+}
+
+bool disk_cache_check(const char *user_folder, uint64_t size_limit, Error *error)
+{
+    Path folder;
+    if (!size_limit)
+        return true;
+    int fd = open_lock(user_folder, &folder);
+    bool is_usable = fd >= 0 && folder_room(fd) >= FREE_BYTES_MIN;
+    int cause = fd >= 0 ? ENOSPC : errno;
+    descriptor_close(&fd);
+    /* The sandbox allows the folder that was there when the worker started, not its name. */
+    return is_usable ||
+           error_set(error, ERROR_UNSUPPORTED,
+                     "compiled programs are not kept on disk%s, since %s cannot be written: %s",
+                     cause == ENOSPC ? "" : " until a new worker starts", user_folder,
+                     strerror(cause));
 }

@@ -6,7 +6,7 @@
 
 #include "daemon/common/files.h"
 
-#define CACHE_PARTS 4
+#define CACHE_PARTS 3
 
 typedef struct {
     Path folder;
@@ -30,3 +30,6 @@ bool disk_cache_load(const DiskCache *cache, Text key, CacheEntry *entry);
 void cache_entry_deinit(CacheEntry *entry);
 /* Also removes the least recently used entries that no longer fit. */
 void disk_cache_store(const DiskCache *cache, Text key, const Text parts[CACHE_PARTS]);
+
+/* Whether an entry could be stored now. If not, the message is one for the operator. */
+bool disk_cache_check(const char *user_folder, uint64_t size_limit, Error *error);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/common/scratch.h"
 #include "proto/checked.h"
 
 #define IDLE_PLANS_MAX 64
@@ -91,6 +92,8 @@ static void compile_work(Job *job)
 {
     Plan *plan = CONTAINER_OF(job, Plan, job);
     Device *device = plan->plans->device_budget->runtime->device;
+    if (!scratch_tend(&plan->failure))
+        return;
     if (plan->key.fft.length)
         plan->fft = fft_new(device, &plan->key.fft, &plan->failure);
     else

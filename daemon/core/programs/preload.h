@@ -1,6 +1,7 @@
 /* The operator's programs: each NAME.cl in --kernel-dir, which clients get by NAME.
  *
- * The folder is read once, as the worker starts. A client's name is only compared with that list.
+ * The folder and the programs' headers are read once, as the worker starts. A client's name is only
+ * compared with that list. The log names every file that is neither a program nor a header of one.
  */
 #pragma once
 
@@ -11,8 +12,8 @@
 
 typedef struct {
     char name[WIRE_NAME_BYTES + 1];
-    Writer contents;  /* of the file, until there is a program */
-    Text source;      /* inside them */
+    char file_name[WIRE_NAME_BYTES + 1];
+    Writer input;     /* for the build, until there is a program */
     Program *program; /* held for life, whether or not it compiles */
     Error error;      /* of reading the file */
 } Preloaded;
@@ -21,7 +22,6 @@ typedef struct {
     Programs *programs;
     Preloaded *items; /* sorted by name */
     size_t count;
-    Path options;
     Task task;
     size_t compiled;
 } Preload;

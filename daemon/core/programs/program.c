@@ -1,11 +1,10 @@
 #include "daemon/core/programs/program.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
+#include "daemon/common/scratch.h"
 #include "daemon/core/programs/build.h"
-#include "daemon/core/programs/build_options.h"
-#include "proto/checked.h"
+#include "daemon/core/programs/disk_cache.h"
 
 /* Besides --cached-programs, since a few huge sources would fit that. */
 #define IDLE_BYTES_MAX MIB(256)
@@ -52,6 +51,7 @@ static void release_work(Job *job)
 static void release_finish(Job *job)
 {
     Program *program = CONTAINER_OF(job, Program, job);
+    build_input_deinit(&program->input);
     free((char *)program->key.chars);
     free(program->log);
     free(program);
@@ -100,84 +100,111 @@ static void build_finish(Job *job)
 {
     Program *program = CONTAINER_OF(job, Program, job);
     ProgramFigures *figures = &program->programs->runtime->figures.programs;
-    program->state = program->handle ? PROGRAM_READY : PROGRAM_FAILED;
+    program->state = program->is_built ? PROGRAM_READY : PROGRAM_FAILED;
     if (program->came_from_disk)
         figures->disk_hits++;
-    else if (program->handle || program->error.code)
+    else if (program->is_built || program->error.code)
         figures->builds++;
     if (program->state == PROGRAM_FAILED)
         unlist(program);
+    for (size_t i = 0; program->objects && i < program->input.unit_count; i++)
+        object_unref(program->objects[i]);
+    free((void *)program->objects);
+    program->objects = NULL;
     tasks_wake(&program->waiters);
     program->programs->building--;
     tasks_wake(&program->programs->awaiting_room);
     object_unref(program);
 }
 
-/* The key is NUL-separated: what identifies the compiler, then the options, then the source. */
-static bool compose_key(const DeviceInfo *info, Text source, Text options, Writer *key,
-                        size_t *options_at)
+/* A reference to it, if it is in memory. */
+static Program *find(Programs *programs, Text key, uint64_t hash)
 {
-    const char *parts[] = {info->platform, info->name, info->version, info->driver};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        writer_raw(key, parts[i], strlen(parts[i]) + 1);
-    *options_at = key->length;
-    /* PoCL splits options at spaces only. */
-    for (size_t at = 0; at < options.length; at++)
-        writer_raw(key, isspace((unsigned char)options.chars[at]) ? " " : &options.chars[at], 1);
-    writer_raw(key, "", 1);
-    writer_raw(key, source.chars, source.length);
-    return !key->failed;
+    Program *program = table_find(&programs->by_hash, hash);
+    if (!program || !text_equal(program->key, key))
+        return NULL;
+    if (program->object.refs == 0)
+        stop_idling(program);
+    return object_ref(program);
 }
 
-static Program *start_build(Programs *programs, Text key, uint64_t hash, size_t options_at,
-                            size_t source_length)
+/* Only saves time: a unit that is not found here is compiled again. */
+static void find_objects(Program *link)
+{
+    const BuildInput *input = &link->input;
+    link->objects = (Program **)calloc(input->unit_count, sizeof(Program *));
+    for (size_t i = 0; link->objects && i < input->unit_count; i++) {
+        Writer key = {0};
+        build_input_begin(link->programs->runtime->info, GOAL_COMPILE, 1, &key);
+        build_input_add(input->units[i].encoded, &key);
+        Text bytes = writer_contents(&key);
+        Program *object = find(link->programs, bytes, text_hash(bytes));
+        if (object && object->state == PROGRAM_READY)
+            link->objects[i] = object;
+        else
+            object_unref(object);
+        writer_deinit(&key);
+    }
+}
+
+static Program *start_build(Programs *programs, Text key, uint64_t hash)
 {
     static const JobType type = {build_work, build_finish, build_is_wanted};
     Table *table = &programs->by_hash;
     Program *program = table_reserve(table) ? calloc(1, sizeof *program) : NULL;
     if (!program)
         return NULL;
+    if (!build_input_decode(key, programs->runtime->info, &program->input)) {
+        build_input_deinit(&program->input);
+        free(program);
+        return NULL;
+    }
     object_init(&program->object, &program_type);
     list_init(&program->waiters);
     list_init(&program->idle_link);
     program->programs = programs;
     program->key = key;
     program->hash = hash;
-    program->options = key.chars + options_at;
-    program->source = (Text){key.chars + key.length - source_length, source_length};
-    Text options = text_of(program->options);
-    program->is_cacheable = !source_reads_files(program->source) && !source_reads_files(options) &&
-                            !build_options_allow_state(options);
+    program->prints = build_input_prints(&program->input);
+    program->is_cacheable = build_input_is_cacheable(&program->input);
     /* If two keys ever share a hash, the second just goes uncached. */
     program->is_listed = program->is_cacheable && !table_find(table, hash);
     if (program->is_listed)
         table_put(table, hash, program);
+    if (goal_is_link(program->input.goal))
+        find_objects(program);
     programs->building++;
-    lane_submit(&programs->runtime->lanes[LANE_BUILD], &((Program *)object_ref(program))->job,
-                &type);
+    object_ref(program);
+    lane_submit(&programs->runtime->lanes[LANE_BUILD], &program->job, &type);
+    return program;
+}
+
+Program *program_obtain_input(Programs *programs, Writer *input)
+{
+    Text key = writer_contents(input);
+    uint64_t hash = text_hash(key);
+    Program *program = input->failed ? NULL : find(programs, key, hash);
+    if (program)
+        programs->runtime->figures.programs.memory_hits++;
+    else if (!input->failed && (program = start_build(programs, key, hash)))
+        *input = (Writer){0};
+    writer_deinit(input);
     return program;
 }
 
 Program *program_obtain(Programs *programs, Text source, Text options)
 {
-    Writer composed = {0};
-    size_t options_at;
-    Program *program = NULL;
-    if (compose_key(programs->runtime->info, source, options, &composed, &options_at)) {
-        Text key = {composed.bytes, composed.length};
-        uint64_t hash = text_hash(key);
-        program = table_find(&programs->by_hash, hash);
-        if (program && text_equal(program->key, key)) {
-            if (program->object.refs == 0)
-                stop_idling(program);
-            object_ref(program);
-            programs->runtime->figures.programs.memory_hits++;
-        } else if ((program = start_build(programs, key, hash, options_at, source.length))) {
-            return program;
-        }
-    }
-    writer_deinit(&composed);
-    return program;
+    Writer flags = {0}, unit = {0}, input = {0};
+    writer_append(&flags, options);
+    writer_raw(&flags, "", 1);
+    if (!flags.failed)
+        unit_encode(&(Unit){.flags = flags.bytes}, &source, 1, &unit);
+    build_input_begin(programs->runtime->info, GOAL_BUILD, 1, &input);
+    build_input_add(writer_contents(&unit), &input);
+    input.failed |= flags.failed || unit.failed;
+    writer_deinit(&flags);
+    writer_deinit(&unit);
+    return program_obtain_input(programs, &input);
 }
 
 Step program_await(Program *program, Task *task)
@@ -188,6 +215,16 @@ Step program_await(Program *program, Task *task)
         return STEP_DONE;
     task->error = program->error;
     return STEP_FAILED;
+}
+
+void programs_report_warnings(const Programs *programs, WorkerReport *report)
+{
+    const Runtime *runtime = programs->runtime;
+    Error error;
+    if (!scratch_tend(&error))
+        text_append(report->build_warning, sizeof report->build_warning, "%s", error.message);
+    if (!disk_cache_check(runtime->user_cache.chars, runtime->settings.cache_size, &error))
+        text_append(report->cache_warning, sizeof report->cache_warning, "%s", error.message);
 }
 
 Kernel *program_find_kernel(const Program *program, Text name)

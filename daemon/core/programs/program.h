@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/common/table.h"
+#include "daemon/core/programs/build_input.h"
 #include "daemon/core/runtime/lane.h"
 #include "daemon/core/runtime/object.h"
 #include "daemon/core/runtime/task.h"
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
     Program *program;
     Text name;
+    const char *attributes;
     uint32_t parameter_count;
     const Parameter *parameters;
     ArgumentMemo *memos;
@@ -42,18 +44,19 @@ struct Program {
     List idle_link;
     Job job;
 
-    /* Device, driver, options and source: all that the binary depends on. */
-    Text key;
+    Text key; /* the encoded input, which is all that the result depends on */
     uint64_t hash;
-    Text source;         /* inside the key */
-    const char *options; /* likewise */
-    bool prints;         /* a kernel may call printf */
+    BuildInput input;
+    /* While a link runs: for each unit, the program that has it compiled already, or NULL. */
+    Program **objects;
+    bool prints; /* a kernel may call printf */
     bool is_cacheable;
     bool is_listed;  /* in Programs.by_hash */
     bool is_claimed; /* a client has been told that it caused the compile */
 
     /* The build's results. */
-    DeviceProgram *handle;
+    bool is_built;
+    DeviceProgram *handle; /* NULL without kernels, except in an object that was just compiled */
     Signatures signatures;
     Kernel *kernels;
     ArgumentMemo *memos;
@@ -77,10 +80,14 @@ extern const ObjectType program_type;
 void programs_init(Programs *programs, Runtime *runtime);
 /* Waits while the worker has --queued-builds, which may be those of clients long gone. */
 Step programs_await_room(Programs *programs, Task *task);
-/* A reference to the program for this source, which may still be building. NULL if out of memory.
- */
+/* A reference to the program for an encoded input, which may still be building. NULL if out of
+ * memory. Takes over the writer's bytes. */
+Program *program_obtain_input(Programs *programs, Writer *input);
+/* The same for a source of the daemon's own, whose options go to the driver as they are. */
 Program *program_obtain(Programs *programs, Text source, Text options);
 /* Waits for the build, and fails as it did. */
 Step program_await(Program *program, Task *task);
+/* Adds what keeps this worker from building or caching programs. */
+void programs_report_warnings(const Programs *programs, WorkerReport *report);
 /* NULL if there is none of this name. */
 Kernel *program_find_kernel(const Program *program, Text name);

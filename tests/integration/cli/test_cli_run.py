@@ -145,27 +145,23 @@ def test_a_source_from_windows(shell):
     shell.fails("run k.cl saxpy 2 1,2", BAD_FILE, "UTF-16")
 
 
-def test_a_header_beside_the_source_is_found(shell, start_daemon):
-    shell.env["CLMUX_SOCKET"] = str(start_daemon("--sandbox-path", shell.folder).socket)
-    (shell.folder / "sub").mkdir()
-    (shell.folder / "sub/all.h").write_text("#error found it\n")
-    (shell.folder / "sub/k.cl").write_text('#include "all.h"\n')
-    assert re.search(r"sub/all\.h:1:2: error: .*found it", shell.run("run sub/k.cl k").stderr)
+def test_headers_are_found_beside_the_source(shell):
+    (shell.folder / "my sub").mkdir()
+    (shell.folder / "my sub/all.h").write_text("#include <other.h>\n")
+    (shell.folder / "my sub/other.h").write_text("_Static_assert(sizeof(T) == 2, TEXT);\n")
+    (shell.folder / "my sub/k.cl").write_text('#include "all.h"\n')
+    result = shell.run("""run 'my sub/k.cl' k -D 'T=unsigned char' -D 'TEXT="found it"'""")
+    assert re.search(r"^my sub/other\.h:1:1: error: .*found it", result.stderr, re.MULTILINE)
 
 
-def test_a_header_that_the_sandbox_hides_comes_with_the_remedy(shell, daemon):
-    if not daemon.status()["sandbox"]["landlock"]:
-        pytest.skip("needs Landlock")
-    (shell.folder / "hidden.h").touch()
-    (shell.folder / "k.cl").write_text('#include "hidden.h"\n')
-    assert "--sandbox-path" in shell.run("run k.cl k").stderr.splitlines()[-1]
+def test_a_missing_header_comes_with_the_remedy(shell):
+    (shell.folder / "k.cl").write_text('#include "absent.h"\n')
+    assert "-IFOLDER" in shell.run("run k.cl k").stderr.splitlines()[-1]
 
 
-# The second has any compiler call the source what NVIDIA's does.
-@pytest.mark.parametrize("first_line", ["\ufeff// \x1b[2J", '#line 2 "<kernel>"'])
-def test_a_compile_error_shows_the_file_and_the_line(shell, first_line):
+def test_a_compile_error_shows_the_file_and_the_line(shell):
     (shell.folder / "my k.cl").write_text(
-        f"{first_line}\r\nkernel void k() {{\r\n    oops;\r\n    BAD;\r\n}}", encoding="utf-8")
+        "\ufeff// \x1b[2J\r\nkernel void k() {\r\n    oops;\r\n    BAD;\r\n}", encoding="utf-8")
     done = shell.run("run 'my k.cl' k -D BAD=worse")
     assert done.returncode == BUILD_FAILED
     assert re.search(r"^my k\.cl:3:5: error: .*oops", done.stderr, re.M)

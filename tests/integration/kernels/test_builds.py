@@ -2,7 +2,7 @@
 import pytest
 
 from harness import eventually
-from programs import buffer, build_or_skip, run_put, unique_source
+from programs import buffer, build_or_skip, check_values, run_put, unique_source
 from wire import refused
 
 
@@ -52,12 +52,30 @@ def test_a_source_past_the_limit(client, limits):
         client.build(" " * (limits["source_bytes"] + 1))
 
 
-@pytest.mark.parametrize("options", ["-o out", "--version", "-DA=1 stray", "-DA\0", ["-w"],
-                                     '-DA="open', pytest.param("-cl-denorms-are-zero " * 99,
-                                                               id="repeats")])
+@pytest.mark.parametrize("options", [
+    "-o out", "--version", "-DA=1 stray", "-DA\0", '-DA="open', "-D", "-I -w", "-D1A", "-UA=1",
+    "-load plugin.so", "-Xclang -load", "-fplugin=a.so", "-Wl,-Map=out", "-Wp,-MD,out", "@file",
+    "-save-temps", "-s out", '"-cl-std=CL1.2 -load a.so"', "-cl-nv-opt-level=", "-create-library"])
 def test_unknown_options(client, options):
-    with refused("invalid_argument", "option"):
+    with refused("invalid_argument", "options") as refusal:
         client.build(unique_source(), options=options)
+    assert refusal.details["reason"] == "options"
+
+
+def test_options_as_programs_write_them(client, folder):
+    (folder / "forced.h").write_text("#define FORCED (FLAG + 1)\n")
+    options = r"""-g -O3 -include forced.h -D T="unsigned char" "-DU=unsigned short" -DV='long int'
+        -DW=unsigned\ int -DTEXT=\"abc\" -D SPACED="\"a b\"" -DC='a' -DBLANK=' ' -DQUOTE='"'
+        -DFLAG -DEMPTY= -D "ADD(a, b)=a + b" -DTWICE=1 -DTWICE=2 -DGONE -U GONE -DEND=\\
+        -cl-nv-verbose -cl-strict-aliasing -cl-no-subgroup-ifp -cl-uniform-work-group-size
+        -Wall -Wno-unused-variable -Wno-such-warning -Werror -cl-std=CL1.2 """
+    source = "#ifdef GONE\n#error\n#endif\nint unused(void) { int x; return 0; }"
+    built = check_values(
+        client, folder, source, options=options + "-cl-denorms-are-zero " * 99,
+        expected={"(T)-1": 255, "(U)-1": 65535, "sizeof(V)": 8, "(W)-1 >> 31": 1, "C": 97,
+                  "sizeof(TEXT)": 4, "sizeof(SPACED)": 4, "BLANK": 32, "QUOTE": 34, "FLAG": 1,
+                  "EMPTY 5": 5, "ADD(1, 2)": 3, "TWICE": 2, "FORCED": 2, "__LINE__": 20})
+    assert built["log"] == ""
 
 
 def test_options_are_part_of_the_key(client):
@@ -114,11 +132,13 @@ def test_an_included_file_is_never_stale(start_daemon, folder, directive):
 
 
 def test_the_disk_cache_outlives_the_daemon(start_daemon, folder):
-    source = "typedef short unit; kernel void put(global int *x, unit a) { *x = a; }"
+    source = """typedef short unit; kernel __attribute__((work_group_size_hint(2, 1, 1)))
+        void put(global int *x, unit a) { *x = a; }"""
     options = dict(cache_dir=folder, env={"POCL_CACHE_DIR": None})
     first = start_daemon(**options)
     compiled = build(first.connect(), source, id=1)
     assert not compiled["cached"]
+    assert "work_group_size_hint(2,1,1)" in compiled["properties"]["put"]["attributes"]
     eventually(lambda: len(first.cache_entries()), 1)
     first.stop()
     assert first.cache_entries()[0].parents[1].stat().st_mode & 0o077 == 0
@@ -222,8 +242,14 @@ def test_clients_do_not_share_program_scope_variables(daemon):
         assert [run_put(client, program) for _ in range(2)] == [3, 4]
 
 
-def test_a_kernel_name_runs_or_is_refused(client):
-    source, longest = "kernel void %s(global int *x) { *x = 1; }", "k" * 239
-    client.run(client.build(source % longest), longest, [buffer(client.create("i32", 1))])
-    with refused("too_large", 239):
-        client.build(source % (longest + "k"))
+def test_names_can_be_long_and_parameters_many(client):
+    name, parameter, kind = "k" * 1200, "p" * 300, "t" * 300
+    rest = range(900)
+    built = build(client, f"""typedef short {kind};
+        kernel void {name}(global int *x, {kind} {parameter}, {",".join(f"char a{i}" for i in rest)})
+        {{ *x = {parameter} + a0 + a899; }}""")
+    second = built["signatures"][name][1]
+    assert (second["name"], second["type"], second["dtype"]) == (parameter, kind, "i16")
+    target = client.create("i32", [])
+    client.run(built["id"], name, [buffer(target), 1000, *(1 + i % 100 for i in rest)])
+    assert client.values(target) == 1101

@@ -18,21 +18,25 @@ FILES = {
     "huge.cl": b" " * 2000,
     "odd\nname.cl": b"",
     ".hidden.cl": b"",
+    "UP.CL": b"#include <sub/all.cl>",
+    "sub/all.cl": b'#include "../with-header.v2.cl"',
+    "UP.cl": b"",
+    "notes.txt": b"",
 }
 
 
 @pytest.fixture(scope="module")
 def restricted():
     root = short_temporary_folder()
-    kernels = root / "kernels"
-    kernels.mkdir()
+    kernels = root / 'my "kernels"'
+    (kernels / "sub").mkdir(parents=True)
     for name, contents in FILES.items():
         (kernels / name).write_bytes(contents)
     os.mkfifo(kernels / "pipe.cl")
     (root / "outside.cl").write_bytes(FILES["windows.cl"])
     with Daemon("--kernel-dir", kernels, "--restrict-kernels", "--source-bytes", 1000,
                 "--cache-size", 0) as daemon:
-        eventually(lambda: daemon.status()["programs"]["builds"], 3)
+        eventually(lambda: daemon.status()["programs"]["builds"], 4)
         yield daemon
     shutil.rmtree(root)
 
@@ -40,8 +44,9 @@ def restricted():
 def test_programs_are_ready_before_anyone_asks(restricted):
     client = restricted.connect()
     before = client.call("status")
-    assert before["preloaded"] == ["binary", "broken", "huge", "pipe", "windows", "with-header.v2"]
-    for name, value in ("windows", 3), ("with-header.v2", 4):
+    assert before["preloaded"] == ["UP", "binary", "broken", "huge", "pipe", "windows",
+                                   "with-header.v2"]
+    for name, value in ("windows", 3), ("with-header.v2", 4), ("UP", 4):
         built = client.call("program.build", name=name)
         assert (built["kernels"], built["cached"]) == (["put"], True)
         assert run_put(client, built["id"]) == value
@@ -62,7 +67,8 @@ def test_bad_files_are_explained_to_operator_and_client(restricted):
         assert re.search(f"cannot preload .*/{name}.cl: .*{cause}", restricted.log())
         with refused("build_failed", cause):
             client.call("program.build", name=name)
-    assert re.search("odd.+name.cl.* is left out", restricted.log())
+    left_out = set(re.findall('"(.*)" in --kernel-dir is left out', restricted.log()))
+    assert left_out == {"odd\\x0aname.cl", ".hidden.cl", "UP.cl", "notes.txt"}
 
 
 def test_a_name_is_never_a_path(restricted):
@@ -77,6 +83,11 @@ def test_restricted_clients_keep_the_built_in_operations(restricted):
     assert client.call("status")["sandbox"]["restrict_kernels"]
     with refused("permission_denied", "--restrict-kernels"):
         client.build("kernel void own() {}")
+    program = client.call("program.build", name="windows")["id"]
+    for method, arguments in dict(compile=dict(source=""), link=dict(programs=[program]),
+                                  load=dict(binary=b""), binary=dict(id=program)).items():
+        with refused("permission_denied", "--restrict-kernels"):
+            client.call(f"program.{method}", **arguments)
     for extra in dict(source="kernel void own() {}"), dict(options="-DVALUE=5"):
         with refused("invalid_argument", "no source or options"):
             client.call("program.build", name="windows", **extra)

@@ -1,4 +1,5 @@
 """Kernels that several topics share, so that each is compiled once."""
+import os
 import uuid
 
 import pytest
@@ -74,3 +75,38 @@ class SlowKernel:
 
     def start(self, target, count=1, mark=7):
         self.client.notify("dispatch", **self.arguments(target, count, mark))
+
+
+def build_in(client, folder, source, method="program.build", **arguments):
+    """As a client whose working folder is `folder`. Adds `requests` and `paths` to the result."""
+    files, requests = [], 1
+    while True:
+        try:
+            built = client.call(method, source=source, files=files, **arguments)
+            return {**built, "requests": requests, "paths": [each["path"] for each in files]}
+        except Refusal as refusal:
+            if "files" not in refusal.details:
+                raise
+            requests += 1
+            for path in refusal.details["files"]:
+                file = folder / os.fsdecode(path)
+                found = file.is_file() and dict(contents=file.read_bytes(),
+                                                folder=os.fsencode(file.parent.resolve()))
+                files.append(dict(path=path, **found or {}))
+
+
+def write_files(folder, files):
+    for name, contents in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(os.fsencode(contents))
+
+
+def check_values(client, folder, source, expected, **arguments):
+    """Builds `source` with a kernel that evaluates each key of `expected`, all in one compile."""
+    body = "".join(f"x[{i}] = {expression};\n" for i, expression in enumerate(expected))
+    built = build_in(client, folder, f"{source}\nkernel void put(global int *x) {{\n{body}}}",
+                     **arguments)
+    target = client.create("i32", len(expected))
+    client.run(built["id"], "put", [buffer(target)])
+    assert dict(zip(expected, client.values(target))) == expected
+    return built

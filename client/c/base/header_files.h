@@ -1,0 +1,20 @@
+/* Reads the files that the daemon asks for while it looks for a program's headers.
+ *
+ * The daemon does the searching. It refuses a build with a list of paths, and the client sends the
+ * same request again, with what it has found at those paths added to `files`. */
+#pragma once
+
+#include "client/c/base/failure.h"
+#include "proto/writer.h"
+
+/* A zeroed one is empty. */
+typedef struct {
+    Writer entries;
+    size_t count;
+} HeaderFiles;
+
+void header_files_deinit(HeaderFiles *files);
+/* If the refusal asks for files, reads them and returns true. */
+bool header_files_answer(HeaderFiles *files, const Failure *refusal);
+/* Writes the value of the argument `files`. */
+void header_files_write(const HeaderFiles *files, Writer *writer);
