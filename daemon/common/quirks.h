@@ -1,7 +1,7 @@
 /* The one table of ways in which drivers depart from OpenCL, or from each other.
  *
- * Code never tests a vendor's name: it asks whether the device has a quirk. Every workaround gives
- * right results on any driver, with or without the fault, so a row may cover more versions than it
+ * Code never tests a vendor's name: it asks whether the device has a quirk. No workaround gives
+ * a wrong result on any driver, with or without the fault, so a row may cover more versions than it
  * has to, and --driver-quirks can force it on anywhere. */
 #pragma once
 
@@ -22,6 +22,7 @@ typedef enum {
     QUIRK_SCALED_IMAGE_OFFSET,
     QUIRK_SEARCHES_WORKING_FOLDER,
     QUIRK_NV_OPTIONS,
+    QUIRK_FALSE_OPENCL_C_2,
     QUIRK_NO_FP64,
     QUIRK_COUNT
 } Quirk;

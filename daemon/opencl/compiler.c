@@ -84,10 +84,25 @@ static cl_program create_from_source(Device *device, Text source, Error *error)
     return driver_check(status, "clCreateProgramWithSource", error) ? program : NULL;
 }
 
+/* The options as the driver gets them, for the caller to free. NULL if the host has no memory. */
+static char *adapt_options(const Device *device, const char *options)
+{
+    static const char wanted[] = "-cl-std=CL2.0", offered[] = "-cl-std=CL3.0";
+    char *adapted = strdup(options);
+    if (adapted && device_has_quirk(&device->info, QUIRK_FALSE_OPENCL_C_2))
+        for (char *at = adapted; (at = strstr(at, wanted)); at++)
+            if (at == adapted || at[-1] == ' ')
+                memcpy(at, offered, sizeof offered - 1);
+    return adapted;
+}
+
 static DeviceProgram *finish_build(Device *device, cl_program program, const char *options,
                                    char **log, Error *error)
 {
-    cl_int status = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
+    char *adapted = adapt_options(device, options);
+    cl_int status = adapted ? clBuildProgram(program, 1, &device->id, adapted, NULL, NULL)
+                            : CL_OUT_OF_HOST_MEMORY;
+    free(adapted);
     return conclude(device, program, status, "the build", log, error);
 }
 
@@ -104,7 +119,11 @@ static DeviceProgram *compile(Device *device, Text source, const char *options, 
     cl_program program = create_from_source(device, source, error);
     if (!program)
         return NULL;
-    cl_int status = clCompileProgram(program, 1, &device->id, options, 0, NULL, NULL, NULL, NULL);
+    char *adapted = adapt_options(device, options);
+    cl_int status =
+        adapted ? clCompileProgram(program, 1, &device->id, adapted, 0, NULL, NULL, NULL, NULL)
+                : CL_OUT_OF_HOST_MEMORY;
+    free(adapted);
     return conclude(device, program, status, "the compile", log, error);
 }
 

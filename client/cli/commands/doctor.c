@@ -68,7 +68,7 @@ static Finding judge_health(const clmux_connection *connection, const clmux_valu
     if (strcmp(health.chars, "ok") != 0) {
         finding.verdict = VERDICT_WARNING;
         text_append(finding.found, sizeof finding.found, ", but its health is %s", health.chars);
-        finding_fix(&finding, "`clmux status` names the faults or orphaned kernels behind that");
+        finding_fix(&finding, "`clmux status` names the faults, kernels or folders behind that");
     }
     return finding;
 }

@@ -11,7 +11,7 @@ import pytest
 from cli_support import Shell
 from harness import IMITATION, ROOT, run_clmuxd
 from ops_driver import unless_built_without
-from programs import COMMON, SlowKernel, buffer
+from programs import COMMON, SlowKernel, buffer, run_put
 from texture_reference import FORMATS, create, random_texels, read
 from wire import GIB, MIB, refused
 
@@ -90,6 +90,12 @@ def test_a_texture_is_read_into_a_view_at_its_place_on_rusticl(imitate):
         inner = client.call("buffer.view", src=whole, offset=1, count=texels.size)["id"]
         client.call("texture.read", id=create(client, texels, channels), buffer=inner)
         assert client.values(whole) == [7, *texels.flat] + [7] * 19
+
+
+def test_opencl_c_2_is_built_as_3_on_rusticl(imitate):
+    client = imitate("rusticl").connect()
+    source = "kernel void put(global int *x) { *x = __OPENCL_C_VERSION__; }"
+    assert run_put(client, client.build(source, options="-w -cl-std=CL2.0")) == 300
 
 
 @pytest.mark.parametrize("quirks, pins", [("-serial-markers", False),
