@@ -41,7 +41,7 @@ main_job() {
 
 purge() {
     step "Purging leaves nothing"
-    apt_get purge clmux libclmux0 libclmux-dev python3-clmux
+    apt_get purge clmux clmux-opencl-icd libclmux0 libclmux-dev python3-clmux
     local left
     left=$(find /etc /usr /var/cache /var/lib/systemd -name '*clmux*' -print)
     echo "Left over: ${left:-nothing}"

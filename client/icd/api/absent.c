@@ -5,7 +5,7 @@
 
 /* The signatures are the specification's. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 static cl_int refuse(const void *object, ObjectKind kind, cl_int invalid, cl_int unsupported)
 {
@@ -227,4 +227,4 @@ cl_event clCreateEventFromEGLSyncKHR(cl_context context, CLeglSyncKHR sync, CLeg
     return refuse_object(context, CL_INVALID_OPERATION, errcode_ret);
 }
 
-/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */
+/* NOLINTEND(misc-unused-parameters) */

@@ -24,10 +24,12 @@ static void free_id(const Event *event, uint32_t id)
 static void deinit(void *object)
 {
     Event *event = object;
-    if (event->queue && !event_is_finished(event))
-        leave_queue(event);
-    free_id(event, event->first_id);
-    free_id(event, event->id);
+    if (event->queue) {
+        if (!event_is_finished(event))
+            leave_queue(event);
+        free_id(event, event->first_id);
+        free_id(event, event->id);
+    }
     object_drop(event->queue);
     object_drop(event->context);
 }

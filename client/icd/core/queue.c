@@ -65,6 +65,7 @@ cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties pr
     return CL_SUCCESS;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): each queue is entered once, as `done` is set first. */
 static void settle_dependencies(Queue *queue)
 {
     for (Dependency *first; (first = STAILQ_FIRST(&queue->dependencies)) &&
@@ -89,6 +90,7 @@ void queue_advance(Queue *queue, uint64_t sequence)
         event_set_status(event, CL_COMPLETE);
     object_drop(queue);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 void queue_fail(Queue *queue, cl_int status, const char *reason)
 {

@@ -62,6 +62,7 @@ static uint64_t staging_bytes(const Link *link)
 {
     uint64_t total = 0;
     for (SharedBlock *block = LIST_FIRST(&link->blocks); block; block = LIST_NEXT(block, entry))
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses how LIST_REMOVE unlinks. */
         total += block->use == BLOCK_LENT ? 0 : block->area.bytes;
     return total;
 }

@@ -33,7 +33,7 @@ def output(path, *words):
 
 
 def test_help_needs_no_daemon(folder):
-    for command in "run op put get ls rm top devices status doctor demo".split():
+    for command in "exec run op put get ls rm top devices status doctor demo".split():
         assert f"\n  {command} " in output(folder / "absent", "--help")
         text = output(folder / "absent", command, "-h")
         assert text.startswith(f"usage: clmux {command} ")
@@ -207,9 +207,11 @@ def quickstart(folder, *words, before_clmux="", before_clmuxd=""):
 
 
 def test_quickstart_runs_the_demo_and_says_what_next(folder):
+    (folder / "plain-opencl").symlink_to(BIN_DIR / "plain-opencl")
     with quickstart(folder, "--processes", "2") as process:
         text, errors = process.communicate(timeout=DEADLINE)
     assert (process.returncode, errors) == (0, "")
+    assert text.count("correct squares") == 3 and text.count("\nclmux: ") == 2
     assert "All 4 results are correct." in text
     assert "clmux status" in text
 
