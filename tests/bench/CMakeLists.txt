@@ -6,6 +6,7 @@ add_executable(clmux-bench
   main.c
   measure_allocation.c
   measure_dispatch.c
+  measure_driver.c
   measure_memory.c
   measure_processes.c
   measure_scaling.c
@@ -18,6 +19,7 @@ add_executable(clmux-bench
   session_clmux.c
   session_direct.c
   session_socket.c
+  transfer.c
 )
 target_link_libraries(clmux-bench PRIVATE clmux_json clmux_static clmux_proto OpenCL::OpenCL m)
 
@@ -28,7 +30,7 @@ if(TARGET clmuxd)
   add_dependencies(clmux-soak clmuxd)
   add_test(NAME soak.quick COMMAND clmux-soak --quick)
   set_tests_properties(soak.quick PROPERTIES TIMEOUT 300)
-  add_dependencies(clmux-bench clmuxd)
+  add_dependencies(clmux-bench clmuxd clmux_cli clmux_icd)
   add_test(NAME bench.quick COMMAND clmux-bench --quick --timeout 120)
   set_tests_properties(bench.quick PROPERTIES TIMEOUT 300)
 endif()

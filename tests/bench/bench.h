@@ -8,6 +8,8 @@
 #include "proto/checked.h"
 
 #define BENCH_EXIT_LOST 3
+/* The platform of clmux's own OpenCL driver. */
+#define DRIVER_PLATFORM "clmux"
 
 typedef struct {
     size_t index;

@@ -8,13 +8,7 @@
 #define ROUND_SECONDS 0.06
 #define QUICK_ROUND_SECONDS 0.002
 
-typedef struct {
-    double *values;
-    size_t count;
-    size_t capacity;
-} Samples;
-
-static void samples_add(Samples *samples, double value)
+void samples_add(Samples *samples, double value)
 {
     if (samples->count == samples->capacity) {
         samples->capacity = samples->capacity ? 2 * samples->capacity : 1024;
@@ -46,8 +40,12 @@ static Summary samples_summarize(Samples *samples)
                      .worst = percentile(samples, 100)};
 }
 
-static void run_round(const Contender *contender, Samples *samples)
+void contender_run_round(const Contender *contender, Samples *samples)
 {
+    if (contender->delegate_round) {
+        contender->delegate_round(contender->state, samples);
+        return;
+    }
     double seconds = contender->round_seconds > 0 ? contender->round_seconds : ROUND_SECONDS;
     if (contender->begin_round)
         contender->begin_round(contender->state);
@@ -64,13 +62,13 @@ void compare(const Row *row, Contender subject, Contender baseline)
     const Contender *contenders[] = {&subject, &baseline};
     Samples samples[2] = {{0}};
     for (size_t side = 0; side < 2; side++) {
-        run_round(contenders[side], &samples[side]);
+        contender_run_round(contenders[side], &samples[side]);
         samples[side].count = 0;
     }
     for (unsigned round = 0; round < bench.rounds; round++) {
         size_t first = round % 2, second = 1 - first;
-        run_round(contenders[first], &samples[first]);
-        run_round(contenders[second], &samples[second]);
+        contender_run_round(contenders[first], &samples[first]);
+        contender_run_round(contenders[second], &samples[second]);
     }
     report_row(row, samples_summarize(&samples[0]), samples_summarize(&samples[1]));
     free(samples[0].values);

@@ -4,6 +4,14 @@
 #include "tests/bench/report.h"
 
 typedef struct {
+    double *values;
+    size_t count;
+    size_t capacity;
+} Samples;
+
+void samples_add(Samples *samples, double value);
+
+typedef struct {
     void *state;
     /* Does the work once, and gives the seconds that one unit of it took. */
     double (*sample)(void *state);
@@ -12,7 +20,12 @@ typedef struct {
     void (*end_round)(void *state);
     /* The least time for which a round takes samples; 0 for the usual. */
     double round_seconds;
+    /* In place of all the above, for a contender whose rounds run in another process. */
+    void (*delegate_round)(void *state, Samples *samples);
 } Contender;
+
+/* Takes one turn, and adds its samples. */
+void contender_run_round(const Contender *contender, Samples *samples);
 
 /* Warms both up, samples them and prints the row. */
 void compare(const Row *row, Contender subject, Contender baseline);

@@ -23,12 +23,12 @@ typedef struct {
 static Daemon daemons[2];
 static size_t daemon_count;
 
-static void find_clmuxd(char *path)
+void daemon_find_program(char *path, const char *name)
 {
     char program[PATH_MAX];
     memcpy(program, bench.program, sizeof(program));
     const char *folder = getenv("CLMUX_BIN_DIR");
-    bench_path(path, folder && *folder ? folder : dirname(program), "clmuxd");
+    bench_path(path, folder && *folder ? folder : dirname(program), name);
     if (access(path, X_OK) != 0)
         bench_fail("cannot run %s: %s; set CLMUX_BIN_DIR to its folder", path, strerror(errno));
 }
@@ -66,7 +66,7 @@ const char *daemon_start(void)
         bench_fail("%s is too long a path for a socket; set a shorter TMPDIR", bench.folder);
 
     char clmuxd[PATH_MAX], cache[PATH_MAX];
-    find_clmuxd(clmuxd);
+    daemon_find_program(clmuxd, "clmuxd");
     bench_path(cache, bench.folder, "cache");
     const char *argv[] = {clmuxd, "--socket", path, "--cache-dir", cache, NULL};
     daemon->pid = process_spawn(argv, -1, log, log);

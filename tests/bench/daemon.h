@@ -2,6 +2,8 @@
  * another's pool, and all share one compile cache. */
 #pragma once
 
+/* Writes the path of one of clmux's programs into a buffer of PATH_MAX bytes. */
+void daemon_find_program(char *path, const char *name);
 /* Gives the path of the socket, once it accepts connections. */
 const char *daemon_start(void);
 /* Fails unless each one stops cleanly. */

@@ -140,7 +140,7 @@ static void probe(const void *unused)
     Session *session = session_clmux(socket, 0);
     bench.device = *probed_device = session_clmux_device(session);
     session->close(session);
-    Team clmux = team_start(socket, 1), direct = team_start(NULL, 1);
+    Team clmux = team_start((Route){.socket = socket}, 1), direct = team_start(ROUTE_DIRECT, 1);
     team_stop(&clmux);
     team_stop(&direct);
     daemon_stop_all();

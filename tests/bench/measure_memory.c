@@ -69,7 +69,7 @@ static double host_bytes(const Team *team, const char *socket)
 
 static double side_bytes(const char *socket, double idle_gpu)
 {
-    Team team = team_start(socket, bench_size(16, 2));
+    Team team = team_start((Route){.socket = socket}, bench_size(16, 2));
     double bytes = bench.device.is_gpu ? gpu_bytes() - idle_gpu : host_bytes(&team, socket);
     team_stop(&team);
     daemon_stop_all();

@@ -4,20 +4,38 @@
 #include "tests/bench/peer.h"
 
 /* Each sample is a new process. Neither side is charged for starting it. */
-static double sample_first_result(void *state)
+static double sample_first_result(void *route)
 {
-    const char **socket = state;
-    Team team = {.peers = {peer_start(*socket)}, .count = 1};
+    Team team = {.peers = {peer_start(*(Route *)route)}, .count = 1};
     double seconds = team_run(&team, (Order){.task = TASK_FIRST_RESULT});
     team_stop(&team);
     return seconds;
 }
 
+/* This one counts from the fork, so it includes `clmux exec` and the loading of libraries. */
+static double sample_start(void *route)
+{
+    double start = bench_now();
+    Team team = team_start(*(Route *)route, 1);
+    double seconds = bench_now() - start;
+    team_stop(&team);
+    return seconds;
+}
+
+static void compare_new_processes(const Row *row, Route route, double (*sample)(void *))
+{
+    compare(row, (Contender){.state = &route, .sample = sample},
+            (Contender){.state = &ROUTE_DIRECT, .sample = sample});
+}
+
 void measure_first_result(const Row *rows)
 {
-    const char *socket = daemon_start(), *no_socket = NULL;
-    compare(rows, (Contender){.state = (void *)&socket, .sample = sample_first_result},
-            (Contender){.state = (void *)&no_socket, .sample = sample_first_result});
+    compare_new_processes(rows, (Route){.socket = daemon_start()}, sample_first_result);
+}
+
+void measure_driver_start(const Row *rows)
+{
+    compare_new_processes(rows, (Route){daemon_start(), .uses_driver = true}, sample_start);
 }
 
 typedef struct {
@@ -36,19 +54,28 @@ static double sample_total_rate(void *state)
     return seconds / jobs;
 }
 
-void measure_total_rate(const Row *rows)
+static void compare_total_rates(const Row *rows, Route route)
 {
-    const char *socket = daemon_start();
     Session *session = session_direct();
     uint32_t steps = job_calibrate(session, JOB_SMALL, 50e-6);
     session->close(session);
 
-    Workforce clmux = {team_start(socket, bench_size(8, 2)), steps};
-    Workforce direct = {team_start(NULL, bench_size(8, 2)), steps};
+    Workforce clmux = {team_start(route, bench_size(8, 2)), steps};
+    Workforce direct = {team_start(ROUTE_DIRECT, bench_size(8, 2)), steps};
     compare(rows, (Contender){.state = &clmux, .sample = sample_total_rate},
             (Contender){.state = &direct, .sample = sample_total_rate});
     team_stop(&clmux.team);
     team_stop(&direct.team);
+}
+
+void measure_total_rate(const Row *rows)
+{
+    compare_total_rates(rows, (Route){.socket = daemon_start()});
+}
+
+void measure_driver_total_rate(const Row *rows)
+{
+    compare_total_rates(rows, (Route){daemon_start(), .uses_driver = true});
 }
 
 typedef struct {
@@ -80,7 +107,8 @@ void measure_neighbours(const Row *rows)
 {
     const char *socket = daemon_start();
     Job job = job_new(session_clmux(socket, 0), JOB_SMALL, 1);
-    Disturbed disturbed = {job_round_trips(&job), team_start(socket, 1), TASK_UPLOAD};
+    Disturbed disturbed = {job_round_trips(&job), team_start((Route){.socket = socket}, 1),
+                           TASK_UPLOAD};
     /* Its rounds are long enough to span a compile. */
     Contender beside = {.state = &disturbed,
                         .sample = sample_disturbed,

@@ -59,6 +59,22 @@ const Measure measures[] = {
          SHOW_SECONDS, COST_AT_MOST, FLAT, FLAT},
         {"Pipelined among 100,000 buffers", "clmux, 1,000 buffers",
          SHOW_SECONDS, COST_AT_MOST, FLAT, FLAT}}},
+    {"opencl-launch", measure_driver_launches, {
+        {"OpenCL: launch and clFinish", "the same program, direct",
+         SHOW_SECONDS, COST_AT_MOST, 2, 1.5},
+        {"OpenCL: pipelined launches", "the same program, direct",
+         SHOW_PER_SECOND, BENEFIT_AT_LEAST, NO_TARGET, 0.8}}},
+    {"opencl-transfer", measure_driver_transfers, {
+        {"OpenCL: write 256 MiB of an array", "the same program, direct",
+         SHOW_BYTES_PER_SECOND, BENEFIT_AT_LEAST, NO_TARGET, 2},
+        {"OpenCL: read 256 MiB to an array", "the same program, direct",
+         SHOW_BYTES_PER_SECOND, BENEFIT_AT_LEAST, NO_TARGET, 2}}},
+    {"opencl-start", measure_driver_start, {
+        {"OpenCL: start to first result", "the same program, direct",
+         SHOW_SECONDS, BENEFIT_AT_LEAST, 10, 30}}},
+    {"opencl-processes", measure_driver_total_rate, {
+        {"OpenCL: 8 processes of 50 us jobs", "the same program, direct",
+         SHOW_PER_SECOND, BENEFIT_AT_LEAST, NO_TARGET, 10}}},
 };
 /* clang-format on */
 

@@ -22,12 +22,18 @@ void measure_shared_transfers(const Row *rows);
 void measure_array_transfers(const Row *rows);
 void measure_inline_transfers(const Row *rows);
 
+/* measure_driver.c */
+void measure_driver_launches(const Row *rows);
+void measure_driver_transfers(const Row *rows);
+
 /* measure_allocation.c */
 void measure_allocation(const Row *rows);
 
 /* measure_processes.c */
 void measure_first_result(const Row *rows);
 void measure_total_rate(const Row *rows);
+void measure_driver_start(const Row *rows);
+void measure_driver_total_rate(const Row *rows);
 void measure_neighbours(const Row *rows);
 
 /* measure_memory.c */

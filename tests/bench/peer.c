@@ -1,14 +1,31 @@
 #include "tests/bench/peer.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "tests/bench/bench.h"
+#include "tests/bench/daemon.h"
 #include "tests/bench/process.h"
 
-Peer peer_start(const char *socket)
+static pid_t spawn(Route route, int input)
+{
+    if (!route.uses_driver) {
+        const char *argv[] = {bench.program, PEER_FLAG, route.socket ? route.socket : "",
+                              bench.wanted_device, NULL};
+        return process_spawn(argv, input, STDERR_FILENO, -1);
+    }
+    char clmux[PATH_MAX], device[24];
+    daemon_find_program(clmux, "clmux");
+    snprintf(device, sizeof(device), "%zu", bench.device.index);
+    const char *argv[] = {clmux, "exec",        "--socket", route.socket, "--device", device,
+                          "--",  bench.program, PEER_FLAG,  "",           NULL};
+    return process_spawn(argv, input, STDERR_FILENO, -1);
+}
+
+Peer peer_start(Route route)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -19,12 +36,15 @@ Peer peer_start(const char *socket)
     for (size_t i = 0; i < COUNT_OF(ends); i++)
         setsockopt(ends[i], SOL_SOCKET, SO_SNDBUF, &room, sizeof(room));
 
-    const char *argv[] = {bench.program, PEER_FLAG, socket ? socket : "", bench.wanted_device,
-                          NULL};
-    Peer peer = {process_spawn(argv, ends[1], STDERR_FILENO, -1), ends[0]};
+    Peer peer = {spawn(route, ends[1]), ends[0]};
     close(ends[1]);
+    Device device = bench.device;
+    if (route.uses_driver) {
+        device.index = 0;
+        snprintf(device.platform, sizeof(device.platform), DRIVER_PLATFORM);
+    }
     peer_send(&peer, &bench.quick, sizeof(bench.quick));
-    peer_send(&peer, &bench.device, sizeof(bench.device));
+    peer_send(&peer, &device, sizeof(device));
     return peer;
 }
 
@@ -59,13 +79,13 @@ double peer_await(Peer *peer)
     return answer;
 }
 
-Team team_start(const char *socket, size_t count)
+Team team_start(Route route, size_t count)
 {
     Team team = {0};
     if (count > COUNT_OF(team.peers))
         bench_fail("a team has at most %zu processes", COUNT_OF(team.peers));
     while (team.count < count)
-        team.peers[team.count++] = peer_start(socket);
+        team.peers[team.count++] = peer_start(route);
     team_run(&team, (Order){.task = TASK_FIRST_RESULT});
     return team;
 }

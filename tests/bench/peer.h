@@ -2,6 +2,7 @@
  * a process that has touched OpenCL cannot fork and use it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -15,10 +16,18 @@ typedef enum {
     TASK_CHECK,        /* checks those jobs */
     TASK_UPLOAD,       /* answers, then uploads until the next order */
     TASK_COMPILE,      /* answers, then compiles new programs until the next order */
+    TASK_ROUND,        /* runs a round of the Workload `amount`; gives a count, then the samples */
     TASK_RESERVE,      /* sets aside `amount` bytes of memory */
     TASK_STORE,        /* receives those bytes */
     TASK_FETCH,        /* sends them */
 } Task;
+
+typedef enum {
+    WORKLOAD_ROUND_TRIPS,
+    WORKLOAD_PIPELINE,
+    WORKLOAD_UPLOADS, /* these two move an ordinary array */
+    WORKLOAD_DOWNLOADS,
+} Workload;
 
 typedef struct {
     Task task;
@@ -31,8 +40,15 @@ typedef struct {
     int fd;
 } Peer;
 
-/* Its session will go through the daemon at `socket`, or be direct if that is NULL. */
-Peer peer_start(const char *socket);
+/* How a peer reaches the device. */
+typedef struct {
+    const char *socket; /* of a daemon; NULL for none */
+    bool uses_driver;   /* the peer calls OpenCL under `clmux exec`, and not libclmux */
+} Route;
+
+#define ROUTE_DIRECT ((Route){0})
+
+Peer peer_start(Route route);
 void peer_order(Peer *peer, Order order);
 double peer_await(Peer *peer);
 void peer_send(Peer *peer, const void *bytes, size_t size);
@@ -44,7 +60,7 @@ typedef struct {
 } Team;
 
 /* Returns once each peer has its first result. */
-Team team_start(const char *socket, size_t count);
+Team team_start(Route route, size_t count);
 /* Gives the sum of the answers. */
 double team_run(Team *team, Order order);
 void team_stop(Team *team);

@@ -7,11 +7,14 @@
 #include "proto/wire.h"
 #include "tests/bench/job.h"
 #include "tests/bench/peer.h"
+#include "tests/bench/transfer.h"
 
 static struct {
     Peer parent;
-    const char *socket; /* empty for a direct session */
+    const char *socket; /* empty for a session that calls OpenCL */
     Job job;
+    Transfer transfer;
+    Samples samples;
     HostMemory upload;
     void *upload_buffer;
     uint32_t uploads;
@@ -39,6 +42,23 @@ static double run_jobs(Order order)
         count++;
     } while (bench_now() < order.deadline);
     return (double)count;
+}
+
+static double run_round(Workload workload)
+{
+    Contender contender;
+    if (workload == WORKLOAD_ROUND_TRIPS || workload == WORKLOAD_PIPELINE) {
+        contender = (workload == WORKLOAD_PIPELINE ? job_pipeline : job_round_trips)(&self.job);
+    } else {
+        if (!self.transfer.buffer)
+            self.transfer =
+                transfer_new(self.job.session, transfer_array_new(transfer_bulk_count()));
+        contender =
+            (workload == WORKLOAD_UPLOADS ? transfer_uploads : transfer_downloads)(&self.transfer);
+    }
+    self.samples.count = 0;
+    contender_run_round(&contender, &self.samples);
+    return (double)self.samples.count;
 }
 
 static void prepare_upload(void)
@@ -93,7 +113,11 @@ static double perform(Order order)
         job_check(&self.job);
         if (self.upload_buffer)
             check_upload();
+        if (self.transfer.buffer)
+            transfer_check_whole(&self.transfer);
         break;
+    case TASK_ROUND:
+        return run_round((Workload)order.amount);
     case TASK_UPLOAD:
         prepare_upload();
         break;
@@ -125,6 +149,8 @@ void peer_main(char **arguments)
     while (recv(self.parent.fd, &order, sizeof(order), MSG_WAITALL) == sizeof(order)) {
         double answer = perform(order);
         peer_send(&self.parent, &answer, sizeof(answer));
+        if (order.task == TASK_ROUND)
+            peer_send(&self.parent, self.samples.values, self.samples.count * sizeof(double));
         if (order.task == TASK_UPLOAD || order.task == TASK_COMPILE)
             repeat_until_next_order(order.task == TASK_UPLOAD ? upload : compile);
     }

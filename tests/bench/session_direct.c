@@ -25,13 +25,23 @@ static void check(cl_int status, const char *action)
         bench_fail("direct OpenCL could not %s: error %d", action, status);
 }
 
-/* The daemon numbers the devices of all platforms in the loader's order. */
+static bool is_through_clmux(cl_platform_id platform)
+{
+    char name[1024];
+    check(clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof(name), name, NULL),
+          "name a platform");
+    return strcmp(name, DRIVER_PLATFORM) == 0;
+}
+
+/* The daemon numbers the devices of all platforms but clmux's own, in the loader's order. */
 static cl_device_id device_at(size_t index)
 {
     cl_platform_id platforms[32];
     cl_uint platform_count;
     check(clGetPlatformIDs(COUNT_OF(platforms), platforms, &platform_count), "list platforms");
     for (size_t i = 0; i < platform_count && i < COUNT_OF(platforms); i++) {
+        if (is_through_clmux(platforms[i]) != (strcmp(bench.device.platform, DRIVER_PLATFORM) == 0))
+            continue;
         cl_device_id devices[64];
         cl_uint count;
         if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, COUNT_OF(devices), devices, &count))

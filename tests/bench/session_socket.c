@@ -36,6 +36,6 @@ Session *session_socket(void)
 {
     Bare *bare = bench_allocate(1, sizeof(*bare));
     bare->session = (Session){.create = bare_create, .write = bare_write, .read = bare_read};
-    bare->peer = peer_start(NULL);
+    bare->peer = peer_start(ROUTE_DIRECT);
     return &bare->session;
 }
