@@ -1,6 +1,5 @@
 #include "client/c/base/output.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 void output_deliver(const Value *result, clmux_output_handler *handler, void *context)
@@ -14,20 +13,17 @@ void output_deliver(const Value *result, clmux_output_handler *handler, void *co
     if (found_dropped)
         value_get_integer(found_dropped, &dropped);
     if (text.length || dropped.magnitude)
-        handler(text.chars, text.length, dropped.magnitude, context);
+        handler(text.chars, text.length, dropped.magnitude != 0, context);
 }
 
-static void print(const char *text, size_t length, uint64_t dropped, void *context)
+static void print(const char *text, size_t length, bool has_gaps, void *context)
 {
     (void)context;
     fwrite(text, 1, length, stdout);
     fflush(stdout);
-    if (!dropped)
-        return;
-    Phrase notice = {""};
-    text_append(notice.chars, sizeof notice.chars,
-                "clmux: kernels printed too much, and %" PRIu64 " bytes were dropped\n", dropped);
-    fwrite(notice.chars, 1, strlen(notice.chars), stderr);
+    static const char notice[] = "clmux: kernels printed too much, and some of it was dropped\n";
+    if (has_gaps)
+        fwrite(notice, 1, sizeof notice - 1, stderr);
 }
 
 void output_write(const Value *result)

@@ -651,10 +651,10 @@ CLMUX_CHECKED clmux_status clmux_dispatch_with_event(clmux_connection *connectio
                                                      const clmux_arg *args, size_t arg_count,
                                                      clmux_event **event);
 
-/* Takes what kernels have printed. `text` is not terminated, and `dropped` counts the bytes that
- * the daemon had no room for. It runs inside a call that has waited for the kernel, on that call's
+/* Takes what kernels have printed. `text` is not terminated, and `has_gaps` says that the daemon
+ * had no room for all of it. It runs inside a call that has waited for the kernel, on that call's
  * thread, and must not use that call's queue. */
-typedef void clmux_output_handler(const char *text, size_t length, uint64_t dropped, void *context);
+typedef void clmux_output_handler(const char *text, size_t length, bool has_gaps, void *context);
 
 /* Redirects the printf of this connection's kernels, on all its queues. NULL restores the default,
  * which writes to stdout. */

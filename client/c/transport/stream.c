@@ -257,6 +257,17 @@ StreamStatus stream_absorb(Stream *stream)
     return status == STREAM_OK || rings_can_read(&stream->rings) ? STREAM_IDLE : status;
 }
 
+/* What `storage` holds becomes the input. */
+static void trade_buffers(Stream *stream, Writer *storage)
+{
+    Writer traded = *storage;
+    *storage = (Writer){.bytes = stream->input, .capacity = stream->capacity};
+    stream->input = traded.bytes;
+    stream->capacity = traded.capacity;
+    stream->start = 0;
+    stream->end = traded.length;
+}
+
 /* Of the message and what follows it in the input, the shorter is copied. */
 static StreamStatus hand_over(Stream *stream, Writer *storage, Text *message)
 {
@@ -264,28 +275,24 @@ static StreamStatus hand_over(Stream *stream, Writer *storage, Text *message)
     Text rest = {whole.chars + whole.length, stream->end - stream->start - whole.length};
     bool trades_buffers = whole.length > max_u64(COPIED_BYTES_MAX, rest.length);
     Text copied = trades_buffers ? rest : whole;
-    writer_rewind(storage, 0);
     writer_raw(storage, copied.chars, copied.length);
     if (storage->failed)
         return STREAM_NO_MEMORY;
     frame_reset(&stream->frame);
-    if (!trades_buffers) {
+    *message = trades_buffers ? whole : (Text){storage->bytes, whole.length};
+    if (trades_buffers)
+        trade_buffers(stream, storage);
+    else
         stream->start += whole.length;
-        *message = (Text){storage->bytes, whole.length};
-        return STREAM_OK;
-    }
-    Writer traded = *storage;
-    *storage = (Writer){.bytes = stream->input, .capacity = stream->capacity};
-    stream->input = traded.bytes;
-    stream->capacity = traded.capacity;
-    stream->start = 0;
-    stream->end = rest.length;
-    *message = whole;
     return STREAM_OK;
 }
 
 StreamStatus stream_receive(Stream *stream, bool may_block, Writer *storage, Text *message)
 {
+    /* Taking the larger buffer back lets one long answer after another use the same cache lines. */
+    writer_rewind(storage, 0);
+    if (stream->start == stream->end && storage->capacity > stream->capacity)
+        trade_buffers(stream, storage);
     for (;;) {
         FrameStatus found = FRAME_INCOMPLETE;
         if (stream->end > stream->start)

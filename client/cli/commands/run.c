@@ -16,13 +16,12 @@ typedef struct {
     size_t result_count;
 } Run;
 
-static void print_to_stderr(const char *text, size_t length, uint64_t dropped, void *context)
+static void print_to_stderr(const char *text, size_t length, bool has_gaps, void *context)
 {
     (void)context;
     fwrite(text, 1, length, stderr);
-    if (dropped)
-        fprintf(stderr, "clmux: %" PRIu64 " more bytes of the kernel's output were dropped\n",
-                dropped);
+    if (has_gaps)
+        fputs("clmux: the kernel printed too much, and some of it was dropped\n", stderr);
 }
 
 static ExitCode prepare_results(Run *run)
