@@ -11,6 +11,7 @@ add_executable(test_client
   test_memory.c
   test_op.c
   test_peer.c
+  test_printing.c
   test_queue.c
   test_texture.c
   test_transfer.c

@@ -31,6 +31,7 @@ int main(int argc, char **argv)
     failures += run_memory_tests();
     failures += run_op_tests();
     failures += run_queue_tests();
+    failures += run_printing_tests();
     failures += run_channel_tests();
     failures += run_peer_tests();
     daemon_stop(&usual_daemon);

@@ -85,6 +85,7 @@ int run_failure_tests(void);
 int run_memory_tests(void);
 int run_op_tests(void);
 int run_peer_tests(void);
+int run_printing_tests(void);
 int run_queue_tests(void);
 int run_texture_tests(void);
 int run_transfer_tests(void);

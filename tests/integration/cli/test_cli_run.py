@@ -1,5 +1,6 @@
 """clmux run and clmux op."""
 import codecs
+import json
 import re
 import signal
 import struct
@@ -91,6 +92,16 @@ def test_several_outputs(shell):
     assert answer["outputs"] == {"low": {"dtype": "i32", "shape": [2], "data": [1, 3]},
                                  "twice": {"dtype": "f32", "shape": [4], "file": "t.npy"}}
     assert np.load(shell.folder / "t.npy").tolist() == [2, 4, 6, 8]
+
+
+def test_a_kernels_printf_is_shown_and_kept_out_of_data(shell):
+    (shell.folder / "say.cl").write_text(
+        'kernel void say(global int *x) { printf("x=%d\\n", x[0]++); }')
+    assert shell("run say.cl say 41") == "x=41\n42\n"
+    done = shell.run("run say.cl say 41 --json")
+    assert (done.stderr, json.loads(done.stdout)["outputs"]["x"]["data"]) == ("x=41\n", [42])
+    done = shell.run("run say.cl say 41 -o -", encoding=None)
+    assert done.stderr == b"x=41\n" and b"x=" not in done.stdout
 
 
 def test_every_kind_of_argument(shell):
