@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/common/haste.h"
+#include "daemon/common/interrupter.h"
 
 /* Only a peer that has stopped reading gets this far behind. */
 #define BACKLOG_BYTES_MAX MIB(64)
@@ -74,7 +74,7 @@ static bool deliver_one(Channel *channel)
     const ChannelHandlers *handlers = channel->handlers;
     if (!handlers)
         return false;
-    haste_begin();
+    interrupter_arm();
     if (receive_packet(channel->fd, &type, &message, channel->refuses_descriptors ? NULL : &fds)) {
         handlers->on_message(channel->owner, type, &message, &fds);
         descriptors_close(&fds);
@@ -167,7 +167,7 @@ void channel_free(Channel *channel)
 {
     if (!channel)
         return;
-    haste_begin();
+    interrupter_arm();
     channel->handlers = NULL;
     uv_close((uv_handle_t *)&channel->poll, on_closed);
     descriptor_close(&channel->fd);

@@ -40,10 +40,10 @@ typedef struct {
 } ControlClient;
 
 typedef enum {
-    PULSE_ASLEEP, /* no more pulses until something happens */
-    PULSE_AWAKE,
-    PULSE_COMPUTING,
-} PulseState;
+    HEARTBEAT_ASLEEP, /* no more heartbeats until something happens */
+    HEARTBEAT_AWAKE,
+    HEARTBEAT_COMPUTING,
+} HeartbeatState;
 
 typedef struct {
     uint32_t level; /* a LogLevel */
@@ -125,7 +125,7 @@ typedef struct {
     X(CLIENT, client)           /* supervisor: serve this connection */                            \
     X(ADOPTED, token)           /* worker: has taken the oldest connection sent to it */           \
     X(DECLINED, token)          /* worker: has no descriptors for that connection */               \
-    X(PULSE, token)             /* worker: a PulseState */                                         \
+    X(HEARTBEAT, token)         /* worker: a HeartbeatState */                                     \
     X(UNUSED, token)            /* worker: has held nothing for --worker-idle */                   \
     X(LOG, log)                 /* worker: a line for the log */                                   \
     X(CLOSED, token)            /* worker: a connection has ended */                               \

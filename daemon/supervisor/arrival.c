@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "daemon/common/clock.h"
-#include "daemon/common/crowd.h"
 #include "daemon/common/envelope.h"
-#include "daemon/common/haste.h"
+#include "daemon/common/heap_trim.h"
+#include "daemon/common/interrupter.h"
 #include "daemon/common/log.h"
 #include "daemon/supervisor/admission.h"
 #include "daemon/supervisor/child.h"
@@ -25,7 +25,7 @@ static void on_closed(uv_handle_t *handle)
     if (--arrival->open_handles > 0)
         return;
     free(arrival);
-    crowd_leave();
+    heap_trim_remove_client();
 }
 
 static void stop_waiting(Arrival *arrival)
@@ -39,7 +39,7 @@ static void stop_waiting(Arrival *arrival)
 
 void arrival_free(Arrival *arrival)
 {
-    haste_begin();
+    interrupter_arm();
     stop_waiting(arrival);
     arrival->supervisor->refused_count -= arrival->refusal.code != ERROR_NONE;
     list_remove(&arrival->link);
@@ -154,7 +154,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     ControlClient *client = &arrival->client;
     if (arrival->is_answered)
         client->length = 0;
-    haste_begin();
+    interrupter_arm();
     ssize_t length = recv(arrival->fds.fds[0], client->received + client->length,
                           sizeof client->received - client->length, MSG_DONTWAIT);
     if (length < 0 && errno == EAGAIN && status == 0)
@@ -250,7 +250,7 @@ static Arrival *arrival_new(Supervisor *supervisor, int fd, const struct ucred *
         close(fd);
         return NULL;
     }
-    crowd_join();
+    heap_trim_add_client();
     uv_timer_init(supervisor->loop, &arrival->deadline);
     arrival->poll.data = arrival->deadline.data = arrival;
     arrival->open_handles = 2;
@@ -268,7 +268,7 @@ void arrival_begin(Supervisor *supervisor, int fd)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    haste_begin();
+    interrupter_arm();
     if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0) {
         close(fd);
         return;

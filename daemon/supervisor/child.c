@@ -8,7 +8,7 @@
 #include "daemon/common/clock.h"
 #include "daemon/common/log.h"
 #include "daemon/supervisor/admission.h"
-#include "daemon/supervisor/survey.h"
+#include "daemon/supervisor/status_relay.h"
 #include "proto/checked.h"
 
 #define ROUTING_ATTEMPTS 3
@@ -69,15 +69,15 @@ static void child_finish(Child *child)
     list_remove(&child->link);
     channel_free(child->channel);
     child->channel = NULL;
-    chatter_free(child->chatter);
-    tether_cut(&child->tether);
+    log_relay_free(child->log_relay);
+    kill_switch_cut(&child->kill_switch);
     descriptor_close(&child->channel_end);
     for (int kind = 0; kind < BUDGET_KIND_COUNT; kind++)
         lease_end(&child->leases[kind]);
     counters_add(&child->user->retired, &child->counters);
     if (!child->was_told_to_stop)
         note_death(child);
-    surveys_forget(child);
+    status_relays_forget(child);
 
     pass_on_arrivals(child);
     Error error;
@@ -88,7 +88,7 @@ static void child_finish(Child *child)
         log_error("%s", error.message);
 
     uv_close((uv_handle_t *)&child->delay, on_handle_closed);
-    uv_close((uv_handle_t *)&child->vigil.timer, on_handle_closed);
+    uv_close((uv_handle_t *)&child->monitor.timer, on_handle_closed);
     if (child->process.data)
         uv_close((uv_handle_t *)&child->process, on_handle_closed);
     supervisor_on_child_gone(supervisor);
@@ -127,7 +127,7 @@ void child_expel(Child *child, const char *offence)
 void child_stop(Child *child)
 {
     if (!child->is_retiring)
-        vigil_on_stop(child);
+        heartbeat_monitor_on_stop(child);
     child->is_retiring = child->was_told_to_stop = true;
     channel_send_token(child->channel, CONTROL_STOP, 0);
     if (child->identity.pid == 0)
@@ -155,7 +155,7 @@ static void on_fault(Child *child, const ControlFault *fault)
         return;
     }
     if (!child->fault.cause[0])
-        vigil_on_fault(child);
+        heartbeat_monitor_on_fault(child);
     child->is_retiring = true;
     child->fault = *fault;
     child->fault.cause[sizeof fault->cause - 1] = '\0';
@@ -239,11 +239,11 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
         if (child->connections == 0 && !child->is_retiring)
             child_stop(child);
         break;
-    case CONTROL_PULSE:
-        vigil_on_pulse(child, message->token);
+    case CONTROL_HEARTBEAT:
+        heartbeat_monitor_on_heartbeat(child, message->token);
         break;
     case CONTROL_LOG:
-        chatter_relay(child->chatter, &message->log);
+        log_relay_pass(child->log_relay, &message->log);
         break;
     case CONTROL_BUDGET_ASK:
     case CONTROL_BUDGET_RETURN:
@@ -258,7 +258,7 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_STATUS_ASK:
     case CONTROL_REPORT_CLIENTS:
     case CONTROL_REPORT:
-        survey_on_message(child, type, message);
+        status_relay_on_message(child, type, message);
         break;
     default:
         child_expel(child, "sent a message that only the supervisor may");
@@ -300,8 +300,9 @@ static void spawn(uv_timer_t *timer)
     Child *child = timer->data;
     int errors = -1;
     child->spawned_ns = uv_hrtime();
-    child->chatter = chatter_new(child->supervisor->loop, child->user, &child->identity, &errors);
-    int status = child->chatter ? start_process(child, errors) : uv_translate_sys_error(errno);
+    child->log_relay =
+        log_relay_new(child->supervisor->loop, child->user, &child->identity, &errors);
+    int status = child->log_relay ? start_process(child, errors) : uv_translate_sys_error(errno);
     descriptor_close(&errors);
     descriptor_close(&child->channel_end);
     if (status < 0) {
@@ -311,12 +312,12 @@ static void spawn(uv_timer_t *timer)
         return;
     }
     child->identity.pid = child->process.pid;
-    if (!tether_tie(&child->tether, child->process.pid)) {
+    if (!kill_switch_tie(&child->kill_switch, child->process.pid)) {
         text_append(child->fault.cause, sizeof child->fault.cause, "cannot start a worker: %s",
                     strerror(errno));
         child_kill(child);
     }
-    vigil_expect(child);
+    heartbeat_monitor_expect(child);
     log_debug("started worker %d for uid %u", child->identity.pid, child->identity.uid);
 }
 
@@ -358,8 +359,8 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
     send_orders(child);
 
     uv_timer_init(supervisor->loop, &child->delay);
-    uv_timer_init(supervisor->loop, &child->vigil.timer);
-    child->delay.data = child->vigil.timer.data = child;
+    uv_timer_init(supervisor->loop, &child->monitor.timer);
+    child->delay.data = child->monitor.timer.data = child;
     child->open_handles = 2;
     uv_timer_start(&child->delay, spawn, identity.isolated ? 0 : user_back_off_ms(user), 0);
     return child;
@@ -384,5 +385,5 @@ void child_hand_over(Child *child, Arrival *arrival)
     child->connections++;
     list_append(&child->arrivals, &arrival->link);
     channel_send_with(child->channel, CONTROL_CLIENT, &arrival->client, arrival->fds);
-    vigil_expect(child);
+    heartbeat_monitor_expect(child);
 }

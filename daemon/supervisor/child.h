@@ -3,10 +3,10 @@
 
 #include "daemon/common/channel.h"
 #include "daemon/supervisor/arrival.h"
-#include "daemon/supervisor/chatter.h"
+#include "daemon/supervisor/heartbeat_monitor.h"
+#include "daemon/supervisor/kill_switch.h"
 #include "daemon/supervisor/ledger.h"
-#include "daemon/supervisor/tether.h"
-#include "daemon/supervisor/vigil.h"
+#include "daemon/supervisor/log_relay.h"
 
 typedef struct Child {
     Supervisor *supervisor;
@@ -15,12 +15,12 @@ typedef struct Child {
     WorkerIdentity identity; /* the pid is 0 until it has been spawned */
     uv_process_t process;
     uv_timer_t delay;
-    Vigil vigil;
-    Tether tether;
+    HeartbeatMonitor monitor;
+    KillSwitch kill_switch;
     int open_handles;
     Channel *channel;
-    int channel_end;  /* the worker's, until it has been spawned */
-    Chatter *chatter; /* NULL until then */
+    int channel_end;     /* the worker's, until it has been spawned */
+    LogRelay *log_relay; /* NULL until then */
     uint64_t spawned_ns;
 
     bool is_ready;
@@ -32,7 +32,7 @@ typedef struct Child {
     List arrivals;        /* sent, but not yet taken over */
     uint32_t connections; /* those included */
     uint32_t adopted;     /* those left out */
-    bool awaits_survey;
+    bool awaits_status;
     Lease leases[BUDGET_KIND_COUNT];
 } Child;
 

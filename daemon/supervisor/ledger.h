@@ -1,5 +1,5 @@
-/* The limits that workers share, and who holds how much of each. See core/budget.h for the other
- * side.
+/* The limits that workers share, and who holds how much of each. See core/memory/budget.h for the
+ * other side.
  *
  * Asks are served one at a time. One that does not fit squeezes the other holders, and is answered
  * when it fits, when all have replied, or when they take too long. */

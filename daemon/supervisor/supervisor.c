@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "daemon/common/clock.h"
-#include "daemon/common/haste.h"
+#include "daemon/common/interrupter.h"
 #include "daemon/common/log.h"
 #include "daemon/supervisor/arrival.h"
 #include "daemon/supervisor/child.h"
@@ -37,7 +37,7 @@ void supervisor_stop(Supervisor *supervisor, int exit_status)
     uint64_t allowed_ms = supervisor->settings.stop_timeout_ns / NS_PER_MS + STOP_GRACE_MS;
     manager_notify(&supervisor->manager, "STOPPING=1\nEXTEND_TIMEOUT_USEC=%" PRIu64,
                    (allowed_ms + STOP_GRACE_MS) * 1000);
-    haste_begin();
+    interrupter_arm();
     listener_close(&supervisor->listener);
     LIST_EACH (Arrival, arrival, &supervisor->arrivals, link)
         arrival_free(arrival);
@@ -167,8 +167,8 @@ int supervisor_run(const Configuration *configuration, const Settings *settings)
     list_init(&supervisor.children);
     list_init(&supervisor.users);
     list_init(&supervisor.ledgers);
-    list_init(&supervisor.surveys);
-    haste_init(supervisor.loop);
+    list_init(&supervisor.status_relays);
+    interrupter_init(supervisor.loop);
     uv_timer_init(supervisor.loop, &supervisor.stop_deadline);
     watch_signal(&supervisor, &supervisor.terminate, SIGTERM);
     watch_signal(&supervisor, &supervisor.interrupt, SIGINT);

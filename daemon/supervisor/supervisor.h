@@ -26,8 +26,8 @@ typedef struct Supervisor {
     List children;
     List users;
     List ledgers;
-    List surveys;
-    uint64_t last_survey_token;
+    List status_relays;
+    uint64_t last_status_token;
 
     uv_signal_t terminate, interrupt, hang_up;
     uv_timer_t stop_deadline;

@@ -1,5 +1,5 @@
 /* What the supervisor remembers about an admitted user. Kept apart, so that one user's faults and
- * chatter neither delay another's workers nor push out another's records. */
+ * log lines neither delay another's workers nor push out another's records. */
 #pragma once
 
 #include "daemon/common/control.h"
@@ -18,7 +18,7 @@ typedef struct {
     FaultRecord faults[USER_FAULTS_KEPT]; /* a ring */
     unsigned early_deaths;                /* of shared workers, in a row */
 
-    uint64_t chatter_since_ns, chatter_bytes;
+    uint64_t logged_since_ns, logged_bytes;
 } User;
 
 /* NULL for one who has never been admitted. */

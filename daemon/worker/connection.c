@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/common/crowd.h"
+#include "daemon/common/heap_trim.h"
 #include "daemon/common/log.h"
 #include "daemon/worker/exchange.h"
 #include "daemon/worker/stall.h"
@@ -44,7 +44,7 @@ static void on_handle_closed(uv_handle_t *handle)
     if (--connection->open_handles > 0)
         return;
     free(connection);
-    crowd_leave();
+    heap_trim_remove_client();
 }
 
 static void close_handle(void *pointer)
@@ -267,7 +267,7 @@ void connection_adopt(Engine *engine, const ControlClient *arrival, Descriptors 
         channel_send_token(runtime->supervisor, CONTROL_CLOSED, 0);
         return;
     }
-    crowd_join();
+    heap_trim_add_client();
     connection->pid = arrival->pid;
     connection->fd = fds->fds[0];
     connection->pidfd = fds->count > 1 ? fds->fds[1] : -1;

@@ -15,8 +15,8 @@
 #include "daemon/worker/connection.h"
 #include "daemon/worker/crash.h"
 #include "daemon/worker/driver_folder.h"
+#include "daemon/worker/heartbeat.h"
 #include "daemon/worker/link.h"
-#include "daemon/worker/pulse.h"
 #include "daemon/worker/sandbox.h"
 
 #ifdef __SANITIZE_ADDRESS__
@@ -26,7 +26,7 @@
 typedef struct {
     Engine engine;
     DriverFolder driver_folder;
-    Pulse pulse;
+    Heartbeat heartbeat;
     uv_prepare_t turn;
     uv_idle_t spinner;
     uv_timer_t stop_deadline;
@@ -75,7 +75,7 @@ static void on_turn(uv_prepare_t *turn)
 {
     (void)turn;
     Engine *engine = &worker.engine;
-    pulse_begin_turn(&worker.pulse);
+    heartbeat_begin_turn(&worker.heartbeat);
     links_poll(&engine->completion);
     bool keeps_going = engine_turn(engine) || !links_sleep();
     if (engine->runtime.failed)
@@ -83,7 +83,7 @@ static void on_turn(uv_prepare_t *turn)
     if (worker.is_stopping && list_is_empty(&engine->clients) &&
         (engine_is_idle(engine) || engine->runtime.identity.isolated))
         leave(EXIT_SUCCESS);
-    pulse_end_turn(&worker.pulse);
+    heartbeat_end_turn(&worker.heartbeat);
     if (keeps_going)
         uv_idle_start(&worker.spinner, on_spin);
     else
@@ -128,7 +128,7 @@ static void take_client(Engine *engine, const ControlClient *client, Descriptors
 static void on_control(void *owner, ControlType type, ControlMessage *message, Descriptors *fds)
 {
     Engine *engine = owner;
-    pulse_on_order(&worker.pulse);
+    heartbeat_on_order(&worker.heartbeat);
     switch (type) {
     case CONTROL_CLIENT:
         /* Left unacknowledged, the client goes to this worker's successor. */
@@ -137,7 +137,7 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
         break;
     case CONTROL_SETTINGS:
         engine_reload(engine, &message->settings);
-        pulse_on_new_settings(&worker.pulse);
+        heartbeat_on_new_settings(&worker.heartbeat);
         break;
     case CONTROL_STOP:
         stop();
@@ -252,7 +252,7 @@ static bool start_loop(void)
     if (!engine_init(engine) || !engine->runtime.supervisor)
         return false;
     crash_watch(&engine->queues);
-    pulse_init(&worker.pulse, engine);
+    heartbeat_init(&worker.heartbeat, engine);
     uv_idle_init(loop, &worker.spinner);
     uv_timer_init(loop, &worker.stop_deadline);
     uv_signal_init(loop, &worker.terminate);

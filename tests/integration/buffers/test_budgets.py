@@ -1,4 +1,6 @@
 """The budgets that workers share, and what is charged to whom."""
+import pytest
+
 from harness import eventually
 from memory import KERNELS, concurrently, expect_emptied, mapped, open_name, pattern, view
 from programs import buffer
@@ -134,3 +136,19 @@ def test_scratch_grows_into_the_room_of_its_predecessor(start_daemon):
     assert client.values(again) == [5]
     client.call("free", id=again)
     assert not client.read(scratch(MIB)).any()
+
+
+@pytest.mark.parametrize("flags", [
+    ("--client-memory", "1M", "--user-memory", "700K"),
+    ("--client-memory", "1M", "--device-memory", "700K"),
+    ("--device-memory", "1M", "--host-memory", 0, "--pool-max-block", 0)])
+def test_scratch_keeps_its_contents_whatever_refuses_its_growth(start_daemon, flags):
+    client = start_daemon(*flags).connect()
+    old = client.call("buffer.scratch", name="s", dtype="u8", shape=600 * KIB)["id"]
+    client.call("buffer.fill", id=old, value=5)
+    client.call("free", id=old)
+    with refused("quota_exceeded out_of_memory"):
+        client.call("buffer.scratch", name="s", dtype="u8", shape=900 * KIB)
+    again = client.call("buffer.scratch", name="s", dtype="u8", shape=1)
+    assert again["reused"] and client.values(again["id"]) == [5]
+    assert client.pool()["live_bytes"] == 600 * KIB

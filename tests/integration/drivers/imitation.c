@@ -73,6 +73,17 @@ __attribute__((constructor)) static void crash_if_asked(void)
         abort();
 }
 
+/* A driver that refuses a copy with the status that the copy's size spells, less 10000. */
+cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
+                           size_t to_offset, size_t size, cl_uint waits, const cl_event *wait_list,
+                           cl_event *event)
+{
+    if (imitates("refusing") && size < 10000)
+        return (cl_int)size - 10000;
+    return REAL(clEnqueueCopyBuffer)(queue, from, to, from_offset, to_offset, size, waits,
+                                     wait_list, event);
+}
+
 /* Clover: the first device is a GPU with OpenCL 1.1. */
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info key, size_t room, void *out,
                        size_t *written)

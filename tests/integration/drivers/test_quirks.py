@@ -173,3 +173,19 @@ def known_quirks():
 def test_every_quirk_is_documented():
     table = (ROOT / "docs/drivers.md").read_text().partition("## Quirks")[2]
     assert re.findall(r"^\| `(\S+)` \|", table, re.M) == known_quirks()
+
+
+def test_an_invalid_call_fails_only_its_command(imitate):
+    daemon = imitate("refusing")
+    client, neighbour = daemon.connect(), daemon.connect()
+    kept = neighbour.create("u8", 1, fill=3)
+    source, target = client.create("u8", 10000, fill=1), client.create("u8", 10000)
+    # CL_MEM_COPY_OVERLAP, CL_INVALID_EVENT_WAIT_LIST and a status of some later version
+    for status in -8, -57, -99:
+        with refused("invalid_argument") as error:
+            client.call("buffer.copy", src=source, dst=target, count=10000 + status)
+        assert error.details == {"driver_status": status}
+    assert not client.read(target).any() and neighbour.values(kept) == [3]
+
+    with refused("device_error", "-9999"):
+        client.call("buffer.copy", src=source, dst=target, count=1)

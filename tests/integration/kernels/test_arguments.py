@@ -255,3 +255,21 @@ def test_no_handle_but_a_plain_sampler_reaches_the_driver(client, handle, option
     for argument in {"sampler": {}}, {"bytes": bytes(8)}:
         with refused("unsupported", "sampler_t"):
             client.run(program, "k", [argument])
+
+
+def test_rows_of_3_are_refused_for_a_pointer_to_3_vectors(client):
+    program = client.build("typedef float3 point;"
+                           "kernel void shift(global point *p) { p[get_global_id(0)] += 1; }")
+    with refused("type_mismatch", "[5, 3]", "room of 4", "vload3"):
+        client.run(program, "shift", [buffer(client.create("f32", [5, 3]))], 3)
+    padded = client.create("f32", [5, 4])
+    client.run(program, "shift", [buffer(padded)], 5)
+    assert client.read(padded)[:, :3].tolist() == [[1] * 3] * 5
+
+
+def test_memory_is_passed_whatever_its_dtype(client, program, good):
+    out, *others = good["pointers"]
+    for pointer, is_null in ({"memory": 0}, 1), ({"memory": out["buffer"]}, 0):
+        untyped = client.upload(np.frombuffer(np.float32([0, 0, 0, 2.5]).tobytes(), np.uint8))
+        client.run(program, "pointers", [out, {"memory": untyped}, others[1], pointer, *others[3:]])
+        assert client.values(out["buffer"])[0:3:2] == [2.5, is_null]

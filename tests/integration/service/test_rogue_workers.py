@@ -85,7 +85,7 @@ def test_a_worker_cannot_put_off_its_end(start_daemon, take_over, device):
     daemon = start_daemon("--stop-timeout", 0, "--worker-timeout", patience)
     rogue = take_over(daemon.connect(isolated=True))
     rogue.say("CLOSED")
-    eventually(lambda: rogue.say("PULSE") or is_running(rogue.pid), False)
+    eventually(lambda: rogue.say("HEARTBEAT") or is_running(rogue.pid), False)
 
 
 @contextlib.contextmanager

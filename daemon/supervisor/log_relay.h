@@ -6,11 +6,11 @@
 
 #include "daemon/supervisor/user.h"
 
-typedef struct Chatter Chatter;
+typedef struct LogRelay LogRelay;
 
 /* NULL on failure, with errno. `worker` must outlive it. The caller closes `write_end`. */
-Chatter *chatter_new(uv_loop_t *loop, User *user, const WorkerIdentity *worker, int *write_end);
+LogRelay *log_relay_new(uv_loop_t *loop, User *user, const WorkerIdentity *worker, int *write_end);
 /* Logs what is still in the pipe first. */
-void chatter_free(Chatter *chatter);
+void log_relay_free(LogRelay *log_relay);
 /* For a line that the worker itself has logged. */
-void chatter_relay(const Chatter *chatter, const ControlLog *line);
+void log_relay_pass(const LogRelay *log_relay, const ControlLog *line);

@@ -7,7 +7,7 @@
 
 #include <uv.h>
 
-void haste_init(uv_loop_t *loop);
+void interrupter_init(uv_loop_t *loop);
 /* Call before reading or closing a socket that others can write to. Signals then come every few
- * milliseconds until the loop next sleeps. Does nothing in a process without haste_init(). */
-void haste_begin(void);
+ * milliseconds until the loop next sleeps. Does nothing in a process without interrupter_init(). */
+void interrupter_arm(void);

@@ -12,9 +12,9 @@
 typedef struct {
     int ends[2];
     bool is_tied;
-} Tether;
+} KillSwitch;
 
 /* Leaves the cause of a failure in errno. */
-bool tether_tie(Tether *tether, pid_t group);
+bool kill_switch_tie(KillSwitch *kill_switch, pid_t group);
 /* Accepts one that is all zero. */
-void tether_cut(Tether *tether);
+void kill_switch_cut(KillSwitch *kill_switch);

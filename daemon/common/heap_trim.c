@@ -1,4 +1,4 @@
-#include "daemon/common/crowd.h"
+#include "daemon/common/heap_trim.h"
 
 #include <malloc.h>
 
@@ -7,13 +7,13 @@
 
 static unsigned count, peak;
 
-void crowd_join(void)
+void heap_trim_add_client(void)
 {
     if (++count > peak)
         peak = count;
 }
 
-void crowd_leave(void)
+void heap_trim_remove_client(void)
 {
     if (--count > peak / 2 || peak - count < LEAVERS_MIN)
         return;

@@ -1,4 +1,4 @@
-#include "daemon/supervisor/vigil.h"
+#include "daemon/supervisor/heartbeat_monitor.h"
 
 #include "daemon/common/clock.h"
 #include "daemon/supervisor/child.h"
@@ -9,8 +9,8 @@
 static void on_half_time(uv_timer_t *timer)
 {
     Child *child = timer->data;
-    if (!child->vigil.is_overdue) {
-        child->vigil.is_overdue = true;
+    if (!child->monitor.is_overdue) {
+        child->monitor.is_overdue = true;
         return;
     }
     uv_timer_stop(timer);
@@ -23,22 +23,22 @@ static void on_half_time(uv_timer_t *timer)
 
 static void allow(Child *child, uint64_t milliseconds)
 {
-    child->vigil.is_overdue = false;
-    uv_timer_start(&child->vigil.timer, on_half_time, milliseconds / 2, milliseconds / 2);
+    child->monitor.is_overdue = false;
+    uv_timer_start(&child->monitor.timer, on_half_time, milliseconds / 2, milliseconds / 2);
 }
 
 static bool is_watching(const Child *child)
 {
-    return uv_is_active((const uv_handle_t *)&child->vigil.timer);
+    return uv_is_active((const uv_handle_t *)&child->monitor.timer);
 }
 
-void vigil_expect(Child *child)
+void heartbeat_monitor_expect(Child *child)
 {
     if (child->identity.pid && !is_watching(child))
         allow(child, child->supervisor->settings.worker_timeout_ns / NS_PER_MS);
 }
 
-void vigil_on_pulse(Child *child, uint64_t pulse)
+void heartbeat_monitor_on_heartbeat(Child *child, uint64_t heartbeat)
 {
     const Settings *settings = &child->supervisor->settings;
     /* Such a worker counts against no limit, so nothing that it says may put off its end. */
@@ -46,20 +46,20 @@ void vigil_on_pulse(Child *child, uint64_t pulse)
         return;
     /* A driver may hold up a call until a running kernel ends, and that kernel has its own limit.
      */
-    uint64_t extra_ns = pulse == PULSE_COMPUTING ? settings->kernel_timeout_ns : 0;
-    if (pulse == PULSE_ASLEEP && list_is_empty(&child->arrivals))
-        uv_timer_stop(&child->vigil.timer);
+    uint64_t extra_ns = heartbeat == HEARTBEAT_COMPUTING ? settings->kernel_timeout_ns : 0;
+    if (heartbeat == HEARTBEAT_ASLEEP && list_is_empty(&child->arrivals))
+        uv_timer_stop(&child->monitor.timer);
     else
         allow(child, (settings->worker_timeout_ns + extra_ns) / NS_PER_MS);
 }
 
-void vigil_on_stop(Child *child)
+void heartbeat_monitor_on_stop(Child *child)
 {
     const Settings *settings = &child->supervisor->settings;
     allow(child, (settings->stop_timeout_ns + settings->worker_timeout_ns) / NS_PER_MS);
 }
 
-void vigil_on_fault(Child *child)
+void heartbeat_monitor_on_fault(Child *child)
 {
     allow(child, LAST_WORDS_MS);
 }

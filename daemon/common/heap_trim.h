@@ -5,5 +5,5 @@
 #pragma once
 
 /* For the loop's thread, after allocating a client's state and after freeing it. */
-void crowd_join(void);
-void crowd_leave(void);
+void heap_trim_add_client(void);
+void heap_trim_remove_client(void);

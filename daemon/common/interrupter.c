@@ -1,4 +1,4 @@
-#include "daemon/common/haste.h"
+#include "daemon/common/interrupter.h"
 
 #include <signal.h>
 #include <stdbool.h>
@@ -25,7 +25,7 @@ static void on_sleep(uv_prepare_t *handle)
     uv_prepare_stop(handle);
 }
 
-void haste_init(uv_loop_t *loop)
+void interrupter_init(uv_loop_t *loop)
 {
     struct sigaction action = {.sa_handler = on_tick, .sa_flags = SA_RESTART};
     sigaction(SIGALRM, &action, NULL);
@@ -36,7 +36,7 @@ void haste_init(uv_loop_t *loop)
     uv_prepare_init(loop, &before_sleep);
 }
 
-void haste_begin(void)
+void interrupter_arm(void)
 {
     if (!before_sleep.loop || uv_is_active((uv_handle_t *)&before_sleep))
         return;

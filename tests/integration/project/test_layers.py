@@ -1,0 +1,35 @@
+"""The direction of includes, against the table in docs/architecture.md."""
+import re
+
+import pytest
+
+from harness import ROOT
+
+ROWS = re.findall(r"^\| `(daemon|client/\w+)` \| `(.*)` \|$",
+                  (ROOT / "docs/architecture.md").read_text(), re.M)
+ORDERS = [[f"{tree}/{folder}" for folder in folders.split()] for tree, folders in ROWS]
+# The OpenCL driver links libclmux's transport, and the command uses its public header.
+BORROWED = {"client/icd": ("client/c/include", "client/c/base", "client/c/transport"),
+            "client/cli": ("client/c/include",)}
+
+
+def includes(tree):
+    """Pairs of a file in one of the tree's folders and a file of the project that it includes."""
+    for path in sorted((ROOT / tree).glob("*/**/*.[ch]")):
+        for name in re.findall(r'^#include "((?:daemon|client)/.*)"', path.read_text(), re.M):
+            yield str(path.relative_to(ROOT)), name
+
+
+def folder_of(path):
+    return path.rpartition("/")[0]
+
+
+@pytest.mark.parametrize("tree", sorted({tree for tree, _ in ROWS}))
+def test_includes_point_one_way(tree):
+    allowed = {(upper, lower) for order in ORDERS
+               for index, upper in enumerate(order) for lower in order[:index + 1]}
+    pairs = list(includes(tree))
+    assert len(pairs) > 20
+    assert [(file, name) for file, name in pairs
+            if (folder_of(file), folder_of(name)) not in allowed
+            and folder_of(name) not in BORROWED.get(tree, ())] == []
