@@ -83,12 +83,14 @@ static bool has_sent(const Client *client, const char *method)
            memmem(client->sent.bytes, client->sent.length, method, strlen(method));
 }
 
-/* One answer for each request, in order, up to a bad_message that ends them. */
+/* One answer for each request, up to a bad_message that ends them. They are in order, unless
+ * something belongs to another queue or to none. */
 static void check_answers(const Client *client)
 {
     Text sent = {client->sent.bytes, client->sent.length};
     Text received = {client->received.bytes, client->received.length};
     bool is_excused = has_sent(client, "buffer.wait") || has_sent(client, "ring.start");
+    bool is_in_order = !has_sent(client, "queue.create") && !has_sent(client, "event.");
     EXPECT(client->has_ended || is_excused);
     Envelope request;
     for (Value answer; take_message(&received, &answer);) {
@@ -101,7 +103,8 @@ static void check_answers(const Client *client)
                 return;
             }
         }
-        EXPECT(take_request(&sent, &request) && request.msgid == parts.items[1].via.u64);
+        EXPECT(take_request(&sent, &request) &&
+               (!is_in_order || request.msgid == parts.items[1].via.u64));
     }
     EXPECT(is_excused || (received.length == 0 && !take_request(&sent, &request)));
 }

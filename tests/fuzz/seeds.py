@@ -49,6 +49,22 @@ def op(name, *operands, out=None, **params):
     return call("op", name=name, out=out, params=params, **{"in": operands})
 
 
+def queue_scripts(read):
+    start = [create(1, 4), notify("queue.create", id=7), call("queue.create", id=8, timing=True)]
+    park, fill = notify("buffer.wait", id=1, queue=7), notify("buffer.fill", id=1, value=1)
+    yield [*start, park, notify("buffer.view", id=2, src=1, queue=7), notify("free", id=7),
+           call("buffer.read", id=2, queue=8), notify("free", id=2), create(2, 1), fill]
+    yield [*start, park, notify("event.mark", id=3, queue=7), call("event.wait", id=3, timeout=9),
+           notify("queue.wait", id=3, queue=8), call("event.info", id=3), fill]
+    yield [*start, notify("buffer.fill", id=1, value=2, event=3, queue=8),
+           call("buffer.read", id=1, event=4), call("event.wait", id=3), call("event.info", id=4)]
+    yield [*start, notify("free", id=5, queue=7), notify("buffer.fill", id=1, value=1, queue=7),
+           notify("op", name="neg", out=2, event=3, queue=7, **{"in": [1]}), read,
+           notify("queue.wait", id=3, queue=8), notify("free", id=2),
+           call("sync", queue=7, resume=False), call("sync", queue=7), call("sync", queue=8)]
+    yield [*start, park, *[notify("sync", queue=7)] * 12, notify("queue.create", id=8), read]
+
+
 def buffer_scripts():
     read = call("buffer.read", id=1)
     yield [call("hello", version=1, name="n", device="cpu", isolated=False), call("devices")]
@@ -77,6 +93,11 @@ def buffer_scripts():
     yield [create(id, 25000, fill=id) for id in (1, 2, 3)] + [
         call("buffer.read", id=1, count=2), OTHER_CLIENT, create(1, 20000, fill=1)]
     yield [create(1, 65536, "u8", data=bytes(65536))[:-65536], PADDING, call("sync")]
+    yield [create(1, 64, "u8"), call("buffer.fill", id=1, pattern=b"abcd", offset=4, count=8),
+           call("buffer.write", id=1, box=[2, 2], pitch=[8], data=b"abcd"), call("device.query"),
+           call("buffer.copy", src=1, dst=1, box=[2, 2, 2], src_pitch=[4, 8], dst_offset=3),
+           call("buffer.read", id=1, offset=1, box=[1, 2, 3], pitch=[2, 16]), call("output.read")]
+    yield from queue_scripts(read)
     yield [call("ring.create"), call("ring.start"), call("sync")]
 
 
@@ -86,6 +107,7 @@ def kernel_scripts():
     image = call("texture.create", id=3, dtype="f32", shape=[2, 4], channels=1, filter="linear")
     yield [build, create(1, 4), create(2, 4, "u8", immutable=True),
            dispatch("mix", x, x, y, 1.5, size=[4, 2], local=[2, 1], offset=[0, 1], timing=True)]
+    yield [build, create(1, 4), dispatch("mix", {"memory": 1}, {"memory": 0}, x, 1, event=3)]
     files = [{"path": "a.h", "contents": "", "folder": "/"}, {"path": "b.h", "error": "no"}]
     yield [call("program.compile", id=9, source="#include <c.h>", headers={"d.h": ""}, files=files),
            build, call("program.link", programs=[9], options="-create-library"),
