@@ -155,6 +155,18 @@ def test_a_fork_while_another_thread_is_in_a_call(gpu):
     assert child.exitcode == 0
 
 
+def test_a_fork_does_not_act_on_what_other_threads_hold(gpu):
+    """The child drops their thread-local objects before any of its fork handlers has run."""
+    local = threading.local()
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(lambda: setattr(local, "array", gpu.full(1 << 17, 7))).result()
+        gpu.sync()
+        child = multiprocessing.get_context("fork").Process(target=int)
+        child.start()
+        child.join(DEADLINE)
+        assert thread.submit(lambda: local.array.numpy()[-1]).result() == 7
+
+
 @pytest.mark.parametrize("pool", ["fork", "spawn", "dask"])
 def test_workers_share_one_copy(gpu, tmp_path, pool):
     if pool == "dask":

@@ -83,7 +83,8 @@ export class Connection {
     checkOptions(settings, "path", "headers");
     const { path, headers } = settings;
     const args = { source: source.replace(/^\uFEFF/, ""), options, headers };
-    const create = (more = {}) => this.#session.create<Build>("program.build", { ...args, ...more });
+    const create = (more = {}) =>
+      this.#session.create<Build>("program.build", { ...args, ...more });
     const made = this.features.includes("headers")
       ? buildWithFiles((files) => create({ path, files }))
       : create();

@@ -9,7 +9,5 @@ export interface Printed {
 export function showOutput({ text, dropped }: Printed): void {
   if (text.length > 0) process.stdout.write(text);
   if (dropped > 0)
-    process.emitWarning(
-      `${dropped} bytes that kernels printed were dropped; print less, or wait more often`,
-    );
+    process.emitWarning("some of what kernels printed was dropped; print less, or wait more often");
 }

@@ -17,5 +17,5 @@ def show(answers: deque[dict[str, Any]]) -> None:
         if answer["text"] and sys.stdout is not None:
             sys.stdout.write(answer["text"].decode(errors="replace"))
         if answer["dropped"]:
-            warnings.warn(f"{answer['dropped']} bytes that kernels printed were dropped; print "
-                          "less, or wait more often", RuntimeWarning)
+            warnings.warn("some of what kernels printed was dropped; print less, or wait more "
+                          "often", RuntimeWarning)

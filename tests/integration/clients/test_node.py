@@ -51,6 +51,28 @@ def test_no_message_stays_half_sent_while_the_program_computes(daemon, folder):
         assert reader.methods[:3] == ["hello", "buffer.create", "buffer.write"]
 
 
+def test_what_a_kernel_prints_comes_before_the_promise_that_waits_for_it(daemon):
+    script = r"""
+        import { connect } from "clmux";
+        const gpu = await connect();
+        const program = await gpu.build('kernel void say(int n) { printf("kernel %d\\n", n); }');
+        const say = (number) => program.dispatch("say", 1, number);
+        const queue = await gpu.queue();
+        const waits = [
+          () => (say(0), gpu.create("u8", 1).read()),
+          () => program.time("say", 1, 1),
+          () => (queue.run(() => say(2)), gpu.sync()),
+          () => (say(3), gpu.mark().wait()),
+          () => (say(4), gpu.create("u8", 1, -1), gpu.sync().catch(() => {})),
+          () => (queue.run(() => say(5)), queue.close()),
+          () => (say(6), gpu.close()),
+        ];
+        for (const wait of waits) await wait().then(() => console.log("waited"));
+    """
+    printed = run(PACKAGE, "node", "--input-type=module", "-e", script, socket=daemon.socket)
+    assert printed == "".join(f"kernel {number}\nwaited\n" for number in range(7))
+
+
 def test_the_lock_file_names_no_registry():
     assert '"resolved"' not in (PACKAGE / "package-lock.json").read_text()
 
