@@ -36,6 +36,8 @@ class _Token:
 
 
 class Channel(Ledger):
+    __slots__ = ("_thread_queues_max", "_local")
+
     def __init__(self, stream: Stream) -> None:
         super().__init__(stream)
         self._thread_queues_max = 0
@@ -59,6 +61,13 @@ class Channel(Ledger):
         """Queues the command that creates `made`."""
         caller = self._callers.get(get_ident()) or self._enlist()
         if self._locked(self._create, caller, made, method, arguments, work_bytes, id_key):
+            self._flush(caller)
+
+    def combine(self, made: Resource, name: str, first: Resource, second: Resource,
+                work_bytes: int) -> None:
+        """`create` for an operation on two arrays, which is the commonest command of all."""
+        caller = self._callers.get(get_ident()) or self._enlist()
+        if self._locked(self._combine, caller, made, name, first, second, work_bytes):
             self._flush(caller)
 
     def change(self, method: str, arguments: Arguments, work_bytes: int) -> None:
@@ -85,7 +94,10 @@ class Channel(Ledger):
             is_work: bool = True) -> Reply:
         """Sends a request and leaves its answer for `collect`. Every `sync` waits for work."""
         step = self._ask_for_later if is_work else self._ask
-        reply: Reply = self._send_with(step, method, arguments, made)
+        caller = self._callers.get(get_ident()) or self._enlist()
+        reply: Reply = self._locked(step, caller, method, arguments, made)
+        if self._stream.unsent:
+            self._flush(caller)
         return reply
 
     def ask_to_finish(self, queues: list[QueueState] | None = None) -> list[Reply]:
@@ -93,10 +105,14 @@ class Channel(Ledger):
         replies: list[Reply] = self._send_with(self._ask_to_finish, queues)
         return replies
 
-    def sync(self, queues: list[QueueState] | None = None) -> None:
-        if queues is None and self.caller().queue is self._default and len(self._queues) == 1:
+    def sync(self) -> None:
+        # A thread's first call adds a queue, so that must not come between this check and its use.
+        if len(self._queues) == 1 and get_ident() in self._callers:
             self.call("sync", {})
-            return
+        else:
+            self.finish(None)
+
+    def finish(self, queues: list[QueueState] | None) -> None:
         replies = self.ask_to_finish(queues)
         self.wait(replies, None)
         for reply in replies:

@@ -36,13 +36,14 @@ _INTEGER_RANGES = {dtype: range(int(np.iinfo(dtype).min), int(np.iinfo(dtype).ma
 
 
 def canonical(dtype: DTypeLike) -> DType:
-    found = _CANONICAL.get(np.dtype(dtype).newbyteorder("="))
+    given = np.dtype(dtype)
+    found = _CANONICAL.get(given if given.isnative else given.newbyteorder("="))
     if found is not None:
         return found
-    if np.dtype(dtype).names:
+    if given.names:
         raise TypeMismatchError(f"only your own kernels compute with the structured dtype "
-                                f"{np.dtype(dtype)}; view the array as a plain dtype")
-    raise TypeMismatchError(f"dtype {np.dtype(dtype)} cannot live on a device; use bool, an "
+                                f"{given}; view the array as a plain dtype")
+    raise TypeMismatchError(f"dtype {given} cannot live on a device; use bool, an "
                             "integer, float16 to float64, complex64 or complex128")
 
 
@@ -118,6 +119,8 @@ def plain(values: ArrayLike, dtype: DTypeLike = None) -> NDArray[Any]:
 
 
 def integers(values: ShapeLike) -> Shape:
+    if type(values) is tuple:
+        return tuple(map(operator.index, values))
     try:
         return (operator.index(values),)  # type: ignore[arg-type]
     except TypeError:
@@ -126,7 +129,7 @@ def integers(values: ShapeLike) -> Shape:
 
 def as_shape(values: ShapeLike) -> Shape:
     shape = integers(values)
-    if len(shape) > RANK_MAX or any(extent < 0 for extent in shape):
+    if len(shape) > RANK_MAX or shape and min(shape) < 0:
         raise InvalidArgumentError(
             f"shape {shape} must have at most {RANK_MAX} extents, none of them negative")
     return shape

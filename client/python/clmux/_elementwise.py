@@ -61,7 +61,12 @@ def binary(name: str, first: Buffer, second: Any) -> Array:
     operation, wanted, result = _plan(name, dtype)
     if wanted is not dtype:
         return apply(name, (first, second))
-    return run(first._connection, operation, (first, operand), first._shape, result)
+    connection = first._connection
+    if operand is not second or not first._shape or not connection._has_fp64:
+        return run(connection, operation, (first, operand), first._shape, result)
+    made = connection._array_class(connection, first._shape, result)
+    first._channel.combine(made, operation, first, second, made._nbytes)
+    return made
 
 
 def apply(name: str, operands: Sequence[Any], out: Array | None = None) -> Array:

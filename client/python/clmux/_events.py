@@ -100,7 +100,7 @@ class Queue(Owned):
 
     def sync(self) -> None:
         """Waits for this queue alone, and raises its first error."""
-        self._channel.sync([self._state])
+        self._channel.finish([self._state])
 
     def free(self) -> None:
         """Releases this now rather than when it is collected. Its work still runs."""

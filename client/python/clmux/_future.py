@@ -30,8 +30,9 @@ class Future(Generic[T]):
         with self._lock:
             if self._work is not None:
                 replies, finish = self._work
-                self._channel.wait(replies, None)
-                self._value = finish(*[self._channel.collect(reply) for reply in replies])
+                if len(replies) > 1:  # an error must not be raised while some work is still running
+                    self._channel.wait(replies, None)
+                self._value = finish(*map(self._channel.collect, replies))
                 self._work = None
         return self._value
 

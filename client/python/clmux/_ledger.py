@@ -19,7 +19,7 @@ from typing import Any
 
 from . import _reservations
 from ._errors import Error, NotFoundError
-from ._link import Arguments, Link, Reply
+from ._link import NO_QUEUE, NOTIFICATION, Arguments, Link, Reply
 from ._objects import Registry, Resource
 from ._queues import Caller, QueueState
 from ._reservations import Reservation
@@ -37,6 +37,10 @@ _RECORDED_METHODS = frozenset(
 
 
 class Ledger(Link):
+    __slots__ = ("has_queues", "_registry", "_default", "_queues", "_callers", "_gathered_bytes",
+                 "_reservations", "_departures", "_orphans", "_printing", "_output", "_unknown",
+                 "_hurry")
+
     def __init__(self, stream: Stream) -> None:
         super().__init__(stream)
         self.has_queues = False
@@ -85,6 +89,26 @@ class Ledger(Link):
         self._gathered_bytes += work_bytes + _COMMAND_BYTES
         return self._gathered_bytes >= PROMPT_BYTES and self._send_gathered()
 
+    def _combine(self, caller: Caller, made: Resource, name: str, first: Resource, second: Resource,
+                 work_bytes: int) -> bool:
+        """`_create`, with the message packed by hand unless there is anything unusual about it."""
+        registry, queue = self._registry, caller.queue
+        try:
+            message = queue.pack_op(name, number := registry.next_id(), first._id, second._id)
+        except AttributeError:
+            message = b""
+        if not message or self._reservations or caller.recorder:
+            return self._create(caller, made, "op", {"name": name, "in": (first, second)},
+                                work_bytes, "out")
+        if registry.dropped:
+            self._queue_frees(queue)
+        self._stream.unsent += message
+        queue.last_work = self._sequence = self._sequence + 1
+        registry.add(made, number, queue, self._sequence,
+                     self._hurry if work_bytes >= PROMPT_BYTES else None)
+        self._gathered_bytes += work_bytes + _COMMAND_BYTES
+        return self._gathered_bytes >= PROMPT_BYTES and self._send_gathered()
+
     def _change(self, caller: Caller, method: str, arguments: Arguments, work_bytes: int) -> bool:
         queue = caller.queue
         if self._reservations:
@@ -110,7 +134,7 @@ class Ledger(Link):
             arguments["queue"] = queue.id
         if caller.recorder is not None and method in _RECORDED_METHODS:
             arguments["event"] = self._registry.next_id()
-        self._stream.unsent += self._encode((2, method, (arguments,)))
+        self._stream.unsent += self._encode(NOTIFICATION, method, arguments)
         queue.last_work = self._sequence = self._sequence + 1
         if caller.recorder is not None:
             self._record(caller, method, arguments, self._default, 0)
@@ -132,8 +156,8 @@ class Ledger(Link):
         if self._registry.dropped:
             self._queue_frees(queue)
         if method in _UNORDERED_METHODS:
-            reply = self._queue_request(
-                method, queue.address(**arguments) if method == "free" else arguments, None, made)
+            addressed = queue.address(**arguments) if method == "free" else arguments
+            reply = self._queue_request(method, addressed, NO_QUEUE, made)
         elif caller.untold or queue.halt or self._orphans:
             return self._refusal(caller.untold or queue.halt or self._orphans[0].halt)
         else:
@@ -156,7 +180,8 @@ class Ledger(Link):
                        made: Resource | None) -> Reply:
         """The caller goes on meanwhile, so another thread's `sync` has to cover this request."""
         reply = self._ask(caller, method, arguments, made)
-        caller.queue.last_work = max(caller.queue.last_work, reply.sequence)
+        if reply.sequence:  # or it was refused without being sent
+            caller.queue.last_work = reply.sequence
         return reply
 
     def _ask_to_finish(self, caller: Caller, queues: list[QueueState] | None) -> list[Reply]:
@@ -183,7 +208,7 @@ class Ledger(Link):
 
     @staticmethod
     def _refusal(error: Error | None) -> Reply:
-        reply = Reply("", None, 0)
+        reply = Reply("", NO_QUEUE, 0, None)
         reply.error, reply.is_done = error, True
         return reply
 
@@ -228,13 +253,15 @@ class Ledger(Link):
             if claims.get(claim.id) is not claim:
                 continue
             del claims[claim.id]
-            creator = claim.queue
-            is_confirmed = claim.sequence <= creator.confirmed
-            if is_confirmed or creator.halt is None:
-                self._stream.unsent += (queue if is_confirmed else creator).pack_free(claim.id)
-                self._sequence += 1
-            else:  # the creator may have been resumed, and a failed request halts nothing
-                self._queue_request("free", creator.address(id=claim.id), None)
+            target = claim.queue
+            if claim.sequence <= target.confirmed:
+                target = queue
+            elif target.halt is not None:
+                # Its queue may have been resumed, and a failed request halts nothing.
+                self._queue_request("free", target.address(id=claim.id), NO_QUEUE)
+                continue
+            self._stream.unsent += target.pack_free(claim.id)
+            self._sequence += 1
 
     def _retire_if_unused(self, queue: QueueState) -> None:
         """Frees a queue without users, as soon as it is known to hold no failure to be raised."""
@@ -255,16 +282,18 @@ class Ledger(Link):
     # Answers
 
     def _settle(self, reply: Reply) -> None:
-        error, queue = reply.error, self._queues.get(reply.queue)  # type: ignore[arg-type]
-        if error is None:
-            if reply.made is not None:
+        error, queue = reply.error, self._queues.get(reply.queue)
+        if reply.made is not None:
+            if error is None:
                 self._registry.add(reply.made, reply.result["id"], self._default, 0, self._hurry)
-            if reply.method == "output.read":
-                self._output.append(reply.result)
-                if queue is not None and queue.last_print < reply.sequence:
-                    self._printing.discard(queue)
-        elif "method" in error.details:
-            self._note_halt(reply, error)
+            reply.made = None
+        if error is not None:
+            if "method" in error.details:
+                self._note_halt(reply, error)
+        elif reply.method == "output.read":
+            self._output.append(reply.result)
+            if queue is not None and queue.last_print < reply.sequence:
+                self._printing.discard(queue)
         if queue is None:
             return
         if reply is queue.recovery:
@@ -291,7 +320,7 @@ class Ledger(Link):
         reply.error = halt = queue.halt = queue.halt or error
         if not queue.users:
             self._retire_if_unused(queue)
-        if reply.resumes and reply.queue == queue.id:
+        if reply.method == "sync" and reply.resumes and reply.queue == queue.id:
             self._account_for_skipped(queue, range(failed, reply.sequence), halt)
 
     def _account_for_skipped(self, queue: QueueState, skipped: range, halt: Error) -> None:

@@ -19,6 +19,7 @@ import abc
 import contextlib
 import operator
 import os
+import struct
 import threading
 import weakref
 from queue import Empty, SimpleQueue
@@ -35,31 +36,46 @@ from ._stream import Stream
 
 Arguments = dict[str, Any]
 
+# Stands for the queue of a request whose answer says nothing about any queue's earlier commands.
+NO_QUEUE = -1
+
+# All but the arguments of a message is packed by hand, which saves a fifth of the packing.
+NOTIFICATION = b"\x93\x02"  # [2, ...
+_REQUEST, _PACK_REQUEST = b"\x94\x00\xce", struct.Struct(">3sI").pack  # [0, msgid, ...
+_ARRAY_OF_ONE, _EMPTY_MAP = b"\x91", b"\x80"
+_METHODS: dict[str, bytes] = {}
+_METHODS_MAX = 256
+
 _MSGID_MAX = 2**31
+_DESCRIPTOR_METHODS = frozenset(["buffer.map", "shm.create"])
 # A sender looks up this often, since another thread may have sent its bytes or left the line.
 _ROOM_SECONDS = 0.02
 _REENTERED = ("a signal handler or finalizer used a clmux connection in the middle of another call "
               "on it")
+_TORN = ("the connection was closed because an exception, such as KeyboardInterrupt, cut a message "
+         "in two; connect again")
 _LINKS: weakref.WeakSet[Link] = weakref.WeakSet()
 
 
 class Reply:
     """A request's place for its answer."""
 
-    is_done = False
-    result: Any = None
-    error: Error | None = None
-    # The object that the request creates, until it has been answered.
-    made: Resource | None = None
-    # True for a `sync`, unless it leaves a halt in place.
-    resumes = False
-    # The `output.read` that was sent behind it, if kernels may have printed.
-    output: Reply | None = None
+    __slots__ = ("method", "queue", "sequence", "made", "is_done", "result", "error", "output",
+                 "resumes")
+    result: Any
+    # Set for a `sync`: false if it leaves a halt in place.
+    resumes: bool
 
-    def __init__(self, method: str, queue: int | None, sequence: int) -> None:
+    def __init__(self, method: str, queue: int, sequence: int, made: Resource | None) -> None:
         self.method = method
-        self.queue = queue  # None if the answer says nothing about a queue's earlier commands
+        self.queue = queue
         self.sequence = sequence
+        # The object that the request creates, until it has been answered.
+        self.made = made
+        self.is_done = False
+        self.error: Error | None = None
+        # The `output.read` that was sent behind it, if kernels may have printed.
+        self.output: Reply | None = None
 
 
 class _Sending:
@@ -110,6 +126,11 @@ def _id_or_reason(value: object) -> int:
 class Link(abc.ABC):
     """A *step* is a method that runs under the lock, through `_locked`, and waits for no answer."""
 
+    # With this many attributes, slots are much faster than a dictionary.
+    __slots__ = ("lock", "path", "message_bytes", "ending", "explain_loss", "_stream", "_pid",
+                 "_pack", "_sequence", "_replies", "_line", "_descriptors_due", "_is_entered",
+                 "_is_torn", "_has_chores", "_is_finishing", "__weakref__")
+
     def __init__(self, stream: Stream) -> None:
         self.lock = threading.RLock()
         self.path = stream.path
@@ -157,9 +178,7 @@ class Link(abc.ABC):
                     finally:
                         self._is_entered = False
                         if self._is_torn:
-                            self._end(DisconnectedError(
-                                "the connection was closed because an exception, such as "
-                                "KeyboardInterrupt, cut a message in two; connect again"))
+                            self._end(DisconnectedError(_TORN))
             except Postponed as postponed:
                 gate = postponed.gate
             finally:
@@ -170,36 +189,40 @@ class Link(abc.ABC):
 
     # Sending
 
-    def _encode(self, message: tuple[Any, ...]) -> bytes:
+    def _encode(self, start: bytes, method: str, arguments: Arguments) -> bytes:
+        """`start` is `NOTIFICATION`, or a request's type and msgid."""
         try:
-            packed: bytes = self._pack(message)
-        except AttributeError:
-            packed = msgpack.packb(message, default=_id_or_reason)
+            packed: bytes = start + _METHODS[method] + (
+                self._pack(arguments) if arguments else _EMPTY_MAP)
+        except (AttributeError, KeyError):  # an object without an id, or a method's first use
+            name = msgpack.packb(method) + _ARRAY_OF_ONE
+            if len(_METHODS) < _METHODS_MAX:
+                _METHODS[method] = name
+            packed = start + name + msgpack.packb(arguments, default=_id_or_reason)
         if len(packed) > self.message_bytes:
             raise TooLargeError(f"the command takes {len(packed)} bytes, past the daemon's limit "
                                 f"of {self.message_bytes}")
         return packed
 
-    def _queue_request(self, method: str, arguments: Arguments, queue: int | None,
+    def _queue_request(self, method: str, arguments: Arguments, queue: int,
                        made: Resource | None = None) -> Reply:
-        reply = Reply(method, queue, self._sequence + 1)
-        reply.made = made
+        sequence = self._sequence + 1
+        reply, msgid = Reply(method, queue, sequence, made), sequence % _MSGID_MAX or _MSGID_MAX
+        message = self._encode(_PACK_REQUEST(_REQUEST, msgid), method, arguments)
         if method == "sync":
-            reply.resumes = arguments.get("resume") is not False
-        msgid = self._sequence % _MSGID_MAX + 1
-        message = self._encode((0, msgid, method, (arguments,)))
+            reply.resumes = "resume" not in arguments or arguments["resume"] is not False
         # Python raises no interrupt between these, since none of them is a call.
         self._stream.unsent += message
-        self._sequence += 1
+        self._sequence = sequence
         self._replies[msgid] = reply
-        if method == "buffer.map" or method == "shm.create":
+        if method in _DESCRIPTOR_METHODS:
             self._descriptors_due += 1
         return reply
 
     def _send(self) -> None:
-        was_torn, self._is_torn = self._is_torn, True
+        self._is_torn = True
         self._stream.send()
-        self._is_torn = was_torn
+        self._is_torn = False
 
     def _flush(self, sleeper: Sleeper) -> None:
         """Waits until the socket has taken the rest of what a step has begun to send."""
@@ -278,12 +301,16 @@ class Link(abc.ABC):
                     # The daemon stops reading from a client that leaves too many answers unread.
                     self._stream.wait_for_room(is_reader, _ROOM_SECONDS)
                     if is_reader:
-                        self._locked(self._receive)
+                        self._receive()
                     self._locked(self._send)
                 elif is_reader:
-                    if not self._stream.wait_for_input(deadline):
+                    if deadline is None:
+                        self._stream.waiter.wait_for_input()
+                    elif not self._stream.wait_for_input(deadline):
                         return
-                    self._locked(self._receive)
+                    self._receive()
+                    if awaited.is_done:
+                        return
                 elif not sleeper.sleep(deadline):
                     return
         finally:
@@ -291,48 +318,62 @@ class Link(abc.ABC):
             try:
                 line.remove(sleeper)
             finally:
-                if first := line[:1]:
+                if line and (first := line[:1]):
                     first[0].bell.put(None)
                 elif self.ending is not None:
                     with self.lock:
                         self._stream.close()
 
     def _receive(self) -> None:
-        self._is_torn = True
-        try:
-            is_open = self._stream.receive(self._descriptors_due > 0)
-            for message in self._stream.messages:
-                self._take(*message)
-        except (ValueError, TypeError, LookupError) as cause:
-            self._end(BadMessageError(f"the answer from {self.path} does not follow the clmux "
-                                      f"protocol: {cause}"))
+        """Only for the first in line. It is a step with `_locked` written out, for speed."""
+        with self.lock:
+            if self._is_entered:
+                raise RuntimeError(_REENTERED)
+            try:
+                if self.ending is None:
+                    self._is_entered = self._is_torn = True
+                    messages = self._stream.receive(self._descriptors_due > 0,
+                                                    len(self._replies) == 1)
+                    for kind, msgid, failure, result in messages or ():
+                        self._take(kind, msgid, failure, result)
+                    if len(self._line) > 1:
+                        self._wake_answered()
+                    self._is_torn = False
+                    if messages is None:
+                        self._end(self.ending or self.explain_loss())
+            except (ValueError, TypeError, LookupError) as cause:
+                self._end(BadMessageError(f"the answer from {self.path} does not follow the clmux "
+                                          f"protocol: {cause}"))
+            finally:
+                self._is_entered = False
+                if self._is_torn:
+                    self._end(DisconnectedError(_TORN))
+        if self._has_chores:
+            self._try_chores()
+
+    def _wake_answered(self) -> None:
         for sleeper in self._line[1:]:
             if (awaited := sleeper.awaited) is not None and awaited.is_done:
                 sleeper.bell.put(None)
-        self._is_torn = False
-        if self.ending is None and not is_open:
-            self._end(self.explain_loss())
-        if self.ending is not None:
-            self._end(self.ending)
-            raise _errors.fresh(self.ending)
 
     def _take(self, kind: int, msgid: int, failure: list[Any] | None, result: Any) -> None:
-        error = None if failure is None else _errors.from_wire(failure)
-        if error is not None and (msgid == 0 or isinstance(error, (DeviceError, BadMessageError))):
-            self._end(error)
+        error = None
+        if failure is not None:
+            error = _errors.from_wire(failure)
+            if msgid == 0 or isinstance(error, (DeviceError, BadMessageError)):
+                self._end(error)
         if self.ending is not None:
             return
         if kind != 1 or msgid not in self._replies:
             raise ValueError(f"its type is {kind!r} and its msgid {msgid!r}")
         reply = self._replies.pop(msgid)
-        if self._descriptors_due and reply.method in ("buffer.map", "shm.create"):
+        if self._descriptors_due and reply.method in _DESCRIPTOR_METHODS:
             self._descriptors_due -= 1
             if error is None:
                 result["fds"] = [self._stream.descriptors.popleft() for _ in range(result["fds"])]
         reply.error = error
         reply.result = result
         self._settle(reply)
-        reply.made = None
         reply.is_done = True
 
     # Ending

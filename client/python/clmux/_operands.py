@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Operand = Union["Array", ArrayLike]
 PYTHON_NUMBERS = (bool, int, float, complex)
+_NO_ARRAY = "no operand is on a device; make one with Connection.asarray"
 
 
 def run(connection: Connection, name: str, inputs: Sequence[Any], shape: Shape, dtype: DType,
@@ -51,15 +52,16 @@ def affordable(connection: Connection, dtype: DType) -> DType:
 def connection_of(*values: Any) -> Connection:
     arrays = [value for value in values if isinstance(value, Buffer)]
     if not arrays:
-        raise TypeMismatchError("no operand is on a device; make one with Connection.asarray")
+        raise TypeMismatchError(_NO_ARRAY)
     for array in arrays:
         arrays[0]._connection._check_owned(array)
     return arrays[0]._connection
 
 
 def checked(value: Any) -> Array:
-    connection_of(value)
-    array: Array = value
+    if not isinstance(value, Buffer):
+        raise TypeMismatchError(_NO_ARRAY)
+    array: Array = value  # type: ignore[assignment]
     if array._dtype.kind == "V":
         check_computable(array._connection, array._dtype)
     return array

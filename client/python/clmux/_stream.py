@@ -9,6 +9,7 @@ import select
 import socket
 from collections import deque
 from time import monotonic
+from typing import Any, Sequence
 
 import msgpack
 
@@ -81,8 +82,9 @@ class Stream:
         self.unsent = bytearray()
         self.sent_bytes = 0
         self.is_midway = False  # the daemon may hold the start of a message whose rest is unsent
-        self.messages = msgpack.Unpacker(max_buffer_size=2**31 - 1, read_size=_RECEIVE_BYTES)
         self.descriptors: deque[Descriptor] = deque()
+        self._unpacker = msgpack.Unpacker(max_buffer_size=2**31 - 1, read_size=_RECEIVE_BYTES)
+        self._fed_bytes = self._partial_bytes = 0
         self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
         self._socket.settimeout(None)  # whatever socket.setdefaulttimeout says
         try:
@@ -90,17 +92,22 @@ class Stream:
         except BaseException:
             self._socket.close()
             raise
+        self._socket.setblocking(False)
+        self._descriptor = self._socket.fileno()
         self._readable = select.poll()
         self._readable.register(self._socket, select.POLLIN)
-        self._waiter = Waiter(self._readable.poll)
+        self.waiter = Waiter(self._readable.poll)
 
     def send(self) -> None:
         """Sends as much of `unsent` as the socket takes."""
         try:
             count = self._socket.send(self.unsent, _SEND_FLAGS)
-            del self.unsent[:count]
+            self.is_midway = count < len(self.unsent)
+            if self.is_midway:
+                del self.unsent[:count]
+            else:
+                self.unsent.clear()
             self.sent_bytes += count
-            self.is_midway = bool(self.unsent)
         except BlockingIOError:
             pass
         except ConnectionError:
@@ -108,19 +115,30 @@ class Stream:
             self.unsent.clear()
             self.is_midway = False
 
-    def receive(self, wants_descriptors: bool) -> bool:
-        """Feeds `messages` with what has arrived. False at the end of the stream."""
+    def receive(self, wants_descriptors: bool, expects_one: bool) -> Sequence[Any] | None:
+        """The messages that have arrived whole, or None at the end of the stream."""
         try:
             if wants_descriptors:
                 data = self._receive_with_descriptors()
             else:
-                data = self._socket.recv(_RECEIVE_BYTES, _RECEIVE_FLAGS)
+                data = os.read(self._descriptor, _RECEIVE_BYTES)
         except BlockingIOError:
-            return True
+            return ()
         except ConnectionError:
-            return False
-        self.messages.feed(data)
-        return data != b""
+            return None
+        if expects_one and not self._partial_bytes:
+            try:
+                return (msgpack.unpackb(data),)  # in a third of the streaming decoder's time
+            except (ValueError, msgpack.OutOfData):
+                pass  # a part of a message, or more than one
+        self._unpacker.feed(data)
+        self._fed_bytes += len(data)
+        self._partial_bytes += len(data)
+        messages = []
+        for message in self._unpacker:
+            messages.append(message)
+            self._partial_bytes = self._fed_bytes - self._unpacker.tell()
+        return messages if data else None
 
     def _receive_with_descriptors(self) -> bytes:
         data, extras, flags, _ = self._socket.recvmsg(_RECEIVE_BYTES, socket.CMSG_SPACE(64),
@@ -131,15 +149,12 @@ class Stream:
             self.descriptors.append(Descriptor(-1))
         return data
 
-    def wait_for_input(self, deadline: float | None) -> bool:
-        """False if the deadline came first."""
+    def wait_for_input(self, deadline: float) -> bool:
+        """False if the deadline came first. For a wait without one there is `waiter`."""
         poll = self._readable.poll
-        if deadline is not None:
-            while not poll(1000 * min(max(deadline - monotonic(), 0), _POLL_SECONDS_MAX)):
-                if monotonic() >= deadline:
-                    return False
-        else:
-            self._waiter.wait_for_input()
+        while not poll(1000 * min(max(deadline - monotonic(), 0), _POLL_SECONDS_MAX)):
+            if monotonic() >= deadline:
+                return False
         return True
 
     def wait_for_room(self, or_input: bool, seconds: float) -> bool:
