@@ -21,6 +21,7 @@ static bool is_noise(const char *line)
         "Options used by backend compiler:*",
         "Kernel \"*\" was *vectorized*",
         "Done.",
+        "remark: <unknown>:0:0: *",
     };
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], line, 0) == 0)

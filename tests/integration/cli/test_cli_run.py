@@ -162,7 +162,7 @@ def test_headers_are_found_beside_the_source(shell):
     (shell.folder / "my sub/other.h").write_text("_Static_assert(sizeof(T) == 2, TEXT);\n")
     (shell.folder / "my sub/k.cl").write_text('#include "all.h"\n')
     result = shell.run("""run 'my sub/k.cl' k -D 'T=unsigned char' -D 'TEXT="found it"'""")
-    assert re.search(r"^my sub/other\.h:1:1: error: .*found it", result.stderr, re.MULTILINE)
+    assert re.search(r"^my sub/other\.h:1:\d+: error: .*found it", result.stderr, re.MULTILINE)
 
 
 def test_a_missing_header_comes_with_the_remedy(shell):
