@@ -13,6 +13,8 @@ const BATCH_BYTES = 16 * 1024;
 const ATOMIC_BYTES = 32 * 1024;
 /** If the daemon takes nothing for this long it has stopped reading, and the event loop goes on. */
 const PATIENCE_MS = 250;
+/** A read that finds nothing throws, which is slow, so a brief pause is sat out without one. */
+const READ_AFTER_MS = 1;
 const NAP_MS = 0.02;
 const READ_BYTES = 64 * 1024;
 
@@ -110,6 +112,7 @@ export class Outbox {
   /** Returns how many bytes went. Node finds and reports a failure when it is given the rest. */
   #writeSynchronously(bytes: Uint8Array): number {
     let sent = 0;
+    let isReading = false;
     let progressAt = performance.now();
     while (sent < bytes.length && !this.#isDaemonStalled) {
       // Node has no documented way to the descriptor. Without one, the event loop sends the rest.
@@ -117,11 +120,13 @@ export class Outbox {
       if (fd < 0 || !this.#socket.writable) break;
       const written = attempt(() => writeSync(fd, bytes, sent));
       // The daemon stops reading from a client that leaves too many answers unread.
-      const moved = written || this.#readAnswers(fd);
+      const idleMs = performance.now() - progressAt;
+      const moved = written || (idleMs > READ_AFTER_MS || isReading ? this.#readAnswers(fd) : 0);
+      isReading = moved > written;
       if (moved < 0) break;
       sent += written;
       if (moved > 0) progressAt = performance.now();
-      else if (performance.now() - progressAt > PATIENCE_MS) this.#isDaemonStalled = true;
+      else if (idleMs > PATIENCE_MS) this.#isDaemonStalled = true;
       else Atomics.wait(napCell, 0, 0, NAP_MS);
     }
     return sent;

@@ -99,3 +99,13 @@ test("a persistent name outlives its publisher", async (t) => {
   table.fill(0);
   await assert.rejects(second.sync(), failure("permission_denied"));
 });
+
+test("a long write goes out while more answers are due than the daemon will hold", async (t) => {
+  const gpu = await open(t);
+  const data = ramp(gpu.limits.unsent_bytes / 2);
+  const [x, y] = [gpu.from(data), gpu.create("u32", data.length)];
+  await gpu.sync();
+  const first = x.read();
+  y.write(data);
+  for (const read of await Promise.all([first, y.read()])) assert.deepEqual(read, data);
+});

@@ -28,7 +28,7 @@ class Buffer(Resource):
     _pages: tuple[int, bool, mmap.mmap] | None = None
     # NumPy would have an immutable scalar here, so `+=` leaves its other names alone.
     _is_scalar = False
-    # These are kept by the array that owns the memory.
+    # These three are read from `_root`, since they hold for all views of the memory.
     _is_shared = _is_readonly = _is_detached = False
 
     def __init__(self, connection: Connection, shape: Shape, dtype: DType) -> None:

@@ -200,16 +200,10 @@ class Channel(Ledger):
         return [each for claim in self._registry.claims.copy().values()
                 if (each := claim()) is not None]
 
-    @contextlib.contextmanager
-    def reserved(self, memory: Resource, is_write: bool) -> Iterator[None]:
-        """For a transfer of several commands, which other threads must see as one."""
-        caller, gate = self.caller(), threading.Lock()
-        with gate:
-            try:
-                self._locked(self._reserve, caller, Reservation(memory, is_write, gate))
-                yield
-            finally:
-                self._reservations.pop(caller, None)
+    def reserve(self, memory: Resource, is_write: bool, gate: threading.Lock) -> None:
+        """Until the caller unlocks `gate`, other threads see its commands on `memory` as one."""
+        reservation = Reservation(weakref.ref(memory), is_write, gate)
+        self._locked(self._reserve, self.caller(), reservation)
 
     # Threads and their queues
 

@@ -115,7 +115,6 @@ class Connection:
     def close(self) -> None:
         """Drops unfinished work, and frees everything."""
         self._channel.close()
-        self._transfers.close()
 
     def sync(self) -> None:
         """Waits for all that any thread has queued so far, and raises its first error."""
@@ -224,7 +223,10 @@ class Connection:
 
     def _filled_by(self, method: str, arguments: dict[str, Any], key: str, shape: Shape,
                    dtype: DType) -> Array:
-        """The result is a view made last, so that a failure leaves no array rather than zeros."""
+        """A new array that `method` writes, given to it under `key`.
+
+        The result is a view that is made after the write. If the write fails, the halt skips the
+        view, so that the program is left with no array rather than one of zeros."""
         target = arguments[key] = self.zeros(shape, dtype)
         result = Array(self, shape, dtype)
         self._channel.change(method, arguments, 0)
@@ -292,7 +294,7 @@ class Connection:
     def unlink(self, name: str) -> None:
         """Removes a name. Those who hold the array keep it."""
         self.call("buffer.unlink", name=name)
-        # Their pickles would open whatever takes the name next.
+        # Arrays forget the name, or their pickles would open whatever is published under it next.
         neighbours = () if self._is_isolated else _sharing_names(self._channel.path,
                                                                  self.device["index"])
         for connection in {self, *neighbours}:

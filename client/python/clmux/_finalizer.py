@@ -15,9 +15,10 @@ class _InterruptOnRelease:
 
 
 def interruptible(action: Callable[[], None]) -> Callable[[object], object]:
-    """A callback for one use, which may run `action` twice.
+    """A callback for one use. If Ctrl-C interrupts `action`, it runs again from the start.
 
-    It resumes a generator, which is inside its `try` already."""
+    The callback resumes a generator that is suspended inside its `try`, so unlike a function it
+    can catch an interrupt that was already due. It then schedules the interrupt anew."""
     def steps() -> Generator[object, object, None]:
         try:
             yield None

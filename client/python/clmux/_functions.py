@@ -125,8 +125,9 @@ def evaluate(expression: str, /, **operands: Operand) -> Array:
 
 def _expression_dtype(connection: Connection, inputs: list[Any], dtype: DType,
                       params: dict[str, Any]) -> DType:
-    """Only the daemon parses expressions, so it is given one of no elements."""
-    # On the wire a comparison is uint8 too, which only shows among other operands.
+    """Only the daemon parses expressions, so it is asked to evaluate this on empty arrays."""
+    # The wire has no bool, and a comparison gives uint8. To tell that from arithmetic on uint8,
+    # int16 stands in for such operands.
     empty = connection.zeros(0, np.int16 if dtype == np.uint8 else dtype)
     result = connection._array_class(connection, (0,), dtype)
     result._adopt(connection._channel.call("op", {"name": "map", "params": params, "in": [

@@ -146,6 +146,6 @@ def assign(target: Array, values: Any) -> None:
     if is_whole:
         return target._change("buffer.copy", {"src": source, "dst": target})
     _operands.check_computable(connection, target._dtype)
-    # The condition only lends its shape.
+    # `where` broadcasts. Both of its choices are the source, so the condition only sets the shape.
     inputs = connection.zeros(target._shape, BOOL), source, source
     target._change("op", {"name": "where", "in": inputs, "out": target})

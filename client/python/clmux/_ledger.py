@@ -15,7 +15,7 @@ import functools
 import weakref
 from collections import deque
 from threading import get_ident
-from typing import Any
+from typing import Any, Callable
 
 from . import _reservations
 from ._errors import Error, NotFoundError
@@ -39,11 +39,13 @@ _RECORDED_METHODS = frozenset(
 class Ledger(Link):
     __slots__ = ("has_queues", "_registry", "_default", "_queues", "_callers", "_gathered_bytes",
                  "_reservations", "_departures", "_orphans", "_printing", "_output", "_unknown",
-                 "_hurry")
+                 "_hurry", "on_end")
 
     def __init__(self, stream: Stream) -> None:
         super().__init__(stream)
         self.has_queues = False
+        # A weak reference to what should run when the connection ends.
+        self.on_end: Callable[[], Callable[[], None] | None] = lambda: None
         self._registry = Registry()
         self._default = QueueState(0)
         self._queues = {0: self._default}
@@ -72,6 +74,8 @@ class Ledger(Link):
         super()._end(reason)
         self._registry.claims.clear()
         self._registry.dropped.clear()
+        if (action := self.on_end()) is not None:
+            action()
 
     # Commands. Those that return True have left something for the caller to flush.
 
@@ -218,7 +222,7 @@ class Ledger(Link):
         return bool(self._stream.unsent)
 
     def _reserve(self, caller: Caller, reservation: Reservation) -> None:
-        _reservations.check(self._reservations, caller, reservation.memory, reservation.is_write)
+        _reservations.check(self._reservations, caller, reservation.memory(), reservation.is_write)
         self._reservations[caller] = reservation
 
     # What kernels print

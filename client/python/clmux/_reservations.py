@@ -5,6 +5,7 @@ postponed until the transfer is over. Commands on other memory, and reads beside
 from __future__ import annotations
 
 import threading
+import weakref
 from typing import Any, Iterator, NamedTuple
 
 from ._link import Postponed
@@ -12,7 +13,7 @@ from ._objects import Resource
 
 
 class Reservation(NamedTuple):
-    memory: Resource
+    memory: weakref.ref[Resource]
     is_write: bool
     # The transfer holds this, so it lapses however the transfer ends.
     gate: threading.Lock
@@ -30,6 +31,8 @@ def check(reservations: dict[Any, Reservation], asker: object, arguments: Any,
           may_write: bool) -> None:
     """Raises `Postponed` if the arguments name memory that another thread is moving."""
     for holder, (memory, is_write, gate) in list(reservations.items()):
-        if (holder is not asker and (is_write or may_write) and gate.locked()
-                and any(each is memory for each in _memories(arguments))):
+        if not gate.locked():
+            del reservations[holder]
+        elif (holder is not asker and (is_write or may_write)
+              and any(each is memory() for each in _memories(arguments))):
             raise Postponed(gate)

@@ -27,7 +27,7 @@ def mapped(array: Array, access: str) -> Iterator[NDArray[Any]]:
         raise InvalidArgumentError(f"access must be readwrite, read or write, not {access!r}")
     if access != "read":
         array._check_writable()
-    # Freeing an id ends its mapping, so with one of its own nothing can leave the array mapped.
+    # The mapping is made through a view. Freeing that ends it, however the block is left.
     lease = _indexing.view(array, array.shape)
     try:
         answer = array._channel.call("buffer.map", {"id": lease, "access": access})
@@ -46,7 +46,8 @@ def _unmap(lease: Array) -> None:
     try:
         lease._channel.call("buffer.unmap", {"id": lease})
     except Error:
-        # An earlier command's failure skipped it, and only an unmap tells followers of the write.
+        # An earlier command's failure skipped the unmap. It is sent again, because only an unmap
+        # counts as a write and wakes those who wait for the array.
         with contextlib.suppress(Error):
             lease._channel.call("buffer.unmap", {"id": lease})
         raise
@@ -79,7 +80,9 @@ def publish(array: Array, name: str, readonly: bool, persist: bool) -> None:
 
 
 def wait(array: Array, version: int, timeout: float | None) -> int:
-    """Other queues pass what stands behind a `buffer.wait`, so nothing may be left behind one."""
+    """Other queues pass whatever stands behind a `buffer.wait`, which would reorder threads' work.
+
+    So this never returns while the daemon still waits, and polls if other threads use its queue."""
     channel = array._channel
     deadline = float("inf") if timeout is None else monotonic() + timeout
     while True:

@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import contextlib
 import mmap
+import threading
 import weakref
 from collections import deque
 from typing import TYPE_CHECKING, Any, Iterator
@@ -36,7 +37,9 @@ class _Staging(Resource):
 
 
 class Transfers:
-    """A buffer moves in several commands, so callers give a shared one a private stand-in."""
+    """Moves a large array in several commands, between which another process could use it.
+
+    Callers therefore move a published array by way of a private copy."""
 
     def __init__(self, channel: Channel, limits: dict[str, int]) -> None:
         self._channel = channel
@@ -49,11 +52,13 @@ class Transfers:
                               min(share // max(self._slot_bytes, 1), _STAGINGS_MAX))
         self._existing: weakref.WeakSet[_Staging] = weakref.WeakSet()
         self._idle: list[_Staging] = []
+        channel.on_end = weakref.WeakMethod(self._unmap)
 
     def write(self, array: Buffer, host: NDArray[Any]) -> None:
         source = host.reshape(-1).view(np.uint8)
         replies: deque[Reply] = deque()
-        with self._channel.reserved(array._root, True), self._staging() as staging:
+        with (gate := threading.Lock()), self._staging() as staging:
+            self._channel.reserve(array._root, True, gate)
             for span, arguments, slot in self._pieces(array, staging):
                 if len(replies) == _SLOTS:
                     self._channel.collect(replies.popleft())
@@ -75,7 +80,8 @@ class Transfers:
             answer = self._channel.collect(reply)
             target[span] = np.frombuffer(answer["data"], np.uint8) if slot is None else slot
 
-        with self._channel.reserved(array._root, False), self._staging() as staging:
+        with (gate := threading.Lock()), self._staging() as staging:
+            self._channel.reserve(array._root, False, gate)
             for span, arguments, slot in self._pieces(array, staging):
                 if len(pending) == _SLOTS:
                     take_oldest()
@@ -114,7 +120,7 @@ class Transfers:
                 slot = np.frombuffer(staging.pages, np.uint8, length, place)
             yield slice(start, start + length), arguments, slot
 
-    def close(self) -> None:
+    def _unmap(self) -> None:
         self._idle.clear()
 
     @contextlib.contextmanager

@@ -8,10 +8,13 @@ from typing import Callable
 _FEW_CORES_BELOW = 4
 _SPIN_MICROSECONDS = 300
 _FEW_CORES_SPIN_MICROSECONDS = 150
+# After this many waits in a row that outlasted the polling, it stops until a wait is short again.
 _LONG_WAITS_MAX = 2
 
-# With few cores the daemon needs this one, so every round of polling offers it. If it goes to a
-# busy process for a whole time slice, a sleeper would have been woken sooner: that is rationed.
+# With few cores the daemon may need this very core to answer, so each round of polling yields it.
+# A busy process may then keep it for a whole time slice, where sleeping would have been quicker.
+# Each such loss is booked as a debt of _INTEREST times its length, which passing time repays, and
+# there is no polling while the debt exceeds _CREDIT_SECONDS.
 _SLOW_YIELD_SECONDS = 0.0005
 _TIME_SLICE_SECONDS = 0.003
 _INTEREST = 16

@@ -73,6 +73,19 @@ def test_what_a_kernel_prints_comes_before_the_promise_that_waits_for_it(daemon)
     assert printed == "".join(f"kernel {number}\nwaited\n" for number in range(7))
 
 
+def test_without_fp64_an_operation_that_needs_it_is_refused_by_its_own_call(start_daemon):
+    script = """
+        import { connect } from "clmux";
+        const gpu = await connect();
+        for (const dtype of ["i32", "f64"])
+          await gpu.op("div", [gpu.create(dtype, 2), 2]).catch((error) => console.log(`${error}`));
+        await gpu.close();
+    """
+    printed = run(PACKAGE, "node", "--input-type=module", "-e", script,
+                  socket=start_daemon("--driver-quirks", "no-fp64").socket)
+    assert printed.count("needs double precision, which this device lacks; use f32") == 2
+
+
 def test_the_lock_file_names_no_registry():
     assert '"resolved"' not in (PACKAGE / "package-lock.json").read_text()
 
