@@ -28,6 +28,7 @@ add_library(clmux_icd MODULE
   core/memory.c
   core/object.c
   core/platform.c
+  core/profile.c
   core/program.c
   core/queue.c
   core/shared_memory.c

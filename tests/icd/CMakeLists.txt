@@ -7,6 +7,7 @@ add_executable(test_icd
   test_event.c
   test_failure.c
   test_kernel.c
+  test_model.c
   test_objects.c
   test_threads.c
   test_transfer.c

@@ -109,3 +109,48 @@ TEST(lost_worker, calls_fail_waits_end_and_a_new_context_works)
     assert_int_equal(read_counter(queue, counter), 5);
     OK(clReleaseMemObject(counter));
 }
+
+/* The daemon has --objects 6000. */
+TEST(few_objects, events_that_are_never_released_use_up_nothing)
+{
+    enum {
+        EVENTS = 13000,
+        QUEUES = 300
+    };
+    static cl_event events[EVENTS];
+    const cl_queue_properties kinds[] = {CL_QUEUE_PROFILING_ENABLE, 0};
+    cl_ulong times[2];
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        cl_command_queue own = new_queue(kinds[kind]);
+        for (size_t i = 0; i < EVENTS; i++) {
+            OK(clEnqueueMarker(own, &events[i]));
+            if (i % 100 == 99)
+                OK(clWaitForEvents(1, &events[i - 50]));
+        }
+        OK(clFinish(own));
+        for (size_t i = 0; kinds[kind] && i < 2; i++)
+            OK(clGetEventProfilingInfo(events[i * (EVENTS - 1)], CL_PROFILING_COMMAND_END,
+                                       sizeof(cl_ulong), &times[i], NULL));
+        for (size_t i = 0; i < EVENTS; i++)
+            OK(clReleaseEvent(events[i]));
+        OK(clReleaseCommandQueue(own));
+    }
+    assert_true(0 < times[0] && times[0] < times[1]);
+
+    cl_command_queue released = NULL;
+    for (size_t i = 0; i < QUEUES; i++) {
+        released = new_queue(0);
+        OK(clEnqueueMarker(released, &events[i]));
+        OK(clReleaseCommandQueue(released));
+    }
+    ANSWERS(cl_command_queue, released, clGetEventInfo, events[QUEUES - 1], CL_EVENT_COMMAND_QUEUE);
+    OK(clWaitForEvents(QUEUES, events));
+    OK(clRetainCommandQueue(released));
+    cl_mem counter = new_counter(context);
+    OK(advance(released, program, counter, 4, 1, NO_EVENTS));
+    assert_int_equal(read_counter(released, counter), 4);
+    OK(clReleaseMemObject(counter));
+    OK(clReleaseCommandQueue(released));
+    for (size_t i = 0; i < QUEUES; i++)
+        OK(clReleaseEvent(events[i]));
+}

@@ -167,23 +167,24 @@ TEST(printing, a_kernels_text_is_out_when_its_command_is_complete)
     cl_kernel kernel = MADE(clCreateKernel(own, "say", &error));
     cl_command_queue other = new_queue(0);
     cl_mem counter = new_counter(context);
-    for (cl_int n = 0; n < 4; n++) {
+    for (cl_int n = 0; n < 5; n++) {
         cl_event event;
         OK(clSetKernelArg(kernel, 0, sizeof n, &n));
-        OK(clEnqueueTask(queue, kernel, 0, NULL, &event));
+        OK(clEnqueueTask(n < 4 ? queue : other, kernel, 0, NULL, &event));
         if (n == 0)
             OK(clFinish(queue));
         else if (n == 1)
             OK(clWaitForEvents(1, &event));
         else if (n == 2)
             read_counter(queue, counter);
-        else
+        else if (n == 3)
             OK(clEnqueueBarrierWithWaitList(other, 1, &event, NULL) || clFinish(other));
+        else
+            OK(clReleaseCommandQueue(other));
         printf("host %d\n", n);
         OK(clReleaseEvent(event));
     }
     OK(clReleaseMemObject(counter));
-    OK(clReleaseCommandQueue(other));
     OK(clReleaseKernel(kernel));
     OK(clReleaseProgram(own));
 }

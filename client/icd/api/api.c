@@ -58,7 +58,7 @@ cl_int api_command(Command *command, cl_command_queue queue, cl_command_type typ
     for (cl_uint i = 0; i < wait_count; i++)
         REQUIRE(waits[i]->context == queue->context, CL_INVALID_CONTEXT);
     *command = (Command){queue, type, waits, wait_count, .event_out = event_out};
-    return CL_SUCCESS;
+    return queue_open(queue);
 }
 
 cl_int api_check_use(const Command *command, const Memory *memory)

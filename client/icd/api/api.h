@@ -40,7 +40,7 @@ cl_int info_string(Info info, const char *string);
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `type` is a type. */
 #define INFO(info, type, value) info_bytes(info, &(type){value}, sizeof(type))
 
-/* Checks the queue and the wait list of an enqueue call, and starts its command. */
+/* Checks the queue and the wait list of an enqueue call, and starts its command. Unlocks. */
 cl_int api_command(Command *command, cl_command_queue queue, cl_command_type type,
                    cl_uint wait_count, const cl_event *waits, cl_event *event_out);
 /* Checks that a valid memory object can be used by the command's queue. */

@@ -1,5 +1,6 @@
 /* Events. */
 #include "client/icd/api/api.h"
+#include "client/icd/core/profile.h"
 
 typedef void(CL_CALLBACK *EventCallback)(cl_event event, cl_int status, void *user_data);
 
@@ -95,7 +96,7 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info param_name,
     REQUIRE(param_name >= CL_PROFILING_COMMAND_QUEUED &&
                 param_name <= CL_PROFILING_COMMAND_COMPLETE,
             CL_INVALID_VALUE);
-    TRY(event_fetch_times(event));
+    TRY(profile_fetch(event));
     /* The queries are numbered as the times are, and with no child kernels the last two agree. */
     cl_uint index = param_name == CL_PROFILING_COMMAND_COMPLETE
                         ? TIME_ENDED

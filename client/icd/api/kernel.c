@@ -175,13 +175,25 @@ cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info param_name, size_t param
     }
 }
 
-/* The daemon knows every kernel's parameters, so they are available whatever the build options. */
+/* The daemon always knows a kernel's parameters. They are withheld only from a program that chose
+ * its build options and did not ask for them, as other drivers do. */
+static bool offers_argument_info(const Program *program)
+{
+    for (unsigned slot = 0; program->source && slot < program->context->device_count; slot++) {
+        const char *options = program->builds[slot].options;
+        if (program->executables[slot] && options && !strstr(options, "-cl-kernel-arg-info"))
+            return false;
+    }
+    return true;
+}
+
 cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint arg_index, cl_kernel_arg_info param_name,
                           size_t param_value_size, void *param_value, size_t *param_value_size_ret)
 {
     API_ENTER();
     REQUIRE(object_is(kernel, OBJECT_KERNEL), CL_INVALID_KERNEL);
     REQUIRE(arg_index < kernel->signature->parameter_count, CL_INVALID_ARG_INDEX);
+    REQUIRE(offers_argument_info(kernel->program), CL_KERNEL_ARG_INFO_NOT_AVAILABLE);
     const Parameter *parameter = &kernel->signature->parameters[arg_index];
     Info info = {param_value_size, param_value, param_value_size_ret};
     switch (param_name) {

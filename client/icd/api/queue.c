@@ -72,12 +72,7 @@ cl_int clReleaseCommandQueue(cl_command_queue queue)
 {
     API_ENTER();
     REQUIRE(object_is(queue, OBJECT_QUEUE) && queue->object.references, CL_INVALID_COMMAND_QUEUE);
-    object_release(object_hold(queue));
-    /* Bindings retain and release a queue all the time. As commands are sent at once, only the last
-     * release needs the flush that the specification implies. */
-    if (queue->object.references == 0)
-        queue_flush(queue);
-    object_drop(queue);
+    queue_release(queue);
     return CL_SUCCESS;
 }
 

@@ -141,6 +141,7 @@ static cl_int send_command(Command *command)
     Context *context = queue->context;
     if (queue->marks_events && queue->last_sent && queue->asked < queue->sent)
         event_mark(queue->last_sent);
+    queue_limit_unconfirmed(queue);
     for (size_t i = 0; i < command->wait_count; i++) {
         Event *event = command->waits[i];
         if (event->queue != queue && !event_is_finished(event))

@@ -1,6 +1,6 @@
 #include "client/icd/core/event.h"
 
-#include "proto/checked.h"
+#include "client/icd/core/profile.h"
 
 static void leave_queue(Event *event)
 {
@@ -21,14 +21,21 @@ static void free_id(const Event *event, uint32_t id)
     id_give_back(id);
 }
 
+void event_free_ids(Event *event)
+{
+    free_id(event, event->first_id);
+    free_id(event, event->id);
+    event->first_id = event->id = 0;
+}
+
 static void deinit(void *object)
 {
     Event *event = object;
     if (event->queue) {
         if (!event_is_finished(event))
             leave_queue(event);
-        free_id(event, event->first_id);
-        free_id(event, event->id);
+        profile_forget(event);
+        event_free_ids(event);
     }
     object_drop(event->queue);
     object_drop(event->context);
@@ -106,8 +113,13 @@ void event_set_status(Event *event, cl_int status)
     event->status = status;
     if (!event->queue || status < 0)
         driver_announce();
-    if (event->queue && event_is_finished(event))
+    if (event->queue && event_is_finished(event)) {
         leave_queue(event);
+        if (status == CL_COMPLETE && event->id && event->queue->properties & CL_QUEUE_PROFILING_ENABLE)
+            profile_keep(event);
+        else
+            event_free_ids(event);
+    }
     post_due_callbacks(event);
     attend(event);
 }
@@ -160,40 +172,5 @@ cl_int event_add_callback(Event *event, const Callback *model)
     else
         STAILQ_INSERT_HEAD(&event->callbacks, callback, entry);
     attend(event);
-    return CL_SUCCESS;
-}
-
-static cl_int read_times(Link *link, uint32_t id, cl_ulong times[TIME_COUNT])
-{
-    static const char *const keys[] = {"queued_ns", "submitted_ns", "started_ns", "ended_ns"};
-    MapWriter map = arguments_begin();
-    writer_u64(map_key(&map, "id"), id);
-    Request request;
-    cl_int status = link_call(link, message_of("event.wait", &map), &request);
-    for (size_t i = 0; !status && i < TIME_COUNT; i++) {
-        const Value *value = value_find(request.result, keys[i]);
-        Integer time;
-        if (value && value_get_integer(value, &time))
-            times[i] = time.magnitude;
-        else
-            status = CL_PROFILING_INFO_NOT_AVAILABLE;
-    }
-    link_release(link, &request);
-    return status;
-}
-
-cl_int event_fetch_times(Event *event)
-{
-    if (event->has_times)
-        return CL_SUCCESS;
-    cl_ulong times[TIME_COUNT] = {0};
-    TRY(read_times(event->queue->link, event->id, times));
-    cl_ulong ended = times[TIME_ENDED];
-    if (event->first_id)
-        TRY(read_times(event->queue->link, event->first_id, times));
-    times[TIME_ENDED] = ended;
-    for (size_t i = 0; i < TIME_COUNT; i++)
-        event->times[i] = max_u64(times[i], i ? event->times[i - 1] : 0);
-    event->has_times = true;
     return CL_SUCCESS;
 }

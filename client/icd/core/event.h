@@ -1,7 +1,7 @@
 /* The status of one command, or a status that the program sets itself.
  *
  * A command's event is its queue and its number there. It exists on the wire only if it is profiled
- * or if another queue waits for it. */
+ * or if another queue waits for it, and only for as long as that needs. */
 #pragma once
 
 #include "client/icd/core/queue.h"
@@ -28,7 +28,11 @@ struct _cl_event {
 
     uint32_t id;       /* on the wire, or 0 */
     uint32_t first_id; /* of the start of a profiled command that takes several messages, or 0 */
-    bool has_times;
+
+    /* See profile.h. */
+    bool is_kept; /* its timestamps are in the daemon, and `entry` is in the queue's `profiled` */
+    _Atomic unsigned times_due;
+    cl_int times_status;
     cl_ulong times[TIME_COUNT];
 };
 
@@ -43,6 +47,7 @@ static inline bool event_is_finished(const Event *event)
 
 /* Does nothing to an event that has finished. */
 void event_set_status(Event *event, cl_int status);
+void event_free_ids(Event *event);
 /* Follows the commands sent so far with a checkpoint, which other queues can use as this event. */
 void event_mark(Event *event);
 
@@ -51,5 +56,3 @@ void event_poll(Event *event);
 /* Waits until it has finished. Unlocks. */
 void event_await(Event *event);
 cl_int event_add_callback(Event *event, const Callback *model);
-/* Sets the `times` of a profiled command that is complete. Unlocks. */
-cl_int event_fetch_times(Event *event);

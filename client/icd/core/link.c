@@ -116,14 +116,20 @@ cl_int link_notify(Link *link, Message message)
     return status == CLMUX_OUT_OF_MEMORY ? CL_OUT_OF_HOST_MEMORY : status_from_wire(status, NULL);
 }
 
+Message message_about(const char *method, uint32_t id, IdArguments *arguments)
+{
+    *arguments = (IdArguments){{0x81, 0xa2, 'i', 'd', 0xce}};
+    uint32_t big_endian = __builtin_bswap32(id);
+    memcpy(arguments->map + sizeof arguments->map - sizeof id, &big_endian, sizeof id);
+    return (Message){method, .arguments = {(const char *)arguments->map, sizeof arguments->map}};
+}
+
 void link_free(Link *link, uint32_t queue, uint32_t id)
 {
-    /* Encoded by hand, since an object may end while other arguments are being written, and since
-     * this must not fail for lack of memory. */
-    unsigned char map[9] = {0x81, 0xa2, 'i', 'd', 0xce};
-    uint32_t big_endian = __builtin_bswap32(id);
-    memcpy(map + sizeof map - sizeof big_endian, &big_endian, sizeof big_endian);
-    link_notify(link, (Message){"free", {(const char *)map, sizeof map}, .queue = queue});
+    IdArguments arguments;
+    Message message = message_about("free", id, &arguments);
+    message.queue = queue;
+    link_notify(link, message);
 }
 
 static void log_refusal(Link *link, const char *method, const Request *request)

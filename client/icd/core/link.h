@@ -52,6 +52,14 @@ uint64_t link_limit(const Link *link, const char *name);
 /* Starts a message's arguments, in memory that is valid until the next such call or unlock. */
 MapWriter arguments_begin(void);
 Message message_of(const char *method, const MapWriter *arguments);
+
+typedef struct {
+    unsigned char map[9];
+} IdArguments;
+
+/* A message whose one argument is `id`. It needs no other memory, so it cannot fail, and it can be
+ * sent between the writing of a command's arguments and their sending. */
+Message message_about(const char *method, uint32_t id, IdArguments *arguments);
 /* Whether memory ran out while its arguments were written. Sending it then fails. */
 bool message_is_incomplete(const Message *message);
 

@@ -5,8 +5,9 @@
 #include "client/c/base/output.h"
 #include "client/icd/core/event.h"
 
-/* A program that never waits would otherwise gather dependencies without end. */
-#define DEPENDENCIES_PER_CHECKPOINT 64
+/* A program that never waits would otherwise gather dependencies and profiled events
+ * without end, here and in the daemon. */
+#define UNCONFIRMED_COMMANDS_MAX 4096
 
 typedef struct {
     Question question;
@@ -14,22 +15,64 @@ typedef struct {
     uint64_t sequence;
 } Checkpoint;
 
-/* A queue's own messages go between the writing of a command's arguments and its sending, so they
- * cannot share its memory. */
-static MapWriter own_arguments(void)
+/* `sync {resume: false}`, which does nothing but get answered or profiled. */
+static Message empty_command(void)
 {
-    static Writer writer;
-    writer_rewind(&writer, 0);
-    return map_begin(&writer);
+    static const char map[] = "\x81\xa6resume\xc2";
+    return (Message){"sync", .arguments = {map, sizeof map - 1}};
+}
+
+static void close_wire_queue(Queue *queue)
+{
+    if (queue->id)
+        link_free(queue->link, 0, queue->id);
+    id_give_back(queue->id);
+    queue->id = 0;
+}
+
+/* An event keeps its queue alive, often for ever, and the daemon allows only so many queues. */
+static void close_if_abandoned(Queue *queue)
+{
+    if (queue->object.references == 0 && queue->done == queue->enqueued && !queue->failure)
+        close_wire_queue(queue);
+}
+
+static void drop_first_dependency(Queue *queue)
+{
+    Dependency *first = STAILQ_FIRST(&queue->dependencies);
+    STAILQ_REMOVE_HEAD(&queue->dependencies, entry);
+    object_drop(first->event);
+    free(first);
 }
 
 static void deinit(void *object)
 {
     Queue *queue = object;
-    if (queue->id)
-        link_free(queue->link, 0, queue->id);
-    id_give_back(queue->id);
+    while (!STAILQ_EMPTY(&queue->dependencies))
+        drop_first_dependency(queue);
+    close_wire_queue(queue);
     object_drop(queue->context);
+}
+
+cl_int queue_open(Queue *queue)
+{
+    if (queue->id)
+        return CL_SUCCESS;
+    uint32_t id = id_take();
+    MapWriter map = arguments_begin();
+    writer_u64(map_key(&map, "id"), id);
+    if (queue->properties & CL_QUEUE_PROFILING_ENABLE)
+        writer_bool(map_key(&map, "timing"), true);
+    cl_int status = link_allocate(queue->link, message_of("queue.create", &map));
+    if (!status && !queue->id) {
+        queue->id = id;
+        return CL_SUCCESS;
+    }
+    /* Another thread was quicker. */
+    if (!status)
+        link_free(queue->link, 0, id);
+    id_give_back(id);
+    return status ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
 }
 
 cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties properties,
@@ -43,6 +86,7 @@ cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties pr
     queue->link = context->links[slot];
     queue->properties = properties;
     TAILQ_INIT(&queue->events);
+    TAILQ_INIT(&queue->profiled);
     TAILQ_INIT(&queue->reads);
     STAILQ_INIT(&queue->dependencies);
     STAILQ_INIT(&queue->held);
@@ -51,31 +95,17 @@ cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties pr
     driver_unlock();
     channel_start_rings(queue->link->channel);
     driver_lock();
-
-    uint32_t id = id_take();
-    MapWriter map = own_arguments();
-    writer_u64(map_key(&map, "id"), id);
-    if (properties & CL_QUEUE_PROFILING_ENABLE)
-        writer_bool(map_key(&map, "timing"), true);
-    if (link_allocate(queue->link, message_of("queue.create", &map))) {
-        id_give_back(id);
-        return CL_OUT_OF_RESOURCES;
-    }
-    queue->id = id;
-    return CL_SUCCESS;
+    return queue_open(queue);
 }
 
 /* NOLINTBEGIN(misc-no-recursion): each queue is entered once, as `done` is set first. */
 static void settle_dependencies(Queue *queue)
 {
-    for (Dependency *first; (first = STAILQ_FIRST(&queue->dependencies)) &&
-                            (queue->failure || first->sequence <= queue->done);) {
-        STAILQ_REMOVE_HEAD(&queue->dependencies, entry);
-        queue->dependency_count--;
+    for (const Dependency *first; (first = STAILQ_FIRST(&queue->dependencies)) &&
+                                  (queue->failure || first->sequence <= queue->done);) {
         if (!queue->failure)
             queue_advance(first->event->queue, first->event->sequence);
-        object_drop(first->event);
-        free(first);
+        drop_first_dependency(queue);
     }
 }
 
@@ -88,6 +118,7 @@ void queue_advance(Queue *queue, uint64_t sequence)
     settle_dependencies(queue);
     for (Event *event; (event = TAILQ_FIRST(&queue->events)) && event->sequence <= sequence;)
         event_set_status(event, CL_COMPLETE);
+    close_if_abandoned(queue);
     object_drop(queue);
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -112,8 +143,11 @@ cl_int queue_status(Queue *queue)
 {
     if (!queue->failure && link_status(queue->link)) {
         Failure failure = {0};
-        channel_explain(queue->link->channel, &failure);
-        queue_fail(queue, CL_OUT_OF_RESOURCES, failure.message);
+        bool is_inherited = channel_explain(queue->link->channel, &failure) == CLMUX_FORKED;
+        queue_fail(queue, CL_OUT_OF_RESOURCES,
+                   is_inherited ? "this OpenCL context was made before a fork and belongs to the "
+                                  "parent; create another in the child"
+                                : failure.message);
         failure_deinit(&failure);
     }
     return queue->failure;
@@ -180,19 +214,14 @@ void queue_collect_output(Queue *queue)
 void queue_send_checkpoint(Queue *queue, uint32_t event_id)
 {
     queue_collect_output(queue);
-    MapWriter map = own_arguments();
-    if (event_id)
-        writer_u64(map_key(&map, "id"), event_id);
-    else
-        writer_bool(map_key(&map, "resume"), false);
-    ask(queue, message_of(event_id ? "event.mark" : "sync", &map), NULL);
+    IdArguments arguments;
+    ask(queue, event_id ? message_about("event.mark", event_id, &arguments) : empty_command(),
+        NULL);
 }
 
 cl_int queue_send_timestamp(Queue *queue, uint32_t *event_id)
 {
-    MapWriter map = own_arguments();
-    writer_bool(map_key(&map, "resume"), false);
-    Message message = message_of("sync", &map);
+    Message message = empty_command();
     message.queue = queue->id;
     message.event = *event_id = id_take();
     return link_notify(queue->link, message);
@@ -208,10 +237,36 @@ void queue_confirm(Queue *queue)
 void queue_flush(Queue *queue)
 {
     /* A program that flushes and later asks about an event expects to find it complete. */
-    if (queue->may_have_printed || queue->dependency_count || !TAILQ_EMPTY(&queue->events))
+    bool is_abandoned = queue->object.references == 0 && queue->object.holds > 1;
+    if (queue->may_have_printed || !TAILQ_EMPTY(&queue->events) || is_abandoned)
         queue_confirm(queue);
-    if (queue_has_host_work(queue) || (queue->object.references == 0 && queue->done < queue->asked))
+    if (queue_has_host_work(queue) || (is_abandoned && queue->done < queue->asked))
         link_attend(queue->link);
+    close_if_abandoned(queue);
+}
+
+void queue_limit_unconfirmed(Queue *queue)
+{
+    if (queue->sent - queue->asked >= UNCONFIRMED_COMMANDS_MAX &&
+        (!STAILQ_EMPTY(&queue->dependencies) ||
+         (queue->last_sent && queue->properties & CL_QUEUE_PROFILING_ENABLE))) {
+        queue_confirm(queue);
+        link_attend(queue->link);
+    }
+}
+
+void queue_release(Queue *queue)
+{
+    object_release(object_hold(queue));
+    /* Bindings retain and release a queue all the time. As commands are sent at once, only the last
+     * release needs the flush that the specification implies. */
+    if (queue->object.references == 0) {
+        /* The program may be about to exit, and what its kernels printed would be lost. */
+        if (queue->may_have_printed || queue->unread_outputs)
+            queue_await(queue, queue->sent);
+        queue_flush(queue);
+    }
+    object_drop(queue);
 }
 
 typedef struct {
@@ -248,19 +303,15 @@ cl_int queue_depend(Queue *queue, uint64_t sequence, Event *event)
         event->queue->marks_events |= event->sequence < event->queue->sent;
         event_mark(event);
     }
+    TRY(event->queue->failure);
     Dependency *dependency = malloc(sizeof *dependency);
     if (!dependency)
         return CL_OUT_OF_HOST_MEMORY;
     *dependency = (Dependency){sequence, .event = object_hold(event)};
     STAILQ_INSERT_TAIL(&queue->dependencies, dependency, entry);
-    if (++queue->dependency_count % DEPENDENCIES_PER_CHECKPOINT == 0) {
-        queue_confirm(queue);
-        link_attend(queue->link);
-    }
 
-    MapWriter map = own_arguments();
-    writer_u64(map_key(&map, "id"), event->id);
-    Message message = message_of("queue.wait", &map);
+    IdArguments arguments;
+    Message message = message_about("queue.wait", event->id, &arguments);
     message.queue = queue->id;
     return link_notify(queue->link, message);
 }

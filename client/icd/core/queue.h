@@ -27,7 +27,7 @@ struct _cl_command_queue {
     Context *context;
     unsigned slot;
     Link *link;
-    uint32_t id;
+    uint32_t id; /* 0 once the program has released it and its commands are done */
     cl_command_queue_properties properties;
     cl_queue_properties property_list[3]; /* as the program gave it */
     size_t property_count;
@@ -43,7 +43,8 @@ struct _cl_command_queue {
      * then on, each event that it keeps gets a checkpoint of its own. */
     bool marks_events;
     STAILQ_HEAD(, Dependency) dependencies;
-    size_t dependency_count;
+    TAILQ_HEAD(, _cl_event) profiled; /* see profile.h */
+    size_t profiled_count;
 
     /* Work that the host has to do when answers come. */
     TAILQ_HEAD(, Piece) reads;
@@ -62,6 +63,12 @@ struct _cl_command_queue {
 cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties properties,
                  Queue **made);
 
+/* Makes sure that it has an id, since a program can get a released queue back from an event.
+ * Unlocks. */
+cl_int queue_open(Queue *queue);
+/* Takes one of the program's references. Unlocks. */
+void queue_release(Queue *queue);
+
 /* CL_SUCCESS, or why the queue can run no more commands. */
 cl_int queue_status(Queue *queue);
 /* Whether the commands sent so far need the host before they count as complete. */
@@ -76,7 +83,10 @@ cl_int queue_send_timestamp(Queue *queue, uint32_t *event_id);
 /* Asks for what kernels have printed, if any may have. It comes before any other request. */
 void queue_collect_output(Queue *queue);
 
-/* Makes sure that what was enqueued completes with no further call from the program. */
+/* Sends a checkpoint now and then if the commands since the last one use up anything. */
+void queue_limit_unconfirmed(Queue *queue);
+/* Makes sure that what was enqueued completes with no further call from the program. The caller or
+ * the program holds the queue. */
 void queue_flush(Queue *queue);
 /* Waits until this command is done or the queue has failed. Unlocks. */
 cl_int queue_await(Queue *queue, uint64_t sequence);

@@ -27,7 +27,7 @@ def test_unasked_events_cost_no_messages(programs, daemon):
 
 def test_kernels_print_in_order_with_the_program(programs, daemon):
     lines = re.findall(r"^(?:kernel|host) .*", programs.run(daemon, TEST_ICD, "printing"), re.M)
-    assert lines == [f"{who} {n}" for n in range(4) for who in ("kernel", "host")]
+    assert lines == [f"{who} {n}" for n in range(5) for who in ("kernel", "host")]
 
 
 def test_forking(programs, daemon):
@@ -39,6 +39,11 @@ def test_forking(programs, daemon):
 def test_a_budget(programs, start_daemon, shared_daemon, flags):
     daemon = start_daemon("--client-memory", "16M", *flags, cache_dir=shared_daemon.cache_dir)
     programs.run(daemon, TEST_ICD, "budget")
+
+
+def test_kept_events(programs, start_daemon, shared_daemon):
+    daemon = start_daemon("--objects", 6000, cache_dir=shared_daemon.cache_dir)
+    programs.run(daemon, TEST_ICD, "few_objects")
 
 
 def test_a_late_failure(programs, start_daemon, shared_daemon):
