@@ -81,6 +81,10 @@ static const struct {
     /* The compiler takes the hints that start with -cl-nv-. For any other they are left out. */
     [QUIRK_NV_OPTIONS] = {"nv-options", NVIDIA},
 
+    /* A rectangular copy is taken for a contiguous one if both row pitches, in bytes, equal its
+     * number of rows. Such a copy is made in two parts, neither of which has that many. */
+    [QUIRK_SQUARE_BOX_COPY] = {"square-box-copy", RUSTICL},
+
     /* The compiler accepts -cl-std=CL2.0, and aborts on the parts of that language which the device
      * lacks. It is given CL3.0, which is the same language with those parts as compile errors. */
     [QUIRK_FALSE_OPENCL_C_2] = {"false-opencl-c-2", RUSTICL},

@@ -17,7 +17,8 @@ static Triple origin_of(uint64_t offset, const Box *box)
     return (Triple){{within % box->row_pitch, within / box->row_pitch, offset / box->slice_pitch}};
 }
 
-bool stream_copy_box(Stream *stream, DeviceAddress to, const Box *to_box, DeviceAddress from,
+/* The extents are those of `to_box`. */
+static bool copy_box(Stream *stream, DeviceAddress to, const Box *to_box, DeviceAddress from,
                      const Box *from_box, Error *error)
 {
     Triple source = origin_of(from.offset, from_box), target = origin_of(to.offset, to_box);
@@ -27,6 +28,23 @@ bool stream_copy_box(Stream *stream, DeviceAddress to, const Box *to_box, Device
                                 region.values, from_box->row_pitch, from_box->slice_pitch,
                                 to_box->row_pitch, to_box->slice_pitch, 0, NULL, NULL),
         "clEnqueueCopyBufferRect", error);
+}
+
+bool stream_copy_box(Stream *stream, DeviceAddress to, const Box *to_box, DeviceAddress from,
+                     const Box *from_box, Error *error)
+{
+    uint64_t rows = to_box->extents[1];
+    if (!device_has_quirk(&stream->device->info, QUIRK_SQUARE_BOX_COPY) || rows == 1 ||
+        rows != to_box->row_pitch || rows != from_box->row_pitch)
+        return copy_box(stream, to, to_box, from, from_box, error);
+
+    Box first_row = *to_box, other_rows = *to_box;
+    first_row.extents[1] = 1;
+    other_rows.extents[1] = rows - 1;
+    DeviceAddress to_rest = {to.memory, to.offset + to_box->row_pitch};
+    DeviceAddress from_rest = {from.memory, from.offset + from_box->row_pitch};
+    return copy_box(stream, to, &first_row, from, from_box, error) &&
+           copy_box(stream, to_rest, &other_rows, from_rest, from_box, error);
 }
 
 bool stream_move_box(Stream *stream, DeviceAddress device, const Box *box, void *host,

@@ -159,6 +159,10 @@ def test_all_workarounds_at_once_change_no_result(start_daemon, shared_daemon):
     x = client.create("f32", 4, fill=2)
     client.run(client.build(COMMON), "scale", [buffer(x), 3.0], 4)
     assert client.values(x) == [6] * 4
+    source, target = client.upload(np.arange(9, dtype=np.uint8)), client.create("u8", 9)
+    client.call("buffer.copy", src=source, dst=target, box=[2, 3], src_offset=1, src_pitch=3,
+                dst_pitch=3)
+    assert client.values(target) == [1, 2, 0, 4, 5, 0, 7, 8, 0]
     large = client.create("u8", GIB + MIB)
     client.call("buffer.fill", id=large, offset=GIB - 2, count=5, value=9)
     assert client.values(large, offset=GIB - 3, count=7) == [0, 9, 9, 9, 9, 9, 0]
