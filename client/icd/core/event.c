@@ -115,7 +115,8 @@ void event_set_status(Event *event, cl_int status)
         driver_announce();
     if (event->queue && event_is_finished(event)) {
         leave_queue(event);
-        if (status == CL_COMPLETE && event->id && event->queue->properties & CL_QUEUE_PROFILING_ENABLE)
+        if (status == CL_COMPLETE && event->id &&
+            event->queue->properties & CL_QUEUE_PROFILING_ENABLE)
             profile_keep(event);
         else
             event_free_ids(event);
