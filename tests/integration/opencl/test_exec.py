@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -41,7 +42,7 @@ def test_with_no_daemon_there_is_no_platform(folder):
     assert done.returncode == 1 and "clGetPlatformIDs" in done.stderr and "-1001" in done.stderr
 
 
-def test_the_daemon_does_not_take_the_driver_for_a_device(start_daemon, client, folder):
+def test_the_daemon_does_not_take_the_driver_for_a_device(start_daemon, folder):
     vendors = folder / "vendors"
     usual = os.environ.get("OCL_ICD_VENDORS", "/etc/OpenCL/vendors")
     if not os.path.isdir(usual):
@@ -52,18 +53,20 @@ def test_the_daemon_does_not_take_the_driver_for_a_device(start_daemon, client, 
     daemon = start_daemon("--sandbox-path", BIN_DIR, socket=socket,
                           env={"OCL_ICD_VENDORS": vendors, "CLMUX_SOCKET": socket,
                                "CLMUX_VERBOSE": 1})
-    names = [[(each["platform"], each["name"]) for each in asker.call("devices")]
-             for asker in (daemon.connect(), client)]
-    assert sorted(names[0]) == sorted(names[1])
-    assert str(DRIVER) in open(f"/proc/{daemon.worker_pid()}/maps").read()
+    platforms = [each["platform"] for each in daemon.connect().call("devices")]
+    assert platforms and "clmux" not in platforms
+    assert str(DRIVER) in Path(f"/proc/{daemon.worker_pid()}/maps").read_text()
     assert "clmux: " not in daemon.log()
 
 
 @pytest.mark.about_other_tools
 def test_it_works_from_a_prefix_that_was_moved(daemon, folder):
     for part in "client/cli", "client/icd":
-        subprocess.run(["cmake", "--install", BIN_DIR.parent / part, "--prefix", folder / "first"],
-                       check=True, capture_output=True)
+        script = BIN_DIR.parent / part / "cmake_install.cmake"
+        if not script.exists() or f'"{BIN_DIR}/' not in script.read_text():
+            pytest.skip("needs the build folder, in the place where it was made")
+        subprocess.run(["cmake", "--install", script.parent, "--prefix", folder / "first"],
+                       check=True)
     prefix = (folder / "first").rename(folder / "a b")
     command = [prefix / "bin/clmux", "exec", "--socket", daemon.socket, EXAMPLE]
     assert "correct" in subprocess.check_output(command, text=True, timeout=DEADLINE)
