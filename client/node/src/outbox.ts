@@ -121,7 +121,8 @@ export class Outbox {
       const written = attempt(() => writeSync(fd, bytes, sent));
       // The daemon stops reading from a client that leaves too many answers unread.
       const idleMs = performance.now() - progressAt;
-      const moved = written || (idleMs > READ_AFTER_MS || isReading ? this.#readAnswers(fd) : 0);
+      const shouldRead = isReading || idleMs > READ_AFTER_MS;
+      const moved: number = written || (shouldRead ? this.#readAnswers(fd) : 0);
       isReading = moved > written;
       if (moved < 0) break;
       sent += written;
