@@ -3,6 +3,7 @@ add_library(clmux_proto STATIC
   element.c
   error.c
   frame.c
+  image.c
   ring.c
   shape.c
   text.c

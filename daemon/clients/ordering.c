@@ -53,7 +53,7 @@ static const Kernel *find_kernel(const Message *message)
 
 static void hold_kernel_args(Holder *holder, ValueList args)
 {
-    static const char *const keys[] = {"buffer", "memory", "texture", "sampler"};
+    static const char *const keys[] = {"buffer", "memory", "image", "texture", "sampler"};
     const Kernel *kernel = find_kernel(holder->message);
     for (size_t i = 0; i < args.count; i++) {
         const Value *id = NULL;

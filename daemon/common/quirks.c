@@ -51,8 +51,11 @@ static const struct {
     [QUIRK_COMPILES_AT_LAUNCH] = {"compiles-at-launch", POCL},
 
     /* Images of halves with fewer than four channels are offered, but kernels read a constant from
-     * them. Such textures are padded to four. */
+     * them. So they are not offered to clients, and such textures are padded to four. */
     [QUIRK_NARROW_HALF_IMAGES] = {"narrow-half-images", POCL},
+
+    /* An image cannot be made from a sub-buffer, so kernels get one over a temporary copy. */
+    [QUIRK_NO_SUB_BUFFER_IMAGES] = {"no-sub-buffer-images", POCL},
 
     /* The usual way of turning a work-group into loops gives wrong results for some kernels with
      * barriers, VkFFT's among them. PoCL's other way is chosen, unless the operator has set

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/methods/image_support.h"
 #include "daemon/methods/texture_support.h"
 #include "proto/element.h"
 
@@ -28,7 +29,8 @@ static Phrase describe_argument(const Value *value)
 
 static bool refuse_form(const Conversion *conversion, const char *wanted)
 {
-    static const char *const forms[] = {"buffer", "local", "bytes", "texture", "sampler", "memory"};
+    static const char *const forms[] = {"buffer",  "local",   "bytes", "image",
+                                        "texture", "sampler", "memory"};
     const Value *value = conversion->value;
     bool is_some_argument = !value_is_map(value);
     for (size_t i = 0; i < COUNT_OF(forms); i++)
@@ -164,16 +166,17 @@ static bool convert_texture(const Conversion *conversion)
     const Value *wrapped = value_unwrap(conversion->value, "texture");
     uint64_t id;
     if (parameter->width == 0)
-        return error_set(call->error, ERROR_UNSUPPORTED,
-                         "is a kind of image that no texture fits; declare it image1d_t, "
-                         "image2d_t or image3d_t");
+        return error_set(
+            call->error, ERROR_UNSUPPORTED,
+            "is a kind of image that no texture fits; pass {\"image\": id}, or declare "
+            "it image1d_t, image2d_t or image3d_t");
     if (!wrapped)
-        return refuse_form(conversion, "{\"texture\": id}");
-    Texture *texture =
+        return refuse_form(conversion, "{\"texture\": id} or {\"image\": id}");
+    Image *texture =
         value_to_u64(wrapped, &id, call->error) ? call_find(call, id, &texture_type) : NULL;
     if (!texture)
         return error_wrap(call->error, "texture ");
-    uint32_t dimensions = texture_format(texture)->dimensions;
+    uint32_t dimensions = image_type_axes(texture->format.type);
     if (dimensions != parameter->width)
         return error_set(call->error, ERROR_TYPE_MISMATCH,
                          "needs a %" PRIu32 "-D texture, but texture %" PRIu64 " is %" PRIu32 "-D",
@@ -182,7 +185,7 @@ static bool convert_texture(const Conversion *conversion)
     Command *command = conversion->command;
     size_t earlier = command->binding_count;
     const Binding *binding =
-        command_use(command, texture->image, parameter->is_const ? ACCESS_READ : ACCESS_UPDATE);
+        command_use_image(command, texture, parameter->is_const ? ACCESS_READ : ACCESS_UPDATE);
     /* A device reads images through a cache that does not see the kernel's own writes. */
     if (command->binding_count == earlier && binding->mode != ACCESS_READ)
         return error_set(call->error, ERROR_INVALID_ARGUMENT,
@@ -190,6 +193,35 @@ static bool convert_texture(const Conversion *conversion)
                          "passed only once; write to a second texture",
                          id);
     *conversion->argument = ARGUMENT_BOUND(binding);
+    return true;
+}
+
+static bool convert_image(const Conversion *conversion, const Value *wrapped)
+{
+    const Parameter *parameter = conversion->parameter;
+    Call *call = conversion->call;
+    uint64_t id;
+    const Image *image =
+        value_to_u64(wrapped, &id, call->error) ? call_find(call, id, &image_object_type) : NULL;
+    if (!image)
+        return error_wrap(call->error, "image ");
+    const ImageFormat *format = &image->format;
+    if (format->type != image_type_declared(parameter->type))
+        return error_set(call->error, ERROR_TYPE_MISMATCH,
+                         "cannot take image %" PRIu64 ", which is an image%s_t", id,
+                         image_word(image_types, format->type)->name);
+
+    const ImageOffer *offer =
+        device_find_image_offer(call->runtime->device, format->type, format->texel);
+    bool reads = !parameter->is_write_only, writes = !parameter->is_const;
+    if ((reads && !offer->is_readable) || (writes && !offer->is_writable))
+        return error_set(call->error, ERROR_UNSUPPORTED,
+                         "cannot take image %" PRIu64 ": this device's kernels can only %s %s", id,
+                         offer->is_readable ? "read" : "write", image_describe(format).chars);
+    if (access_check(call->work, image->memory->storage, writes) != STEP_DONE)
+        return error_wrap(call->error, "cannot take image %" PRIu64 ": ", id);
+    *conversion->argument = ARGUMENT_BOUND(
+        command_use_image(conversion->command, image, writes ? ACCESS_UPDATE : ACCESS_READ));
     return true;
 }
 
@@ -221,8 +253,10 @@ static bool convert_sampler(const Conversion *conversion)
 static bool convert(const Conversion *conversion)
 {
     const Parameter *parameter = conversion->parameter;
-    if (parameter->kind == TYPE_IMAGE)
-        return convert_texture(conversion);
+    if (parameter->kind == TYPE_IMAGE) {
+        const Value *image = value_unwrap(conversion->value, "image");
+        return image ? convert_image(conversion, image) : convert_texture(conversion);
+    }
     if (parameter->kind == TYPE_SAMPLER)
         return convert_sampler(conversion);
     if (parameter->space == SPACE_PRIVATE)

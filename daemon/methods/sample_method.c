@@ -13,25 +13,26 @@
 static Step shape_output(Call *call, const ImageFormat *format, const Layout *coordinates,
                          Shape *shape)
 {
+    uint32_t axes = image_type_axes(format->type), channels = texture_channels(format);
     *shape = coordinates->shape;
     if (coordinates->dtype != DTYPE_F32)
         return call_fail(call, ERROR_TYPE_MISMATCH, "coordinates must hold f32, not %s",
                          dtype_name(coordinates->dtype));
-    if (format->dimensions > 1) {
-        if (shape->rank == 0 || shape->extents[shape->rank - 1] != format->dimensions)
+    if (axes > 1) {
+        if (shape->rank == 0 || shape->extents[shape->rank - 1] != axes)
             return call_fail(call, ERROR_INVALID_ARGUMENT,
                              "coordinates has the shape %s, but for a %" PRIu32
                              "-D texture its last extent must be %" PRIu32,
-                             shape_describe(shape).chars, format->dimensions, format->dimensions);
+                             shape_describe(shape).chars, axes, axes);
         shape->rank--;
     }
-    if (format->channels == 1)
+    if (channels == 1)
         return STEP_DONE;
     if (shape->rank == SHAPE_RANK_MAX)
         return call_fail(call, ERROR_INVALID_ARGUMENT,
                          "coordinates has %d extents, which leaves none for the channels",
                          SHAPE_RANK_MAX);
-    shape->extents[shape->rank++] = format->channels;
+    shape->extents[shape->rank++] = channels;
     return STEP_DONE;
 }
 
@@ -53,22 +54,22 @@ static bool would_clobber(const Buffer *out, const Buffer *coordinates)
                                                  out->layout.bytes != coordinates->layout.bytes);
 }
 
-static Step launch(Call *call, const Texture *texture, Sampling sampling, Buffer *coordinates,
+static Step launch(Call *call, const Image *texture, Sampling sampling, Buffer *coordinates,
                    Buffer *out)
 {
     static const char *const names[] = {"sample_1d", "sample_2d", "sample_3d"};
-    const ImageFormat *format = texture_format(texture);
+    const ImageFormat *format = &texture->format;
     Kernel *kernel;
-    TRY(work_kernel(call->work, texture_cl, "", names[format->dimensions - 1], &kernel));
+    TRY(work_kernel(call->work, texture_cl, "", names[image_type_axes(format->type) - 1], &kernel));
 
-    uint64_t count = coordinates->layout.count / format->dimensions;
+    uint64_t count = coordinates->layout.count / image_type_axes(format->type);
     _Alignas(16) uint32_t size[4] = {format->extents[0], format->extents[1], format->extents[2]};
-    int32_t channels = format->channels, address = (int32_t)sampling.address,
+    int32_t channels = (int32_t)texture_channels(format), address = (int32_t)sampling.address,
             linear = sampling.is_linear, normalized = sampling.is_normalized;
     Command command;
     command_init(&command, call->work);
     Argument arguments[] = {
-        ARGUMENT_BOUND(command_use(&command, texture->image, ACCESS_READ)),
+        ARGUMENT_BOUND(command_use_image(&command, texture, ACCESS_READ)),
         ARGUMENT_BOUND(command_use(&command, coordinates, ACCESS_READ)),
         ARGUMENT_BOUND(command_use(&command, out, ACCESS_REPLACE)),
         ARGUMENT_OF(count),
@@ -91,13 +92,13 @@ static Step launch(Call *call, const Texture *texture, Sampling sampling, Buffer
 
 METHOD(texture_sample, "texture.sample", SAMPLE_ARGUMENTS, 0)
 {
-    const Texture *texture = args->texture.object;
+    const Image *texture = args->texture.object;
     Buffer *coordinates = args->coordinates.object;
     Output *output = CALL_PROGRESS(call, Output);
     Sampling sampling = texture->sampling;
     Shape shape;
     TRY(sampling_override(call, &args->address, &args->filter, &args->normalized, &sampling));
-    TRY(shape_output(call, texture_format(texture), &coordinates->layout, &shape));
+    TRY(shape_output(call, &texture->format, &coordinates->layout, &shape));
     TRY(output_resolve(call, &args->out, output));
     const Buffer *existing = output->existing;
     if (existing)

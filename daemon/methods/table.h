@@ -32,6 +32,11 @@
     X(buffer_wait)                                                                                 \
     X(buffer_list)                                                                                 \
     X(buffer_unlink)                                                                               \
+    X(image_create)                                                                                \
+    X(image_write)                                                                                 \
+    X(image_read)                                                                                  \
+    X(image_fill)                                                                                  \
+    X(image_copy)                                                                                  \
     X(texture_create)                                                                              \
     X(texture_write)                                                                               \
     X(texture_read)                                                                                \

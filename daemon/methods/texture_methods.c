@@ -1,8 +1,8 @@
 /* Creating textures, and moving their contents. */
 #include <inttypes.h>
 
-#include "daemon/core/commands/transfer.h"
 #include "daemon/methods/buffer_support.h"
+#include "daemon/methods/image_support.h"
 #include "daemon/methods/table.h"
 #include "daemon/methods/texture_support.h"
 #include "proto/element.h"
@@ -15,29 +15,23 @@ typedef struct {
     uint64_t count, bytes;
 } Patch;
 
-typedef struct {
-    Texture *created;
-    HostAddress staged;
-    TexelProgress texels;
-    bool is_enqueued; /* a read as a list runs again once it has finished */
-} TextureProgress;
-
 static Patch patch_of(const ImageFormat *format, ImageRegion region)
 {
-    Patch patch = {.region = region, .dtype = format->dtype, .shape.rank = format->dimensions};
-    for (uint32_t axis = 0; axis < format->dimensions; axis++)
-        patch.shape.extents[format->dimensions - 1 - axis] = region.extents[axis];
-    if (format->channels > 1)
-        patch.shape.extents[patch.shape.rank++] = format->channels;
-    patch.count = region_texels(&region) * format->channels;
-    patch.bytes = patch.count * dtype_size(format->dtype);
+    uint32_t axes = image_type_axes(format->type), channels = texture_channels(format);
+    Patch patch = {.region = region, .dtype = texture_dtype(format), .shape.rank = axes};
+    for (uint32_t axis = 0; axis < axes; axis++)
+        patch.shape.extents[axes - 1 - axis] = region.extents[axis];
+    if (channels > 1)
+        patch.shape.extents[patch.shape.rank++] = channels;
+    patch.count = region_texels(&region) * channels;
+    patch.bytes = patch.count * dtype_size(patch.dtype);
     return patch;
 }
 
 static Shape shape_without_channels(const ImageFormat *format)
 {
     Shape shape = patch_of(format, image_whole(format)).shape;
-    shape.rank = format->dimensions;
+    shape.rank = image_type_axes(format->type);
     return shape;
 }
 
@@ -53,10 +47,10 @@ static Step parse_axes(Call *call, const char *name, const Arg *arg, uint32_t ra
                      name, shape_describe(axes).chars, rank);
 }
 
-static Step patch_resolve(Call *call, const Texture *texture, const Arg *offset_arg,
+static Step patch_resolve(Call *call, const Image *texture, const Arg *offset_arg,
                           const Arg *shape_arg, Patch *patch)
 {
-    const ImageFormat *format = texture_format(texture);
+    const ImageFormat *format = &texture->format;
     Shape whole = shape_without_channels(format), offset, shape;
     TRY(parse_axes(call, "offset", offset_arg, whole.rank, &offset));
     TRY(parse_axes(call, "shape", shape_arg, whole.rank, &shape));
@@ -103,7 +97,7 @@ static Step place_data(Call *call, const Value *data, const Patch *patch, TexelP
     uint64_t count;
     TRY(data_count(call, data, patch->dtype, &count));
     TRY(check_count(call, "data", count, patch));
-    HostAddress *staged = &CALL_PROGRESS(call, TextureProgress)->staged;
+    HostAddress *staged = &CALL_PROGRESS(call, ImageProgress)->staged;
     TRY(data_stage(call, data, patch->dtype, patch->bytes, staged));
     place->host = *staged;
     return STEP_DONE;
@@ -130,16 +124,16 @@ static Step shape_of_buffer(Call *call, const Buffer *buffer, uint64_t channels,
     return STEP_DONE;
 }
 
-static void describe(Call *call, uint32_t id, const Texture *texture)
+static void describe(Call *call, uint32_t id, const Image *texture)
 {
-    const ImageFormat *format = texture_format(texture);
+    const ImageFormat *format = &texture->format;
     Shape shape = shape_without_channels(format);
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "id"), id);
-    writer_string(map_key(&map, "dtype"), dtype_name(format->dtype));
+    writer_string(map_key(&map, "dtype"), dtype_name(texture_dtype(format)));
     shape_write(&shape, map_key(&map, "shape"));
-    writer_u64(map_key(&map, "channels"), format->channels);
-    writer_u64(map_key(&map, "bytes"), texture->image->layout.bytes);
+    writer_u64(map_key(&map, "channels"), texture_channels(format));
+    writer_u64(map_key(&map, "bytes"), texture->memory->layout.bytes);
     sampling_write(texture->sampling, &map);
 }
 
@@ -162,17 +156,17 @@ METHOD(texture_create, "texture.create", CREATE_ARGUMENTS, 0)
     TRY(sampling_override(call, &args->address, &args->filter, &args->normalized, &sampling));
     REQUIRE(texture_format_init(&format, call->runtime, dtype, &shape, channels, call->error));
 
-    TextureProgress *progress = CALL_PROGRESS(call, TextureProgress);
+    ImageProgress *progress = CALL_PROGRESS(call, ImageProgress);
     Patch patch = patch_of(&format, image_whole(&format));
     TexelPlace from = {0};
-    TRY(texture_make(work, &format, &progress->created));
-    Texture *texture = progress->created;
+    TRY(image_make(work, &texture_type, &format, &progress->created));
+    Image *texture = progress->created;
     if (buffer || args->data.given) {
         TRY(buffer ? place_in_buffer(call, buffer, &patch, &from)
                    : place_data(call, args->data.given, &patch, &from));
-        TRY(texture_write(work, texture, &patch.region, from, &progress->texels));
+        TRY(image_write(work, texture, &patch.region, from, &progress->texels));
     } else {
-        TRY(transfer_to_device(work, texture->image, false));
+        TRY(transfer_to_device(work, texture->memory, false));
     }
     texture->sampling = sampling;
     describe(call, call_add(call, args->id.number, texture)->id, texture);
@@ -209,45 +203,20 @@ METHOD(texture_write, "texture.write", WRITE_ARGUMENTS, 0)
     TRY(place_resolve(call, &args->buffer, &args->shm, &args->shm_offset, &patch, &from));
     if (args->data.given)
         TRY(place_data(call, args->data.given, &patch, &from));
-    return texture_write(call->work, args->id.object, &patch.region, from,
-                         &CALL_PROGRESS(call, TextureProgress)->texels);
+    return image_write(call->work, args->id.object, &patch.region, from,
+                       &CALL_PROGRESS(call, ImageProgress)->texels);
 }
 
-static Step check_answer_size(Call *call, uint64_t size, uint64_t limit, const char *unit)
-{
-    if (size <= limit)
-        return STEP_DONE;
-    return call_fail(call, ERROR_TOO_LARGE,
-                     "the read is %" PRIu64 " %s, past the limit of %" PRIu64 " for one answer; "
-                     "read parts with offset and shape, or into a buffer or shared memory",
-                     size, unit, limit);
-}
-
-static Step read_as_bin(Call *call, Texture *texture, const Patch *patch)
+static Step read_as_list(Call *call, Image *texture, const Patch *patch)
 {
     Work *work = call->work;
-    TRY(check_answer_size(call, patch->bytes, call->runtime->settings.inline_bytes, "bytes"));
-    TextureProgress *progress = CALL_PROGRESS(call, TextureProgress);
-    if (patch->bytes)
-        TRY(work_stage(work, &work->downloads, patch->bytes, &progress->staged));
-    call->payload = progress->staged;
-    TRY(texture_read(work, texture, &patch->region, (TexelPlace){.host = call->payload},
-                     &progress->texels));
-    call->payload_bytes = patch->bytes;
-    writer_bin_header(call->result, patch->bytes);
-    return STEP_DONE;
-}
-
-static Step read_as_list(Call *call, Texture *texture, const Patch *patch)
-{
-    Work *work = call->work;
-    TRY(check_answer_size(call, patch->count, settings_message_values(&call->runtime->settings),
-                          "numbers"));
-    TextureProgress *progress = CALL_PROGRESS(call, TextureProgress);
+    TRY(texels_check_answer(call, patch->count, settings_message_values(&call->runtime->settings),
+                            "numbers"));
+    ImageProgress *progress = CALL_PROGRESS(call, ImageProgress);
     if (!progress->is_enqueued) {
         TRY(work_make_staging(work, patch->bytes, &progress->staged));
-        TRY(texture_read(work, texture, &patch->region, (TexelPlace){.host = progress->staged},
-                         &progress->texels));
+        TRY(image_read(work, texture, &patch->region, (TexelPlace){.host = progress->staged},
+                       &progress->texels));
         progress->is_enqueued = true;
     }
     TRY(queue_drain(work->queue, call->task));
@@ -260,7 +229,7 @@ static Step read_as_list(Call *call, Texture *texture, const Patch *patch)
 METHOD(texture_read, "texture.read", READ_ARGUMENTS, 0)
 {
     static const char *const forms[] = {"bin", "list", NULL};
-    Texture *texture = args->id.object;
+    Image *texture = args->id.object;
     unsigned as_list;
     TRY(arg_choice(call, "as", &args->as, forms, &as_list));
     if (as_list + !!args->buffer.given + !!args->shm.given > 1)
@@ -275,8 +244,9 @@ METHOD(texture_read, "texture.read", READ_ARGUMENTS, 0)
     writer_string(map_key(&map, "dtype"), dtype_name(patch.dtype));
     shape_write(&patch.shape, map_key(&map, "shape"));
     if (args->buffer.given || args->shm.given)
-        return texture_read(call->work, texture, &patch.region, to,
-                            &CALL_PROGRESS(call, TextureProgress)->texels);
+        return image_read(call->work, texture, &patch.region, to,
+                          &CALL_PROGRESS(call, ImageProgress)->texels);
     map_key(&map, "data");
-    return as_list ? read_as_list(call, texture, &patch) : read_as_bin(call, texture, &patch);
+    return as_list ? read_as_list(call, texture, &patch)
+                   : texels_answer(call, texture, &patch.region);
 }

@@ -7,6 +7,9 @@ static const char *const address_names[] = {[ADDRESS_CLAMP] = "clamp",
                                             [ADDRESS_MIRROR] = "mirror",
                                             [ADDRESS_BORDER] = "border",
                                             NULL};
+/* What a kernel's sampler can have. */
+static const char *const sampler_address_names[] = {
+    "clamp", "wrap", "mirror", "border", [ADDRESS_NONE] = "none", NULL};
 static const char *const filter_names[] = {"point", "linear", NULL};
 
 Step sampling_override(Call *call, const Arg *address, const Arg *filter, const Arg *normalized,
@@ -37,7 +40,7 @@ Step sampling_from_value(Call *call, const Value *value, Sampling *sampling)
 
     if (value_is_number(value)) {
         uint64_t id;
-        const Texture *texture =
+        const Image *texture =
             value_to_u64(value, &id, call->error) ? call_find(call, id, &texture_type) : NULL;
         if (!texture)
             return call_blame(call, "texture ");
@@ -55,7 +58,10 @@ Step sampling_from_value(Call *call, const Value *value, Sampling *sampling)
     REQUIRE(method_match_keys(&modes, is_empty ? NULL : value, given, call->error));
     TRY(call_parse_arguments(call, &modes, given, args));
     *sampling = (Sampling){0};
-    return sampling_override(call, &args[0], &args[1], &args[2], sampling);
+    unsigned address;
+    TRY(arg_choice(call, "address", &args[0], sampler_address_names, &address));
+    sampling->address = (AddressMode)address;
+    return sampling_override(call, &(Arg){0}, &args[1], &args[2], sampling);
 }
 
 void sampling_write(Sampling sampling, MapWriter *map)

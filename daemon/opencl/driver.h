@@ -18,8 +18,9 @@ struct Device {
     /* The source and the pinned target of stream_mark_by_copy(), with QUIRK_SERIAL_MARKERS. */
     cl_mem beacon;
     char *beacon_target;
-    /* The sum of those channel counts, of 1, 2 and 4, that images can have. */
-    uint8_t image_channels[IMAGE_DIMENSIONS_MAX][DTYPE_COUNT];
+    ImageOffer *image_offers;
+    size_t image_offer_count;
+    size_t max_image_layers, max_buffer_image_width;
     cl_sampler samplers[ADDRESS_MODE_COUNT][2][2]; /* by address, is_linear and is_normalized */
 };
 

@@ -1,32 +1,41 @@
 #include "daemon/opencl/image.h"
 
+#include <stdlib.h>
+
 #include "daemon/opencl/driver.h"
 #include "proto/checked.h"
 
 #define FORMATS_MAX 512
-#define TEXEL_BYTES_MAX 16
 
-static const cl_mem_object_type image_types[IMAGE_DIMENSIONS_MAX] = {
-    CL_MEM_OBJECT_IMAGE1D, CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE3D};
-static const cl_channel_order channel_orders[] = {[1] = CL_R, [2] = CL_RG, [4] = CL_RGBA};
-static const cl_channel_type channel_types[DTYPE_COUNT] = {
-    [DTYPE_U8] = CL_UNORM_INT8, [DTYPE_F16] = CL_HALF_FLOAT, [DTYPE_F32] = CL_FLOAT};
+static bool is_usable(const Device *device, ImageType type, TexelFormat texel)
+{
+    size_t bytes = texel_bytes(texel);
+    /* Such an image is filled as a buffer is, with a pattern whose size is a power of two. */
+    if (type == IMAGE_1D_BUFFER && bytes % 3 == 0)
+        return false;
+    bool is_narrow_half =
+        texel.type == CHANNEL_HALF_FLOAT && image_word(channel_orders, texel.order)->size < 4;
+    return bytes && !(is_narrow_half && device_has_quirk(&device->info, QUIRK_NARROW_HALF_IMAGES));
+}
 
-static void learn_formats(Device *device, uint32_t dimensions)
+/* Adds the formats that are not offered yet. */
+static void learn_formats(Device *device, ImageType type, cl_mem_flags access)
 {
     cl_image_format formats[FORMATS_MAX];
     cl_uint count = 0;
-    clGetSupportedImageFormats(device->context, CL_MEM_READ_WRITE, image_types[dimensions - 1],
-                               FORMATS_MAX, formats, &count);
-    for (uint64_t i = 0; i < min_u64(count, FORMATS_MAX); i++)
-        for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
-            for (uint8_t channels = 1; channels <= 4; channels *= 2)
-                if (formats[i].image_channel_data_type == channel_types[dtype] &&
-                    formats[i].image_channel_order == channel_orders[channels])
-                    device->image_channels[dimensions - 1][dtype] |= channels;
-
-    if (device_has_quirk(&device->info, QUIRK_NARROW_HALF_IMAGES))
-        device->image_channels[dimensions - 1][DTYPE_F16] &= 4;
+    clGetSupportedImageFormats(device->context, access, type, FORMATS_MAX, formats, &count);
+    count = (cl_uint)min_u64(count, FORMATS_MAX);
+    ImageOffer *offers =
+        realloc(device->image_offers, (device->image_offer_count + count + 1) * sizeof *offers);
+    if (!offers)
+        return;
+    device->image_offers = offers;
+    for (cl_uint i = 0; i < count; i++) {
+        TexelFormat texel = {formats[i].image_channel_order, formats[i].image_channel_data_type};
+        if (is_usable(device, type, texel) && !device_find_image_offer(device, type, texel))
+            offers[device->image_offer_count++] =
+                (ImageOffer){type, texel, access != CL_MEM_WRITE_ONLY, access != CL_MEM_READ_ONLY};
+    }
 }
 
 static void make_samplers(Device *device, AddressMode address)
@@ -34,7 +43,8 @@ static void make_samplers(Device *device, AddressMode address)
     static const cl_addressing_mode modes[] = {[ADDRESS_CLAMP] = CL_ADDRESS_CLAMP_TO_EDGE,
                                                [ADDRESS_WRAP] = CL_ADDRESS_REPEAT,
                                                [ADDRESS_MIRROR] = CL_ADDRESS_MIRRORED_REPEAT,
-                                               [ADDRESS_BORDER] = CL_ADDRESS_CLAMP};
+                                               [ADDRESS_BORDER] = CL_ADDRESS_CLAMP,
+                                               [ADDRESS_NONE] = CL_ADDRESS_NONE};
     for (cl_bool linear = 0; linear < 2; linear++)
         for (cl_bool normalized = address_repeats(address); normalized < 2; normalized++)
             device->samplers[address][linear][normalized] =
@@ -46,16 +56,51 @@ void device_prepare_images(Device *device)
 {
     if (!device->info.images)
         return;
-    for (uint32_t dimensions = 1; dimensions <= IMAGE_DIMENSIONS_MAX; dimensions++)
-        learn_formats(device, dimensions);
+    for (const ImageWord *type = image_types; type->name; type++) {
+        learn_formats(device, type->number, CL_MEM_READ_WRITE);
+        learn_formats(device, type->number, CL_MEM_READ_ONLY);
+        learn_formats(device, type->number, CL_MEM_WRITE_ONLY);
+    }
+    clGetDeviceInfo(device->id, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE, sizeof device->max_image_layers,
+                    &device->max_image_layers, NULL);
+    clGetDeviceInfo(device->id, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE,
+                    sizeof device->max_buffer_image_width, &device->max_buffer_image_width, NULL);
     for (int address = 0; address < ADDRESS_MODE_COUNT; address++)
         make_samplers(device, (AddressMode)address);
 }
 
-uint8_t device_stored_channels(const Device *device, const ImageFormat *format)
+const ImageOffer *device_image_offers(const Device *device, size_t *count)
 {
-    uint8_t offered = device->image_channels[format->dimensions - 1][format->dtype];
-    return offered & format->channels ? format->channels : offered & 4;
+    *count = device->image_offer_count;
+    return device->image_offers;
+}
+
+const ImageOffer *device_find_image_offer(const Device *device, ImageType type, TexelFormat texel)
+{
+    for (size_t i = 0; i < device->image_offer_count; i++) {
+        const ImageOffer *offer = &device->image_offers[i];
+        if (offer->type == type && texel_formats_equal(offer->texel, texel))
+            return offer;
+    }
+    return NULL;
+}
+
+static bool is_array(ImageType type)
+{
+    return type == IMAGE_1D_ARRAY || type == IMAGE_2D_ARRAY;
+}
+
+uint64_t device_image_limit(const Device *device, ImageType type, uint32_t axis)
+{
+    uint64_t limit;
+    if (type == IMAGE_1D_BUFFER)
+        limit = device->max_buffer_image_width;
+    else if (is_array(type) && axis == image_type_axes(type) - 1)
+        limit = device->max_image_layers;
+    else
+        limit = type == IMAGE_3D ? device->info.max_image3d[axis] : device->info.max_image2d[axis];
+    /* Kernels address texels with an int. */
+    return min_u64(limit, INT32_MAX);
 }
 
 bool image_needs_temporary(const Device *device, const ImageFormat *format, bool to_image,
@@ -72,39 +117,93 @@ DeviceSampler *const *device_sampler(const Device *device, Sampling sampling)
     return *sampler ? sampler : NULL;
 }
 
+/* Every range is checked against our size of a texel, so the driver's must be the same. */
+static bool check_texel_bytes(cl_mem image, TexelFormat texel, Error *error)
+{
+    size_t bytes = 0;
+    clGetImageInfo(image, CL_IMAGE_ELEMENT_SIZE, sizeof bytes, &bytes, NULL);
+    return bytes == texel_bytes(texel) ||
+           error_set(error, ERROR_UNSUPPORTED,
+                     "the driver gives a texel of this format %zu bytes, where OpenCL says %zu",
+                     bytes, texel_bytes(texel));
+}
+
+static cl_mem create_image(const Device *device, const ImageFormat *format, cl_mem buffer,
+                           Error *error)
+{
+    const ImageOffer *offer = device_find_image_offer(device, format->type, format->texel);
+    cl_mem_flags access = !offer->is_writable   ? CL_MEM_READ_ONLY
+                          : !offer->is_readable ? CL_MEM_WRITE_ONLY
+                                                : CL_MEM_READ_WRITE;
+    uint32_t axes = image_type_axes(format->type) - is_array(format->type);
+    cl_image_format texel = {format->texel.order, format->texel.type};
+    cl_image_desc description = {
+        .image_type = format->type,
+        .image_width = format->extents[0],
+        .image_height = axes > 1 ? format->extents[1] : 0,
+        .image_depth = axes > 2 ? format->extents[2] : 0,
+        .image_array_size = is_array(format->type) ? format->extents[axes] : 0,
+        .buffer = buffer,
+    };
+    cl_int status;
+    cl_mem image = clCreateImage(device->context, access, &texel, &description, NULL, &status);
+    if (!driver_check_allocation(status, "clCreateImage", error))
+        return NULL;
+    if (check_texel_bytes(image, format->texel, error))
+        return image;
+    clReleaseMemObject(image);
+    return NULL;
+}
+
+DeviceMemory *device_image_over(const Device *device, const ImageFormat *format,
+                                DeviceMemory *buffer, Error *error)
+{
+    return create_image(device, format, buffer, error);
+}
+
 DeviceMemory *device_image_new(Device *device, const ImageFormat *format, Error *error)
 {
-    cl_image_format texel = {channel_orders[format->stored_channels], channel_types[format->dtype]};
-    cl_image_desc description = {.image_type = image_types[format->dimensions - 1],
-                                 .image_width = format->extents[0],
-                                 .image_height = format->dimensions > 1 ? format->extents[1] : 0,
-                                 .image_depth = format->dimensions > 2 ? format->extents[2] : 0};
-    cl_int status;
-    cl_mem image =
-        clCreateImage(device->context, CL_MEM_READ_WRITE, &texel, &description, NULL, &status);
-    if (!driver_check_allocation(status, "clCreateImage", error))
+    cl_mem image = create_image(device, format, NULL, error);
+    if (!image)
         return NULL;
 
     static const char zeros[TEXEL_BYTES_MAX];
     static const ImageRegion corner = {.extents = {1, 1, 1}};
     cl_event write = NULL;
-    status = clEnqueueWriteImage(device->allocation_queue, image, CL_TRUE, corner.origin,
-                                 corner.extents, 0, 0, zeros, 0, NULL, &write);
+    cl_int status = clEnqueueWriteImage(device->allocation_queue, image, CL_TRUE, corner.origin,
+                                        corner.extents, 0, 0, zeros, 0, NULL, &write);
     if (device_finish_allocation(status, write, "allocating an image", error))
         return image;
     clReleaseMemObject(image);
     return NULL;
 }
 
+bool stream_fill_image(Stream *stream, DeviceMemory *image, const ImageRegion *region,
+                       const void *color, Error *error)
+{
+    /* Drivers may load the colour as a vector, with aligned instructions. */
+    _Alignas(TEXEL_BYTES_MAX) char aligned[TEXEL_BYTES_MAX];
+    memcpy(aligned, color, sizeof aligned);
+    return driver_check(clEnqueueFillImage(stream->queue, image, aligned, region->origin,
+                                           region->extents, 0, NULL, NULL),
+                        "clEnqueueFillImage", error);
+}
+
+bool stream_copy_image(Stream *stream, DeviceMemory *to, const uint64_t *to_origin,
+                       DeviceMemory *from, const ImageRegion *region, Error *error)
+{
+    return driver_check(clEnqueueCopyImage(stream->queue, from, to, region->origin, to_origin,
+                                           region->extents, 0, NULL, NULL),
+                        "clEnqueueCopyImage", error);
+}
+
 /* Padding holds what OpenCL reads for channels that a format lacks: 0, and for alpha 1. */
 bool stream_clear_image(Stream *stream, DeviceMemory *image, const ImageFormat *format,
                         Error *error)
 {
-    _Alignas(TEXEL_BYTES_MAX) float color[4] = {0, 0, 0, image_is_padded(format) ? 1 : 0};
+    float color[4] = {0, 0, 0, image_is_padded(format) ? 1 : 0};
     ImageRegion whole = image_whole(format);
-    return driver_check(
-        clEnqueueFillImage(stream->queue, image, color, whole.origin, whole.extents, 0, NULL, NULL),
-        "clEnqueueFillImage", error);
+    return stream_fill_image(stream, image, &whole, color, error);
 }
 
 bool stream_move_image(Stream *stream, DeviceMemory *image, const ImageRegion *region,
@@ -132,8 +231,7 @@ bool stream_move_image(Stream *stream, DeviceMemory *image, const ImageRegion *r
 static bool copy_channels(Stream *stream, const ImageFormat *format, DeviceMemory *padded,
                           Texels packed, uint64_t count, bool pads, Error *error)
 {
-    size_t narrow = format->channels * dtype_size(format->dtype);
-    size_t wide = format->stored_channels * dtype_size(format->dtype);
+    size_t narrow = texel_bytes(format->packed), wide = texel_bytes(format->texel);
     const size_t start[3] = {0}, offset[3] = {packed.device.offset}, rows[3] = {narrow, count, 1};
     cl_mem buffer = packed.device.memory;
     cl_int status;
@@ -158,11 +256,12 @@ bool stream_pad_texels(const Device *device, Stream *stream, const ImageFormat *
     static const uint8_t blank_u8[4] = {[3] = UINT8_MAX};
     static const uint16_t blank_f16[4] = {[3] = 0x3c00};
     static const float blank_f32[4] = {[3] = 1};
-    static const void *const blanks[] = {
-        [DTYPE_U8] = blank_u8, [DTYPE_F16] = blank_f16, [DTYPE_F32] = blank_f32};
-    size_t size = format->stored_channels * dtype_size(format->dtype);
-    return stream_fill(device, stream, (DeviceAddress){padded, 0}, count * size,
-                       blanks[format->dtype], size, error) &&
+    const void *blank = format->texel.type == CHANNEL_FLOAT        ? (const void *)blank_f32
+                        : format->texel.type == CHANNEL_HALF_FLOAT ? (const void *)blank_f16
+                                                                   : blank_u8;
+    size_t size = texel_bytes(format->texel);
+    return stream_fill(device, stream, (DeviceAddress){padded, 0}, count * size, blank, size,
+                       error) &&
            copy_channels(stream, format, padded, from, count, true, error);
 }
 
@@ -171,6 +270,6 @@ bool stream_unpad_texels(Stream *stream, const ImageFormat *format, Texels to, D
 {
     if (!image_is_padded(format))
         return stream_copy(stream, to.device, (DeviceAddress){padded, 0},
-                           count * format->channels * dtype_size(format->dtype), error);
+                           count * texel_bytes(format->packed), error);
     return copy_channels(stream, format, padded, to, count, false, error);
 }

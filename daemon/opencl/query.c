@@ -5,8 +5,6 @@
 #include "daemon/opencl/driver.h"
 #include "proto/checked.h"
 
-#define FORMATS_MAX 256
-
 /* Numbers, since the headers that the daemon is built against know only OpenCL 1.2. */
 static const struct {
     cl_device_info first, last;
@@ -58,33 +56,25 @@ void device_write_info(const Device *device, Writer *writer)
     write_list(writer, &items, count);
 }
 
-static size_t write_formats(const Device *device, cl_mem_object_type type, cl_mem_flags access,
-                            Writer *writer)
+static void write_offer(const ImageOffer *offer, cl_mem_flags access, Writer *writer)
 {
-    cl_image_format formats[FORMATS_MAX];
-    cl_uint count = 0;
-    if (clGetSupportedImageFormats(device->context, access, type, FORMATS_MAX, formats, &count) !=
-        CL_SUCCESS)
-        return 0;
-    count = (cl_uint)min_u64(count, FORMATS_MAX);
-    for (cl_uint i = 0; i < count; i++) {
-        writer_array(writer, 4);
-        writer_u64(writer, type);
-        writer_u64(writer, access);
-        writer_u64(writer, formats[i].image_channel_order);
-        writer_u64(writer, formats[i].image_channel_data_type);
-    }
-    return count;
+    writer_array(writer, 4);
+    writer_u64(writer, offer->type);
+    writer_u64(writer, access);
+    writer_u64(writer, offer->texel.order);
+    writer_u64(writer, offer->texel.type);
 }
 
 void device_write_image_formats(const Device *device, Writer *writer)
 {
-    static const cl_mem_flags accesses[] = {CL_MEM_READ_WRITE, CL_MEM_WRITE_ONLY, CL_MEM_READ_ONLY};
-    Writer items = {0};
-    size_t count = 0;
-    for (cl_mem_object_type type = CL_MEM_OBJECT_IMAGE2D;
-         device->info.images && type <= CL_MEM_OBJECT_IMAGE1D_BUFFER; type++)
-        for (size_t i = 0; i < COUNT_OF(accesses); i++)
-            count += write_formats(device, type, accesses[i], &items);
-    write_list(writer, &items, count);
+    size_t count;
+    const ImageOffer *offers = device_image_offers(device, &count);
+    writer_array(writer, count);
+    for (size_t i = 0; i < count; i++) {
+        bool reads = offers[i].is_readable, writes = offers[i].is_writable;
+        write_offer(&offers[i],
+                    (reads ? CL_MEM_READ_ONLY : 0) | (writes ? CL_MEM_WRITE_ONLY : 0) |
+                        (reads && writes ? CL_MEM_READ_WRITE : 0),
+                    writer);
+    }
 }

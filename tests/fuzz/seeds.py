@@ -141,6 +141,28 @@ def kernel_scripts():
         yield [create(1, [3, 3]), create(2, 3), create(3, 3, "u8"), operation]
 
 
+def image_scripts():
+    def image(id, type, size, order="rgba", channel="unsigned_int8", **more):
+        return call("image.create", id=id, type=type, channel_order=order, channel_type=channel,
+                    size=size, **more)
+
+    build = call("program.build", id=9, source="any")
+    yield [image(3, "2d_array", [4, 3, 2]), image(4, "1d_array", [4, 3]), create(1, 8),
+           call("image.write", id=3, origin=[1, 1, 1], region=[2, 1], data=bytes(8)),
+           call("image.copy", src=3, dst=4, src_origin=[0, 1], dst_origin=1, region=[2, 2, 1]),
+           call("image.copy", src=4, dst=4, dst_origin=[1, 1], region=[2, 2]),
+           call("image.read", id=4, region=3, buffer=1, buffer_offset=4), call("image.read", id=3)]
+    yield [image(3, 0x10f2, [2, 2, 2], 0x10b0, 0x10de), call("shm.create", id=2, bytes=64),
+           call("image.fill", id=3, origin=[0, 1], color=[0.5, 1, 2, 3]),
+           call("image.read", id=3, shm=2, shm_offset=4), call("image.write", id=3, shm=2)]
+    yield [build, create(1, 64), call("buffer.view", id=2, src=1, offset=32),
+           image(3, "1d_buffer", 8, buffer=1), image(4, "1d_buffer", 4, buffer=2),
+           dispatch("lines", {"image": 3}, {"image": 4}), notify("free", id=1),
+           call("image.fill", id=4, color=bytes(16)), call("image.copy", src=4, dst=3)]
+    yield [build, image(3, "2d", [2, 2], "bgra", "unorm_int8"),
+           dispatch("images", {"image": 3}, {"image": 3}, {"sampler": {"address": "none"}})]
+
+
 def npz_seeds():
     for save in np.savez, np.savez_compressed:
         for arrays in {"a": np.arange(6.0)}, {"b": np.zeros(0), "a": np.ones((2, 3), "u1").T}:
@@ -174,7 +196,7 @@ def program_seeds():
 
 
 def exchange_seeds():
-    for script in *buffer_scripts(), *kernel_scripts():
+    for script in *buffer_scripts(), *kernel_scripts(), *image_scripts():
         yield bytes([0, 0, 0, 0]) + b"".join(script)
         yield bytes([1, 1, 40, 200]) + b"".join(script)
 

@@ -4,10 +4,12 @@
 #include <stdlib.h>
 
 #include "daemon/common/scratch.h"
+#include "daemon/core/commands/overlay.h"
 #include "daemon/core/commands/transfer.h"
 #include "daemon/opencl/memory.h"
 
-/* A sub-buffer. Its block outlives it, so releasing it frees no memory and does not block. */
+/* A sub-buffer. Its block outlives it, so releasing it frees no memory and does not block.
+ */
 typedef struct {
     Object object;
     DeviceMemory *memory;
@@ -29,19 +31,31 @@ void command_init(Command *command, Work *work)
     access_init(&command->access, work);
 }
 
-const Binding *command_use(Command *command, Buffer *buffer, AccessMode mode)
+static const Binding *use(Command *command, Buffer *buffer, AccessMode mode,
+                          const ImageFormat *overlay)
 {
     for (Binding *binding = command->bindings; binding < command->bindings + command->binding_count;
          binding++) {
         const Buffer *bound = binding->buffer;
         if (bound->storage == buffer->storage && bound->layout.offset == buffer->layout.offset &&
-            bound->layout.bytes == buffer->layout.bytes) {
+            bound->layout.bytes == buffer->layout.bytes && binding->overlay == overlay) {
             binding->mode |= mode;
             return binding;
         }
     }
-    command->bindings[command->binding_count] = (Binding){.buffer = buffer, .mode = mode};
+    command->bindings[command->binding_count] =
+        (Binding){.buffer = buffer, .mode = mode, .overlay = overlay};
     return &command->bindings[command->binding_count++];
+}
+
+const Binding *command_use(Command *command, Buffer *buffer, AccessMode mode)
+{
+    return use(command, buffer, mode, NULL);
+}
+
+const Binding *command_use_image(Command *command, const Image *image, AccessMode mode)
+{
+    return use(command, image->memory, mode, image_is_over_buffer(image) ? &image->format : NULL);
 }
 
 typedef struct {
@@ -63,6 +77,30 @@ static Step obtain_stand_in(Work *work, const Buffer *view, Buffer **copy)
     return work->stand_ins.failed ? task_out_of_memory(&work->task) : STEP_DONE;
 }
 
+static bool needs_stand_in(const Work *work, const Binding *binding)
+{
+    const Layout *layout = &binding->buffer->layout;
+    if (binding->overlay)
+        return !overlay_can_start_at(work, layout->offset);
+    return layout->offset && layout->bytes &&
+           layout->offset % work_device_info(work)->slice_alignment;
+}
+
+static Step refuse_overlap(Work *work, const Binding *binding)
+{
+    uint64_t offset = binding->buffer->layout.offset;
+    if (binding->overlay)
+        return work_fail(work, ERROR_UNSUPPORTED,
+                         "two arguments overlap, one is written, and one is an image over a view "
+                         "that starts at byte %" PRIu64 "; make the image over the whole buffer",
+                         offset);
+    return work_fail(work, ERROR_UNSUPPORTED,
+                     "two arguments overlap, one is written, and one is a view that "
+                     "starts at byte %" PRIu64 ", which is no multiple of %" PRIu32
+                     "; pass the whole buffer and an offset instead",
+                     offset, work_device_info(work)->slice_alignment);
+}
+
 static Step add_stand_in(Command *command, Binding *binding)
 {
     Work *work = command->work;
@@ -71,11 +109,7 @@ static Step add_stand_in(Command *command, Binding *binding)
         const Binding *other = &command->bindings[i];
         if (other != binding && buffers_overlap(other->buffer, binding->buffer) &&
             ((other->mode | binding->mode) & ACCESS_REPLACE))
-            return work_fail(work, ERROR_UNSUPPORTED,
-                             "two arguments overlap, one is written, and one is a view that "
-                             "starts at byte %" PRIu64 ", which is no multiple of %" PRIu32
-                             "; pass the whole buffer and an offset instead",
-                             layout->offset, work_device_info(work)->slice_alignment);
+            return refuse_overlap(work, binding);
     }
     TRY(obtain_stand_in(work, binding->buffer, &binding->stand_in));
     access_add(&command->access, binding->stand_in->storage, ACCESS_REPLACE, layout->bytes);
@@ -102,10 +136,14 @@ static Step bind_memory(Work *work, Binding *binding)
     const Buffer *buffer = binding->stand_in ? binding->stand_in : binding->buffer;
     if (buffer->layout.bytes == 0)
         return STEP_DONE;
-    if (!buffer_is_whole(buffer))
+    if (binding->overlay) {
+        TRY(overlay_obtain(work, buffer, binding->overlay, &binding->memory));
+    } else if (buffer_is_whole(buffer)) {
+        binding->memory = buffer->storage->block->memory;
+        binding->serial = buffer->storage->block->serial;
+    } else {
         return bind_slice(work, binding);
-    binding->memory = buffer->storage->block->memory;
-    binding->serial = buffer->storage->block->serial;
+    }
     if (binding->stand_in && (binding->mode & ACCESS_READ))
         return transfer_enqueue_copy(work, buffer_address(buffer, 0),
                                      buffer_address(binding->buffer, 0), buffer->layout.bytes);
@@ -140,8 +178,7 @@ Step command_begin(Command *command)
         if (binding->buffer->destination)
             access_add(&command->access, binding->buffer->destination->storage, ACCESS_REPLACE,
                        layout->bytes);
-        if (layout->offset && layout->bytes &&
-            layout->offset % work_device_info(work)->slice_alignment)
+        if (needs_stand_in(work, binding))
             TRY(add_stand_in(command, binding));
     }
     TRY(explain_stand_ins(command, access_begin(&command->access)));

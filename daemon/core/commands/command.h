@@ -6,12 +6,14 @@
 #pragma once
 
 #include "daemon/core/commands/access.h"
+#include "daemon/core/commands/image.h"
 
 /* A buffer as a kernel sees it, from its first element on. */
 typedef struct {
     Buffer *buffer;
     AccessMode mode;
-    Buffer *stand_in; /* an aligned copy, for a view that the device cannot address */
+    const ImageFormat *overlay; /* set if the kernel sees the buffer as an IMAGE_1D_BUFFER */
+    Buffer *stand_in;           /* an aligned copy, for a view that the device cannot address */
     DeviceMemory *memory;
     uint64_t serial; /* identifies `memory`, or is 0 */
 } Binding;
@@ -45,6 +47,7 @@ void command_init(Command *command, Work *work);
 /* Up to KERNEL_PARAMETERS_MAX times. ACCESS_REPLACE promises that the kernels write every element
  * before anyone can read it: otherwise an earlier owner's data shows through. */
 const Binding *command_use(Command *command, Buffer *buffer, AccessMode mode);
+const Binding *command_use_image(Command *command, const Image *image, AccessMode mode);
 Step command_begin(Command *command);
 /* `arguments` has one for each parameter. The grid is not empty and has been checked. */
 Step command_launch(Command *command, Kernel *kernel, const Argument *arguments, const Grid *grid);

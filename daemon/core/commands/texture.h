@@ -1,40 +1,18 @@
-/* What a texture id stands for: a storage whose block is an image. Budgets, spilling and the
- * ordering of commands treat it like any other. */
+/* Textures: the images that can be treated as arrays of u8, f16 or f32, and sampled without a
+ * kernel. Every device that has images has all of them, if need be by padding. */
 #pragma once
 
-#include "daemon/core/commands/work.h"
+#include "daemon/core/commands/image.h"
 
-typedef struct {
-    Object object;
-    Buffer *image; /* all of the storage, for command_use(). No id ever names it. */
-    Sampling sampling;
-} Texture;
-
-/* The other side of a transfer: a buffer from its first element on, or else host memory. */
-typedef struct {
-    Buffer *buffer;
-    HostAddress host;
-} TexelPlace;
-
+/* The type of an Image that has a texture's id. */
 extern const ObjectType texture_type;
-
-static inline const ImageFormat *texture_format(const Texture *texture)
-{
-    return &texture->image->storage->image;
-}
 
 /* `shape` is row-major and leaves out the channels. Fails unless the device can hold it. */
 bool texture_format_init(ImageFormat *format, const Runtime *runtime, Dtype dtype,
                          const Shape *shape, uint64_t channels, Error *error);
-/* A new zero texture, as in work_make_buffer(). */
-Step texture_make(Work *work, const ImageFormat *format, Texture **texture);
+Dtype texture_dtype(const ImageFormat *format);
 
-typedef struct {
-    Buffer *padded; /* what the texels pass through, if the driver cannot copy them directly */
-} TexelProgress;
-
-/* The region has been checked and may be empty. The place holds as many texels. */
-Step texture_write(Work *work, Texture *texture, const ImageRegion *region, TexelPlace from,
-                   TexelProgress *progress);
-Step texture_read(Work *work, Texture *texture, const ImageRegion *region, TexelPlace to,
-                  TexelProgress *progress);
+static inline uint32_t texture_channels(const ImageFormat *format)
+{
+    return image_word(channel_orders, format->packed.order)->size;
+}

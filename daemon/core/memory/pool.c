@@ -122,6 +122,8 @@ static void block_destroy(Object *object)
 {
     Block *block = (Block *)object;
     Pool *pool = block->pool;
+    object_unref(block->overlay);
+    block->overlay = NULL;
     charge_refund(&block->charge);
     if (block->returning)
         pool->returning_bytes -= block->size;
@@ -176,7 +178,7 @@ static void allocate_work(Job *job)
     const Block *block = allocation->block;
     Device *device = block->pool->runtime->device;
     Error *error = &allocation->error;
-    if (allocation->image.dimensions)
+    if (allocation->image.type != IMAGE_NONE)
         allocation->memory = device_image_new(device, &allocation->image, error);
     else if (block->host)
         allocation->memory = device_memory_wrap(device, block->host->bytes, block->size, error);

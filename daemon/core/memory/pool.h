@@ -25,6 +25,7 @@ typedef struct {
     uint64_t dirty;   /* everything from here on is known to be zero */
     uint64_t serial;  /* unlike the handle, never used twice */
     HostMemory *host; /* the pages that the block wraps, if any */
+    Object *overlay;  /* the last image that was laid over it; see commands/overlay.h */
 
     bool poolable;
     bool preallocated; /* stays cached however long it is idle */

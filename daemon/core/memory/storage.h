@@ -31,7 +31,7 @@ typedef struct Storage {
     Storages *storages;
     uint64_t size;
     Charge charge;
-    ImageFormat image; /* of a texture, whose block is an image */
+    ImageFormat image; /* set if its block is an image */
 
     Block *block;
     HostMemory *host;
@@ -71,7 +71,7 @@ Storage *storage_new(Storages *storages, uint64_t size, Charge charge);
 
 static inline bool storage_is_image(const Storage *storage)
 {
-    return storage->image.dimensions;
+    return storage->image.type != IMAGE_NONE;
 }
 
 /* Whether the block is, or will be, the host copy itself. */
