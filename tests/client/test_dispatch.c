@@ -59,6 +59,27 @@ TEST(build_gives_signatures_or_the_log)
     assert_string_equal(clmux_error_log(gpu), "");
 }
 
+TEST(a_build_reads_headers_and_keeps_the_latest_failure)
+{
+    char path[] = "/tmp/clmux header XXXXXX", text[64];
+    FILE *file = fdopen(mkstemp(path), "w");
+    assert_non_null(file);
+    fputs("#include <given.h>\n", file);
+    fclose(file);
+    snprintf(text, sizeof text, "#include \"%s\"", strrchr(path, '/') + 1);
+    clmux_header given = {"given.h", "#warning found it"};
+    clmux_source source = {.text = text, .path = "/tmp/k.cl", .headers = &given, .header_count = 1};
+
+    clmux_program *program;
+    FAILS(clmux_program_build_source(gpu, NULL, &program), CLMUX_INVALID_ARGUMENT, "source");
+    clmux_status status = clmux_program_build_source(gpu, &source, &program);
+    remove(path);
+    OK(status);
+    assert_non_null(strstr(clmux_error_message(gpu), "NULL"));
+    const char *log = clmux_value_string(clmux_value_get(clmux_program_info(program), "log"));
+    assert_non_null(strstr(log, "found it"));
+}
+
 TEST(dispatches_are_batched_and_allocate_nothing)
 {
     clmux_program *program = test_program();
@@ -166,6 +187,7 @@ int run_dispatch_tests(void)
         CONNECTED(every_kind_of_argument_arrives),
         CONNECTED(range_arrives_and_the_launch_is_timed),
         CONNECTED(build_gives_signatures_or_the_log),
+        CONNECTED(a_build_reads_headers_and_keeps_the_latest_failure),
         CONNECTED(a_preloaded_program_opens_by_name),
         CONNECTED(dispatches_are_batched_and_allocate_nothing),
         CONNECTED(commands_leave_without_a_wait),

@@ -9,6 +9,7 @@ add_executable(test_icd
   test_kernel.c
   test_model.c
   test_objects.c
+  test_program.c
   test_threads.c
   test_transfer.c
 )

@@ -1,4 +1,6 @@
 """Own kernels and textures."""
+import os
+
 import clmux
 import numpy as np
 import pytest
@@ -21,6 +23,23 @@ def test_a_preloaded_program_comes_by_its_name(start_daemon, tmp_path):
         x = gpu.asarray(np.int32([0]))
         gpu.preloaded("answer").put(x)
         same(x, np.int32([42]))
+
+
+def test_headers_come_from_this_process(gpu, tmp_path, monkeypatch):
+    (tmp_path / "my headers").mkdir()
+    (tmp_path / "my headers/outer.h").write_text('#include "../src/inner.h"\n')
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/inner.h").write_text("#pragma once\nenum { INNER = 40 };\n")
+    os.mkfifo(tmp_path / "pipe.h")
+    monkeypatch.chdir(tmp_path)
+    source = """#include <outer.h>\n#include "inner.h"\n#include "given.h"
+                kernel void put(global int *x) { *x = INNER + GIVEN; }"""
+    x = gpu.asarray(np.int32([0]))
+    gpu.build(source, ["-I", "my headers"], path=tmp_path / "src/k.cl",
+              headers={"given.h": "#define GIVEN 2"}).put(x)
+    same(x, np.int32([42]))
+    with pytest.raises(clmux.Error, match="(?s)^the source does not compile:\n.*not a plain file"):
+        gpu.build('#include "pipe.h"')
 
 
 def test_every_kind_of_argument(gpu, program):

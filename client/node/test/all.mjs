@@ -1,5 +1,6 @@
 // One process for all, since starting Node costs more than the tests do.
 import "./connection.mjs";
+import "./headers.mjs";
 import "./operations.mjs";
 import "./order.mjs";
 import "./queues.mjs";
