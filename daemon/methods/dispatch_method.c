@@ -27,14 +27,14 @@ static Step report_time(Call *call)
 static Step refuse_kernel(Call *call, const Program *program, Text name)
 {
     Error *error = call->error;
-    if (!goal_is_executable(program->input.goal))
+    if (!goal_is_executable(program->build.input.goal))
         return call_fail(call, ERROR_NOT_FOUND,
                          "the program is an object or a library, so it has no kernels; link it");
     error_format(error, ERROR_NOT_FOUND, "the program has no kernel %s; it has%s",
-                 text_quote(name).chars, program->signatures.kernel_count ? "" : " none");
-    for (uint32_t i = 0; i < program->signatures.kernel_count && i < 64; i++)
+                 text_quote(name).chars, program->build.signatures.kernel_count ? "" : " none");
+    for (uint32_t i = 0; i < program->build.signatures.kernel_count && i < 64; i++)
         text_append(error->message, sizeof error->message, "%s %s", i ? "," : "",
-                    text_quote(program->kernels[i].name).chars);
+                    text_quote(program->build.kernels[i].name).chars);
     return STEP_FAILED;
 }
 

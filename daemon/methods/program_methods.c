@@ -56,7 +56,7 @@ static Step answer(Call *call, const Arg *id)
     Program *program = program_so_far(call);
     Step step = program_await(program, call->task);
     if (step == STEP_FAILED)
-        call->log = program->log ? program->log : "";
+        call->log = program->build.log ? program->build.log : "";
     TRY(step);
 
     MapWriter map = map_begin(call->result);
@@ -138,8 +138,8 @@ static const BuildInput *find_link_input(Call *call, ValueList ids, size_t index
     const Program *program = value_to_u64(&ids.items[index], &id, call->error)
                                  ? call_find(call, id, &program_type)
                                  : NULL;
-    if (program && !goal_is_executable(program->input.goal))
-        return &program->input;
+    if (program && !goal_is_executable(program->build.input.goal))
+        return &program->build.input;
     if (program)
         error_format(call->error, ERROR_TYPE_MISMATCH,
                      "is an executable; link objects from program.compile, and libraries");
@@ -206,7 +206,7 @@ METHOD(program_binary, "program.binary", BINARY_ARGUMENTS, METHOD_NEEDS_REQUEST)
     const Program *program = args->id.object;
     TRY(check_permission(call, "a program's binary"));
     MapWriter map = map_begin(call->result);
-    binary_write(program->key, map_key(&map, "binary"));
+    binary_write(program->build.key, map_key(&map, "binary"));
     return STEP_DONE;
 }
 

@@ -36,23 +36,23 @@ static void write_properties(const Kernel *kernel, Writer *writer)
 {
     const KernelLimits *limits = &kernel->limits;
     MapWriter map = map_begin(writer);
-    writer_string(map_key(&map, "attributes"), kernel->attributes);
+    writer_string(map_key(&map, "attributes"), kernel->signature->attributes);
     writer_u64(map_key(&map, "max_group_size"), limits->max_group_size);
-    writer_u64(map_key(&map, "group_multiple"), limits->group_multiple);
+    writer_u64(map_key(&map, "group_multiple"), kernel->signature->group_multiple);
     writer_array(map_key(&map, "required_group"), 3);
     for (size_t i = 0; i < 3; i++)
         writer_u64(writer, limits->required_group[i]);
     writer_u64(map_key(&map, "local_bytes"), limits->local_bytes);
-    writer_u64(map_key(&map, "private_bytes"), limits->private_bytes);
+    writer_u64(map_key(&map, "private_bytes"), kernel->signature->private_bytes);
 }
 
 static void write_for_each_kernel(const Program *program, Writer *writer,
                                   void (*write)(const Kernel *, Writer *))
 {
-    writer_map(writer, program->signatures.kernel_count);
-    for (uint32_t i = 0; i < program->signatures.kernel_count; i++) {
-        writer_text(writer, program->kernels[i].name);
-        write(&program->kernels[i], writer);
+    writer_map(writer, program->build.signatures.kernel_count);
+    for (uint32_t i = 0; i < program->build.signatures.kernel_count; i++) {
+        writer_text(writer, program->build.kernels[i].name);
+        write(&program->build.kernels[i], writer);
     }
 }
 
@@ -62,13 +62,13 @@ void program_result_write(const Program *program, MapWriter *map)
                                         [GOAL_COMPILE] = "object",
                                         [GOAL_LINK] = "executable",
                                         [GOAL_LINK_LIBRARY] = "library"};
-    writer_string(map_key(map, "kind"), kinds[program->input.goal]);
-    writer_array(map_key(map, "kernels"), program->signatures.kernel_count);
-    for (uint32_t i = 0; i < program->signatures.kernel_count; i++)
-        writer_text(map->writer, program->kernels[i].name);
+    writer_string(map_key(map, "kind"), kinds[program->build.input.goal]);
+    writer_array(map_key(map, "kernels"), program->build.signatures.kernel_count);
+    for (uint32_t i = 0; i < program->build.signatures.kernel_count; i++)
+        writer_text(map->writer, program->build.kernels[i].name);
     write_for_each_kernel(program, map_key(map, "signatures"), write_signature);
     write_for_each_kernel(program, map_key(map, "properties"), write_properties);
     writer_bool(map_key(map, "prints"), program->prints);
-    writer_bool(map_key(map, "cached"), program->came_from_disk || program->is_claimed);
-    writer_string(map_key(map, "log"), program->log ? program->log : "");
+    writer_bool(map_key(map, "cached"), program->build.came_from_disk || program->is_claimed);
+    writer_string(map_key(map, "log"), program->build.log ? program->build.log : "");
 }

@@ -9,18 +9,13 @@ DeviceKernel *device_kernel_new(Device *device, DeviceProgram *program, const ch
     cl_kernel kernel = clCreateKernel(program, name, &status);
     if (!driver_check(status, "clCreateKernel", error))
         return NULL;
-    *limits =
-        (KernelLimits){.max_group_size = device->info.max_work_group_size, .group_multiple = 1};
+    *limits = (KernelLimits){.max_group_size = device->info.max_work_group_size};
     clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
                              sizeof limits->max_group_size, &limits->max_group_size, NULL);
     clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
                              sizeof limits->required_group, limits->required_group, NULL);
     clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_LOCAL_MEM_SIZE,
                              sizeof limits->local_bytes, &limits->local_bytes, NULL);
-    clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_PRIVATE_MEM_SIZE,
-                             sizeof limits->private_bytes, &limits->private_bytes, NULL);
-    clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
-                             sizeof limits->group_multiple, &limits->group_multiple, NULL);
     return kernel;
 }
 

@@ -8,8 +8,6 @@ typedef struct {
     uint64_t max_group_size;
     uint64_t required_group[3]; /* zeros if the kernel requires none */
     uint64_t local_bytes;       /* of the kernel's own __local variables */
-    uint64_t private_bytes;     /* of one work-item */
-    uint64_t group_multiple;    /* of which a group's size had best be a multiple */
 } KernelLimits;
 
 /* In work-items. Unused dimensions are 0, and so is all of `local` to let the driver choose. */

@@ -104,6 +104,16 @@ static bool list_kernel(const Reflection *reflection, cl_kernel kernel, Signatur
         return lack_memory(reflection->error);
     restore_name(reflection->compilation, signature->name);
 
+    size_t multiple = 1;
+    cl_ulong private_bytes = 0;
+    cl_device_id device = reflection->compilation->device->id;
+    clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
+                             sizeof multiple, &multiple, NULL);
+    clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof private_bytes,
+                             &private_bytes, NULL);
+    signature->group_multiple = multiple ? (uint32_t)multiple : 1;
+    signature->private_bytes = (uint32_t)private_bytes;
+
     cl_uint count = 0;
     clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
     if (count > KERNEL_PARAMETERS_MAX)

@@ -6,7 +6,7 @@
 
 /* The fields, listed once for saving, restoring and freeing. */
 #define KERNEL_STRINGS(X) X(name) X(symbol) X(attributes)
-#define KERNEL_NUMBERS(X) X(first_parameter) X(parameter_count)
+#define KERNEL_NUMBERS(X) X(group_multiple) X(private_bytes) X(first_parameter) X(parameter_count)
 #define PARAMETER_STRINGS(X) X(name) X(type)
 #define PARAMETER_NUMBERS(X)                                                                       \
     X(space)                                                                                       \

@@ -41,6 +41,8 @@ typedef struct {
     char *name;   /* as declared */
     char *symbol; /* what the driver calls it */
     char *attributes;
+    uint32_t group_multiple;  /* of which a group's size had best be a multiple */
+    uint32_t private_bytes;   /* of one work-item */
     uint32_t first_parameter; /* in Signatures.parameters */
     uint32_t parameter_count;
 } Signature;

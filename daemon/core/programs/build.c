@@ -25,94 +25,94 @@ typedef struct {
     Path folder; /* of its files, or empty */
 } StagedUnit;
 
-static bool lack_memory(Program *program)
+static bool lack_memory(Build *build)
 {
-    return error_set(&program->error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
+    return error_set(&build->error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
 }
 
-void build_discard(Program *program)
+void build_discard(Build *build)
 {
-    for (uint32_t i = 0; program->kernels && i < program->signatures.kernel_count; i++)
-        device_kernel_free(program->kernels[i].handle);
-    compiler_release(program->handle);
-    signatures_deinit(&program->signatures);
-    free(program->kernels);
-    free(program->memos);
-    program->handle = NULL;
-    program->kernels = NULL;
-    program->memos = NULL;
+    for (uint32_t i = 0; build->kernels && i < build->signatures.kernel_count; i++)
+        device_kernel_free(build->kernels[i].handle);
+    compiler_release(build->handle);
+    signatures_deinit(&build->signatures);
+    free(build->kernels);
+    free(build->memos);
+    build->handle = NULL;
+    build->kernels = NULL;
+    build->memos = NULL;
 }
 
-static bool create_kernels(Program *program)
+static bool create_kernels(Build *build)
 {
-    const Signatures *signatures = &program->signatures;
-    program->kernels = calloc(signatures->kernel_count + 1, sizeof *program->kernels);
-    program->memos = calloc(signatures->parameter_count + 1, sizeof *program->memos);
-    if (!program->kernels || !program->memos)
-        return lack_memory(program);
+    const Signatures *signatures = &build->signatures;
+    build->kernels = calloc(signatures->kernel_count + 1, sizeof *build->kernels);
+    build->memos = calloc(signatures->parameter_count + 1, sizeof *build->memos);
+    if (!build->kernels || !build->memos)
+        return lack_memory(build);
 
     for (uint32_t i = 0; i < signatures->kernel_count; i++) {
         const Signature *signature = &signatures->kernels[i];
-        Kernel *kernel = &program->kernels[i];
-        *kernel = (Kernel){.program = program,
+        Kernel *kernel = &build->kernels[i];
+        *kernel = (Kernel){.program = build->program,
                            .name = text_of(signature->name),
-                           .attributes = signature->attributes,
+                           .signature = signature,
                            .parameter_count = signature->parameter_count,
                            .parameters = signatures->parameters + signature->first_parameter,
-                           .memos = program->memos + signature->first_parameter,
-                           .hash = program->hash ^ text_hash(text_of(signature->name))};
-        kernel->handle = device_kernel_new(program->programs->runtime->device, program->handle,
-                                           signature->symbol, &kernel->limits, &program->error);
+                           .memos = build->memos + signature->first_parameter,
+                           .hash = build->hash ^ text_hash(text_of(signature->name))};
+        kernel->handle = device_kernel_new(build->runtime->device, build->handle, signature->symbol,
+                                           &kernel->limits, &build->error);
         if (!kernel->handle)
             return false;
     }
     return true;
 }
 
-static bool restore(Program *program, const Text parts[CACHE_PARTS])
+static bool restore(Build *build, const Text parts[CACHE_PARTS])
 {
     msgpack_zone *zone = msgpack_zone_new(MSGPACK_ZONE_CHUNK_SIZE);
     Value saved;
     bool is_whole =
         record_decode(parts[PART_SIGNATURES], parts[PART_SIGNATURES].length, zone, &saved) &&
-        signatures_restore(&program->signatures, &saved);
+        signatures_restore(&build->signatures, &saved);
     msgpack_zone_free(zone);
-    if (is_whole && program->signatures.kernel_count) {
-        const char *flags = program->input.goal == GOAL_BUILD ? program->input.units[0].flags : "";
-        program->binary_bytes = parts[PART_BINARY].length;
-        program->handle = compiler_load(program->programs->runtime->device, parts[PART_BINARY],
-                                        flags, &program->error);
-        is_whole = program->handle != NULL;
+    if (is_whole && build->signatures.kernel_count) {
+        const char *flags = build->input.goal == GOAL_BUILD ? build->input.units[0].flags : "";
+        build->binary_bytes = parts[PART_BINARY].length;
+        build->handle =
+            compiler_load(build->runtime->device, parts[PART_BINARY], flags, &build->error);
+        is_whole = build->handle != NULL;
     }
-    if (!is_whole || !create_kernels(program))
+    if (!is_whole || !create_kernels(build))
         return false;
-    program->log = strndup(parts[PART_LOG].chars, parts[PART_LOG].length);
+    build->log = strndup(parts[PART_LOG].chars, parts[PART_LOG].length);
     return true;
 }
 
-static bool load(Program *program, const DiskCache *cache)
+static bool load(Build *build, const DiskCache *cache)
 {
     CacheEntry entry;
-    bool loaded = disk_cache_load(cache, program->key, &entry) && restore(program, entry.parts);
+    bool loaded = disk_cache_load(cache, build->key, &entry) && restore(build, entry.parts);
     cache_entry_deinit(&entry);
     if (!loaded)
-        build_discard(program);
+        build_discard(build);
     return loaded;
 }
 
-static void store(Program *program, const DiskCache *cache)
+static void store(Build *build, const DiskCache *cache)
 {
     Writer signatures = {0}, binary = {0};
-    signatures_save(&program->signatures, &signatures);
+    signatures_save(&build->signatures, &signatures);
     if (!signatures.failed &&
-        (!program->signatures.kernel_count || compiler_save(program->handle, &binary))) {
-        program->binary_bytes = binary.length;
+        (!build->signatures.kernel_count || compiler_save(build->handle, &binary))) {
+        build->binary_bytes = binary.length;
         Text parts[CACHE_PARTS] = {
             [PART_SIGNATURES] = writer_contents(&signatures),
-            [PART_LOG] = text_of(program->log ? program->log : ""),
+            [PART_LOG] = text_of(build->log ? build->log : ""),
             [PART_BINARY] = writer_contents(&binary),
         };
-        disk_cache_store(cache, program->key, parts);
+        disk_cache_store(cache, build->key, parts);
     }
     writer_deinit(&signatures);
     writer_deinit(&binary);
@@ -131,12 +131,12 @@ static bool write_file(const Path *folder, size_t index, Text contents)
     return written == (ssize_t)contents.length;
 }
 
-static bool stage(Program *program, const Unit *unit, StagedUnit *staged)
+static bool stage(Build *build, const Unit *unit, StagedUnit *staged)
 {
     writer_format(&staged->options, "%s", unit->flags);
     /* A driver's own cache may overlook included files, or share variables between programs. A new
      * macro each time defeats it. */
-    if (!program->is_cacheable)
+    if (!build->is_cacheable)
         writer_format(&staged->options, " -DCLMUX_BUILD_%" PRIu64, uv_hrtime());
     writer_raw(&staged->options, "", 1);
 
@@ -149,7 +149,7 @@ static bool stage(Program *program, const Unit *unit, StagedUnit *staged)
         for (size_t i = 0; is_written && i < unit->files.count; i++)
             is_written = write_file(&staged->folder, i, unit_file(unit, i));
         if (!is_written)
-            return error_set(&program->error, ERROR_OUT_OF_MEMORY,
+            return error_set(&build->error, ERROR_OUT_OF_MEMORY,
                              "the daemon cannot write the headers for its compiler: %s",
                              strerror(errno));
         /* The hash is for a driver whose cache sees only this text. */
@@ -159,28 +159,28 @@ static bool stage(Program *program, const Unit *unit, StagedUnit *staged)
                       "#include \"%s/" INCLUDES_FILE_FORMAT "\"\n",
                       text_hash(unit->encoded), staged->folder.chars, (size_t)0);
     }
-    return !(staged->source.failed || staged->options.failed) || lack_memory(program);
+    return !(staged->source.failed || staged->options.failed) || lack_memory(build);
 }
 
-static bool compile(Program *program)
+static bool compile(Build *build)
 {
-    const BuildInput *input = &program->input;
+    const BuildInput *input = &build->input;
     StagedUnit *staged = calloc(input->unit_count, sizeof *staged);
     CompilerUnit *units = calloc(input->unit_count, sizeof *units);
-    bool is_built = (staged && units) || lack_memory(program);
+    bool is_built = (staged && units) || lack_memory(build);
     size_t count = 0;
     for (; is_built && count < input->unit_count; count++) {
-        const Program *object = program->objects ? program->objects[count] : NULL;
-        is_built = stage(program, &input->units[count], &staged[count]);
+        const Build *object = build->objects ? build->objects[count] : NULL;
+        is_built = stage(build, &input->units[count], &staged[count]);
         units[count] =
             (CompilerUnit){writer_contents(&staged[count].source), input->units[count].encoded,
                            staged[count].options.bytes, object ? object->handle : NULL};
     }
     if (is_built) {
-        Compilation compilation = {program->programs->runtime->device, input->goal, units, count};
-        program->handle =
-            reflection_build(&compilation, &program->log, &program->signatures, &program->error);
-        is_built = program->handle && create_kernels(program);
+        Compilation compilation = {build->runtime->device, input->goal, units, count};
+        build->handle =
+            reflection_build(&compilation, &build->log, &build->signatures, &build->error);
+        is_built = build->handle && create_kernels(build);
     }
     while (count--) {
         if (staged[count].folder.chars[0])
@@ -191,40 +191,40 @@ static bool compile(Program *program)
     free(staged);
     free(units);
 
-    if (program->log)
-        build_log_tidy(program->log);
-    if (!is_built || (!program->signatures.kernel_count && input->goal != GOAL_COMPILE))
-        build_discard(program);
+    if (build->log)
+        build_log_tidy(build->log);
+    if (!is_built || (!build->signatures.kernel_count && input->goal != GOAL_COMPILE))
+        build_discard(build);
     return is_built;
 }
 
 /* A folder that is lost or fills up in the middle of a compile is not the source's fault. */
-static bool compile_in_scratch(Program *program)
+static bool compile_in_scratch(Build *build)
 {
     for (;;) {
         unsigned moves = scratch_move_count();
-        if (compile(program))
+        if (compile(build))
             return true;
-        if (!scratch_tend(&program->error))
+        if (!scratch_tend(&build->error))
             return false;
         if (moves == scratch_move_count()) {
-            build_log_explain(program->log, &program->input, &program->error);
+            build_log_explain(build->log, &build->input, &build->error);
             return false;
         }
     }
 }
 
-void build_run(Program *program)
+void build_run(Build *build)
 {
-    const Runtime *runtime = program->programs->runtime;
+    const Runtime *runtime = build->runtime;
     DiskCache cache;
     disk_cache_open(&cache, runtime->user_cache.chars,
-                    program->is_cacheable ? runtime->settings.cache_size : 0, program->key);
-    if (scratch_tend(&program->error)) {
-        program->came_from_disk = load(program, &cache);
-        program->is_built = program->came_from_disk || compile_in_scratch(program);
+                    build->is_cacheable ? runtime->settings.cache_size : 0, build->key);
+    if (scratch_tend(&build->error)) {
+        build->came_from_disk = load(build, &cache);
+        build->has_succeeded = build->came_from_disk || compile_in_scratch(build);
     }
-    if (program->is_built && !program->came_from_disk && cache.is_usable)
-        store(program, &cache);
+    if (build->has_succeeded && !build->came_from_disk && cache.is_usable)
+        store(build, &cache);
     disk_cache_close(&cache);
 }

@@ -1,10 +1,57 @@
-/* The blocking half of a program's life, which runs on the build lane. */
+/* One run of the compiler, or of the disk cache in its place, and what comes of it.
+ *
+ * Everything here blocks, and runs on the build lane. The loop fills in the first half of a Build,
+ * and leaves all of it alone until the run has ended. */
 #pragma once
 
-#include "daemon/core/programs/program.h"
+#include "daemon/core/programs/build_input.h"
+#include "daemon/core/runtime/runtime.h"
+#include "daemon/opencl/kernel.h"
+#include "daemon/opencl/signature.h"
 
-/* Loads the program from the disk cache, or compiles and stores it. Sets `is_built` or the error.
- */
-void build_run(Program *program);
+typedef struct Program Program;
+
+/* What the driver was last given for a parameter, to skip giving it the same again. */
+typedef struct {
+    uint32_t size; /* 0 if unknown */
+    char bytes[20];
+} ArgumentMemo;
+
+typedef struct {
+    Program *program; /* which owns the build */
+    Text name;
+    const Signature *signature;
+    uint32_t parameter_count;
+    const Parameter *parameters;
+    ArgumentMemo *memos;
+    DeviceKernel *handle;
+    KernelLimits limits;
+    uint64_t hash; /* of its program's key and its name */
+} Kernel;
+
+typedef struct Build Build;
+struct Build {
+    const Runtime *runtime;
+    Program *program;
+    Text key; /* the encoded input, which is all that the result depends on */
+    uint64_t hash;
+    BuildInput input;
+    bool is_cacheable;
+    /* While a link runs: for each unit, the build that has it compiled already, or NULL. */
+    const Build **objects;
+
+    bool has_succeeded;
+    DeviceProgram *handle; /* NULL without kernels, except in an object that was just compiled */
+    Signatures signatures;
+    Kernel *kernels;
+    ArgumentMemo *memos;
+    char *log;
+    uint64_t binary_bytes;
+    bool came_from_disk;
+    Error error;
+};
+
+/* Loads the program from the disk cache, or compiles and stores it. */
+void build_run(Build *build);
 /* Releases all results except the log. */
-void build_discard(Program *program);
+void build_discard(Build *build);

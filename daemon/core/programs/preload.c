@@ -224,7 +224,7 @@ static Program *program_of(Preload *preload, Preloaded *item, Error *error)
 static void log_failure(const Preload *preload, const Preloaded *item, const Error *error)
 {
     const char *folder = preload->programs->runtime->settings.kernel_dir.chars;
-    const char *rest = item->program && item->program->log ? item->program->log : "";
+    const char *rest = item->program && item->program->build.log ? item->program->build.log : "";
     int logged = 0;
     while (*rest && logged < LOGGED_ERRORS_MAX) {
         size_t length = strcspn(rest, "\r\n");

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "daemon/common/scratch.h"
-#include "daemon/core/programs/build.h"
 #include "daemon/core/programs/disk_cache.h"
 
 /* Besides --cached-programs, since a few huge sources would fit that. */
@@ -25,13 +24,13 @@ Step programs_await_room(Programs *programs, Task *task)
 
 static uint64_t weight(const Program *program)
 {
-    return program->key.length + program->binary_bytes;
+    return program->build.key.length + program->build.binary_bytes;
 }
 
 static void unlist(Program *program)
 {
     if (program->is_listed)
-        table_remove(&program->programs->by_hash, program->hash);
+        table_remove(&program->programs->by_hash, program->build.hash);
     program->is_listed = false;
 }
 
@@ -45,15 +44,15 @@ static void stop_idling(Program *program)
 
 static void release_work(Job *job)
 {
-    build_discard(CONTAINER_OF(job, Program, job));
+    build_discard(&CONTAINER_OF(job, Program, job)->build);
 }
 
 static void release_finish(Job *job)
 {
     Program *program = CONTAINER_OF(job, Program, job);
-    build_input_deinit(&program->input);
-    free((char *)program->key.chars);
-    free(program->log);
+    build_input_deinit(&program->build.input);
+    free((char *)program->build.key.chars);
+    free(program->build.log);
     free(program);
 }
 
@@ -88,7 +87,7 @@ const ObjectType program_type = {.name = "program", .destroy = program_destroy};
 
 static void build_work(Job *job)
 {
-    build_run(CONTAINER_OF(job, Program, job));
+    build_run(&CONTAINER_OF(job, Program, job)->build);
 }
 
 static bool build_is_wanted(Job *job)
@@ -100,17 +99,18 @@ static void build_finish(Job *job)
 {
     Program *program = CONTAINER_OF(job, Program, job);
     ProgramFigures *figures = &program->programs->runtime->figures.programs;
-    program->state = program->is_built ? PROGRAM_READY : PROGRAM_FAILED;
-    if (program->came_from_disk)
+    program->state = program->build.has_succeeded ? PROGRAM_READY : PROGRAM_FAILED;
+    if (program->build.came_from_disk)
         figures->disk_hits++;
-    else if (program->is_built || program->error.code)
+    else if (program->build.has_succeeded || program->build.error.code)
         figures->builds++;
     if (program->state == PROGRAM_FAILED)
         unlist(program);
-    for (size_t i = 0; program->objects && i < program->input.unit_count; i++)
-        object_unref(program->objects[i]);
-    free((void *)program->objects);
-    program->objects = NULL;
+    for (size_t i = 0; program->build.objects && i < program->build.input.unit_count; i++)
+        if (program->build.objects[i])
+            object_unref(program->build.objects[i]->program);
+    free((void *)program->build.objects);
+    program->build.objects = NULL;
     tasks_wake(&program->waiters);
     program->programs->building--;
     tasks_wake(&program->programs->awaiting_room);
@@ -121,7 +121,7 @@ static void build_finish(Job *job)
 static Program *find(Programs *programs, Text key, uint64_t hash)
 {
     Program *program = table_find(&programs->by_hash, hash);
-    if (!program || !text_equal(program->key, key))
+    if (!program || !text_equal(program->build.key, key))
         return NULL;
     if (program->object.refs == 0)
         stop_idling(program);
@@ -131,16 +131,16 @@ static Program *find(Programs *programs, Text key, uint64_t hash)
 /* Only saves time: a unit that is not found here is compiled again. */
 static void find_objects(Program *link)
 {
-    const BuildInput *input = &link->input;
-    link->objects = (Program **)calloc(input->unit_count, sizeof(Program *));
-    for (size_t i = 0; link->objects && i < input->unit_count; i++) {
+    const BuildInput *input = &link->build.input;
+    link->build.objects = (const Build **)calloc(input->unit_count, sizeof(Build *));
+    for (size_t i = 0; link->build.objects && i < input->unit_count; i++) {
         Writer key = {0};
         build_input_begin(link->programs->runtime->info, GOAL_COMPILE, 1, &key);
         build_input_add(input->units[i].encoded, &key);
         Text bytes = writer_contents(&key);
         Program *object = find(link->programs, bytes, text_hash(bytes));
         if (object && object->state == PROGRAM_READY)
-            link->objects[i] = object;
+            link->build.objects[i] = &object->build;
         else
             object_unref(object);
         writer_deinit(&key);
@@ -154,8 +154,8 @@ static Program *start_build(Programs *programs, Text key, uint64_t hash)
     Program *program = table_reserve(table) ? calloc(1, sizeof *program) : NULL;
     if (!program)
         return NULL;
-    if (!build_input_decode(key, programs->runtime->info, &program->input)) {
-        build_input_deinit(&program->input);
+    if (!build_input_decode(key, programs->runtime->info, &program->build.input)) {
+        build_input_deinit(&program->build.input);
         free(program);
         return NULL;
     }
@@ -163,15 +163,17 @@ static Program *start_build(Programs *programs, Text key, uint64_t hash)
     list_init(&program->waiters);
     list_init(&program->idle_link);
     program->programs = programs;
-    program->key = key;
-    program->hash = hash;
-    program->prints = build_input_prints(&program->input);
-    program->is_cacheable = build_input_is_cacheable(&program->input);
+    program->build.runtime = programs->runtime;
+    program->build.program = program;
+    program->build.key = key;
+    program->build.hash = hash;
+    program->prints = build_input_prints(&program->build.input);
+    program->build.is_cacheable = build_input_is_cacheable(&program->build.input);
     /* If two keys ever share a hash, the second just goes uncached. */
-    program->is_listed = program->is_cacheable && !table_find(table, hash);
+    program->is_listed = program->build.is_cacheable && !table_find(table, hash);
     if (program->is_listed)
         table_put(table, hash, program);
-    if (goal_is_link(program->input.goal))
+    if (goal_is_link(program->build.input.goal))
         find_objects(program);
     programs->building++;
     object_ref(program);
@@ -213,7 +215,7 @@ Step program_await(Program *program, Task *task)
         return task_wait(task, &program->waiters);
     if (program->state == PROGRAM_READY)
         return STEP_DONE;
-    task->error = program->error;
+    task->error = program->build.error;
     return STEP_FAILED;
 }
 
@@ -229,8 +231,8 @@ void programs_report_warnings(const Programs *programs, WorkerReport *report)
 
 Kernel *program_find_kernel(const Program *program, Text name)
 {
-    for (uint32_t i = 0; i < program->signatures.kernel_count; i++)
-        if (text_equal(program->kernels[i].name, name))
-            return &program->kernels[i];
+    for (uint32_t i = 0; i < program->build.signatures.kernel_count; i++)
+        if (text_equal(program->build.kernels[i].name, name))
+            return &program->build.kernels[i];
     return NULL;
 }

@@ -2,33 +2,12 @@
 #pragma once
 
 #include "daemon/common/table.h"
-#include "daemon/core/programs/build_input.h"
+#include "daemon/core/programs/build.h"
 #include "daemon/core/runtime/lane.h"
 #include "daemon/core/runtime/object.h"
 #include "daemon/core/runtime/task.h"
-#include "daemon/opencl/kernel.h"
-#include "daemon/opencl/signature.h"
 
-typedef struct Program Program;
 typedef struct Programs Programs;
-
-/* What the driver was last given for a parameter, to skip giving it the same again. */
-typedef struct {
-    uint32_t size; /* 0 if unknown */
-    char bytes[20];
-} ArgumentMemo;
-
-typedef struct {
-    Program *program;
-    Text name;
-    const char *attributes;
-    uint32_t parameter_count;
-    const Parameter *parameters;
-    ArgumentMemo *memos;
-    DeviceKernel *handle;
-    KernelLimits limits;
-    uint64_t hash; /* of its program's key and its name */
-} Kernel;
 
 typedef enum {
     PROGRAM_BUILDING,
@@ -44,26 +23,10 @@ struct Program {
     List idle_link;
     Job job;
 
-    Text key; /* the encoded input, which is all that the result depends on */
-    uint64_t hash;
-    BuildInput input;
-    /* While a link runs: for each unit, the program that has it compiled already, or NULL. */
-    Program **objects;
-    bool prints; /* a kernel may call printf */
-    bool is_cacheable;
+    Build build;
+    bool prints;     /* a kernel may call printf */
     bool is_listed;  /* in Programs.by_hash */
     bool is_claimed; /* a client has been told that it caused the compile */
-
-    /* The build's results. */
-    bool is_built;
-    DeviceProgram *handle; /* NULL without kernels, except in an object that was just compiled */
-    Signatures signatures;
-    Kernel *kernels;
-    ArgumentMemo *memos;
-    char *log;
-    uint64_t binary_bytes;
-    bool came_from_disk;
-    Error error;
 };
 
 struct Programs {

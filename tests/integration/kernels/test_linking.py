@@ -107,7 +107,7 @@ def test_a_binary_keeps_its_headers_and_is_refused_if_damaged(client, folder):
 def test_what_cannot_be_linked_or_run(client, salt):
     main, helper = compile_both(client, salt)
     with refused("build_failed") as refusal:
-        link(client, main, helper, helper)
+        link(client, main)
     assert refusal.details["summary"] == "the program does not link"
     with refused("not_found", "link it"):
         client.run(main["id"], "put", [])

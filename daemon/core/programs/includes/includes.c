@@ -1,7 +1,6 @@
 #include "daemon/core/programs/includes/includes.h"
 
-#include <ctype.h>
-
+#include "daemon/core/programs/includes/directives.h"
 #include "daemon/core/programs/includes/macros.h"
 #include "proto/wire.h"
 
@@ -11,25 +10,6 @@
 enum {
     PRELUDE,
     MAIN_SOURCE
-};
-
-typedef enum {
-    DIRECTIVE_INCLUDE,
-    DIRECTIVE_EMBED,
-    DIRECTIVE_CONDITION, /* one that asks __has_include */
-    DIRECTIVE_DEFINE,
-    DIRECTIVE_PRAGMA,
-} DirectiveKind;
-
-typedef struct Directive Directive;
-struct Directive {
-    DirectiveKind kind;
-    bool has_query; /* it mentions __has_include */
-    Text keyword;
-    size_t start, rest, end; /* the offsets of its #, of what follows the keyword, and of its end */
-    size_t line;
-    size_t definition; /* its number among those of its macro, once that is known */
-    Directive *next;
 };
 
 typedef struct {
@@ -54,74 +34,11 @@ typedef struct {
     size_t copied;
 } Rewrite;
 
-static bool is_query(Token token)
-{
-    return token_is(token, "__has_include") || token_is(token, "__has_include_next");
-}
-
-static bool classify(Token keyword, DirectiveKind *kind)
-{
-    static const struct {
-        const char *keyword;
-        DirectiveKind kind;
-    } kinds[] = {{"define", DIRECTIVE_DEFINE},  {"if", DIRECTIVE_CONDITION},
-                 {"elif", DIRECTIVE_CONDITION}, {"include", DIRECTIVE_INCLUDE},
-                 {"import", DIRECTIVE_INCLUDE}, {"include_next", DIRECTIVE_INCLUDE},
-                 {"embed", DIRECTIVE_EMBED},    {"pragma", DIRECTIVE_PRAGMA}};
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
-        if (token_is(keyword, kinds[i].keyword)) {
-            *kind = kinds[i].kind;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Reads the rest of a line that starts with #, and returns whether it can matter here. */
-static bool read_directive(Lexer *lexer, Directive *directive)
-{
-    Token token = lexer_next(lexer);
-    if (!classify(token, &directive->kind))
-        return false;
-    directive->keyword = token.text;
-    directive->rest = directive->end = token.end;
-    bool takes_name = directive->kind == DIRECTIVE_INCLUDE, follows_query = false;
-    while ((token = takes_name ? lexer_next_header_name(lexer) : lexer_next(lexer)).kind !=
-           TOKEN_END) {
-        takes_name = follows_query && token_is(token, "(");
-        follows_query = is_query(token);
-        directive->has_query |= follows_query;
-        directive->end = token.end;
-    }
-    return directive->kind != DIRECTIVE_CONDITION || directive->has_query;
-}
-
-static Directive *scan(Text source, Arena *arena)
-{
-    Directive *first = NULL, **link = &first;
-    Lexer lexer = {source, 0, arena};
-    size_t line = 1, counted = 0;
-    do {
-        Token hash = lexer_next(&lexer);
-        Directive directive = {.start = hash.start};
-        if (hash.kind != TOKEN_HASH || !read_directive(&lexer, &directive))
-            continue;
-        line += text_count_line_ends((Text){source.chars + counted, hash.start - counted});
-        counted = hash.start;
-        directive.line = line;
-        if (!(*link = arena_new(arena, sizeof directive)))
-            break;
-        **link = directive;
-        link = &(*link)->next;
-    } while (lexer_next_line(&lexer));
-    return first;
-}
-
 static Directive *directives_of(Resolver *resolver, const SourceFile *file)
 {
     Writer *all = &resolver->directives;
     if (file->index == all->length / sizeof(Directive *)) {
-        Directive *first = scan(file->contents, resolver->arena);
+        Directive *first = directives_scan(file->contents, resolver->arena);
         writer_raw(all, (const void *)&first, sizeof(Directive *));
     }
     resolver->arena->failed |= all->failed;
@@ -154,8 +71,9 @@ static Lexer lexer_for(const Rewrite *rewrite, const Directive *directive)
     return (Lexer){source, directive->rest, rewrite->resolver->arena};
 }
 
-/* Copies the source up to `start`, and drops it from there to `end` but for its line ends. What
- * takes its place is written next, and must be a part of one line. */
+/* Copies the source up to `start`, and drops it from there to `end`. What takes its place is
+ * written next, within one line, and keep_line_count() then makes up for the line ends that were
+ * dropped. */
 static void cut(Rewrite *rewrite, size_t start, size_t end)
 {
     const char *source = rewrite->file->contents.chars;
@@ -303,7 +221,7 @@ static void rewrite_queries(Rewrite *rewrite, const Directive *directive)
     if (is_in_macro)
         lexer_next(&lexer);
     for (Token token; (token = lexer_next(&lexer)).kind != TOKEN_END;) {
-        bool is_asked = is_query(token) && !follows_defined;
+        bool is_asked = token_is_query(token) && !follows_defined;
         follows_defined = token_is(token, "defined") || (follows_defined && token_is(token, "("));
         if (!is_asked)
             continue;
@@ -391,7 +309,8 @@ static void rewrite_source(Resolver *resolver, const SourceFile *file, Writer *o
         if (resolver->search.rules)
             rewrite_directive(&rewrite, directive);
         else
-            resolver->reads_files |= directive->has_query || directive->kind <= DIRECTIVE_EMBED;
+            resolver->reads_files |= directive->has_query || directive->kind == DIRECTIVE_INCLUDE ||
+                                     directive->kind == DIRECTIVE_EMBED;
     }
     cut(&rewrite, file->contents.length, file->contents.length);
     /* The second line end is for a file that ends in a backslash. */
@@ -425,13 +344,13 @@ static bool run_pass(Resolver *resolver)
             writer_deinit(&out);
         resolver->arena->failed |= resolver->rewritten.failed || resolver->generated.failed;
     }
-    if (!resolver->has_computed_names || resolver->arena->failed)
-        return !resolver->arena->failed && resolver->generated.length &&
-               resolver->first_generated != search_source_count(search);
-    for (size_t i = 0; i < search_source_count(search); i++)
+    for (size_t i = 0; resolver->has_computed_names && !resolver->arena->failed &&
+                       i < search_source_count(search);
+         i++)
         learn_definitions(resolver, search_source(search, i));
-    return changes != resolver->macros.changes ||
-           resolver->first_generated != search_source_count(search);
+    /* Generated files are numbered after the sources, and a new source brings new definitions. */
+    bool has_new_sources = resolver->first_generated != search_source_count(search);
+    return changes != resolver->macros.changes || (has_new_sources && resolver->generated.length);
 }
 
 static bool includes_main_source(const Writer *outputs)
