@@ -126,6 +126,7 @@ TEST(usual, a_failed_user_event_terminates_what_stands_behind_it)
     OK(advance(queue, program, counter, 1, 1, 2, events, &events[2]));
     OK(advance(queue, program, counter, 2, 1, 0, NULL, &events[3]));
     OK(clSetUserEventStatus(events[1], -5));
+    OK(advance(queue, program, counter, 2, 1, NO_EVENTS));
     FAILS(clWaitForEvents(2, &events[2]), CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     assert_int_equal(status_of(events[1]), -5);
     assert_true(status_of(events[2]) < 0 && status_of(events[3]) < 0);
@@ -133,7 +134,7 @@ TEST(usual, a_failed_user_event_terminates_what_stands_behind_it)
         clEnqueueReadBuffer(queue, counter, CL_TRUE, 0, sizeof value, &value, 1, &events[2], NULL),
         CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     OK(advance(queue, program, counter, 7, 1, NO_EVENTS));
-    assert_int_equal(read_counter(queue, counter), 7);
+    assert_int_equal(read_counter(queue, counter), 3 * 2 + 7);
     release_all(events, COUNT_OF(events));
     OK(clReleaseMemObject(counter));
 }

@@ -37,7 +37,7 @@ TEST(small_device, a_late_failure_is_final_for_its_queue_and_for_what_depends_on
 {
     const size_t bytes = 6 * MIB;
     cl_context own = MADE(clCreateContext(NULL, 1, &device, count_report, NULL, &error));
-    cl_command_queue queues[4];
+    cl_command_queue queues[6];
     for (size_t i = 0; i < COUNT_OF(queues); i++)
         queues[i] = MADE(clCreateCommandQueue(own, device, 0, &error));
     cl_mem from = MADE(clCreateBuffer(own, 0, bytes, NULL, &error));
@@ -57,8 +57,15 @@ TEST(small_device, a_late_failure_is_final_for_its_queue_and_for_what_depends_on
     FAILS(clEnqueueReadBuffer(queues[2], to, CL_TRUE, 0, 1, &byte, NO_EVENTS),
           CL_MEM_OBJECT_ALLOCATION_FAILURE);
     assert_int_equal(read_counter(queues[3], counter), 0);
-    await_count(&reports, 3);
+    OK(clReleaseEvent(event));
 
+    /* A write of this size goes through staging memory, and so by another kind of message. */
+    static char staged[128 * KIB];
+    OK(clEnqueueWriteBuffer(queues[4], to, CL_FALSE, 0, sizeof staged, staged, 0, NULL, &event));
+    OK(clEnqueueBarrierWithWaitList(queues[5], 1, &event, NULL));
+    FAILS(clFinish(queues[5]), CL_OUT_OF_RESOURCES);
+    FAILS(clFinish(queues[4]), CL_OUT_OF_RESOURCES);
+    await_count(&reports, 5);
     OK(clReleaseEvent(event));
     for (size_t i = 0; i < COUNT_OF(queues); i++)
         OK(clReleaseCommandQueue(queues[i]));

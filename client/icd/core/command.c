@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "client/icd/core/transfer.h"
+#include "proto/checked.h"
 
 #define TERMINATED CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
 
@@ -139,8 +140,10 @@ static cl_int send_command(Command *command)
 {
     Queue *queue = command->queue;
     Context *context = queue->context;
-    if (queue->marks_events && queue->last_sent && queue->asked < queue->sent)
-        event_mark(queue->last_sent);
+    if (queue->marks_events && queue->last_sent && queue->asked < queue->sent) {
+        TRY(event_mark(queue->last_sent));
+        queue_confirm(queue);
+    }
     queue_limit_unconfirmed(queue);
     for (size_t i = 0; i < command->wait_count; i++) {
         Event *event = command->waits[i];
@@ -159,17 +162,22 @@ static cl_int send_command(Command *command)
     return status;
 }
 
-/* In an in-order queue, the commands that stand behind a terminated one count on what it should
- * have done, so they are terminated too. Later ones are the program's own decision. */
+/* In an in-order queue, the commands that stood behind a terminated one when its dependency failed
+ * count on what it should have done, so they are terminated too. Later ones are the program's own
+ * decision, however soon the runner gets round to them. */
 static bool must_terminate(const Command *command)
 {
     Queue *queue = command->queue;
     const Event *failed = failed_dependency(command);
+    if (!failed && command->enqueued_at > queue->doomed_until)
+        return false;
     if (failed && failed->queue && failed->queue->failure)
         queue_fail(queue, failed->queue->failure, NULL);
     else if (failed && !(queue->properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
-        queue->doomed = queue->enqueued;
-    return failed || command->sequence <= queue->doomed;
+        queue->doomed_until = max_u64(queue->doomed_until, failed->failed_at);
+    if (command->event)
+        command->event->failed_at = failed ? failed->failed_at : queue->doomed_until;
+    return true;
 }
 
 /* Deals with the queue's next command, which has no obstacle. A status other than CL_SUCCESS means
@@ -194,7 +202,7 @@ static cl_int run(Command *command)
 static void await_turn(const Command *command)
 {
     Queue *queue = command->queue;
-    for (Event *event; !queue_status(queue) && command->sequence > queue->doomed &&
+    for (Event *event; !queue_status(queue) && command->enqueued_at > queue->doomed_until &&
                        (event = obstacle(command));) {
         if (event->queue && event->status == CL_SUBMITTED)
             event_await(event);
@@ -247,8 +255,7 @@ static cl_int send_at_once(Command *command)
     queue->is_busy = true;
     cl_int status = run(copy ? copy : command);
     queue->is_busy = false;
-    command->was_accepted = !status && command->is_doubtful && queue->doomed < command->sequence &&
-                            !failed_dependency(command);
+    command->was_accepted = !status && command->is_doubtful && !failed_dependency(command);
     if (copy)
         command_free(copy);
     if (!STAILQ_EMPTY(&queue->held))
@@ -286,6 +293,7 @@ cl_int command_submit(Command *command)
         return CL_OUT_OF_HOST_MEMORY;
     bool is_ready = can_send_at_once(command);
     command->sequence = queue->enqueued + 1;
+    command->enqueued_at = ++queue->context->clock;
     /* Only an event tells whether a blocking command was terminated. */
     if (command->event_out || (command->is_blocking && (command->wait_count || !is_ready))) {
         if (!(command->event = event_new(queue, command->sequence, command->type)))

@@ -35,6 +35,7 @@ struct Command {
 
     /* Set by command_submit(). */
     uint64_t sequence;
+    uint64_t enqueued_at; /* by the context's clock */
     Event *event;
     bool was_accepted; /* it was doubtful, and the daemon has run it */
     STAILQ_ENTRY(Command) entry;

@@ -20,6 +20,8 @@ struct _cl_context {
     ErrorCallback on_error;
     void *user_data;
 
+    uint64_t clock; /* counts the commands enqueued on all of its queues */
+
     /* With several devices, one command at a time gathers its memory and is sent. */
     bool is_gathering;
 };

@@ -111,6 +111,8 @@ void event_set_status(Event *event, cl_int status)
     if (event_is_finished(event))
         return;
     event->status = status;
+    if (!event->queue)
+        event->failed_at = event->context->clock;
     if (!event->queue || status < 0)
         driver_announce();
     if (event->queue && event_is_finished(event)) {
@@ -125,12 +127,14 @@ void event_set_status(Event *event, cl_int status)
     attend(event);
 }
 
-void event_mark(Event *event)
+cl_int event_mark(Event *event)
 {
-    bool is_on_wire = event->id;
-    if (!is_on_wire)
-        event->id = id_take();
-    queue_send_checkpoint(event->queue, is_on_wire ? 0 : event->id);
+    if (event->id)
+        return CL_SUCCESS;
+    IdArguments arguments;
+    Message message = message_about("event.mark", event->id = id_take(), &arguments);
+    message.queue = event->queue->id;
+    return link_notify(event->queue->link, message);
 }
 
 void event_poll(Event *event)

@@ -21,6 +21,7 @@ struct _cl_event {
     uint64_t sequence;
     cl_command_type type;
     cl_int status;
+    uint64_t failed_at; /* by the context's clock: when the user event behind its failure was set */
     TAILQ_ENTRY(_cl_event) entry;
 
     CallbackList callbacks; /* each holds the event, and has the status at which it is due */
@@ -48,8 +49,8 @@ static inline bool event_is_finished(const Event *event)
 /* Does nothing to an event that has finished. */
 void event_set_status(Event *event, cl_int status);
 void event_free_ids(Event *event);
-/* Follows the commands sent so far with a checkpoint, which other queues can use as this event. */
-void event_mark(Event *event);
+/* Gives it an id on the wire, if it has none, that stands for all commands sent so far. */
+cl_int event_mark(Event *event);
 
 /* Brings the status up to date, as far as is possible without waiting. Unlocks. */
 void event_poll(Event *event);

@@ -5,8 +5,8 @@
 #include "client/c/base/output.h"
 #include "client/icd/core/event.h"
 
-/* A program that never waits would otherwise gather dependencies and profiled events
- * without end, here and in the daemon. */
+/* A program that never waits would otherwise gather dependencies and profiled events without
+ * end, here and in the daemon. */
 #define UNCONFIRMED_COMMANDS_MAX 4096
 
 typedef struct {
@@ -15,11 +15,10 @@ typedef struct {
     uint64_t sequence;
 } Checkpoint;
 
-/* `sync {resume: false}`, which does nothing but get answered or profiled. */
-static Message empty_command(void)
+Message queue_empty_command(const Queue *queue)
 {
     static const char map[] = "\x81\xa6resume\xc2";
-    return (Message){"sync", .arguments = {map, sizeof map - 1}};
+    return (Message){"sync", .arguments = {map, sizeof map - 1}, .queue = queue->id};
 }
 
 static void close_wire_queue(Queue *queue)
@@ -98,7 +97,7 @@ cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties pr
     return queue_open(queue);
 }
 
-/* NOLINTBEGIN(misc-no-recursion): each queue is entered once, as `done` is set first. */
+/* NOLINTBEGIN(misc-no-recursion): a queue is entered once: its state is set first. */
 static void settle_dependencies(Queue *queue)
 {
     for (const Dependency *first; (first = STAILQ_FIRST(&queue->dependencies)) &&
@@ -211,18 +210,9 @@ void queue_collect_output(Queue *queue)
     ask(queue, (Message){.method = "output.read"}, print_output);
 }
 
-void queue_send_checkpoint(Queue *queue, uint32_t event_id)
-{
-    queue_collect_output(queue);
-    IdArguments arguments;
-    ask(queue, event_id ? message_about("event.mark", event_id, &arguments) : empty_command(),
-        NULL);
-}
-
 cl_int queue_send_timestamp(Queue *queue, uint32_t *event_id)
 {
-    Message message = empty_command();
-    message.queue = queue->id;
+    Message message = queue_empty_command(queue);
     message.event = *event_id = id_take();
     return link_notify(queue->link, message);
 }
@@ -231,7 +221,7 @@ void queue_confirm(Queue *queue)
 {
     queue_collect_output(queue);
     if (queue->asked < queue->sent && queue->done < queue->sent && !queue->failure)
-        queue_send_checkpoint(queue, 0);
+        ask(queue, queue_empty_command(queue), NULL);
 }
 
 void queue_flush(Queue *queue)
@@ -299,11 +289,8 @@ cl_int queue_await(Queue *queue, uint64_t sequence)
 
 cl_int queue_depend(Queue *queue, uint64_t sequence, Event *event)
 {
-    if (!event->id) {
-        event->queue->marks_events |= event->sequence < event->queue->sent;
-        event_mark(event);
-    }
-    TRY(event->queue->failure);
+    event->queue->marks_events |= !event->id && event->sequence < event->queue->sent;
+    TRY(event_mark(event));
     Dependency *dependency = malloc(sizeof *dependency);
     if (!dependency)
         return CL_OUT_OF_HOST_MEMORY;

@@ -40,7 +40,7 @@ struct _cl_command_queue {
     TAILQ_HEAD(, _cl_event) events; /* the unfinished ones, in order; not held */
     Event *last_sent;               /* the event of command `sent`, if it is among them */
     /* The program has waited for an event with later commands behind it, and so for those too. From
-     * then on, each event that it keeps gets a checkpoint of its own. */
+     * then on, each event that it keeps gets a mark and a checkpoint. */
     bool marks_events;
     STAILQ_HEAD(, Dependency) dependencies;
     TAILQ_HEAD(, _cl_event) profiled; /* see profile.h */
@@ -54,8 +54,8 @@ struct _cl_command_queue {
 
     /* Commands that cannot be sent yet. See command.h. */
     STAILQ_HEAD(, Command) held;
-    bool is_busy;    /* a thread is sending its commands */
-    uint64_t doomed; /* commands up to this one stood behind one that was terminated */
+    bool is_busy;          /* a thread is sending its commands */
+    uint64_t doomed_until; /* by the context's clock: what was enqueued by then is terminated */
     Job runner;
 };
 
@@ -76,8 +76,8 @@ bool queue_has_host_work(const Queue *queue);
 
 /* Sends a checkpoint unless one covers everything sent. */
 void queue_confirm(Queue *queue);
-/* Sends one in any case. With an `event_id`, it is also an event that other queues can wait for. */
-void queue_send_checkpoint(Queue *queue, uint32_t event_id);
+/* `sync {resume: false}`, which does nothing but get answered or profiled. */
+Message queue_empty_command(const Queue *queue);
 /* Sends a command that does nothing but get profiled, and gives the id of its event. */
 cl_int queue_send_timestamp(Queue *queue, uint32_t *event_id);
 /* Asks for what kernels have printed, if any may have. It comes before any other request. */

@@ -209,6 +209,16 @@ static cl_int send_piece(const Route *route, const HostTransfer *box, uint64_t s
     }
     Message message = piece_message(route, box, direct ? direct : staging);
     message.event = event_id;
+    /* Other commands may be sent before this answer is seen. Only a failed notification halts them,
+     * so the write is one, and the answer that hands its memory back is an empty command's. */
+    if (box->is_write && !wants_answer) {
+        cl_int status = link_notify(route->link, message);
+        if (status) {
+            shared_memory_give_back(staging);
+            return status;
+        }
+        message = queue_empty_command(route->queue);
+    }
     return ask_piece(route, box, message, sequence, staging, !box->is_write && !direct);
 }
 

@@ -49,7 +49,8 @@ def test_kept_events(programs, start_daemon, shared_daemon):
 def test_a_late_failure(programs, start_daemon, shared_daemon):
     daemon = start_daemon("--device-memory", "8M", cache_dir=shared_daemon.cache_dir)
     reports = re.findall("^report: .*", programs.run(daemon, TEST_ICD, "small_device"), re.M)
-    assert len(reports) == 3 and not any("sync" in report for report in reports)
+    assert len(reports) == 5
+    assert all("--device-memory" in report and "sync" not in report for report in reports)
 
 
 def test_two_devices(programs, start_daemon, shared_daemon):
