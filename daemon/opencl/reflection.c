@@ -15,7 +15,6 @@ typedef struct {
     const Compilation *compilation;
     Amendment amendment;
     Writer macros; /* the amendment's prefix */
-    char **log;
     Signatures *signatures;
     Error *error;
 } Reflection;
@@ -190,11 +189,11 @@ static DeviceProgram *make(const Reflection *reflection, const Compilation *comp
     return NULL;
 }
 
-static DeviceProgram *make_runnable(Reflection *reflection)
+static DeviceProgram *make_runnable(Reflection *reflection, char **log)
 {
     reflection->amendment.prefix = writer_contents(&reflection->macros);
     return make(reflection, reflection->compilation, &reflection->macros,
-                reflection->amendment.omits_descriptions, reflection->log);
+                reflection->amendment.omits_descriptions, log);
 }
 
 static void shorten_symbols(Reflection *reflection)
@@ -242,14 +241,15 @@ static bool describe(const Reflection *reflection, DeviceProgram *program)
 DeviceProgram *reflection_build(const Compilation *compilation, char **log, Signatures *signatures,
                                 Error *error)
 {
-    Reflection reflection = {
-        .compilation = compilation, .log = log, .signatures = signatures, .error = error};
-    DeviceProgram *program = make_runnable(&reflection);
+    Reflection reflection = {.compilation = compilation, .signatures = signatures, .error = error};
+    DeviceProgram *program = make_runnable(&reflection, log);
     /* Asked to describe a kernel without parameters, NVIDIA's compiler writes PTX that its
-     * assembler refuses. */
-    if (!program && error->code == ERROR_BUILD_FAILED && *log && strstr(*log, "ptx input")) {
+     * assembler refuses. If that happens in a link, there is no log to say so. */
+    bool is_silent = goal_is_link(compilation->goal) && (!*log || !**log);
+    if (!program && error->code == ERROR_BUILD_FAILED &&
+        (is_silent || (*log && strstr(*log, "ptx input")))) {
         reflection.amendment.omits_descriptions = true;
-        program = make_runnable(&reflection);
+        program = make_runnable(&reflection, log);
     }
     if (!program || !goal_is_executable(compilation->goal))
         return program;
@@ -259,7 +259,7 @@ DeviceProgram *reflection_build(const Compilation *compilation, char **log, Sign
         shorten_symbols(&reflection);
     if (reflection.macros.length || reflection.macros.failed) {
         compiler_release(program);
-        is_whole = (program = make_runnable(&reflection)) != NULL;
+        is_whole = (program = make_runnable(&reflection, NULL)) != NULL;
     }
     is_whole = is_whole && describe(&reflection, program);
     if (is_whole)

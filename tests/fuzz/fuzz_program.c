@@ -3,7 +3,7 @@
  * An input is cut at its NULs into the options, the source, and then a path and the contents of
  * each file that the client has. It is also tried whole as a binary. */
 #include "daemon/core/programs/build_options.h"
-#include "daemon/core/programs/includes/lexer.h"
+#include "daemon/core/programs/includes/directives.h"
 #include "daemon/core/programs/source_request.h"
 #include "proto/wire.h"
 #include "tests/fuzz/fuzz.h"
@@ -38,6 +38,10 @@ static void check_file(Text text, size_t file_count)
         EXPECT(strtoul(name.text.chars + 7, NULL, 10) < file_count);
     } while (lexer_next_line(&lexer));
     arena_deinit(&arena);
+
+    Writer place = {0};
+    EXPECT(directives_write_place(text, text_count_line_ends(text), &place));
+    writer_deinit(&place);
 }
 
 /* The bytes get a true checksum, or nothing behind it would be reached. */

@@ -44,8 +44,9 @@ export async function buildWithFiles<T>(build: (files: FileEntry[]) => Promise<T
       return await build(files);
     } catch (error) {
       // A halt's details are those of an earlier message.
-      const paths = error instanceof ClmuxError && !error.details.method && error.details.files;
-      if (!paths || !paths.length || files.length + paths.length > PATHS) throw error;
+      const paths =
+        (error instanceof ClmuxError && !error.details.method && error.details.files) || [];
+      if (!paths.length || files.length + paths.length > PATHS) throw error;
       for (const path of paths) files.push(await describe(Buffer.from(path)));
     }
   }

@@ -183,6 +183,8 @@ static bool compile(Build *build)
         is_built = build->handle && create_kernels(build);
     }
     while (count--) {
+        if (input->unit_count == 1 || staged[count].folder.chars[0])
+            build_log_restore_places(&build->log, &input->units[count], staged[count].folder.chars);
         if (staged[count].folder.chars[0])
             folder_remove(staged[count].folder.chars);
         writer_deinit(&staged[count].source);
@@ -191,8 +193,7 @@ static bool compile(Build *build)
     free(staged);
     free(units);
 
-    if (build->log)
-        build_log_tidy(build->log);
+    build_log_tidy(build->log);
     if (!is_built || (!build->signatures.kernel_count && input->goal != GOAL_COMPILE))
         build_discard(build);
     return is_built;

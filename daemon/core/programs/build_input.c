@@ -9,7 +9,7 @@
 
 /* Raise the number when the encoding, or the meaning of a part, changes. */
 #define FORMAT_NAME "clmux program "
-#define FORMAT FORMAT_NAME "1"
+#define FORMAT (FORMAT_NAME "1")
 
 enum {
     UNIT_FLAGS,

@@ -1,10 +1,65 @@
 #include "daemon/core/programs/build_log.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "daemon/core/programs/includes/directives.h"
 #include "daemon/core/programs/includes/includes.h"
+
+/* What NVIDIA's compiler calls the text that it was given. */
+#define UNNAMED_SOURCE "<kernel>"
+/* Each costs a pass over a file. */
+#define RESTORED_PLACES_MAX 1000
+
+/* If the text starts with one of the unit's files and a line number, returns their length. */
+static size_t match_place(const char *text, const Unit *unit, const char *folder, size_t *file,
+                          size_t *line)
+{
+    const char *rest = NULL;
+    char *end;
+    size_t length = strlen(folder);
+    *file = 0;
+    if (strncmp(text, UNNAMED_SOURCE, strlen(UNNAMED_SOURCE)) == 0) {
+        rest = text + strlen(UNNAMED_SOURCE);
+    } else if (length && strncmp(text, folder, length) == 0) {
+        const char *digits = text + length + strcspn(text + length, "0123456789:");
+        *file = strtoul(digits, &end, 10);
+        rest = end + strcspn(end, ":\n");
+    }
+    if (!rest || rest[0] != ':' || !isdigit((unsigned char)rest[1]) || *file >= unit->files.count)
+        return 0;
+    *line = strtoul(rest + 1, &end, 10);
+    /* Of a unit with several files, the driver's text has only the #include of the first. */
+    if (length && text[0] == '<')
+        *line = 2;
+    return (size_t)(end - text);
+}
+
+void build_log_restore_places(char **log, const Unit *unit, const char *folder)
+{
+    Writer restored = {0};
+    size_t count = 0;
+    for (const char *at = *log; at && *at;) {
+        size_t file, line, length = match_place(at, unit, folder, &file, &line);
+        if (!length || ++count > RESTORED_PLACES_MAX ||
+            !directives_write_place(unit_file(unit, file), line, &restored))
+            writer_raw(&restored, at, length = length ? length : 1);
+        at += length;
+    }
+    writer_raw(&restored, "", 1);
+    if (count && !restored.failed) {
+        free(*log);
+        *log = restored.bytes;
+    } else {
+        writer_deinit(&restored);
+    }
+}
 
 void build_log_tidy(char *log)
 {
     static const char ours[] = "In file included from " INCLUDES_PRELUDE_NAME;
+    if (!log)
+        return;
     char *kept = log;
     for (const char *line = log; *line;) {
         size_t length = strcspn(line, "\n");

@@ -86,35 +86,48 @@ static size_t character_constant_length(Text text, size_t at)
     return end < text.length && text.chars[end] == '\'' ? end + 1 - at : 0;
 }
 
-/* As in a shell, quotes join words and are removed, and a backslash protects a quote or a space.
- * `*word` is NULL after the last. */
+/* Copies one character of a word, or a few that belong together, and returns how many bytes that
+ * took. As in a shell, quotes are removed, and a backslash protects a quote or a space. */
+static size_t copy_piece(Text text, size_t at, char *quote, char **out)
+{
+    char c = text.chars[at];
+    size_t length = c == '\'' && !*quote ? character_constant_length(text, at) : 0;
+    bool is_escape = c == '\\' && *quote != '\'' && at + 1 < text.length &&
+                     (text.chars[at + 1] == '"' || (text.chars[at + 1] == ' ' && !*quote));
+    if (is_escape) {
+        *(*out)++ = text.chars[at + 1];
+        return 2;
+    }
+    if (!length && *quote && c == *quote) {
+        *quote = '\0';
+    } else if (!length && !*quote && (c == '"' || c == '\'')) {
+        *quote = c;
+    } else {
+        length = length ? length : 1;
+        *out = (char *)memcpy(*out, text.chars + at, length) + length;
+    }
+    return length ? length : 1;
+}
+
+/* `*word` is NULL after the last. */
 static bool next_word(Parser *parser, const char **word)
 {
     Text text = parser->rest;
     size_t at = 0;
     while (at < text.length && isspace((unsigned char)text.chars[at]))
         at++;
-    char *out = parser->next_word, quote = 0;
-    *word = at < text.length ? out : NULL;
-    for (size_t verbatim = 0; at < text.length; at++) {
-        char c = text.chars[at], next = at + 1 < text.length ? text.chars[at + 1] : 'x';
-        if (c == '\'' && !quote && !verbatim)
-            verbatim = character_constant_length(text, at);
-        if (verbatim) {
-            verbatim--;
-        } else if (c == '\\' && quote != '\'' && (next == '"' || (next == ' ' && !quote))) {
-            c = text.chars[++at];
-        } else if (quote ? c == quote : c == '"' || c == '\'') {
-            quote = quote ? 0 : c;
-            continue;
-        } else if (!quote && isspace((unsigned char)c)) {
-            break;
-        }
-        *out++ = c == '\n' || c == '\r' ? ' ' : c;
-    }
-    if (*word)
-        *out++ = '\0';
-    parser->next_word = out;
+    *word = NULL;
+    if (at == text.length)
+        return true;
+
+    char *start = parser->next_word, quote = '\0';
+    while (at < text.length && (quote || !isspace((unsigned char)text.chars[at])))
+        at += copy_piece(text, at, &quote, &parser->next_word);
+    *parser->next_word++ = '\0';
+    /* A word may become part of a directive, which a line's end would cut short. */
+    for (char *line_end = start; (line_end = strpbrk(line_end, "\r\n"));)
+        *line_end = ' ';
+    *word = start;
     parser->rest = (Text){text.chars + at, text.length - at};
     return !quote || error_set(parser->error, ERROR_INVALID_ARGUMENT,
                                "options has a quote that is never closed; write \\\" for one that "
@@ -180,7 +193,7 @@ static bool take_warning(Parser *parser, const char *word)
     static const char *const forms[][2] = {
         {"-Wno-error=", "warning"}, {"-Werror=", "error"}, {"-Wno-", "ignored"}, {"-W", "warning"}};
     size_t form = 0;
-    while (!starts_with(word, forms[form][0]))
+    while (form + 1 < COUNT_OF(forms) && !starts_with(word, forms[form][0]))
         form++;
     const char *name = word + strlen(forms[form][0]);
     if (!*name || name[strspn(name, NAME_CHARACTERS "-+#")])
@@ -281,7 +294,7 @@ static bool parse(Text text, BuildStage stage, bool takes_nv_options, BuildOptio
                          text.length, BUILD_OPTIONS_BYTES_MAX);
     if (text.length && memchr(text.chars, '\0', text.length))
         return error_set(error, ERROR_INVALID_ARGUMENT, "options contains a NUL byte");
-    if (!(options->words = malloc(text.length + 1)))
+    if (!(options->words = calloc(1, text.length + 1)))
         return error_set(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
 
     Parser parser = {.rest = text.length ? text : text_of(""),

@@ -31,7 +31,7 @@ static void read_file(Reading *reading, const char *path, ClientFile *file)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0 && (errno == ENOENT || errno == ENOTDIR))
         return;
-    struct stat info;
+    struct stat info = {0};
     const char *problem = NULL;
     if (fd < 0 || fstat(fd, &info) < 0)
         problem = strerror(errno);

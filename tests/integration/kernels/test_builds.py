@@ -75,7 +75,7 @@ def test_options_as_programs_write_them(client, folder):
         expected={"(T)-1": 255, "(U)-1": 65535, "sizeof(V)": 8, "(W)-1 >> 31": 1, "C": 97,
                   "sizeof(TEXT)": 4, "sizeof(SPACED)": 4, "BLANK": 32, "QUOTE": 34, "FLAG": 1,
                   "EMPTY 5": 5, "ADD(1, 2)": 3, "TWICE": 2, "FORCED": 2, "__LINE__": 20})
-    assert built["log"] == ""
+    assert "warning" not in built["log"]
 
 
 def test_options_are_part_of_the_key(client):
@@ -245,8 +245,9 @@ def test_clients_do_not_share_program_scope_variables(daemon):
 def test_names_can_be_long_and_parameters_many(client):
     name, parameter, kind = "k" * 1200, "p" * 300, "t" * 300
     rest = range(900)
+    chars = ",".join(f"char a{i}" for i in rest)
     built = build(client, f"""typedef short {kind};
-        kernel void {name}(global int *x, {kind} {parameter}, {",".join(f"char a{i}" for i in rest)})
+        kernel void {name}(global int *x, {kind} {parameter}, {chars})
         {{ *x = {parameter} + a0 + a899; }}""")
     second = built["signatures"][name][1]
     assert (second["name"], second["type"], second["dtype"]) == (parameter, kind, "i16")

@@ -159,6 +159,12 @@ def test_the_log_names_the_clients_files_and_lines(client, folder):
     assert "<source>:2:" in log_of(client, folder, "\n#error here")
 
 
+def test_places_are_restored_for_a_compiler_that_ignores_line_directives(client, folder):
+    # The marker has any compiler say what NVIDIA's does: the line of the text that it was given.
+    log = log_of(client, folder, '# 6 "<kernel>"\n/*\n*/\n#error here', path='a "b"?.cl')
+    assert re.search(r'a "b"\?\.cl:4:2\b.*here', log), log
+
+
 def test_a_header_that_the_client_lacks_is_never_one_of_the_daemons(client, folder):
     for name in "/usr/include/stdio.h", "../../../../../usr/include/stdio.h", "clmux-0.h":
         with refused("build_failed", name, "file not found") as refusal:

@@ -85,7 +85,8 @@ def test_binaries_of_every_kind_load_on_a_daemon_that_never_saw_them(client, sta
     main, helper = compile_both(client, salt)
     library = link(client, helper, options="-create-library")
     other = start_daemon().connect()
-    loaded = [other.call("program.load", binary=binary_of(client, each)) for each in (main, library)]
+    loaded = [other.call("program.load", binary=binary_of(client, each))
+              for each in (main, library)]
     assert [each["kind"] for each in loaded] == ["object", "library"]
     linked = link(other, *loaded)
     back = client.call("program.load", binary=binary_of(other, linked))
@@ -95,7 +96,8 @@ def test_binaries_of_every_kind_load_on_a_daemon_that_never_saw_them(client, sta
 
 def test_a_binary_keeps_its_headers_and_is_refused_if_damaged(client, folder):
     write_files(folder, {"value.h": "#define VALUE 7\n"})
-    whole = binary_of(client, build_in(client, folder, '#include "value.h"\n' + unique_source("VALUE")))
+    source = '#include "value.h"\n' + unique_source("VALUE")
+    whole = binary_of(client, build_in(client, folder, source))
     loaded = client.call("program.load", binary=whole)
     assert (loaded["cached"], run_put(client, loaded["id"])) == (True, 7)
     for binary in b"", b"\x7fELF" + bytes(100), whole[:-1], whole.replace(b"VALUE 7", b"VALUE 8"):

@@ -1,4 +1,5 @@
-/* Finds the directives of a source that can lead to a file, or change a macro that names one. */
+/* Finds the directives of a source that can lead to a file, change a macro that names one, or
+ * say where a line came from. */
 #pragma once
 
 #include "daemon/core/programs/includes/lexer.h"
@@ -26,3 +27,6 @@ struct Directive {
 Directive *directives_scan(Text source, Arena *arena);
 /* Whether it is __has_include or __has_include_next. */
 bool token_is_query(Token token);
+/* Writes NAME:LINE for a line of the source, as its #line directives have it. False if none with a
+ * name comes before that line. */
+bool directives_write_place(Text source, size_t line, Writer *out);

@@ -254,6 +254,7 @@ static const Pieces *argument_named(const Arguments *arguments, Token token)
     return NULL;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): arguments nest, and NESTING_MAX bounds that. */
 static Pieces expand(Expansion *expansion, const Piece *first);
 
 /* What the next token of a macro's body stands for. */
@@ -361,6 +362,7 @@ static Pieces expand(Expansion *expansion, const Piece *first)
     expansion->nesting--;
     return output;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 static bool spell_name(const Piece *piece, Writer *name)
 {
