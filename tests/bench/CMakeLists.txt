@@ -10,6 +10,7 @@ add_executable(clmux-bench
   measure_memory.c
   measure_processes.c
   measure_scaling.c
+  measure_sharing.c
   measure_transfers.c
   measures.c
   peer.c

@@ -16,6 +16,7 @@ typedef struct {
     char name[256];
     char platform[256];
     char driver[128];
+    size_t compute_units;
     bool is_gpu;
 } Device;
 

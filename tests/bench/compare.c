@@ -31,7 +31,7 @@ static double percentile(const Samples *sorted, double percent)
     return sorted->values[(size_t)ceil((double)sorted->count * percent / 100) - 1];
 }
 
-static Summary samples_summarize(Samples *samples)
+Summary samples_summarize(Samples *samples)
 {
     qsort(samples->values, samples->count, sizeof(double), ascending);
     return (Summary){.samples = samples->count,

@@ -10,6 +10,8 @@ typedef struct {
 } Samples;
 
 void samples_add(Samples *samples, double value);
+/* Sorts them. There must be at least one. */
+Summary samples_summarize(Samples *samples);
 
 typedef struct {
     void *state;

@@ -50,7 +50,31 @@ static bool daemon_listens(const Daemon *daemon)
     return result == 0;
 }
 
+bool daemon_has_flag(const char *flag)
+{
+    char clmuxd[PATH_MAX], line[1024];
+    daemon_find_program(clmuxd, "clmuxd");
+    int ends[2];
+    FILE *help = pipe2(ends, O_CLOEXEC) == 0 ? fdopen(ends[0], "r") : NULL;
+    if (!help)
+        bench_fail("cannot create a pipe: %s", strerror(errno));
+    pid_t pid = process_spawn((const char *[]){clmuxd, "--help", NULL}, -1, ends[1], -1);
+    close(ends[1]);
+    bool is_listed = false;
+    while (fgets(line, sizeof(line), help))
+        is_listed |= strstr(line, flag) != NULL;
+    fclose(help);
+    if (!process_succeeded(pid))
+        bench_fail("%s --help has failed", clmuxd);
+    return is_listed;
+}
+
 const char *daemon_start(void)
+{
+    return daemon_start_with((const char *[]){NULL});
+}
+
+const char *daemon_start_with(const char *const *flags)
 {
     if (daemon_count == COUNT_OF(daemons))
         bench_fail("a measure may run only %zu daemons", COUNT_OF(daemons));
@@ -68,7 +92,9 @@ const char *daemon_start(void)
     char clmuxd[PATH_MAX], cache[PATH_MAX];
     daemon_find_program(clmuxd, "clmuxd");
     bench_path(cache, bench.folder, "cache");
-    const char *argv[] = {clmuxd, "--socket", path, "--cache-dir", cache, NULL};
+    const char *argv[16] = {clmuxd, "--socket", path, "--cache-dir", cache};
+    for (size_t i = 5; *flags && i + 1 < COUNT_OF(argv); i++)
+        argv[i] = *flags++;
     daemon->pid = process_spawn(argv, -1, log, log);
     close(log);
 

@@ -69,7 +69,7 @@ void job_check(Job *job)
     free(host.words);
 }
 
-static double time_batch(Job *job, size_t launches)
+double job_time_batch(Job *job, size_t launches)
 {
     double start = bench_now();
     for (size_t i = 0; i < launches; i++)
@@ -83,7 +83,8 @@ uint32_t job_calibrate(Session *session, size_t count, double seconds)
     Job job = job_new(session, count, 1);
     /* The cost of launching makes early guesses fall short. */
     for (size_t guess = 0; guess < bench_size(12, 1); guess++) {
-        double a = time_batch(&job, 8), b = time_batch(&job, 8), c = time_batch(&job, 8);
+        double a = job_time_batch(&job, 8), b = job_time_batch(&job, 8),
+               c = job_time_batch(&job, 8);
         double median = fmax(fmin(a, b), fmin(fmax(a, b), c));
         job.steps = (uint32_t)fmin(ceil(job.steps * seconds / median), 1e8);
     }
@@ -94,12 +95,12 @@ uint32_t job_calibrate(Session *session, size_t count, double seconds)
 
 static double sample_round_trip(void *job)
 {
-    return time_batch(job, 1);
+    return job_time_batch(job, 1);
 }
 
 static double sample_pipeline(void *job)
 {
-    return time_batch(job, bench_size(4000, 100));
+    return job_time_batch(job, bench_size(4000, 100));
 }
 
 static void end_round(void *job)

@@ -19,10 +19,18 @@ typedef struct {
     uint64_t steps_taken;
 } Job;
 
+/* The launches that a busy client sends before it waits. */
+static inline size_t job_pipeline_depth(void)
+{
+    return bench_size(100, 4);
+}
+
 Job job_new(Session *session, size_t count, uint32_t steps);
 void job_launch(Job *job);
 /* Launches and waits. */
 void job_run(Job *job);
+/* Launches this many times and waits. Gives the seconds that one launch took. */
+double job_time_batch(Job *job, size_t launches);
 /* Reads the buffer back, and fails unless each word is right. */
 void job_check(Job *job);
 

@@ -49,6 +49,27 @@ const Measure measures[] = {
          SHOW_SECONDS, TAIL_AT_MOST, NO_TARGET, 5},
         {"p99 round trip beside compiles", "clmux, alone",
          SHOW_SECONDS, TAIL_AT_MOST, NO_TARGET, 5}}},
+    {"sharing-worker", measure_pipelines_in_one_worker, {
+        {"p99 small job beside 4 pipelines", "one of their kernels, alone",
+         SHOW_SECONDS, TAIL_IN_MEDIANS_AT_MOST, 2.5, 2.5},
+        {"Their total rate", "direct, in one context",
+         SHOW_PER_SECOND, BENEFIT_AT_LEAST, NO_TARGET, NO_TARGET}}},
+    {"sharing-isolated", measure_pipelines_in_other_workers, {
+        {"p99 beside 4 isolated pipelines", "one of their kernels, alone",
+         SHOW_SECONDS, TAIL_IN_MEDIANS_AT_MOST, 3.5, 3.5},
+        {"Their total rate, isolated", "direct, in one context",
+         SHOW_PER_SECOND, BENEFIT_AT_LEAST, NO_TARGET, NO_TARGET}}},
+    {"sharing-narrow", measure_narrow_pipelines, {
+        {"p99 beside 4 narrow pipelines", "one of their kernels, alone",
+         SHOW_SECONDS, TAIL_IN_MEDIANS_AT_MOST, 2.5, 2.5},
+        {"Their total rate, narrow", "direct, in one context",
+         SHOW_PER_SECOND, BENEFIT_AT_LEAST, NO_TARGET, NO_TARGET}}},
+    {"sharing-lengths", measure_equal_shares, {
+        {"Device time with 0.2 ms kernels", "a neighbour with 5 ms kernels",
+         SHOW_FRACTION, RATIO_NEAR, 1, 1}}},
+    {"sharing-weights", measure_weights, {
+        {"Device time with weight 3", "another user with weight 1",
+         SHOW_FRACTION, RATIO_NEAR, 3, 3}}},
     {"many-clients", measure_many_clients, {
         {"Round trip among 1,000 clients", "clmux, 10 clients",
          SHOW_SECONDS, COST_AT_MOST, FLAT, FLAT},

@@ -36,6 +36,13 @@ void measure_driver_start(const Row *rows);
 void measure_driver_total_rate(const Row *rows);
 void measure_neighbours(const Row *rows);
 
+/* measure_sharing.c */
+void measure_pipelines_in_one_worker(const Row *rows);
+void measure_pipelines_in_other_workers(const Row *rows);
+void measure_narrow_pipelines(const Row *rows);
+void measure_equal_shares(const Row *rows);
+void measure_weights(const Row *rows);
+
 /* measure_memory.c */
 void measure_memory(const Row *rows);
 

@@ -45,6 +45,8 @@ Peer peer_start(Route route)
     }
     peer_send(&peer, &bench.quick, sizeof(bench.quick));
     peer_send(&peer, &device, sizeof(device));
+    peer_send(&peer, &route.is_isolated, sizeof(route.is_isolated));
+    peer_send(&peer, &route.user, sizeof(route.user));
     return peer;
 }
 

@@ -20,7 +20,17 @@ typedef enum {
     TASK_RESERVE,      /* sets aside `amount` bytes of memory */
     TASK_STORE,        /* receives those bytes */
     TASK_FETCH,        /* sends them */
+
+    TASK_TAKE_LOAD,       /* receives a Load, and makes that its job */
+    TASK_PIPELINE,        /* pipelines it, once or until `deadline`; gives launches a second */
+    TASK_KEEP_PIPELINING, /* answers, then pipelines it until the next order */
 } Task;
+
+/* A job in work-groups of JOB_SMALL. */
+typedef struct {
+    size_t count;
+    uint32_t steps;
+} Load;
 
 typedef enum {
     WORKLOAD_ROUND_TRIPS,
@@ -44,6 +54,8 @@ typedef struct {
 typedef struct {
     const char *socket; /* of a daemon; NULL for none */
     bool uses_driver;   /* the peer calls OpenCL under `clmux exec`, and not libclmux */
+    bool is_isolated;   /* it asks for a worker of its own */
+    uid_t user;         /* whom it runs as, and in which group; 0 for no change */
 } Route;
 
 #define ROUTE_DIRECT ((Route){0})

@@ -1,6 +1,9 @@
+#include <clmux.h>
+#include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,6 +15,7 @@
 static struct {
     Peer parent;
     const char *socket; /* empty for a session that calls OpenCL */
+    bool is_isolated;
     Job job;
     Transfer transfer;
     Samples samples;
@@ -26,8 +30,9 @@ static struct {
 static double first_result(void)
 {
     double start = bench_now();
+    uint64_t flags = self.is_isolated ? CLMUX_ISOLATED : 0;
     self.job =
-        job_new(*self.socket ? session_clmux(self.socket, 0) : session_direct(), JOB_SMALL, 1);
+        job_new(*self.socket ? session_clmux(self.socket, flags) : session_direct(), JOB_SMALL, 1);
     job_launch(&self.job);
     job_check(&self.job);
     return bench_now() - start;
@@ -42,6 +47,36 @@ static double run_jobs(Order order)
         count++;
     } while (bench_now() < order.deadline);
     return (double)count;
+}
+
+static void take_load(void)
+{
+    Load load;
+    peer_receive(&self.parent, &load, sizeof(load));
+    self.job.session->group_size = JOB_SMALL;
+    self.job = job_new(self.job.session, load.count, load.steps);
+    job_run(&self.job);
+}
+
+static void pipeline(void)
+{
+    job_time_batch(&self.job, job_pipeline_depth());
+}
+
+/* The others stop at the deadline too, so a pipeline that ends after it has had the device to
+ * itself for a part of its time. It counts only if there is no other. */
+static double pipeline_until(double deadline)
+{
+    double start = bench_now(), rate = 0, now;
+    size_t launches = 0;
+    do {
+        pipeline();
+        now = bench_now();
+        launches += job_pipeline_depth();
+        if (now <= deadline || rate == 0)
+            rate = (double)launches / (now - start);
+    } while (now < deadline);
+    return rate;
 }
 
 static double run_round(Workload workload)
@@ -122,7 +157,13 @@ static double perform(Order order)
         prepare_upload();
         break;
     case TASK_COMPILE:
+    case TASK_KEEP_PIPELINING:
         break;
+    case TASK_TAKE_LOAD:
+        take_load();
+        break;
+    case TASK_PIPELINE:
+        return pipeline_until(order.deadline);
     case TASK_RESERVE:
         free(self.stored);
         self.stored_size = order.amount;
@@ -144,6 +185,11 @@ void peer_main(char **arguments)
     bench.wanted_device = arguments[1];
     peer_receive(&self.parent, &bench.quick, sizeof(bench.quick));
     peer_receive(&self.parent, &bench.device, sizeof(bench.device));
+    peer_receive(&self.parent, &self.is_isolated, sizeof(self.is_isolated));
+    uid_t user;
+    peer_receive(&self.parent, &user, sizeof(user));
+    if (user && (setgid(user) != 0 || setuid(user) != 0))
+        bench_fail("cannot become uid %u: %s", user, strerror(errno));
 
     Order order;
     while (recv(self.parent.fd, &order, sizeof(order), MSG_WAITALL) == sizeof(order)) {
@@ -153,6 +199,8 @@ void peer_main(char **arguments)
             peer_send(&self.parent, self.samples.values, self.samples.count * sizeof(double));
         if (order.task == TASK_UPLOAD || order.task == TASK_COMPILE)
             repeat_until_next_order(order.task == TASK_UPLOAD ? upload : compile);
+        if (order.task == TASK_KEEP_PIPELINING)
+            repeat_until_next_order(pipeline);
     }
     bench_exit(EXIT_SUCCESS);
 }

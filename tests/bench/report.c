@@ -1,5 +1,6 @@
 #include "tests/bench/report.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include "proto/text.h"
 #include "tests/bench/bench.h"
 
+#define TOLERANCE 0.15
 #define TITLE "%-34s "
 #define COLUMNS TITLE "%10s %10s  %10s %10s %8s  %-14s %-7s %s\n"
 
@@ -24,6 +26,7 @@ static const Scale scales[] = {
     [SHOW_PER_SECOND] = {"per_second", true, 1000, {"/s", "k/s", "M/s", "G/s"}, 1},
     [SHOW_BYTES_PER_SECOND] =
         {"bytes_per_second", true, 1000, {"kB/s", "MB/s", "GB/s", "TB/s"}, 1e3},
+    [SHOW_FRACTION] = {"fraction", false, 1, {"%", "%", "%", "%"}, 0.01},
 };
 
 static double scale_value(const Scale *scale, double cost)
@@ -46,7 +49,9 @@ static double row_ratio(const Row *row, Summary subject, Summary baseline)
 {
     if (row->goal == TAIL_AT_MOST)
         return subject.p99 / baseline.p99;
-    if (row->goal == COST_AT_MOST)
+    if (row->goal == TAIL_IN_MEDIANS_AT_MOST)
+        return subject.p99 / baseline.median;
+    if (row->goal == COST_AT_MOST || row->goal == RATIO_NEAR)
         return subject.median / baseline.median;
     return baseline.median / subject.median;
 }
@@ -64,7 +69,22 @@ static const char *row_outcome(const Row *row, double ratio)
     double target = row_target(row);
     if (target == NO_TARGET)
         return "checked";
+    if (row->goal == RATIO_NEAR)
+        return fabs(ratio / target - 1) <= TOLERANCE ? "met" : "missed";
     return (row->goal == BENEFIT_AT_LEAST ? ratio >= target : ratio <= target) ? "met" : "missed";
+}
+
+/* What stands before a target: in JSON, and in the table. */
+typedef struct {
+    const char *key, *words;
+} Bound;
+
+static Bound row_bound(const Row *row)
+{
+    if (row->goal == RATIO_NEAR)
+        return (Bound){"near", "near"};
+    return row->goal == BENEFIT_AT_LEAST ? (Bound){"at_least", "at least"}
+                                         : (Bound){"at_most", "at most"};
 }
 
 static void print_json_text(const char *before, const char *key, const char *text)
@@ -97,8 +117,7 @@ static void print_json_row(const Row *row, Summary subject, Summary baseline, do
     print_json_summary("baseline", scale, baseline);
     printf(", \"ratio\": %.6g", ratio);
     if (row_target(row) != NO_TARGET)
-        printf(", \"%s\": %g", row->goal == BENEFIT_AT_LEAST ? "at_least" : "at_most",
-               row_target(row));
+        printf(", \"%s\": %g", row_bound(row).key, row_target(row));
     puts("}");
 }
 
@@ -108,8 +127,7 @@ static void print_table_row(const Row *row, Summary subject, Summary baseline, d
     char measured[32], target[32] = "none";
     snprintf(measured, sizeof(measured), "%.*fx", ratio < 10 ? 3 : 1, ratio);
     if (row_target(row) != NO_TARGET)
-        snprintf(target, sizeof(target), "at %s %gx",
-                 row->goal == BENEFIT_AT_LEAST ? "least" : "most", row_target(row));
+        snprintf(target, sizeof(target), "%s %gx", row_bound(row).words, row_target(row));
     printf(COLUMNS, row->title, scale_phrase(scale, subject.median).chars,
            scale_phrase(scale, subject.p99).chars, scale_phrase(scale, baseline.median).chars,
            scale_phrase(scale, baseline.p99).chars, measured, target, row_outcome(row, ratio),

@@ -9,12 +9,15 @@ typedef enum {
     SHOW_BYTES,
     SHOW_PER_SECOND,
     SHOW_BYTES_PER_SECOND,
+    SHOW_FRACTION, /* of the device's time, which is no cost */
 } Unit;
 
 typedef enum {
-    COST_AT_MOST,     /* the subject's median over the baseline's */
-    TAIL_AT_MOST,     /* the same for the 99th percentile */
-    BENEFIT_AT_LEAST, /* the baseline's median over the subject's */
+    COST_AT_MOST,            /* the subject's median over the baseline's */
+    TAIL_AT_MOST,            /* the same for the 99th percentile */
+    BENEFIT_AT_LEAST,        /* the baseline's median over the subject's */
+    TAIL_IN_MEDIANS_AT_MOST, /* the subject's 99th percentile over the baseline's median */
+    RATIO_NEAR,              /* the subject's median over the baseline's, within 15% either way */
 } Goal;
 
 #define NO_TARGET 0.0

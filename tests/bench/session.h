@@ -16,6 +16,8 @@ typedef struct {
 /* It holds a compiled job_source. Each side's own state follows these members. */
 typedef struct Session Session;
 struct Session {
+    size_t group_size; /* of launches; 0 leaves it to the driver */
+
     /* Queued. */
     void *(*create)(Session *session, size_t count, uint32_t fill);
     void (*release)(Session *session, void *buffer);
@@ -33,6 +35,9 @@ struct Session {
 
 /* On bench.device. */
 Session *session_direct(void);
+/* Another queue in the same context, which can be closed in any order with the first. */
+Session *session_direct_sibling(Session *session);
+void session_direct_flush(Session *session);
 Session *session_clmux(const char *socket, uint64_t flags);
 /* No device at all: one buffer in another process, behind a Unix socket. It can only be created,
  * written and read whole. */

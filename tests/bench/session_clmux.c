@@ -43,7 +43,7 @@ static void client_release(Session *session, void *buffer)
 static void client_launch(Session *session, void *buffer, size_t count, uint32_t steps)
 {
     Client *client = (Client *)session;
-    clmux_range range = {.rank = 1, .global = {count}};
+    clmux_range range = {.rank = 1, .global = {count}, .local = {session->group_size}};
     clmux_arg args[] = {clmux_arg_buffer(buffer), clmux_arg_uint(steps)};
     check(session, clmux_dispatch(client->connection, client->program, JOB_KERNEL, &range, args,
                                   COUNT_OF(args)));
@@ -120,6 +120,7 @@ Device session_clmux_device(Session *session)
     const clmux_value *map =
         clmux_value_get(clmux_connection_info(connection_of(session)), "device");
     Device device = {.index = clmux_value_uint(clmux_value_get(map, "index")),
+                     .compute_units = clmux_value_uint(clmux_value_get(map, "compute_units")),
                      .is_gpu = text_is(text_at(map, "type"), "gpu")};
     text_escape(device.name, sizeof(device.name), text_at(map, "name"));
     text_escape(device.platform, sizeof(device.platform), text_at(map, "platform"));

@@ -11,6 +11,7 @@
 
 typedef struct {
     Session session;
+    cl_device_id device;
     cl_context context;
     cl_command_queue queue;
     cl_program program;
@@ -105,9 +106,15 @@ static void direct_launch(Session *session, void *buffer, size_t count, uint32_t
         check(clSetKernelArg(direct->kernel, 0, sizeof(cl_mem), &direct->bound_buffer), "bind");
         check(clSetKernelArg(direct->kernel, 1, sizeof(steps), &steps), "bind");
     }
-    check(
-        clEnqueueNDRangeKernel(direct->queue, direct->kernel, 1, NULL, &count, NULL, 0, NULL, NULL),
-        "launch a kernel");
+    const size_t *local = session->group_size ? &session->group_size : NULL;
+    check(clEnqueueNDRangeKernel(direct->queue, direct->kernel, 1, NULL, &count, local, 0, NULL,
+                                 NULL),
+          "launch a kernel");
+}
+
+void session_direct_flush(Session *session)
+{
+    check(clFlush(((Direct *)session)->queue), "flush");
 }
 
 static void direct_finish(Session *session)
@@ -154,6 +161,16 @@ static void direct_close(Session *session)
     free(direct);
 }
 
+static Session *add_queue_and_kernel(Direct *direct)
+{
+    cl_int status;
+    direct->queue = clCreateCommandQueue(direct->context, direct->device, 0, &status);
+    check(status, "create a queue");
+    direct->kernel = clCreateKernel(direct->program, JOB_KERNEL, &status);
+    check(status, "create a kernel");
+    return &direct->session;
+}
+
 Session *session_direct(void)
 {
     Direct *direct = bench_allocate(1, sizeof(*direct));
@@ -174,12 +191,19 @@ Session *session_direct(void)
     cl_int status;
     direct->context = clCreateContext(NULL, 1, &device, NULL, NULL, &status);
     check(status, "create a context");
-    direct->queue = clCreateCommandQueue(direct->context, device, 0, &status);
-    check(status, "create a queue");
     direct->program = clCreateProgramWithSource(direct->context, 1, &source, NULL, &status);
     check(status, "create a program");
     check(clBuildProgram(direct->program, 1, &device, NULL, NULL, NULL), "build a program");
-    direct->kernel = clCreateKernel(direct->program, JOB_KERNEL, &status);
-    check(status, "create a kernel");
-    return &direct->session;
+    direct->device = device;
+    return add_queue_and_kernel(direct);
+}
+
+Session *session_direct_sibling(Session *session)
+{
+    Direct *direct = bench_allocate(1, sizeof(*direct));
+    *direct = *(Direct *)session;
+    direct->bound_buffer = NULL;
+    check(clRetainContext(direct->context), "share a context");
+    check(clRetainProgram(direct->program), "share a program");
+    return add_queue_and_kernel(direct);
 }
