@@ -7,6 +7,8 @@ add_library(clmux_icd MODULE
   api/device.c
   api/dispatch.c
   api/event.c
+  api/image.c
+  api/image_commands.c
   api/kernel.c
   api/launch.c
   api/memory.c
@@ -15,6 +17,7 @@ add_library(clmux_icd MODULE
   api/program_info.c
   api/queue.c
   api/rectangle.c
+  api/sampler.c
   core/buffer.c
   core/callback.c
   core/command.c
@@ -22,6 +25,7 @@ add_library(clmux_icd MODULE
   core/device.c
   core/event.c
   core/executable.c
+  core/image.c
   core/kernel.c
   core/link.c
   core/mapping.c

@@ -1,15 +1,18 @@
 # An ordinary OpenCL program. tests/integration/opencl runs it under `clmux exec`.
 add_executable(test_icd
+  image_support.c
   main.c
   support.c
   test_absent.c
   test_buffer.c
   test_event.c
   test_failure.c
+  test_image.c
   test_kernel.c
   test_model.c
   test_objects.c
   test_program.c
+  test_sampler.c
   test_threads.c
   test_transfer.c
 )

@@ -90,6 +90,30 @@ const cl_icd_dispatch dispatch_table = {
     ENTRY(clGetProgramInfo),
     ENTRY(clGetProgramBuildInfo),
 
+    /* image.c */
+    ENTRY(clGetSupportedImageFormats),
+    ENTRY(clCreateImageWithProperties),
+    ENTRY(clCreateImage),
+    ENTRY(clCreateImage2D),
+    ENTRY(clCreateImage3D),
+    ENTRY(clGetImageInfo),
+
+    /* image_commands.c */
+    ENTRY(clEnqueueReadImage),
+    ENTRY(clEnqueueWriteImage),
+    ENTRY(clEnqueueFillImage),
+    ENTRY(clEnqueueCopyImage),
+    ENTRY(clEnqueueCopyImageToBuffer),
+    ENTRY(clEnqueueCopyBufferToImage),
+    ENTRY(clEnqueueMapImage),
+
+    /* sampler.c */
+    ENTRY(clCreateSampler),
+    ENTRY(clCreateSamplerWithProperties),
+    ENTRY(clRetainSampler),
+    ENTRY(clReleaseSampler),
+    ENTRY(clGetSamplerInfo),
+
     /* kernel.c */
     ENTRY(clCreateKernel),
     ENTRY(clCreateKernelsInProgram),

@@ -1,6 +1,7 @@
 /* Kernels and their arguments. */
 #include "client/icd/core/kernel.h"
 #include "client/icd/api/api.h"
+#include "client/icd/api/image.h"
 
 static bool have_same_parameters(const Signature *a, const Signature *b)
 {
@@ -143,9 +144,9 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
     case PARAMETER_LOCAL:
         return set_local(kernel, arg_index, arg_size, arg_value);
     case PARAMETER_IMAGE:
-        return CL_INVALID_MEM_OBJECT;
+        return api_set_image(kernel, arg_index, arg_size, arg_value);
     case PARAMETER_SAMPLER:
-        return CL_INVALID_SAMPLER;
+        return api_set_sampler(kernel, arg_index, arg_size, arg_value);
     default:
         return set_value(kernel, arg_index, arg_size, arg_value);
     }

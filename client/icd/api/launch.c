@@ -1,9 +1,10 @@
 /* Kernel launches. The daemon answers none of them, so what it would refuse is refused here. */
 #include "client/icd/api/api.h"
+#include "client/icd/api/image.h"
 #include "client/icd/core/kernel.h"
 #include "proto/checked.h"
 
-static cl_int check_arguments(const Command *command, const Kernel *kernel, const Device *device)
+static cl_int check_arguments(Command *command, const Kernel *kernel, const Device *device)
 {
     for (cl_uint i = 0; i < kernel->signature->parameter_count; i++) {
         const Memory *memory = kernel->arguments[i].memory;
@@ -11,7 +12,8 @@ static cl_int check_arguments(const Command *command, const Kernel *kernel, cons
         if (!memory)
             continue;
         REQUIRE(object_is(memory, OBJECT_MEMORY), CL_INVALID_KERNEL_ARGS);
-        TRY(api_check_use(command, memory));
+        TRY(is_buffer(memory) ? api_check_use(command, memory)
+                              : api_check_image_argument(command, kernel, i));
         REQUIRE(kernel->signature->parameters[i].address != CL_KERNEL_ARG_ADDRESS_CONSTANT ||
                     memory->size <= device->constant_bytes,
                 CL_OUT_OF_RESOURCES);

@@ -138,7 +138,7 @@ cl_int kernel_launch(Kernel *kernel, const Grid *grid, Command *command)
     /* A kernel's limit on its groups proves nothing: NVIDIA reports 256 for kernels that take 1024,
      * and programs find the real limit by trying. */
     size_t group = grid->local[0] * grid->local[1] * grid->local[2];
-    command->is_doubtful = group > instance->proven_group || may_have_too_many_groups(grid);
+    command->is_doubtful |= group > instance->proven_group || may_have_too_many_groups(grid);
     TRY(command_submit_message(command, message_of("dispatch", &map), kernel->uses, use_count));
     if (command->was_accepted)
         instance->proven_group = max_u64(instance->proven_group, group);
