@@ -54,8 +54,9 @@ static const struct {
      * them. So they are not offered to clients, and such textures are padded to four. */
     [QUIRK_NARROW_HALF_IMAGES] = {"narrow-half-images", POCL},
 
-    /* An image cannot be made from a sub-buffer, so kernels get one over a temporary copy. */
-    [QUIRK_NO_SUB_BUFFER_IMAGES] = {"no-sub-buffer-images", POCL},
+    /* An image over a sub-buffer is refused, or does not share its bytes. So kernels get one over a
+     * temporary copy. */
+    [QUIRK_NO_SUB_BUFFER_IMAGES] = {"no-sub-buffer-images", POCL | RUSTICL},
 
     /* The usual way of turning a work-group into loops gives wrong results for some kernels with
      * barriers, VkFFT's among them. PoCL's other way is chosen, unless the operator has set

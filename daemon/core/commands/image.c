@@ -169,15 +169,13 @@ Step image_read(Work *work, Image *image, const ImageRegion *region, TexelPlace 
                : transfer_read(work, to.host, image->memory, offset, bytes);
 }
 
-static Step copy_through(Work *work, const Image *image, const ImageRegion *to,
-                         const ImageRegion *from, const Buffer *temporary)
+/* OpenCL refuses regions of one image that overlap, and drivers judge that only roughly. Nor do
+ * they agree that the layers of a 1-D array can be copied to the rows of another type. */
+static bool needs_temporary(const Image *to, const Image *from, const ImageRegion *region)
 {
-    Stream *stream = work->queue->stream;
-    Texels middle = {.device = buffer_address(temporary, 0)};
-    REQUIRE(stream_move_image(stream, block_of(image), from, middle, false, &work->task.error));
-    queue_count(work->queue, NULL);
-    REQUIRE(stream_move_image(stream, block_of(image), to, middle, true, &work->task.error));
-    return STEP_DONE;
+    bool mixes_layers_and_rows =
+        (to->format.type == IMAGE_1D_ARRAY) != (from->format.type == IMAGE_1D_ARRAY);
+    return to == from || (mixes_layers_and_rows && region->extents[1] > 1);
 }
 
 Step image_copy(Work *work, Image *to, const ImageRegion *to_region, Image *from,
@@ -195,17 +193,23 @@ Step image_copy(Work *work, Image *to, const ImageRegion *to_region, Image *from
     access_init(&access, work);
     access_add(&access, from->memory->storage, ACCESS_READ, bytes);
     access_add(&access, to->memory->storage, ACCESS_REPLACE, bytes);
-    /* OpenCL refuses regions of one image that overlap, and drivers judge that only roughly. */
-    if (to == from) {
+    if (needs_temporary(to, from, from_region)) {
         TRY(make_stored(work, &from->format, from_region, &progress->temporary));
         access_add(&access, progress->temporary->storage, ACCESS_REPLACE, bytes);
     }
     TRY(access_begin(&access));
-    if (to == from)
-        TRY(copy_through(work, from, to_region, from_region, progress->temporary));
-    else
-        REQUIRE(stream_copy_image(work->queue->stream, block_of(to), to_region->origin,
-                                  block_of(from), from_region, &work->task.error));
+
+    Stream *stream = work->queue->stream;
+    Error *error = &work->task.error;
+    if (progress->temporary) {
+        Texels middle = {.device = buffer_address(progress->temporary, 0)};
+        REQUIRE(stream_move_image(stream, block_of(from), from_region, middle, false, error));
+        queue_count(work->queue, NULL);
+        REQUIRE(stream_move_image(stream, block_of(to), to_region, middle, true, error));
+    } else {
+        REQUIRE(stream_copy_image(stream, block_of(to), to_region->origin, block_of(from),
+                                  from_region, error));
+    }
     queue_count(work->queue, NULL);
     access_commit(&access);
     return STEP_DONE;
@@ -214,7 +218,7 @@ Step image_copy(Work *work, Image *to, const ImageRegion *to_region, Image *from
 Step image_fill(Work *work, Image *image, const ImageRegion *region, const void *color)
 {
     uint64_t bytes = stored_bytes(image, region);
-    /* A buffer's fill needs no overlay, and PoCL 3 crashes when it is asked to fill one. */
+    /* This is a buffer's fill, which needs no overlay. PoCL 3 crashes if asked to fill one. */
     if (image_is_over_buffer(image)) {
         char texel[TEXEL_BYTES_MAX];
         texel_encode(image->format.texel, color, texel);
