@@ -9,6 +9,23 @@ static void CL_CALLBACK never(void *unused)
     fail();
 }
 
+TEST(usual, the_table_has_every_entry_but_those_of_direct3d)
+{
+    const cl_icd_dispatch *table;
+    void *entries[sizeof *table / sizeof(void *)];
+    memcpy(&table, platform, sizeof(void *));
+    memcpy(entries, table, sizeof entries);
+    for (size_t i = 0; i < COUNT_OF(entries); i++) {
+        size_t at = i * sizeof(void *);
+        bool is_direct3d = (at >= offsetof(cl_icd_dispatch, clGetDeviceIDsFromD3D10KHR) &&
+                            at < offsetof(cl_icd_dispatch, clSetEventCallback)) ||
+                           (at >= offsetof(cl_icd_dispatch, clGetDeviceIDsFromD3D11KHR) &&
+                            at < offsetof(cl_icd_dispatch, clCreateFromEGLImageKHR));
+        if (!is_direct3d && !entries[i])
+            fail_msg("entry %zu is empty", i);
+    }
+}
+
 TEST(usual, shared_virtual_memory_is_absent)
 {
     char bytes[8];
