@@ -344,3 +344,30 @@ TEST(usual, image_commands_that_are_bad_are_refused)
     model_free(&line);
     OK(clReleaseMemObject(hidden));
 }
+
+TEST(two_devices, images_follow_the_commands_between_devices)
+{
+    static const cl_uint color[4] = {1, 2, 3, 4};
+    cl_device_id devices[2];
+    cl_context usual = context;
+    cl_command_queue usual_queue = queue;
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices, NULL));
+    context = MADE(clCreateContext(NULL, 2, devices, NULL, NULL, &error));
+    queue = MADE(clCreateCommandQueue(context, devices[0], 0, &error));
+    cl_command_queue other = MADE(clCreateCommandQueue(context, devices[1], 0, &error));
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        Model model = model_new(types[i], CL_MEM_USE_HOST_PTR, 11);
+        OK(clEnqueueFillImage(other, model.image, color, corner, one, NO_EVENTS));
+        OK(clFinish(other));
+        memcpy(model.expected, (unsigned char[]){1, 2, 3, 4}, TEXEL);
+        model_check(&model);
+        FAILS(clEnqueueFillImage(usual_queue, model.image, color, corner, one, NO_EVENTS),
+              CL_INVALID_CONTEXT);
+        model_free(&model);
+    }
+    OK(clReleaseCommandQueue(other));
+    OK(clReleaseCommandQueue(queue));
+    OK(clReleaseContext(context));
+    context = usual;
+    queue = usual_queue;
+}

@@ -152,6 +152,15 @@ TEST(usual, images_over_a_buffer_and_a_sub_buffer_share_its_bytes)
     OK(clEnqueueTask(queue, kernel, NO_EVENTS));
     memcpy(expected + start + TEXEL, expected, TEXEL);
     expect_contents(queue, whole, expected, bytes);
+
+    /* Some drivers cannot have two overlapping images here. That must not cost the queue. */
+    cl_image_desc wide = {CL_MEM_OBJECT_IMAGE1D_BUFFER, bytes / TEXEL, .buffer = whole};
+    cl_mem covering = MADE(clCreateImage(context, 0, &rgba8, &wide, NULL, &error));
+    OK(set_memory(kernel, 0, covering));
+    cl_int status = clEnqueueTask(queue, kernel, NO_EVENTS);
+    assert_true(status == CL_SUCCESS || status == CL_OUT_OF_RESOURCES);
+    expect_contents(queue, whole, expected, bytes);
+    OK(clReleaseMemObject(covering));
     OK(clReleaseMemObject(whole));
     OK(clReleaseMemObject(images[0]));
     OK(clReleaseMemObject(images[1]));

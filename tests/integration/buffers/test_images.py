@@ -88,7 +88,8 @@ class Image:
 
 def offers(client, access=7):
     rows = client.call("device.query")["image_formats"]
-    found = [(TYPES[type], order, channel) for type, flags, order, channel in rows if flags & access]
+    found = [(TYPES[type], order, channel)
+             for type, flags, order, channel in rows if flags & access]
     assert len(found) >= 11
     return found
 
