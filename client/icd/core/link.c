@@ -134,6 +134,9 @@ void link_free(Link *link, uint32_t queue, uint32_t id)
 
 static void log_refusal(Link *link, const char *method, const Request *request)
 {
+    /* Asking for headers is a step of a build that is going well. */
+    if (value_find(request->details, "files"))
+        return;
     Failure failure = {0};
     request_explain(link->channel, request, &failure);
     log_verbose("%s: %s", method, failure.message);
