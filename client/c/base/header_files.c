@@ -5,9 +5,11 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proto/checked.h"
 #include "proto/wire.h"
 
 void header_files_deinit(HeaderFiles *files)
@@ -34,11 +36,42 @@ static int read_whole(const char *path, Writer *contents)
     return error;
 }
 
-static void write_folder(const char *path, MapWriter *entry)
+static bool is_named_as_source(const char *name)
+{
+    static const char *const suffixes[] = {"h",  "hh",  "hpp", "hxx", "cl",  "clh", "ocl", "c",
+                                           "cc", "cpp", "cxx", "cu",  "cuh", "inc", "inl", "def"};
+    const char *dot = strrchr(name, '.');
+    for (size_t i = 0; dot && i < COUNT_OF(suffixes); i++)
+        if (strcasecmp(dot + 1, suffixes[i]) == 0)
+            return true;
+    return false;
+}
+
+/* `folder` has its links resolved, or is NULL if that failed. */
+static bool may_be_sent(const char *path, const char *folder, mode_t mode)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return is_named_as_source(name) ||
+           ((mode & S_IROTH) && name[0] != '.' && folder && !strstr(folder, "/."));
+}
+
+static void write_plain_file(const char *path, mode_t mode, MapWriter *entry)
 {
     char *copy = strdup(path), *folder = copy ? realpath(dirname(copy), NULL) : NULL;
-    if (folder)
-        writer_bin(map_key(entry, "folder"), folder, strlen(folder));
+    Writer contents = {0};
+    int error;
+    if (!may_be_sent(path, folder, mode)) {
+        writer_string(
+            map_key(entry, "error"),
+            "a private or hidden file is sent only if its name ends in .h, .cl or the like");
+    } else if ((error = read_whole(path, &contents))) {
+        writer_string(map_key(entry, "error"), errno_describe(error).chars);
+    } else {
+        writer_bin(map_key(entry, "contents"), contents.bytes, contents.length);
+        if (folder)
+            writer_bin(map_key(entry, "folder"), folder, strlen(folder));
+    }
+    writer_deinit(&contents);
     free(folder);
     free(copy);
 }
@@ -49,18 +82,12 @@ static void write_entry(const char *path, Writer *entries)
     writer_bin(map_key(&entry, "path"), path, strlen(path));
     struct stat info;
     int error = stat(path, &info) < 0 ? errno : S_ISDIR(info.st_mode) ? ENOENT : 0;
-    if (!error && !S_ISREG(info.st_mode)) {
+    if (!error && S_ISREG(info.st_mode))
+        write_plain_file(path, info.st_mode, &entry);
+    else if (!error)
         writer_string(map_key(&entry, "error"), "it is not a plain file");
-        return;
-    }
-    Writer contents = {0};
-    if (!error && !(error = read_whole(path, &contents))) {
-        writer_bin(map_key(&entry, "contents"), contents.bytes, contents.length);
-        write_folder(path, &entry);
-    } else if (error != ENOENT && error != ENOTDIR) {
+    else if (error != ENOENT && error != ENOTDIR)
         writer_string(map_key(&entry, "error"), errno_describe(error).chars);
-    }
-    writer_deinit(&contents);
 }
 
 bool header_files_answer(HeaderFiles *files, const Failure *refusal)

@@ -1,7 +1,10 @@
 /* Reads the files that the daemon asks for while it looks for a program's headers.
  *
  * The daemon does the searching. It refuses a build with a list of paths, and the client sends the
- * same request again, with what it has found at those paths added to `files`. */
+ * same request again, with what it has found at those paths added to `files`.
+ *
+ * On a CPU device a kernel can take over its worker, which could then ask for keys that the sandbox
+ * keeps from it. So a private or hidden file is sent only if it is named as source code is. */
 #pragma once
 
 #include "client/c/base/failure.h"

@@ -1,9 +1,15 @@
 // Reads the files that the daemon asks for while it looks for a program's headers.
+//
+// On a CPU device a kernel can take over its worker, which could then ask for keys that the sandbox
+// keeps from it. So a private or hidden file is sent only if it is named as source code is.
 import { readFile, realpath, stat } from "node:fs/promises";
 import { ClmuxError } from "./error.js";
 
 const HEADER_BYTES = 16 << 20;
 const PATHS = 16384;
+const READABLE_BY_ALL = 0o004;
+const SOURCE_NAME = /\.(h|hh|hpp|hxx|cl|clh|ocl|c|cc|cpp|cxx|cu|cuh|inc|inl|def)$/i;
+const WITHHELD = "a private or hidden file is sent only if its name ends in .h, .cl or the like";
 
 export interface BuildSettings {
   /** The source's own file: logs name it, and a quoted `#include` is looked for beside it. */
@@ -25,8 +31,13 @@ async function describe(path: Buffer): Promise<FileEntry> {
     if (info.isDirectory()) return { path };
     if (!info.isFile()) return { path, error: "it is not a plain file" };
     if (info.size > HEADER_BYTES) return { path, error: "File too large" };
-    const folder = Buffer.concat([path.subarray(0, path.lastIndexOf("/") + 1), Buffer.from(".")]);
-    return { path, contents: await readFile(path), folder: await realpath(folder, "buffer") };
+    const nameStart = path.lastIndexOf("/") + 1;
+    const parent = Buffer.concat([path.subarray(0, nameStart), Buffer.from(".")]);
+    const folder = await realpath(parent, "buffer");
+    const name = path.subarray(nameStart).toString();
+    const isPublic = info.mode & READABLE_BY_ALL && !`${folder}/${name}`.includes("/.");
+    if (!isPublic && !SOURCE_NAME.test(name)) return { path, error: WITHHELD };
+    return { path, contents: await readFile(path), folder };
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
     return code === "ENOENT" || code === "ENOTDIR" ? { path } : { path, error: message };

@@ -1,7 +1,11 @@
-"""Reads the files that the daemon asks for while it looks for a program's headers."""
+"""Reads the files that the daemon asks for while it looks for a program's headers.
+
+On a CPU device a kernel can take over its worker, which could then ask for keys that the sandbox
+keeps from it. So a private or hidden file is sent only if it is named as source code is."""
 from __future__ import annotations
 
 import os
+import re
 import stat
 from typing import Any, Callable, TypeVar
 
@@ -9,6 +13,8 @@ from ._errors import NotFoundError
 
 _HEADER_BYTES = 16 << 20
 _PATHS = 16384
+_SOURCE_NAME = re.compile(rb"\.(h|hh|hpp|hxx|cl|clh|ocl|c|cc|cpp|cxx|cu|cuh|inc|inl|def)\Z", re.I)
+_WITHHELD = "a private or hidden file is sent only if its name ends in .h, .cl or the like"
 
 T = TypeVar("T")
 
@@ -37,9 +43,12 @@ def _describe(wanted: str | bytes) -> dict[str, Any]:
             return {"path": path, "error": "it is not a plain file"}
         if info.st_size > _HEADER_BYTES:
             return {"path": path, "error": "File too large"}
+        folder, name = os.path.realpath(os.path.dirname(path)), os.path.basename(path)
+        is_public = info.st_mode & stat.S_IROTH and b"/." not in folder + b"/" + name
+        if not is_public and not _SOURCE_NAME.search(name):
+            return {"path": path, "error": _WITHHELD}
         with open(path, "rb") as file:
-            return {"path": path, "contents": file.read(),
-                    "folder": os.path.realpath(os.path.dirname(path))}
+            return {"path": path, "contents": file.read(), "folder": folder}
     except (FileNotFoundError, NotADirectoryError):
         return {"path": path}
     except OSError as error:
