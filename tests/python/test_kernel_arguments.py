@@ -53,9 +53,17 @@ def program(gpu):
     (None, ""), (b"-w", "-w"), ((), ""), (("-D A=1 -w", "-I", Path("a")), "-D A=1 -w -I a"),
     (["-I", Path("my dir"), "-I", '"as given"'], '-I "my dir" -I "as given"'),
     (["-DT=unsigned char", "-I my dir"], '-D "T=unsigned char" -I "my dir"'),
+    (["-D", "A=1 -DB=2", "-DC -U D"], "-D A=1 -DB=2 -DC -U D"),
+    (["-DA=1 -DT=unsigned char -w", "-DN=3 - -1"], '-DA=1 -D "T=unsigned char" -w -D "N=3 - -1"'),
 ])
 def test_options_as_a_list(options, expected):
     assert options_text(options) == expected
+
+
+def test_a_source_keeps_its_bytes(gpu):
+    with pytest.raises(clmux.BuildFailedError, match="one_byte") as failure:
+        gpu.build(b'int one_byte[sizeof("\xe9") == 2 ? -1 : 1];')
+    assert "negative" in str(failure.value)
 
 
 def test_what_is_no_source_or_options(gpu):

@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Iterable, Union
 
 from ._errors import TypeMismatchError
@@ -10,15 +11,18 @@ Source = Union[str, bytes, bytearray, memoryview]
 Options = Union[str, bytes, Iterable[Union[str, bytes, "os.PathLike[str]"]], None]
 
 _TAKE_A_VALUE = ("-D", "-I")
+# A minus that stands alone or before a number, as in "N=2 * -1", starts no option.
+_NEXT_OPTION = re.compile(r"\s+(?=-+[A-Za-z])")
 
 
-def source_text(source: Source) -> str:
+def source_text(source: Source) -> str | bytes:
+    """Bytes that are not UTF-8 stay as they are, since a string constant may hold them."""
     if isinstance(source, (bytes, bytearray, memoryview)):
         raw = bytes(source)
         try:
             source = raw.decode()
         except UnicodeDecodeError:
-            source = raw.decode("latin-1")  # an old file, with a name in a comment
+            return raw.rstrip(b"\0")
     if not isinstance(source, str):
         raise TypeMismatchError(f"the source must be str or bytes, not {type(source).__name__}")
     return source.removeprefix("\ufeff").rstrip("\0")
@@ -36,14 +40,16 @@ def options_text(options: Options) -> str:
 
 
 def _quoted(item: str, before: str) -> str:
-    """An item may be several options, as in "-D A=1 -w", or one whose value has spaces in it."""
-    words = item.split()
-    if len(words) < 2 or '"' in item or "'" in item:
+    """An item may be several options, as in "-D A=1 -w", and their values may have spaces."""
+    if '"' in item or "'" in item:
         return item
-    if before.strip() in _TAKE_A_VALUE:
-        return f'"{item}"'
-    is_several = all(word.startswith("-") or previous in _TAKE_A_VALUE
-                     for previous, word in zip(["", *words], words))
-    if is_several or not words[0].startswith(_TAKE_A_VALUE):
-        return item
-    return f'{words[0][:2]} "{item.strip()[2:].lstrip()}"'
+    first, *others = _NEXT_OPTION.split(item.strip())
+    is_value = before.strip() in _TAKE_A_VALUE
+    return " ".join([f'"{first}"' if is_value and len(first.split()) > 1 else _one_option(first),
+                     *map(_one_option, others)])
+
+
+def _one_option(option: str) -> str:
+    value = option[2:].lstrip()
+    has_spaces = option.startswith(_TAKE_A_VALUE) and len(value.split()) > 1
+    return f'{option[:2]} "{value}"' if has_spaces else option
