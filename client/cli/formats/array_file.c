@@ -125,16 +125,19 @@ static bool parse_table_or_raw(Text contents, FileKind kind, const ArrayFileRequ
     Dtype raw_dtype = must_be_table ? DTYPE_UNKNOWN : request->dtype;
     if (kind == FILE_RAW && raw_dtype == DTYPE_UNKNOWN && !must_be_table)
         raw_dtype = request->implied;
-    bool is_bytes = kind == FILE_RAW && raw_dtype != DTYPE_UNKNOWN && dtype_size(raw_dtype) == 1;
+    bool wants_bytes = raw_dtype != DTYPE_UNKNOWN && dtype_size(raw_dtype) == 1;
+    bool is_bytes = kind == FILE_RAW && wants_bytes;
 
     Text text;
     char *decoded = NULL;
     bool is_parsed;
     if (!is_bytes && decode_text(contents, &text, &decoded))
         is_parsed = parse_text(contents, text, kind, raw_dtype, request, file, error);
-    else if (must_be_table || (kind == FILE_TEXT && raw_dtype == DTYPE_UNKNOWN))
+    else if (must_be_table || (kind == FILE_TEXT && !wants_bytes))
         is_parsed =
-            refuse(error, "is %s", contents.length > 3 ? "not text; save it as UTF-8" : "empty");
+            refuse(error, "is %s",
+                   contents.length > 3 ? "not text; save it as UTF-8, or add :raw to take its bytes"
+                                       : "empty");
     else
         is_parsed = parse_raw(contents, raw_dtype, request->path, &file->array, error);
     free(decoded);

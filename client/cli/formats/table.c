@@ -91,15 +91,18 @@ static bool examine_cell(Place place, char decimal_mark, Findings *findings)
     return is_number;
 }
 
+static bool has_leading_zero(Text text)
+{
+    return text.length > 1 && text.chars[0] == '0' && isdigit((unsigned char)text.chars[1]);
+}
+
 /* Keeps track of whether the separators might really be marks inside one number to a row. */
 static void examine_split(const TableLayout *layout, Row row, Findings *findings)
 {
     findings->has_split_row = findings->has_split_row || !cell_is_number(row.text);
-    for (size_t i = 1; i < layout->width && !findings->has_split_row; i++) {
-        Text text = layout->cells[i].text;
-        if (text.length > 1 && text.chars[0] == '0' && isdigit((unsigned char)text.chars[1]))
+    for (size_t i = 1; i < layout->width && !findings->has_split_row; i++)
+        if (has_leading_zero(layout->cells[i].text))
             note(&findings->padded, (Place){row.text, row.line, 1});
-    }
 }
 
 static bool examine_rows(TableLayout *layout, char decimal_mark, Findings *findings, Error *error)
@@ -135,6 +138,34 @@ static bool check_split(const TableLayout *layout, const Findings *findings, Err
                   "columns, or :separator=tab for one number to a line",
                   text_quote(place.text).chars, place.line, layout->width,
                   row.separator == ',' ? "comma" : "space");
+}
+
+/* Whether blanks cut every row into the same number of numbers, and more than tabs do. */
+static bool splits_at_blanks_too(const TableLayout *layout)
+{
+    RowReader reader = layout->data;
+    reader.separator = SEPARATOR_BLANKS;
+    size_t width = 0;
+    for (Row row; row_next(&reader, &row);) {
+        size_t count = 0;
+        for (Cell cell; row_take_cell(&row, &cell); count++)
+            if (!cell_is_number(cell.text) || has_leading_zero(cell.text))
+                return false;
+        if (count <= layout->width || (width && count != width))
+            return false;
+        width = count;
+    }
+    return true;
+}
+
+/* Between tabs, "234 567" may be one number or two. */
+static bool check_blanks(const TableLayout *layout, Error *error)
+{
+    return layout->data.separator != '\t' || !splits_at_blanks_too(layout) ||
+           refuse(error,
+                  "has both tabs and spaces between digits from line %zu on; add :separator=space "
+                  "if both separate, or :separator=tab if the spaces stand between thousands",
+                  layout->first_line);
 }
 
 static bool settle_decimal_mark(const TableLayout *layout, const Findings *findings, char *mark,
@@ -224,7 +255,8 @@ static bool read_numbers(TableLayout *layout, const TableRequest *request, NpyAr
     Findings findings = {0};
     char mark = options->decimal_mark;
     if (!examine_rows(layout, mark, &findings, error) ||
-        (!options->separator && !check_split(layout, &findings, error)) ||
+        (!options->separator &&
+         !(check_split(layout, &findings, error) && check_blanks(layout, error))) ||
         (!mark && !settle_decimal_mark(layout, &findings, &mark, error)))
         return false;
 

@@ -98,6 +98,7 @@ DOUBTS = [
     ("1.5;2\n3,5;4\n", 'decimal comma in "3,5" on line 2', None, None),
     ("value\n1,2\n3,4\n", "one number or 2", "separator=comma", SQUARE),
     ("1,5\n2,0625\n", '"2,0625" on line 2', "separator=tab", [1.5, 2.0625]),
+    ("1\t234 567\n2\t10 200\n", "tabs and spaces", "separator=space", [[1, 234, 567], [2, 10, 200]]),
     ("16777217\n", "rounded in f32", "i32", [16777217]),
     ("1e39\n", "too large for f32", "f64", [1e39]),
     ("a,b\n", "no row of numbers", None, None),
@@ -149,7 +150,8 @@ def test_text_is_a_table_under_any_name_and_bytes_on_request(shell):
         assert load(shell, f"{name}:raw:u8").tobytes() == b"1,2\n3,4\n"
     with open(shell.folder / "t") as stream:
         assert load(shell, "-", stdin=stream).tolist() == SQUARE
-    for name, contents in [("t.bin", "1,2\n3,4\n"), ("t.dat", "1,2\n3,x\n"), ("t", "[1,2,34]")]:
+    for name, contents in [("t.bin", "1,2\n3,4\n"), ("t.dat", "1,2\n3,x\n"), ("t", "[1,2,34]"),
+                           ("t.txt", "1\n2\n".encode("utf-16-le")), ("t.txt", "1,2\n\0\0\0\0")]:
         save(shell, name, contents)
         shell.fails(f"put y {name}:f32", BAD_FILE, ":raw")
     save(shell, "t", "234")
