@@ -61,8 +61,8 @@ TEST(build_gives_signatures_or_the_log)
 
 TEST(a_build_reads_headers_and_keeps_the_latest_failure)
 {
-    char path[] = "/tmp/clmux header XXXXXX.h", text[64];
-    FILE *file = fdopen(mkstemps(path, 2), "w");
+    char path[] = "/tmp/clmux header XXXXXX", text[64];
+    FILE *file = fdopen(mkstemp(path), "w");
     assert_non_null(file);
     fputs("#include <given.h>\n", file);
     fclose(file);

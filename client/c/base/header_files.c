@@ -47,20 +47,29 @@ static bool is_named_as_source(const char *name)
     return false;
 }
 
+static bool is_quoted_in(const char *source, const char *name)
+{
+    size_t length = strlen(name);
+    for (const char *at = source; at && *at && (at = strstr(at + 1, name));)
+        if (strchr("\"</", at[-1]) && (at[length] == '"' || at[length] == '>'))
+            return true;
+    return false;
+}
+
 /* `folder` has its links resolved, or is NULL if that failed. */
-static bool may_be_sent(const char *path, const char *folder, mode_t mode)
+static bool may_be_sent(const char *source, const char *path, const char *folder, mode_t mode)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    return is_named_as_source(name) ||
+    return is_named_as_source(name) || is_quoted_in(source, name) ||
            ((mode & S_IROTH) && name[0] != '.' && folder && !strstr(folder, "/."));
 }
 
-static void write_plain_file(const char *path, mode_t mode, MapWriter *entry)
+static void write_plain_file(const char *source, const char *path, mode_t mode, MapWriter *entry)
 {
     char *copy = strdup(path), *folder = copy ? realpath(dirname(copy), NULL) : NULL;
     Writer contents = {0};
     int error;
-    if (!may_be_sent(path, folder, mode)) {
+    if (!may_be_sent(source, path, folder, mode)) {
         writer_string(
             map_key(entry, "error"),
             "a private or hidden file is sent only if its name ends in .h, .cl or the like");
@@ -76,14 +85,14 @@ static void write_plain_file(const char *path, mode_t mode, MapWriter *entry)
     free(copy);
 }
 
-static void write_entry(const char *path, Writer *entries)
+static void write_entry(const char *source, const char *path, Writer *entries)
 {
     MapWriter entry = map_begin(entries);
     writer_bin(map_key(&entry, "path"), path, strlen(path));
     struct stat info;
     int error = stat(path, &info) < 0 ? errno : S_ISDIR(info.st_mode) ? ENOENT : 0;
     if (!error && S_ISREG(info.st_mode))
-        write_plain_file(path, info.st_mode, &entry);
+        write_plain_file(source, path, info.st_mode, &entry);
     else if (!error)
         writer_string(map_key(&entry, "error"), "it is not a plain file");
     else if (error != ENOENT && error != ENOTDIR)
@@ -100,7 +109,7 @@ bool header_files_answer(HeaderFiles *files, const Failure *refusal)
         return false;
     for (size_t i = 0; i < count; i++) {
         const char *path = clmux_value_string(clmux_value_at(paths, i));
-        write_entry(path ? path : "", &files->entries);
+        write_entry(files->source, path ? path : "", &files->entries);
     }
     files->count += count;
     return true;

@@ -4,14 +4,16 @@
  * same request again, with what it has found at those paths added to `files`.
  *
  * On a CPU device a kernel can take over its worker, which could then ask for keys that the sandbox
- * keeps from it. So a private or hidden file is sent only if it is named as source code is. */
+ * keeps from it. So a private or hidden file is sent only if it is named as source code is, or the
+ * program's own text names it. A header's text does not count, since a worker can write files. */
 #pragma once
 
 #include "client/c/base/failure.h"
 #include "proto/writer.h"
 
-/* A zeroed one is empty. */
+/* Starts zeroed, apart from the source. */
 typedef struct {
+    const char *source; /* the program's text, or NULL */
     Writer entries;
     size_t count;
 } HeaderFiles;

@@ -37,7 +37,7 @@ static clmux_status build(clmux_connection *connection, clmux_program *program,
                           const clmux_source *source, const char *name)
 {
     bool sends_files = source && channel_has_feature(connection_channel(connection), "headers");
-    HeaderFiles files = {0};
+    HeaderFiles files = {.source = source ? source->text : NULL};
     /* A request for files is no failure, so it must not replace the caller's latest one. */
     Failure earlier = {0};
     failure_move(&earlier, &connection->failure);

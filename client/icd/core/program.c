@@ -149,7 +149,7 @@ static char *copy_log(const clmux_value *map, const char *otherwise)
 static cl_int negotiate(Link *link, const Step *step, unsigned slot, Build *build, Failure *refusal)
 {
     uint32_t queue = open_queue(link);
-    HeaderFiles files = {0};
+    HeaderFiles files = {.source = step->source};
     cl_int status;
     for (bool is_asked = true; is_asked;) {
         MapWriter map = write_step(step, slot, build->id, &files);

@@ -86,7 +86,7 @@ export class Connection {
     const create = (more = {}) =>
       this.#session.create<Build>("program.build", { ...args, ...more });
     const made = this.features.includes("headers")
-      ? buildWithFiles((files) => create({ path, files }))
+      ? buildWithFiles(source, (files) => create({ path, files }))
       : create();
     return new Program(this.#session, ...(await made));
   }

@@ -1,7 +1,8 @@
 // Reads the files that the daemon asks for while it looks for a program's headers.
 //
 // On a CPU device a kernel can take over its worker, which could then ask for keys that the sandbox
-// keeps from it. So a private or hidden file is sent only if it is named as source code is.
+// keeps from it. So a private or hidden file is sent only if it is named as source code is, or the
+// program's own text names it. A header's text does not count, since a worker can write files.
 import { readFile, realpath, stat } from "node:fs/promises";
 import { ClmuxError } from "./error.js";
 
@@ -25,7 +26,13 @@ interface FileEntry {
   error?: string;
 }
 
-async function describe(path: Buffer): Promise<FileEntry> {
+function isQuotedIn(source: string, name: string): boolean {
+  return ['"', "<", "/"].some((before) =>
+    ['"', ">"].some((after) => source.includes(before + name + after)),
+  );
+}
+
+async function describe(path: Buffer, source: string): Promise<FileEntry> {
   try {
     const info = await stat(path);
     if (info.isDirectory()) return { path };
@@ -36,7 +43,9 @@ async function describe(path: Buffer): Promise<FileEntry> {
     const folder = await realpath(parent, "buffer");
     const name = path.subarray(nameStart).toString();
     const isPublic = info.mode & READABLE_BY_ALL && !`${folder}/${name}`.includes("/.");
-    if (!isPublic && !SOURCE_NAME.test(name)) return { path, error: WITHHELD };
+    if (!isPublic && !SOURCE_NAME.test(name) && !isQuotedIn(source, name)) {
+      return { path, error: WITHHELD };
+    }
     return { path, contents: await readFile(path), folder };
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
@@ -48,7 +57,10 @@ async function describe(path: Buffer): Promise<FileEntry> {
  * Repeats the request, each time with the files that its last refusal asked for.
  * @internal
  */
-export async function buildWithFiles<T>(build: (files: FileEntry[]) => Promise<T>): Promise<T> {
+export async function buildWithFiles<T>(
+  source: string,
+  build: (files: FileEntry[]) => Promise<T>,
+): Promise<T> {
   const files: FileEntry[] = [];
   for (;;) {
     try {
@@ -58,7 +70,7 @@ export async function buildWithFiles<T>(build: (files: FileEntry[]) => Promise<T
       const paths =
         (error instanceof ClmuxError && !error.details.method && error.details.files) || [];
       if (!paths.length || files.length + paths.length > PATHS) throw error;
-      for (const path of paths) files.push(await describe(Buffer.from(path)));
+      for (const path of paths) files.push(await describe(Buffer.from(path), source));
     }
   }
 }

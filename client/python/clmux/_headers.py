@@ -1,7 +1,8 @@
 """Reads the files that the daemon asks for while it looks for a program's headers.
 
 On a CPU device a kernel can take over its worker, which could then ask for keys that the sandbox
-keeps from it. So a private or hidden file is sent only if it is named as source code is."""
+keeps from it. So a private or hidden file is sent only if it is named as source code is, or the
+program's own text names it. A header's text does not count, since a worker can write files."""
 from __future__ import annotations
 
 import os
@@ -30,11 +31,15 @@ def build_with_files(build: Callable[[dict[str, Any]], T], arguments: dict[str, 
             paths = None if "method" in error.details else error.details.get("files")
             if not paths or len(files) + len(paths) > _PATHS:
                 raise
-        files += map(_describe, paths)
+        files += (_describe(path, arguments["source"]) for path in paths)
 
 
-def _describe(wanted: str | bytes) -> dict[str, Any]:
-    path = wanted.encode() if isinstance(wanted, str) else wanted
+def _bytes(text: str | bytes) -> bytes:
+    return text.encode() if isinstance(text, str) else text
+
+
+def _describe(wanted: str | bytes, source: str | bytes) -> dict[str, Any]:
+    path = _bytes(wanted)
     try:
         info = os.stat(path)
         if stat.S_ISDIR(info.st_mode):
@@ -45,7 +50,8 @@ def _describe(wanted: str | bytes) -> dict[str, Any]:
             return {"path": path, "error": "File too large"}
         folder, name = os.path.realpath(os.path.dirname(path)), os.path.basename(path)
         is_public = info.st_mode & stat.S_IROTH and b"/." not in folder + b"/" + name
-        if not is_public and not _SOURCE_NAME.search(name):
+        if not (is_public or _SOURCE_NAME.search(name)
+                or re.search(b'["</]%s[">]' % re.escape(name), _bytes(source))):
             return {"path": path, "error": _WITHHELD}
         with open(path, "rb") as file:
             return {"path": path, "contents": file.read(), "folder": folder}

@@ -10,7 +10,8 @@ import pytest
 from harness import BIN_DIR, ROOT
 from wire import DEADLINE
 
-SENT = {"private.H": 0o600, ".hidden/kernel.cl": 0o600, "table": 0o644, "../work/x.y": 0o644}
+SENT = {"private.H": 0o600, ".hidden/kernel.cl": 0o600, "table": 0o644, "../work/x.y": 0o644,
+        "tmp+1": 0o600}
 WITHHELD = {"id_rsa": 0o600, "a.h.key": 0o640, ".env": 0o644, ".hidden/token": 0o644,
             "link/config": 0o644}
 
@@ -35,7 +36,8 @@ def test_private_and_hidden_files_are_sent_only_if_named_as_source(daemon, folde
     for number, (name, mode) in enumerate(files.items()):
         (work / name).write_text(f"#error contents_{number}\n")
         (work / name).chmod(mode)
-    (work / "k.cl").write_text("".join(f'#include "{name}"\n' for name in files))
+    (work / "all.h").write_text("".join(f'#include "{name}"\n' for name in files))
+    (work / "k.cl").write_text('#include "all.h"\n#include <./tmp+1>\n// id_rsa, "token.h"\n')
 
     log = subprocess.run(command, cwd=work, capture_output=True, text=True, timeout=DEADLINE, env={
         **os.environ, "CLMUX_SOCKET": str(daemon.socket),
