@@ -171,9 +171,13 @@ static bool parse_section(Reading *reading, char *line)
     char *end = strchr(line, ']');
     if (!end)
         return refuse(reading, "expected NAME = VALUE, or [clmuxd]");
-    if (end[1] && end[1] != '#' && end[1] != ';')
+    const char *rest = end[1] == '#' || end[1] == ';' ? "" : trim(end + 1);
+    if (find_setting((Text){rest, strcspn(rest, BLANKS "=:")}))
         return refuse(reading, "%s follows the heading; give it a line of its own",
-                      text_quote(text_of(trim(end + 1))).chars);
+                      text_quote(text_of(rest)).chars);
+    if (*rest)
+        log_warning("%s:%d: %s follows the heading, and means nothing; put # before it",
+                    reading->name, reading->line, text_quote(text_of(rest)).chars);
     *end = '\0';
     Text name = text_of(trim(line + 1));
     leave_section(reading);

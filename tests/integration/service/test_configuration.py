@@ -104,6 +104,7 @@ def test_a_path_is_read_whole(file, folder, value, path):
     ("cache-dir = /disk #2\n", ':1: "2" is read as a comment'),
     ("sandbox-path = /a ; /b\n", ':1: " /b" is read as a comment'),
     ("[restrict-kernels]\n", ':1: the section "restrict-kernels" means nothing'),
+    ("[clmuxd] for the lab\n", ':1: "for the lab" follows the heading, and means nothing'),
     ("[clmuxd]#x\nobjects = 9 #few\nobjects = 9\nsandbox-path = /a # b\nsandbox-path = /b\n", None),
 ])
 def test_text_without_effect_is_pointed_out(file, text, warning):
