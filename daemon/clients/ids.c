@@ -33,13 +33,17 @@ static void slot_destroy(Object *object)
 
 void ids_deinit(Ids *ids)
 {
+    /* The empty slots belong to halted queues, and go as those do. So they must all be out of the
+     * table before any queue is released. */
     for (size_t i = 0; i < ids->slots.capacity; i++) {
         Slot *slot = ids->slots.slots[i].value;
-        if (slot) {
+        if (slot)
             slot->is_listed = false;
-            object_unref(slot);
-        }
+        if (slot && !slot->target)
+            ids->slots.slots[i].value = NULL;
     }
+    for (size_t i = 0; i < ids->slots.capacity; i++)
+        object_unref(ids->slots.slots[i].value);
     table_deinit(&ids->slots);
 }
 
