@@ -146,6 +146,17 @@ static void pass_failure_on(ClientQueue *queue, Message *message)
     add_to_backlog(named, message);
 }
 
+static void keep_spoilers_before(const Client *client, const Message *sync)
+{
+    LIST_EACH (ClientQueue, queue, &client->active_queues, link) {
+        LIST_EACH (Message, message, &queue->messages, link) {
+            if (message->sequence >= sync->sequence)
+                break;
+            ordering_keep_spoiler(message);
+        }
+    }
+}
+
 /* Returns whether the message is done with. If not, the queue's task will be woken. */
 static bool run_message(ClientQueue *queue, Message *message, bool is_last)
 {
@@ -156,6 +167,8 @@ static bool run_message(ClientQueue *queue, Message *message, bool is_last)
         message->started_ns = call->runtime->now_ns;
     call->message = message;
     queue->work.answer_is_near = message->envelope.is_request || is_last;
+    if (queue->halt.halt && message_resumes(message))
+        keep_spoilers_before(queue->client, message);
     Step step = execute_message(call, queue->halts_instead ? NULL : &queue->halt);
 
     bool was_parked = queue->state.is_parked;

@@ -11,6 +11,8 @@ void halt_state_deinit(HaltState *state)
     for (size_t i = 0; i < state->skipped.length / sizeof(Slot *); i++)
         object_unref(slots[i]);
     writer_deinit(&state->skipped);
+    if (halt_is_in_force(state->halt))
+        state->halt->is_permanent = true;
     object_unref(state->halt);
     state->halt = NULL;
 }
@@ -23,7 +25,8 @@ static Step start(Call *call)
         *call->error = *message->refusal;
         return STEP_FAILED;
     }
-    if (message->holds_ids && !message_has_flag(message, METHOD_UNQUEUED)) {
+    if (message->holds_ids &&
+        !message_has_flag(message, METHOD_UNQUEUED | METHOD_RUNS_WHILE_HALTED)) {
         TRY(ordering_await_turn(message, call->task, &call->is_parked));
         REQUIRE(!(call->inherited = ordering_find_spoiler(message)));
     }
@@ -78,7 +81,7 @@ static Step skip(Call *call, HaltState *state)
     if (message_has_flag(message, METHOD_RUNS_WHILE_HALTED))
         return STEP_DONE;
     REQUIRE(ordering_hold_ids(message, &call->client->ids));
-    ordering_spoil(message, state->halt);
+    REQUIRE(ordering_spoil(message, state->halt));
     for (const IdUse *use = message->uses; use < message->uses + message->use_count; use++) {
         Slot *slot = use->slot;
         if (slot->target || slot->skipped_by != state->halt || slot->id >= WIRE_FIRST_DAEMON_ID)
@@ -108,9 +111,9 @@ static Step halt_queue(Call *call, HaltState *state)
     return skip(call, state);
 }
 
-static bool resumes(const Message *message)
+bool message_resumes(const Message *message)
 {
-    if (!message_has_flag(message, METHOD_RESUMES))
+    if (!message_has_flag(message, METHOD_RESUMES) || !message->envelope.is_request)
         return false;
     const Value *resume = message->given[method_find_argument(message->method, text_of("resume"))];
     return !resume || resume->type != MSGPACK_OBJECT_BOOLEAN || resume->via.boolean;
@@ -123,7 +126,7 @@ static Step refuse_while_halted(Call *call, HaltState *state)
     if (!message->envelope.is_request)
         return skip(call, state);
     halt_write_answer(state->halt, call->result, message->envelope.msgid);
-    if (resumes(message)) {
+    if (message_resumes(message)) {
         halt_lift(state->halt);
         halt_state_deinit(state);
     }

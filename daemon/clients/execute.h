@@ -14,6 +14,9 @@ typedef struct {
 /* For a queue that goes away. The client was never told, so what the halt spoiled stays spoiled. */
 void halt_state_deinit(HaltState *state);
 
+/* Whether it is a `sync` that would lift its queue's halt. */
+bool message_resumes(const Message *message);
+
 /* Runs `call->message`, or goes on with it.
  *
  * STEP_DONE: for a request, the whole answer is now in `call`, be it a result or an error. The

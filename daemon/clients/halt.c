@@ -61,3 +61,44 @@ void halt_write_answer(const Halt *halt, Writer *writer, uint64_t msgid)
     envelope_write_error(writer, msgid, &halt->error,
                          (ErrorDetails){.halt = &halt->details, .log = halt->log});
 }
+
+static void remove_write(SkippedWrite **link)
+{
+    SkippedWrite *write = *link;
+    *link = write->next;
+    object_unref(write->halt);
+    free(write);
+}
+
+/* Lifted halts are dropped here, and nothing is added behind a permanent one. So the list is no
+ * longer than the number of queues that a connection can have at once. */
+bool skipped_writes_add(SkippedWrite **list, Halt *halt, uint64_t sequence)
+{
+    while (*list) {
+        const SkippedWrite *write = *list;
+        if (write->halt == halt || (write->halt->is_permanent && write->sequence < sequence))
+            return true;
+        if (halt_is_in_force(write->halt))
+            list = &(*list)->next;
+        else
+            remove_write(list);
+    }
+    if (!(*list = malloc(sizeof **list)))
+        return false;
+    **list = (SkippedWrite){.halt = object_ref(halt), .sequence = sequence};
+    return true;
+}
+
+Halt *skipped_writes_find(const SkippedWrite *list, uint64_t sequence)
+{
+    for (; list; list = list->next)
+        if (halt_is_in_force(list->halt) && list->sequence < sequence)
+            return list->halt;
+    return NULL;
+}
+
+void skipped_writes_free(SkippedWrite *list)
+{
+    while (list)
+        remove_write(&list);
+}

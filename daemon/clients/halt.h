@@ -14,7 +14,16 @@ typedef struct {
     char *log;
     /* The client's count of halts that are in force, or NULL once this one has been lifted. */
     uint32_t *in_force;
+    bool is_permanent; /* its queue is gone, so nothing can lift it */
 } Halt;
+
+/* The writes to one piece of memory that halts have skipped: a list with the first of each halt.
+ * Halts are lifted in any order, and the memory is spoiled for as long as one of them is left. */
+typedef struct SkippedWrite {
+    struct SkippedWrite *next;
+    Halt *halt;
+    uint64_t sequence; /* of the message that would have written */
+} SkippedWrite;
 
 /* `cause` is the failure itself, and `details` needs all but its cause. NULL if out of memory. */
 Halt *halt_new(const Error *cause, const HaltDetails *details, const char *log, uint32_t *in_force);
@@ -23,6 +32,12 @@ Halt *halt_spread(const Halt *halt, uint32_t queue, uint64_t sequence, uint32_t 
 /* The client has been told. */
 void halt_lift(Halt *halt);
 void halt_write_answer(const Halt *halt, Writer *writer, uint64_t msgid);
+
+/* False if out of memory. */
+bool skipped_writes_add(SkippedWrite **list, Halt *halt, uint64_t sequence);
+/* A halt in force that skipped a write which was sent before the message `sequence`, or NULL. */
+Halt *skipped_writes_find(const SkippedWrite *list, uint64_t sequence);
+void skipped_writes_free(SkippedWrite *list);
 
 static inline bool halt_is_in_force(const Halt *halt)
 {

@@ -114,7 +114,7 @@ void slot_unlist(Slot *slot)
 
 static void family_destroy(Object *object)
 {
-    object_unref(((Family *)object)->spoiled_by);
+    skipped_writes_free(((Family *)object)->skipped_writes);
     free(object);
 }
 

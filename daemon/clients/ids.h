@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     Object object;
     List readers, writers; /* the uses of waiting messages, oldest first */
-    Halt *spoiled_by;      /* which skipped a write to the memory */
+    SkippedWrite *skipped_writes;
 } Family;
 
 /* The table holds a reference to a slot only while it is filled. */

@@ -47,6 +47,7 @@ struct Message {
     bool holds_ids;
     IdUse *uses;
     size_t use_count;
+    Halt *spoiler;
 };
 
 /* Decodes the bytes that frame_scan() has accepted. They are copied, unless they lie in `memory`.

@@ -135,6 +135,8 @@ void ordering_release_ids(Message *message)
         object_unref(use->slot);
     }
     message->holds_ids = false;
+    object_unref(message->spoiler);
+    message->spoiler = NULL;
 }
 
 const Message *ordering_find_creator(const Message *message, const Slot *slot)
@@ -178,37 +180,54 @@ Step ordering_await_turn(const Message *message, Task *task, bool *is_parked)
     return STEP_DONE;
 }
 
-/* The first halt stays, since the client may lift a later one and still not know of it. */
-static void mark(Halt **field, Halt *halt)
+static bool spoil(const Message *message, const IdUse *use, Halt *halt)
 {
-    if (halt_is_in_force(*field))
-        return;
-    object_unref(*field);
-    *field = object_ref(halt);
+    /* A message is skipped without waiting for its turn, so what it would have written to may be
+     * still to come from another queue. */
+    Slot *slot = use->slot;
+    if (slot->target || ordering_find_creator(message, slot))
+        return !writes(use) ||
+               skipped_writes_add(&slot->family->skipped_writes, halt, message->sequence);
+    if (may_create(use) && !halt_is_in_force(slot->skipped_by)) {
+        object_unref(slot->skipped_by);
+        slot->skipped_by = object_ref(halt);
+    }
+    return true;
 }
 
-void ordering_spoil(const Message *message, Halt *halt)
+bool ordering_spoil(const Message *message, Halt *halt)
 {
-    for (size_t i = 0; i < message->use_count; i++) {
-        const IdUse *use = &message->uses[i];
-        if (may_create(use))
-            mark(&use->slot->skipped_by, halt);
-        else if (writes(use) && use->slot->target)
-            mark(&use->slot->family->spoiled_by, halt);
-    }
+    bool has_memory = true;
+    for (size_t i = 0; i < message->use_count; i++)
+        has_memory &= spoil(message, &message->uses[i], halt);
+    return has_memory;
+}
+
+static Halt *find_spoiler(const Message *message, const IdUse *use)
+{
+    const Slot *slot = use->slot;
+    if (slot->target || ordering_find_creator(message, slot))
+        return touches_memory(use)
+                   ? skipped_writes_find(slot->family->skipped_writes, message->sequence)
+                   : NULL;
+    Halt *halt = slot->skipped_by;
+    bool needs_object = touches_memory(use) || use->role == ROLE_VIEWED || use->role == ROLE_FREE;
+    return needs_object && halt_is_in_force(halt) && halt->details.sequence < message->sequence
+               ? halt
+               : NULL;
 }
 
 Halt *ordering_find_spoiler(const Message *message)
 {
-    for (size_t i = 0; i < message->use_count; i++) {
-        const IdUse *use = &message->uses[i];
-        Halt *halt = NULL;
-        if (!use->slot->target && (touches_memory(use) || use->role == ROLE_VIEWED))
-            halt = use->slot->skipped_by;
-        else if (touches_memory(use))
-            halt = use->slot->family->spoiled_by;
-        if (halt_is_in_force(halt) && halt->details.sequence < message->sequence)
-            return halt;
-    }
-    return NULL;
+    Halt *halt = message->spoiler;
+    for (size_t i = 0; !halt && i < message->use_count; i++)
+        halt = find_spoiler(message, &message->uses[i]);
+    return halt;
+}
+
+void ordering_keep_spoiler(Message *message)
+{
+    Halt *halt = message->spoiler ? NULL : ordering_find_spoiler(message);
+    if (halt)
+        message->spoiler = object_ref(halt);
 }

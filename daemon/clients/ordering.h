@@ -26,7 +26,10 @@ Step ordering_await_creation(const Message *message, const Slot *slot, Task *tas
 const Message *ordering_find_creator(const Message *message, const Slot *slot);
 
 /* The message was skipped or failed. Whatever it would have written or made is marked, so that no
- * other queue takes the old contents for the new. */
-void ordering_spoil(const Message *message, Halt *halt);
+ * other queue takes the old contents for the new. False if out of memory. */
+bool ordering_spoil(const Message *message, Halt *halt);
 /* The halt that has spoiled something which the message needs, or NULL. */
 Halt *ordering_find_spoiler(const Message *message);
+/* For a waiting message that was sent before the `sync` which is about to lift a halt. Its sender
+ * knew nothing of that halt, so the message must fail even though it runs afterwards. */
+void ordering_keep_spoiler(Message *message);

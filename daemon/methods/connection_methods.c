@@ -131,8 +131,8 @@ METHOD(free, "free", FREE_ARGUMENTS, METHOD_RUNS_WHILE_HALTED | METHOD_NO_EVENT)
     /* Another queue may still be about to create the object, or may have skipped that without the
      * client knowing yet. Neither is a mistake of this message. */
     Slot *slot = call_find_slot(call, args->id.number);
-    bool was_skipped_elsewhere = slot && halt_is_in_force(slot->skipped_by) &&
-                                 slot->skipped_by->details.queue != args->queue.number;
+    const Halt *halt = ordering_find_spoiler(call->message);
+    bool was_skipped_elsewhere = halt && halt->details.queue != args->queue.number;
     if (!slot ||
         !(slot->target || was_skipped_elsewhere || ordering_find_creator(call->message, slot))) {
         call_find(call, args->id.number, NULL);

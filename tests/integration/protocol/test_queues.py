@@ -116,6 +116,70 @@ def test_no_queue_sees_what_a_halt_left_unwritten(two):
     assert two.values(X) == [1]
 
 
+def test_a_halt_reaches_the_messages_sent_between_the_skipped_write_and_the_sync(two):
+    """These all run only after the queue has been resumed."""
+    two.create("i32", 1, id=X, fill=1)
+    park(two, B)
+    two.notify("nonsense", queue=A)
+    before = two.request("buffer.read", id=X, as_="list", queue=B)
+    two.notify("buffer.fill", id=X, value=2, queue=A)
+    two.notify("buffer.create", id=Y, dtype="u8", shape=1, queue=A)
+    between = two.request("buffer.read", id=X, as_="list", queue=B)
+    two.notify("free", id=Y, queue=B)
+    with refused("unknown_method"):
+        two.call("sync", queue=A)
+    after = two.request("buffer.read", id=X, as_="list", queue=B)
+    release(two)
+    assert two.result(before)["data"] == [1]
+    with refused("unknown_method"):
+        two.result(between)
+    assert two.result(after)["data"] == [1]
+
+
+def test_a_skipped_write_spoils_a_buffer_that_is_still_to_be_created(two):
+    park(two, B)
+    two.notify("buffer.create", id=X, dtype="i32", shape=1, fill=1, queue=B)
+    two.notify("op", name="neg", in_=[two.create("i32", 1, fill=1)], out=Y, queue=B)
+    two.notify("nonsense", queue=A)
+    two.notify("buffer.fill", id=X, value=2, queue=A)
+    two.notify("op", name="neg", in_=[X], out=Y, queue=A)
+    release(two)
+    two.call("sync", queue=B)
+    for spoiled in X, Y:
+        with refused("unknown_method"):
+            two.read(spoiled)
+
+
+@pytest.mark.parametrize("first, last", [(A, B), (B, A)])
+def test_a_buffer_that_two_halts_spoiled_stays_so_until_both_are_resumed(two, first, last):
+    two.create("i32", 1, id=X, fill=1)
+    for queue in A, B:
+        two.notify("nonsense", queue=queue)
+        two.notify("buffer.fill", id=X, value=2, queue=queue)
+    with refused("unknown_method"):
+        two.call("sync", queue=first)
+    with refused("unknown_method") as error:
+        two.read(X)
+    assert error.details["queue"] == last
+    two.call("free", id=last)
+    with refused("unknown_method"):
+        two.read(X)
+
+
+def test_closing_with_halted_queues_frees_everything(daemon):
+    """A halted queue holds on to the ids whose creation it has skipped."""
+    leaver, watcher = daemon.connect(), daemon.connect()
+    before = watcher.pool()["live_bytes"]
+    for first in range(1, 400, 100):
+        leaver.notify("queue.create", id=first)
+        leaver.notify("nonsense", queue=first)
+        for id in range(first + 1, first + 100):
+            leaver.notify("buffer.create", id=id, dtype="u8", shape=1, queue=first * (id % 2))
+    leaver.call("sync")
+    leaver.close()
+    eventually(lambda: watcher.pool()["live_bytes"], before)
+
+
 def test_a_freed_queue_finishes_what_it_was_sent(two):
     park(two, A)
     two.notify("buffer.create", id=X, dtype="i32", shape=1, fill=4, queue=A)
