@@ -1,6 +1,7 @@
 /* Several queues on a connection, events between them, and a thread on each. */
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -124,6 +125,26 @@ TEST(an_event_orders_two_queues)
     assert_int_equal(state_of(followed), CLMUX_EVENT_COMPLETE);
     FAILS(clmux_event_times(gpu, followed, &(clmux_times){0}), CLMUX_INVALID_ARGUMENT, "no times");
     FAILS(clmux_event_wait(gpu, (clmux_event *)gate, 0), CLMUX_TYPE_MISMATCH, "an event");
+}
+
+/* The library moves to rings after some answers, by a request that queue 0 would hold up. */
+TEST(polling_an_event_never_waits_for_the_queue)
+{
+    char *setting = getenv("CLMUX_RING_AFTER");
+    setting = setting ? strdup(setting) : NULL;
+    setenv("CLMUX_RING_AFTER", "4", 1);
+    clmux_disconnect(gpu);
+    clmux_status status = connect_to(usual_daemon.socket, 0, &gpu);
+    setting ? setenv("CLMUX_RING_AFTER", setting, 1) : unsetenv("CLMUX_RING_AFTER");
+    free(setting);
+    OK(status);
+
+    clmux_buffer *gate = park(gpu);
+    clmux_event *opened = mark(gpu);
+    for (int i = 0; i < 8; i++)
+        assert_int_equal(state_of(opened), CLMUX_EVENT_PENDING);
+    OK(clmux_buffer_write(new_queue(), gate, 0, 1, &(int32_t){1}));
+    OK(clmux_event_wait(gpu, opened, CLMUX_FOREVER));
 }
 
 TEST(commands_have_times_without_draining_their_queue)
@@ -299,6 +320,7 @@ int run_queue_tests(void)
         CONNECTED(a_skipped_write_is_an_error_on_other_queues),
         CONNECTED(handles_outlive_the_queue_that_made_them),
         CONNECTED(an_event_orders_two_queues),
+        CONNECTED(polling_an_event_never_waits_for_the_queue),
         CONNECTED(commands_have_times_without_draining_their_queue),
         CONNECTED(an_event_behind_a_refused_command_fails),
         CONNECTED(callers_use_threads_with_a_queue_each),

@@ -141,13 +141,6 @@ clmux_status rpc_conclude(clmux_connection *connection, Failure *error)
     return status;
 }
 
-/* The daemon answers these whatever the state of the queue, so an answer says nothing about it. */
-static bool passes_the_queue(const char *method)
-{
-    return strcmp(method, "free") == 0 || strcmp(method, "queue.create") == 0 ||
-           strcmp(method, "event.info") == 0 || strcmp(method, "event.wait") == 0;
-}
-
 static clmux_status handle_error(clmux_connection *connection, Failure *error, Failure *refusal)
 {
     const Message *message = &connection->message;
@@ -156,7 +149,7 @@ static clmux_status handle_error(clmux_connection *connection, Failure *error, F
     if (strcmp(message->method, "sync") == 0 && is_from_halt(error))
         return report_halt(connection, error, message->sequence);
     /* Another queue's failed event is no reason to wait for this queue. */
-    if (passes_the_queue(message->method) && !names_queue(error, connection))
+    if (method_passes_the_queue(message->method) && !names_queue(error, connection))
         return report(error, refusal);
     return recover(connection, error, refusal);
 }
@@ -175,7 +168,7 @@ clmux_status rpc_attempt(clmux_connection *connection, const Value **answer, Fai
         *answer = message->request->result;
     if (status)
         status = handle_error(connection, &error, refusal);
-    if (passes_the_queue(message->method))
+    if (method_passes_the_queue(message->method))
         return status;
     if (!status)
         confirm(connection, message->sequence);

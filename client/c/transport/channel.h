@@ -124,6 +124,10 @@ clmux_status channel_call(Channel *channel, Message *message);
 clmux_status message_explain(Channel *channel, const Message *message, clmux_status status,
                              Failure *failure);
 
+/* The daemon answers such a method whatever the state of its queue, so the answer shows neither
+ * that the queue's earlier commands have finished nor that they have succeeded. */
+bool method_passes_the_queue(const char *method);
+
 /* Moves to shared-memory rings now, if the daemon offers them, no request is unanswered and queue 0
  * is idle. Without this, a channel moves by itself at the first such moment after 16 answers. */
 void channel_start_rings(Channel *channel);

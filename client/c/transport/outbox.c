@@ -119,6 +119,12 @@ static clmux_status assign_msgid(Channel *channel, Request *request, char *encod
     return CLMUX_OK;
 }
 
+bool method_passes_the_queue(const char *method)
+{
+    return strcmp(method, "free") == 0 || strcmp(method, "queue.create") == 0 ||
+           strcmp(method, "event.info") == 0 || strcmp(method, "event.wait") == 0;
+}
+
 static clmux_status add(Channel *channel, Message *message)
 {
     Outbox *outbox = &channel->outbox;
@@ -143,7 +149,7 @@ static clmux_status add(Channel *channel, Message *message)
     }
 
     message->sequence = ++outbox->sequence;
-    if (outbox->rings_after && message->queue == 0 && strcmp(message->method, "free") != 0)
+    if (outbox->rings_after && message->queue == 0 && !method_passes_the_queue(message->method))
         outbox->queue_0_may_be_busy = !is_request;
     if (message->is_urgent || tail.length || writer->length >= BATCH_BYTES ||
         (!has_request && (outbox->is_unbuffered || host_now_ns() - outbox->written_ns >= BATCH_NS)))
