@@ -136,7 +136,8 @@ typedef struct {
     Timeout *timeout;
 } WaitProgress;
 
-static Step await_version(Call *call, Storage *storage, WaitProgress *progress, double seconds)
+static Step await_version(Call *call, Storage *storage, WaitProgress *progress, double seconds,
+                          bool gives_way)
 {
     if (storage->version > progress->baseline)
         return STEP_DONE;
@@ -146,7 +147,7 @@ static Step await_version(Call *call, Storage *storage, WaitProgress *progress, 
         return call_fail(call, ERROR_TIMED_OUT,
                          "the buffer is still at version %" PRIu64 " after %g seconds",
                          storage->version, seconds);
-    if (call->must_give_way) {
+    if (call->must_give_way && gives_way) {
         const Client *client = call->client;
         error_format(call->error, ERROR_QUOTA_EXCEEDED,
                      "the messages that wait behind this one fill the connection's backlog of %s, "
@@ -161,7 +162,8 @@ static Step await_version(Call *call, Storage *storage, WaitProgress *progress, 
 }
 
 #define WAIT_ARGUMENTS(X)                                                                          \
-    X(id, BUFFER, REQUIRED) X(version, COUNT, OPTIONAL) X(timeout, ANY, OPTIONAL)
+    X(id, BUFFER, REQUIRED)                                                                        \
+    X(version, COUNT, OPTIONAL) X(timeout, ANY, OPTIONAL) X(give_way, FLAG, OPTIONAL)
 
 METHOD(buffer_wait, "buffer.wait", WAIT_ARGUMENTS, 0)
 {
@@ -173,7 +175,8 @@ METHOD(buffer_wait, "buffer.wait", WAIT_ARGUMENTS, 0)
     if (!progress->has_baseline)
         progress->baseline = args->version.given ? args->version.number : storage->version;
     progress->has_baseline = true;
-    TRY(await_version(call, storage, progress, seconds));
+    TRY(await_version(call, storage, progress, seconds,
+                      !args->give_way.given || args->give_way.number));
 
     /* A version counts from when its write is enqueued; the answer waits until it has finished. */
     TRY(queue_ready(work->queue, call->task));
