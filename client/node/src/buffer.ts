@@ -1,4 +1,3 @@
-import type { Arguments } from "./codec.js";
 import {
   type Arrays,
   type Data,
@@ -12,6 +11,7 @@ import { ClmuxError } from "./error.js";
 import { checkOptions } from "./options.js";
 import { type Claim, Handle, type Session } from "./session.js";
 import { download, fitsOneMessage, type Span, upload } from "./transfer.js";
+import type { Memory } from "./waits.js";
 
 /** Row-major extents. A bare number is one extent. */
 export type Shape = number | readonly number[];
@@ -29,14 +29,6 @@ export interface Layout<D extends Dtype = Dtype> {
   dtype: D;
   shape: Shape;
   version?: number;
-}
-
-/** What a buffer has in common with its views. */
-interface Storage {
-  isShared: boolean;
-  version: number;
-  /** The outcomes of the pending waits. */
-  waits: Set<Promise<unknown>>;
 }
 
 function checkCount(name: string, value: number): number {
@@ -57,7 +49,7 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
   readonly dtype: D;
   readonly shape: readonly number[];
   readonly count: number;
-  #storage: Storage;
+  #memory: Memory;
 
   /** @internal */
   constructor(session: Session, claim: Claim, layout: Layout<D>, isShared = false) {
@@ -65,7 +57,8 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
     this.dtype = layout.dtype;
     this.shape = Object.freeze(extentsOf(layout.shape));
     this.count = countOf(layout.shape);
-    this.#storage = { isShared, version: layout.version ?? 0, waits: new Set() };
+    this.#memory = { isShared, version: layout.version ?? 0 };
+    session.memories.set(claim.id, this.#memory);
   }
 
   /** @internal */
@@ -96,8 +89,9 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
       shape,
       data: isSmall ? bytes : null,
     });
+    const buffer = new DeviceBuffer(session, claim, { dtype, shape });
     if (!isSmall) upload(session, span, bytes);
-    return new DeviceBuffer(session, claim, { dtype, shape });
+    return buffer;
   }
 
   /** Queued. `data` is yours again on return. */
@@ -116,14 +110,7 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
   async readBytes(range: Range = {}): Promise<ArrayBuffer> {
     const span = this.#span(checkOptions(range, "offset", "count"));
     const bytes = new ArrayBuffer(span.count * sizeOf(this.dtype));
-    const { waits } = this.#storage;
-    const twin = waits.size > 0 ? (await Promise.all([this.#twin(), ...waits]))[0] : undefined;
-    try {
-      const id = twin?.id ?? span.id;
-      this.#note(await download(this.session, { ...span, id }, new Uint8Array(bytes)));
-    } finally {
-      twin?.free();
-    }
+    this.#note(await download(this.session, span, new Uint8Array(bytes)));
     return bytes;
   }
 
@@ -156,59 +143,33 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
       this.session,
       ...(await this.session.create<Layout<V>>("buffer.view", args)),
     );
-    view.#storage = this.#storage;
+    view.#memory = this.#memory;
+    this.session.memories.set(view.id, this.#memory);
     return view;
   }
 
   /** Lets this user's other clients open it. Without `persist` the name goes with its last holder. */
   async publish(name: string, options: { readonly?: boolean; persist?: boolean } = {}) {
     checkOptions(options, "readonly", "persist");
-    this.#storage.isShared = true;
+    this.#memory.isShared = true;
     await this.session.request("buffer.publish", { ...options, id: this.id, name });
   }
 
   /**
    * Waits for a write newer than `version`, by default the last one that this buffer has seen by
-   * opening, reading or waiting. `timeout` is in seconds. Reads of this buffer that are started
-   * meanwhile come after it, and everything else goes ahead.
+   * opening, reading or waiting. `timeout` is in seconds. Later commands come after it, except
+   * that those which use only other, unpublished buffers may go ahead.
    */
   async wait(options: { version?: number; timeout?: number } = {}): Promise<number> {
     checkOptions(options, "version", "timeout");
-    const args = { ...options, id: this.id, version: options.version ?? this.#storage.version };
-    const storage = this.#storage;
-    const answer = this.session.hasQueues
-      ? this.#waitAside(args)
-      : this.session.request<{ version: number }>("buffer.wait", args);
-    const outcome = Promise.allSettled([answer]);
-    if (this.session.hasQueues) storage.waits.add(outcome);
-    try {
-      const { version } = await answer;
-      this.#note(version);
-      return version;
-    } finally {
-      storage.waits.delete(outcome);
-    }
-  }
-
-  async #waitAside(args: Arguments): Promise<{ version: number }> {
-    const twin = await this.#twin();
-    try {
-      return await this.session.aside("buffer.wait", { ...args, id: twin.id });
-    } finally {
-      twin.free();
-    }
-  }
-
-  /**
-   * Another id for a command that is sent later, when this one may have been freed and reused.
-   * Asking for it also reports a halt, and waits for the queue's earlier commands.
-   */
-  #twin(): Promise<DeviceBuffer<D>> {
-    return this.view();
+    const args = { ...options, version: options.version ?? this.#memory.version };
+    const version = await this.session.waitForWrite(this.id, this.#memory, args);
+    this.#note(version);
+    return version;
   }
 
   #note(version = 0): void {
-    this.#storage.version = Math.max(this.#storage.version, version);
+    this.#memory.version = Math.max(this.#memory.version, version);
   }
 
   /** Checked here, because the daemon would only refuse a transfer's last chunk. */
@@ -218,6 +179,6 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
         "out_of_range",
         `${count} elements from offset ${offset} pass the end of a buffer of ${this.count}`,
       );
-    return { id: this.id, dtype: this.dtype, offset, count, isShared: this.#storage.isShared };
+    return { id: this.id, dtype: this.dtype, offset, count, isShared: this.#memory.isShared };
   }
 }

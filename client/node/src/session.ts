@@ -5,6 +5,7 @@ import type { Arguments } from "./codec.js";
 import { ClmuxError } from "./error.js";
 import { type Printed, showOutput } from "./output.js";
 import type { Rpc } from "./rpc.js";
+import { type Memory, Waits } from "./waits.js";
 
 /**
  * The commands of one queue between two syncs. Freeing an id whose creation a halt has skipped
@@ -33,6 +34,7 @@ export class QueueState {
   isClosed = false;
   /** Counts the launches of kernels that may print. */
   prints = 0;
+  readonly waits = new Waits();
 
   constructor(readonly id: number) {}
 
@@ -53,13 +55,17 @@ const scopes = new AsyncLocalStorage<ReadonlyMap<Session, Scope>>();
 /** @internal */
 export class Session {
   readonly abandoned = new FinalizationRegistry<Claim>((claim) => this.release(claim));
+  /** What each DeviceBuffer's id stands for. */
+  readonly memories = new Map<number, Memory>();
+  /** Set by a raw `buffer.publish`, after which `memories` may call a shared buffer private. */
+  sharesUnknownBuffers = false;
   readonly #spareIds: number[] = [];
   #lastId = 0;
   readonly #outermost: Scope = { queue: new QueueState(0) };
   /** Those that `sync` covers. */
   readonly #queues = new Set([this.#outermost.queue]);
   readonly #printing = new Set<QueueState>();
-  /** Kept from one `aside` to the next. */
+  /** Kept from one `#onSpareQueue` to the next. */
   #spareQueue: QueueState | undefined;
 
   constructor(
@@ -81,6 +87,7 @@ export class Session {
 
   notify(method: string, args: Arguments): void {
     const { queue, recorder } = this.scope;
+    this.#keepBehindWaits(method, args);
     const event = recorder?.isOn && RECORDED_METHODS.test(method) && this.claimEvent();
     this.rpc.notify(method, queue.address(event ? { event: event.id, ...args } : args));
     if (event) recorder?.add(event, nameOf(method, args));
@@ -88,6 +95,7 @@ export class Session {
 
   request<T>(method: string, args: Arguments = {}): Promise<T> {
     const { queue, recorder } = this.scope;
+    this.#keepBehindWaits(method, args);
     if (!recorder?.isOn || !RECORDED_METHODS.test(method))
       return this.#requestOn(queue, method, args);
     const event = this.claim(DOUBTFUL); // a refused request makes none
@@ -100,6 +108,55 @@ export class Session {
     const answer = this.rpc.request<T>(method, queue.address(args));
     if (this.#printing.size > 0) await Promise.allSettled([answer, this.#readOutput(queue)]);
     return await answer;
+  }
+
+  // Waits for a buffer's next version; see waits.ts
+
+  /** To be called before a command is sent to the current queue. */
+  #keepBehindWaits(method: string, args: Arguments): void {
+    const { waits } = this.scope.queue;
+    if (
+      waits.areAside &&
+      (this.sharesUnknownBuffers || !waits.letPass(method, args, this.memories))
+    )
+      waits.holdQueue();
+  }
+
+  /** Resolves to the new version. */
+  async waitForWrite(id: number, memory: Memory, args: { version: number; timeout?: number }) {
+    type Answer = { version: number };
+    const { queue } = this.scope;
+    if (!this.hasQueues)
+      return (await this.request<Answer>("buffer.wait", { ...args, id })).version;
+    // A time-out counts from when the earlier waits have ended.
+    if (args.timeout !== undefined) queue.waits.holdQueue();
+
+    // The wait is sent later, when `id` may have been freed and used again, so it gets an id of its
+    // own. The answer to that also reports a halt, and comes after the queue's earlier commands.
+    const twin = this.claim(DOUBTFUL);
+    const viewed = this.#requestOn(queue, "buffer.view", { id: twin.id, src: id });
+    const waitOn = (chosen: QueueState, timeout?: number) =>
+      this.#requestOn<Answer>(chosen, "buffer.wait", {
+        ...args,
+        id: twin.id,
+        timeout,
+        // Giving way lets the later commands run early, which only other queues can be worth.
+        give_way: this.#queues.size > 1,
+      });
+    try {
+      const answer = await queue.waits.add(memory, args.timeout, {
+        isReached: viewed,
+        inQueue: (timeout) => waitOn(queue, timeout),
+        aside: (start) =>
+          this.#onSpareQueue(async (spare) => {
+            if (spare === queue) queue.waits.holdQueue();
+            else await start((timeout) => waitOn(spare, timeout));
+          }),
+      });
+      return answer.version;
+    } finally {
+      this.release(twin);
+    }
   }
 
   // What kernels print
@@ -135,15 +192,18 @@ export class Session {
   /** Asks for an object, whose id goes under `key`. */
   async create<T>(method: string, args: Arguments, key = "id"): Promise<[Claim, T]> {
     const claim = this.claim(CONFIRMED);
+    if (key === "out") this.memories.set(claim.id, { isShared: false, version: 0 });
     try {
       return [claim, await this.request<T>(method, { ...args, [key]: claim.id })];
     } catch (error) {
+      this.memories.delete(claim.id);
       this.#spareIds.push(claim.id);
       throw error;
     }
   }
 
   release({ id, stretch }: Claim, mayNotExist = stretch.state === "doubtful"): void {
+    this.memories.delete(id);
     if (!this.rpc.isOpen) return;
     const chosen = (stretch.state === "open" && stretch.queue) || this.scope.queue;
     const args = chosen.isClosed ? { id } : chosen.address({ id });
@@ -178,12 +238,7 @@ export class Session {
     this.#printing.delete(queue);
   }
 
-  /** Makes a request that may take for ever on a queue where it holds up nothing else. */
-  aside<T>(method: string, args: Arguments): Promise<T> {
-    return this.#onSpareQueue((queue) => this.#requestOn<T>(queue, method, args));
-  }
-
-  /** Where the daemon has no queue to spare, it is the caller's own. */
+  /** Gives `work` a queue where it holds up nothing else, or the caller's if there is no other. */
   async #onSpareQueue<T>(work: (queue: QueueState) => Promise<T>): Promise<T> {
     let queue = this.#spareQueue;
     this.#spareQueue = undefined;
@@ -198,6 +253,7 @@ export class Session {
   }
 
   async syncQueue(queue: QueueState): Promise<void> {
+    queue.waits.holdQueue();
     const ending = queue.stretch;
     ending.state = "doubtful";
     queue.stretch = { state: "open", queue };
@@ -247,6 +303,9 @@ export class Handle {
   free(): void {
     if (!this.#claim) return;
     this.session.abandoned.unregister(this);
+    // Other clients can see the end of a shared buffer, since its name goes with it.
+    if (this.session.memories.get(this.#claim.id)?.isShared)
+      this.session.scope.queue.waits.holdQueue();
     this.session.release(this.#claim);
     this.#claim = undefined;
   }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { failure, objectCount, open, SOURCE } from "./support.mjs";
+import { failure, objectCount, open, ramp, SOURCE, severalMessages } from "./support.mjs";
 
 /** The current queue stands still until the result is called. */
 async function park(t, gpu, name) {
@@ -11,21 +11,101 @@ async function park(t, gpu, name) {
   return () => gate.fill(opened.count);
 }
 
-test("a pending wait holds up nothing but reads of its buffer", async (t) => {
+/** A published buffer of one float, and the same as `gpu` has opened it. */
+async function share(t, gpu, name) {
+  const theirs = (await open(t)).create("f32", 1);
+  await theirs.publish(name);
+  return [theirs, await gpu.open(name)];
+}
+
+/** Long enough for a wait to reach its spare queue, or for a command that passed it to finish. */
+async function settle(gpu) {
+  const queue = await gpu.queue();
+  for (let round = 0; round < 4; round++) await queue.sync();
+  await queue.close();
+}
+
+test("work on private buffers passes pending waits", async (t) => {
   const gpu = await open(t);
-  const [x, y] = [gpu.create("u8", 1), gpu.create("u8", 1)];
+  const [[first, x], [second, y]] = [await share(t, gpu, "x"), await share(t, gpu, "y")];
   const waits = [x.wait(), y.wait()];
+  const program = await gpu.build(SOURCE);
+  const own = gpu.from(Float32Array.of(2));
+  program.dispatch("scale", 1, await own.view(), 3);
+  assert.deepEqual(await (await gpu.op("neg", [own])).read(), Float32Array.of(-6));
+  await gpu.from(ramp(severalMessages(gpu))).read();
+  own.free();
+  second.fill(8);
+  await waits[1];
   const frame = x.read();
-  assert.deepEqual(await gpu.create("u8", 1, 5).read(), Uint8Array.of(5));
-  await gpu.sync();
-  x.fill(7);
-  y.fill(8);
   x.free();
-  assert.deepEqual(await Promise.all([...waits, frame]), [1, 1, Uint8Array.of(7)]);
+  first.fill(7);
+  assert.deepEqual(await frame, Float32Array.of(7));
+  await waits[0];
   await assert.rejects(y.wait({ timeout: 0.01 }), failure("timed_out"));
-  y.fill(256);
-  await assert.rejects(y.wait(), failure("out_of_range"));
-  await assert.rejects(gpu.sync(), failure("out_of_range"));
+  y.fill("two");
+  await assert.rejects(y.wait(), failure("type_mismatch"));
+  await assert.rejects(gpu.sync(), failure("type_mismatch"));
+});
+
+test("whatever could tell that it passed a wait comes after it", async (t) => {
+  const gpu = await open(t);
+  const program = await gpu.build(SOURCE);
+  const [[flag, signal], [data, seen]] = [await share(t, gpu, "flag"), await share(t, gpu, "data")];
+  const [view, own] = [await seen.view(), gpu.create("f32", 1)];
+  const uses = [
+    () => program.dispatch("scale", 1, signal, -1),
+    () => own.copyFrom(view),
+    () => gpu.notify("buffer.copy", { src: seen.id, dst: own.id }),
+    () => gpu.op("neg", [seen], { out: own }),
+    () => gpu.mark().wait(),
+    () => gpu.open("data"),
+    () => gpu.sync(),
+  ];
+  let number = 0;
+  for (const isAside of [false, true]) {
+    for (const use of uses) {
+      await signal.read();
+      const waited = signal.wait();
+      if (isAside) await settle(gpu);
+      let isDone = false;
+      const behind = Promise.all([use(), own.read()]).then(() => (isDone = true));
+      await settle(gpu);
+      assert.ok(!isDone, `${use}`);
+      flag.fill(++number);
+      await Promise.all([waited, behind]);
+    }
+  }
+
+  const waited = signal.wait();
+  own.copyFrom(seen);
+  program.dispatch("scale", 1, own, 2);
+  const result = own.read();
+  await settle(gpu);
+  data.fill(21);
+  await data.read();
+  flag.fill(0);
+  await waited;
+  assert.deepEqual(await result, Float32Array.of(42));
+});
+
+test("a wait outlasts a full backlog, and times out all the same", async (t) => {
+  const gpu = await open(t);
+  const [theirs, seen] = await share(t, gpu, "frame");
+  const [copy, filler] = [gpu.create("f32", 1), gpu.create("u8", gpu.limits.inline_bytes)];
+  const late = assert.rejects(seen.wait({ timeout: 0.02 }), failure("timed_out"));
+  await copy.read();
+  await Promise.all([late, seen.read()]);
+
+  await assert.rejects(seen.wait({ timeout: 0 }), failure("timed_out")); // leaves a spare queue
+  const waited = seen.wait();
+  copy.copyFrom(seen);
+  for (let sent = 0; sent < 2 * gpu.limits.backlog_bytes; sent += filler.count)
+    filler.write(new Uint8Array(filler.count));
+  await new Promise((resolve) => setTimeout(resolve, 50));
+  theirs.fill(5);
+  await waited;
+  assert.deepEqual(await copy.read(), Float32Array.of(5));
 });
 
 test("a wait works where no queue is left for it", async (t) => {

@@ -30,7 +30,7 @@ def run(folder, *command, socket=""):
 def test_the_packages_own_tests(start_daemon, folder):
     (folder / "answer.cl").write_text("kernel void put(global int *x) { *x = 42; }")
     daemon = start_daemon("--inline-bytes", "64K", "--unsent-bytes", "1M", "--client-memory", "16M",
-                          "--kernel-dir", folder)
+                          "--backlog-bytes", "1M", "--kernel-dir", folder)
     report = run(PACKAGE, "node", "--expose-gc", "test/all.mjs", socket=daemon.socket)
     written = sum(path.read_text().count("\ntest(") for path in PACKAGE.glob("test/*.mjs"))
     assert re.search(rf" pass {written}\n", report), report
