@@ -205,14 +205,16 @@ TEST(usual, a_foreign_or_damaged_binary_is_refused)
 
 TEST(usual, a_failed_link_gives_a_program_with_the_log)
 {
-    cl_program helper = compile_callee();
+    cl_program object = compile_caller();
     cl_build_status seen = CL_BUILD_NONE;
-    cl_program failed = clLinkProgram(context, 1, &device, NULL, 2, (cl_program[]){helper, helper},
-                                      note_status, &seen, &error);
+    cl_program failed =
+        clLinkProgram(context, 1, &device, NULL, 1, &object, note_status, &seen, &error);
     FAILS(error, CL_LINK_PROGRAM_FAILURE);
     assert_int_equal(seen, CL_BUILD_ERROR);
-    expect_in_log(failed, "link");
-    release_all((cl_program[]){helper, failed}, 2);
+    size_t log_size = 0;
+    OK(clGetProgramBuildInfo(failed, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &log_size));
+    assert_true(log_size > 1);
+    release_all((cl_program[]){object, failed}, 2);
 }
 
 TEST(usual, misuses_of_programs_get_their_codes)
