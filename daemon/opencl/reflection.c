@@ -93,6 +93,28 @@ static bool describe_parameter(cl_kernel kernel, cl_uint index, Parameter *param
     return true;
 }
 
+/* OpenCL asks for `a(1,2) b(3)`, where PoCL gives `__attribute__((a(1, 2 )))
+ * __attribute__((b(3)))`. */
+static void unwrap_attributes(char *attributes)
+{
+    static const char wrapper[] = "__attribute__((";
+    if (!strstr(attributes, wrapper))
+        return;
+    char *out = attributes;
+    int depth = 0;
+    for (const char *at = attributes; *at; at++) {
+        if (strncmp(at, wrapper, strlen(wrapper)) == 0) {
+            if (out != attributes)
+                *out++ = ' ';
+            at += strlen(wrapper) - 1;
+            depth = 0;
+        } else if (*at != ' ' && (depth += (*at == '(') - (*at == ')')) >= 0) {
+            *out++ = *at;
+        }
+    }
+    *out = '\0';
+}
+
 static bool list_kernel(const Reflection *reflection, cl_kernel kernel, Signature *signature)
 {
     Signatures *all = reflection->signatures;
@@ -102,6 +124,7 @@ static bool list_kernel(const Reflection *reflection, cl_kernel kernel, Signatur
         !(signature->symbol = strdup(signature->name)))
         return lack_memory(reflection->error);
     restore_name(reflection->compilation, signature->name);
+    unwrap_attributes(signature->attributes);
 
     size_t multiple = 1;
     cl_ulong private_bytes = 0;

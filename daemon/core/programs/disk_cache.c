@@ -15,7 +15,7 @@
 #include "proto/writer.h"
 
 /* Raise this when the meaning of a part changes. */
-#define FORMAT 5
+#define FORMAT 6
 #define FREE_BYTES_MIN MIB(1)
 
 /* Followed by the key and the parts. */

@@ -77,7 +77,9 @@ static RequestOutcome resolve(const SourceRequest *request, const Settings *sett
         .can_ask = request->can_ask,
         .folders = build_options_folders(options),
         .folder_count = build_options_folder_count(options),
-        .working_folder_first = device_has_quirk(info, QUIRK_SEARCHES_WORKING_FOLDER),
+        /* A source with a path has no direct build to agree with. */
+        .working_folder_first =
+            !request->path.length && device_has_quirk(info, QUIRK_SEARCHES_WORKING_FOLDER),
         .shared_folders = request->is_daemons_own ? NULL : shared.bytes,
     };
     IncludesRequest texts = {writer_contents(&options->prelude), request->source, request->path,

@@ -138,7 +138,8 @@ def test_the_disk_cache_outlives_the_daemon(start_daemon, folder):
     first = start_daemon(**options)
     compiled = build(first.connect(), source, id=1)
     assert not compiled["cached"]
-    assert "work_group_size_hint(2," in compiled["properties"]["put"]["attributes"]
+    attributes = compiled["properties"]["put"]["attributes"]
+    assert attributes.replace(" ", "").startswith("work_group_size_hint(2,1,1)")
     eventually(lambda: len(first.cache_entries()), 1)
     first.stop()
     assert first.cache_entries()[0].parents[1].stat().st_mode & 0o077 == 0
