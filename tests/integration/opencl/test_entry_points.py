@@ -56,7 +56,9 @@ def test_a_late_failure(programs, start_daemon, shared_daemon):
 def test_two_devices(programs, start_daemon, shared_daemon):
     daemon = start_daemon(env={"POCL_DEVICES": "pthread pthread cpu cpu"},
                           cache_dir=shared_daemon.cache_dir)
-    if len(daemon.connect().call("devices")) < 2:
+    devices = daemon.connect().call("devices")
+    if len(devices) < 2:
+        assert devices[0]["platform"] != "Portable Computing Language", "POCL_DEVICES names two"
         pytest.skip("needs two devices")
     _, commands = programs.count(daemon, TEST_ICD, "two_devices")
     assert commands["dispatch"] == 4

@@ -74,6 +74,7 @@ def test_each_device_has_a_worker_and_a_pool(start_daemon):
     daemon = start_daemon(env={"POCL_DEVICES": "pthread basic"})
     devices = daemon.connect().call("devices")
     if len(devices) < 2:
+        assert devices[0]["platform"] != "Portable Computing Language", "POCL_DEVICES names two"
         pytest.skip("there is only one device")
     workers = set()
     for index in 0, 1:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import eventually
+from host import can_sandbox
 from programs import buffer, build_in, run_put, unique_source, write_files
 from wire import refused
 
@@ -45,7 +46,7 @@ def test_work_goes_on_while_any_folder_is_left(start_daemon, folder):
     check_work_goes_on(client, program, folder, 3)
     status = client.call("status")
     assert (status["worker"]["pid"], status["faults"]) == (before["worker"]["pid"], [])
-    if status["sandbox"]["landlock"]:
+    if can_sandbox():
         [warning] = status["warnings"]
         assert status["health"] == "degraded" and "not kept on disk" in warning["message"]
 

@@ -51,7 +51,10 @@ def build_or_skip(client, source, options):
     try:
         return client.build(source, options=options)
     except Refusal as refusal:
-        if refusal.code == "build_failed" and "-cl-std=CL2.0" in (options or ""):
+        device = client.call("status")["device"]
+        has_it = (device["platform"] == "Intel(R) OpenCL"
+                  or "PoCL" in device["version"] and device["driver"].startswith("3."))
+        if refusal.code == "build_failed" and "-cl-std=CL2.0" in (options or "") and not has_it:
             pytest.skip("the driver lacks this part of OpenCL C 2.0")
         raise
 
