@@ -1,4 +1,5 @@
 """Who gets in and what each may see, with real uids."""
+import contextlib
 import os
 import re
 import signal
@@ -121,8 +122,12 @@ def test_unread_descriptors_cost_no_other_user_a_worker(start_unprivileged):
     bystander = connect_as(daemon, SECOND, gid=GROUP)
     kept = bystander.create("u8", 1, fill=5)
     hoarders = [connect_as(daemon, FIRST, gid=GROUP) for _ in range(8)]
-    for hoarder in hoarders:
-        hoarder.send(request(1, "shm.create", bytes=1) * 60)
+
+    def hoard():
+        """A little at a time, or the worker would run out of descriptors before it had sent any."""
+        for hoarder in hoarders:
+            with contextlib.suppress(ConnectionError):
+                hoarder.send(request(1, "shm.create", bytes=1) * 8)
 
     def is_admitted():
         try:
@@ -131,7 +136,7 @@ def test_unread_descriptors_cost_no_other_user_a_worker(start_unprivileged):
             assert refusal.code == "out_of_memory"
             return False
         return True
-    eventually(is_admitted, False)
+    eventually(lambda: hoard() or is_admitted(), False)
     for hoarder in hoarders:
         hoarder.close()
     eventually(is_admitted)
