@@ -30,9 +30,6 @@ enum {
 /* msgpack-c gives up past 32 levels. */
 #define WIRE_DEPTH_MAX 32
 
-/* Parts of the daemon's messages that the C clients look for. */
-#define WIRE_HALT_PHRASE " notification failed and halted the queue (send sync to resume)"
-
 #define WIRE_SYSTEM_SOCKET "/run/clmux/socket"
 #define WIRE_USER_SOCKET_SUFFIX "/clmux/socket"
 

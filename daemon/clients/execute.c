@@ -82,7 +82,8 @@ static Step skip(Call *call, HaltState *state)
         return STEP_DONE;
     REQUIRE(ordering_hold_ids(message, &call->client->ids));
     REQUIRE(ordering_spoil(message, state->halt));
-    for (const IdUse *use = message->uses; use < message->uses + message->use_count; use++) {
+    for (size_t i = 0; i < message->use_count; i++) {
+        const IdUse *use = &message->uses[i];
         Slot *slot = use->slot;
         if (slot->target || slot->skipped_by != state->halt || slot->id >= WIRE_FIRST_DAEMON_ID)
             continue;

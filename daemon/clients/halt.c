@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "proto/wire.h"
-
 static void halt_destroy(Object *object)
 {
     Halt *halt = (Halt *)object;
@@ -34,7 +32,7 @@ Halt *halt_new(const Error *cause, const HaltDetails *details, const char *log, 
     Halt *halt = allocate(cause, details, log, in_force);
     if (halt) {
         memcpy(halt->details.cause, cause->message, sizeof cause->message);
-        error_prepend(&halt->error, "an earlier %s" WIRE_HALT_PHRASE ": ", details->method);
+        error_prepend(&halt->error, "an earlier %s notification failed and halted the queue (send sync to resume): ", details->method);
     }
     return halt;
 }

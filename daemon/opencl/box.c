@@ -2,32 +2,92 @@
 
 #include "daemon/opencl/driver.h"
 
+/* One end of a copy: in `memory`, or else on the host. */
 typedef struct {
-    size_t values[3];
-} Triple;
+    DeviceMemory *memory;
+    char *host;
+    size_t offset, row_pitch, slice_pitch;
+} Side;
 
-static Triple region_of(const Box *box)
+typedef struct {
+    size_t at[3];
+} Origin;
+
+static Side device_side(DeviceAddress address, const Box *box)
 {
-    return (Triple){{box->extents[0], box->extents[1], box->extents[2]}};
+    return (Side){address.memory, NULL, address.offset, box->row_pitch, box->slice_pitch};
 }
 
-static Triple origin_of(uint64_t offset, const Box *box)
+static Origin origin_of(Side side)
 {
-    uint64_t within = offset % box->slice_pitch;
-    return (Triple){{within % box->row_pitch, within / box->row_pitch, offset / box->slice_pitch}};
+    size_t within = side.offset % side.slice_pitch;
+    return (Origin){
+        {within % side.row_pitch, within / side.row_pitch, side.offset / side.slice_pitch}};
+}
+
+static bool enqueue(Stream *stream, Side to, Side from, const size_t region[3], Error *error)
+{
+    static const size_t start[3];
+    Origin target = origin_of(to), source = origin_of(from);
+    if (!from.memory)
+        return driver_check(clEnqueueWriteBufferRect(stream->queue, to.memory, CL_FALSE, target.at,
+                                                     start, region, to.row_pitch, to.slice_pitch, 0,
+                                                     0, from.host + from.offset, 0, NULL, NULL),
+                            "clEnqueueWriteBufferRect", error);
+    if (!to.memory)
+        return driver_check(clEnqueueReadBufferRect(stream->queue, from.memory, CL_FALSE, source.at,
+                                                    start, region, from.row_pitch, from.slice_pitch,
+                                                    0, 0, to.host + to.offset, 0, NULL, NULL),
+                            "clEnqueueReadBufferRect", error);
+    return driver_check(clEnqueueCopyBufferRect(stream->queue, from.memory, to.memory, source.at,
+                                                target.at, region, from.row_pitch, from.slice_pitch,
+                                                to.row_pitch, to.slice_pitch, 0, NULL, NULL),
+                        "clEnqueueCopyBufferRect", error);
+}
+
+static bool has_room_for_slices(Side side, size_t depth)
+{
+    size_t size = 0;
+    if (side.memory)
+        clGetMemObjectInfo(side.memory, CL_MEM_SIZE, sizeof size, &size, NULL);
+    return !side.memory || side.offset + depth * side.slice_pitch <= size;
+}
+
+/* Moves a side on by some bytes, to a box of one slice with these many rows. */
+static Side flatten(Side side, size_t skipped, size_t row_pitch, size_t rows)
+{
+    side.offset += skipped;
+    side.row_pitch = row_pitch;
+    side.slice_pitch = row_pitch * rows;
+    return side;
+}
+
+/* NVIDIA refuses a box near the end of a buffer if the gap behind its last row or slice would lie
+ * outside. Such a box goes in three parts, whose gaps all lie inside: the slices before the last,
+ * the rows of that before the last, and the last row. */
+static bool copy(Stream *stream, Side to, Side from, const Box *box, Error *error)
+{
+    size_t width = box->extents[0], height = box->extents[1], depth = box->extents[2];
+    if (has_room_for_slices(to, depth) && has_room_for_slices(from, depth))
+        return enqueue(stream, to, from, (size_t[]){width, height, depth}, error);
+
+    size_t slices = depth - 1, rows = height - 1;
+    if (slices && !enqueue(stream, to, from, (size_t[]){width, height, slices}, error))
+        return false;
+    to = flatten(to, slices * to.slice_pitch, to.row_pitch, rows);
+    from = flatten(from, slices * from.slice_pitch, from.row_pitch, rows);
+    if (rows && !enqueue(stream, to, from, (size_t[]){width, rows, 1}, error))
+        return false;
+    to = flatten(to, to.slice_pitch, width, 1);
+    from = flatten(from, from.slice_pitch, width, 1);
+    return enqueue(stream, to, from, (size_t[]){width, 1, 1}, error);
 }
 
 /* The extents are those of `to_box`. */
 static bool copy_box(Stream *stream, DeviceAddress to, const Box *to_box, DeviceAddress from,
                      const Box *from_box, Error *error)
 {
-    Triple source = origin_of(from.offset, from_box), target = origin_of(to.offset, to_box);
-    Triple region = region_of(to_box);
-    return driver_check(
-        clEnqueueCopyBufferRect(stream->queue, from.memory, to.memory, source.values, target.values,
-                                region.values, from_box->row_pitch, from_box->slice_pitch,
-                                to_box->row_pitch, to_box->slice_pitch, 0, NULL, NULL),
-        "clEnqueueCopyBufferRect", error);
+    return copy(stream, device_side(to, to_box), device_side(from, from_box), to_box, error);
 }
 
 bool stream_copy_box(Stream *stream, DeviceAddress to, const Box *to_box, DeviceAddress from,
@@ -50,16 +110,9 @@ bool stream_copy_box(Stream *stream, DeviceAddress to, const Box *to_box, Device
 bool stream_move_box(Stream *stream, DeviceAddress device, const Box *box, void *host,
                      bool to_device, Error *error)
 {
-    static const size_t start[3];
-    Triple origin = origin_of(device.offset, box), region = region_of(box);
-    if (to_device)
-        return driver_check(clEnqueueWriteBufferRect(stream->queue, device.memory, CL_FALSE,
-                                                     origin.values, start, region.values,
-                                                     box->row_pitch, box->slice_pitch, 0, 0, host,
-                                                     0, NULL, NULL),
-                            "clEnqueueWriteBufferRect", error);
-    return driver_check(clEnqueueReadBufferRect(stream->queue, device.memory, CL_FALSE,
-                                                origin.values, start, region.values, box->row_pitch,
-                                                box->slice_pitch, 0, 0, host, 0, NULL, NULL),
-                        "clEnqueueReadBufferRect", error);
+    Box packed = box_packed(box);
+    Side on_host = {NULL, host, 0, packed.row_pitch, packed.slice_pitch};
+    Side on_device = device_side(device, box);
+    return copy(stream, to_device ? on_device : on_host, to_device ? on_host : on_device, box,
+                error);
 }
