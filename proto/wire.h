@@ -30,6 +30,13 @@ enum {
 /* msgpack-c gives up past 32 levels. */
 #define WIRE_DEPTH_MAX 32
 
+typedef enum {
+    PRIORITY_LOW,
+    PRIORITY_NORMAL,
+    PRIORITY_HIGH,
+    PRIORITY_COUNT
+} Priority;
+
 #define WIRE_SYSTEM_SOCKET "/run/clmux/socket"
 #define WIRE_USER_SOCKET_SUFFIX "/clmux/socket"
 
