@@ -252,3 +252,33 @@ TEST(usual, misuses_of_programs_get_their_codes)
           CL_INVALID_DEVICE);
     release_all((cl_program[]){bare, helper}, 2);
 }
+
+/* Each macro sets one bit if the compiler defines it. */
+static const char feature_probe[] = "kernel void put(global int *x) { *x = 0\n"
+                                    "#ifdef __opencl_c_read_write_images\n + 1\n#endif\n"
+                                    "#ifdef __opencl_c_subgroups\n + 2\n#endif\n"
+                                    "#ifdef __opencl_c_pipes\n + 4\n#endif\n"
+                                    "#ifdef __opencl_c_atomic_order_seq_cst\n + 8\n#endif\n"
+                                    "#ifdef __opencl_c_generic_address_space\n + 16\n#endif\n"
+                                    "; }";
+
+TEST(usual, kernels_see_the_features_that_the_host_sees)
+{
+    cl_name_version versions[8] = {{0}};
+    OK(clGetDeviceInfo(device, CL_DEVICE_OPENCL_C_ALL_VERSIONS, sizeof versions, versions, NULL));
+    if (CL_VERSION_MAJOR(versions[3].version) != 3)
+        skip();
+    cl_device_atomic_capabilities atomics;
+    cl_bool is_generic;
+    OK(clGetDeviceInfo(device, CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, sizeof atomics, &atomics,
+                       NULL));
+    OK(clGetDeviceInfo(device, CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, sizeof is_generic,
+                       &is_generic, NULL));
+
+    cl_program probe = from_source(feature_probe);
+    OK(clBuildProgram(probe, 0, NULL, "-cl-std=CL3.0", NULL, NULL));
+    ANSWERS_TEXT("-cl-std=CL3.0", clGetProgramBuildInfo, probe, device, CL_PROGRAM_BUILD_OPTIONS);
+    assert_int_equal(run_put(probe),
+                     (atomics & CL_DEVICE_ATOMIC_ORDER_SEQ_CST ? 8 : 0) + (is_generic ? 16 : 0));
+    OK(clReleaseProgram(probe));
+}

@@ -32,6 +32,19 @@ static const char *const working_extensions[] = {
     "cl_nv_pragma_unroll",
 };
 
+/* The features of OpenCL C 3.0 that ask nothing of the API, with what each adds to the atomics. */
+static const struct {
+    const char *name;
+    cl_device_atomic_capabilities atomics;
+} language_only_features[] = {
+    {"__opencl_c_atomic_order_acq_rel", CL_DEVICE_ATOMIC_ORDER_ACQ_REL},
+    {"__opencl_c_atomic_order_seq_cst", CL_DEVICE_ATOMIC_ORDER_SEQ_CST},
+    {"__opencl_c_atomic_scope_all_devices", CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES},
+    {"__opencl_c_atomic_scope_device", CL_DEVICE_ATOMIC_SCOPE_DEVICE},
+    {FEATURE_GENERIC_ADDRESS_SPACE, 0},
+    {FEATURE_WORK_GROUP_FUNCTIONS, 0},
+};
+
 typedef struct {
     cl_name_version items[COUNT_OF(working_extensions)];
     size_t count;
@@ -83,15 +96,33 @@ cl_int answer_extensions(const Device *device, Info info)
     return answer_list(&list, info);
 }
 
+/* Reads an item of one of the real driver's lists. False past its end. */
+static bool read_item(const Device *device, cl_device_info list, size_t index,
+                      cl_name_version *item)
+{
+    const Attribute *all = device_attribute(device, list);
+    if (!all || index >= all->size / sizeof *item)
+        return false;
+    memcpy(item, all->value + index * sizeof *item, sizeof *item);
+    item->name[sizeof item->name - 1] = '\0';
+    return true;
+}
+
 static bool compiles_version_3(const Device *device)
 {
-    const Attribute *all = device_attribute(device, CL_DEVICE_OPENCL_C_ALL_VERSIONS);
     cl_name_version item;
-    for (size_t at = 0; all && at + sizeof item <= all->size; at += sizeof item) {
-        memcpy(&item, all->value + at, sizeof item);
+    for (size_t i = 0; read_item(device, CL_DEVICE_OPENCL_C_ALL_VERSIONS, i, &item); i++)
         if (CL_VERSION_MAJOR(item.version) == 3)
             return true;
-    }
+    return false;
+}
+
+static bool really_has_feature(const Device *device, const char *name)
+{
+    cl_name_version item;
+    for (size_t i = 0; read_item(device, CL_DEVICE_OPENCL_C_FEATURES, i, &item); i++)
+        if (strcmp(item.name, name) == 0)
+            return true;
     return false;
 }
 
@@ -105,7 +136,7 @@ cl_int answer_language_versions(const Device *device, Info info)
     return answer_list(&list, info);
 }
 
-cl_int answer_language_features(const Device *device, Info info)
+static NameList list_features(const Device *device)
 {
     NameList list = {.count = 0};
     if (strcmp(device_text(device, CL_DEVICE_PROFILE), "FULL_PROFILE") == 0)
@@ -116,5 +147,46 @@ cl_int answer_language_features(const Device *device, Info info)
         add(&list, "__opencl_c_images", API_VERSION);
     if (has_extension(device, "cl_khr_3d_image_writes"))
         add(&list, "__opencl_c_3d_image_writes", API_VERSION);
+    for (size_t i = 0; i < COUNT_OF(language_only_features); i++)
+        if (really_has_feature(device, language_only_features[i].name))
+            add(&list, language_only_features[i].name, API_VERSION);
+    return list;
+}
+
+cl_int answer_language_features(const Device *device, Info info)
+{
+    NameList list = list_features(device);
     return answer_list(&list, info);
+}
+
+bool offers_feature(const Device *device, const char *name)
+{
+    NameList list = list_features(device);
+    for (size_t i = 0; i < list.count; i++)
+        if (strcmp(list.items[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+cl_device_atomic_capabilities offered_atomics(const Device *device)
+{
+    cl_device_atomic_capabilities atomics =
+        CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+    for (size_t i = 0; i < COUNT_OF(language_only_features); i++)
+        if (really_has_feature(device, language_only_features[i].name))
+            atomics |= language_only_features[i].atomics;
+    return atomics;
+}
+
+HidingOptions hide_absent_features(const Device *device, const char *options)
+{
+    HidingOptions hiding = {""};
+    /* Earlier versions of the language have no optional features. */
+    if (!options || !strstr(options, "-cl-std=CL3"))
+        return hiding;
+    cl_name_version item;
+    for (size_t i = 0; read_item(device, CL_DEVICE_OPENCL_C_FEATURES, i, &item); i++)
+        if (!offers_feature(device, item.name))
+            text_append(hiding.text, sizeof hiding.text, "-U%s ", item.name);
+    return hiding;
 }

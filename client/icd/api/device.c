@@ -26,8 +26,6 @@ typedef struct {
         name, 1, 0                                                                                 \
     }
 
-#define MINIMAL_ATOMICS (CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP)
-
 static const FixedAnswer fixed_answers[] = {
     FIXED(CL_DEVICE_NUMERIC_VERSION, cl_version, API_VERSION),
     FIXED(CL_DEVICE_REFERENCE_COUNT, cl_uint, 1),
@@ -46,11 +44,8 @@ static const FixedAnswer fixed_answers[] = {
     FIXED(CL_DEVICE_PARTITION_AFFINITY_DOMAIN, cl_device_affinity_domain, 0),
     EMPTY_LIST(CL_DEVICE_PARTITION_TYPE),
 
-    /* The optional features of OpenCL 3.0. */
+    /* The optional features of OpenCL 3.0 that need more than a compiler. */
     FIXED(CL_DEVICE_SVM_CAPABILITIES, cl_device_svm_capabilities, 0),
-    FIXED(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES, cl_device_atomic_capabilities, MINIMAL_ATOMICS),
-    FIXED(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES, cl_device_atomic_capabilities,
-          MINIMAL_ATOMICS | CL_DEVICE_ATOMIC_ORDER_ACQ_REL),
     FIXED(CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT, cl_uint, 0),
     FIXED(CL_DEVICE_PREFERRED_GLOBAL_ATOMIC_ALIGNMENT, cl_uint, 0),
     FIXED(CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT, cl_uint, 0),
@@ -72,8 +67,6 @@ static const FixedAnswer fixed_answers[] = {
     FIXED(CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT, cl_uint, 0),
     FIXED(CL_DEVICE_MAX_NUM_SUB_GROUPS, cl_uint, 0),
     FIXED(CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS, cl_bool, CL_FALSE),
-    FIXED(CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT, cl_bool, CL_FALSE),
-    FIXED(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, cl_bool, CL_FALSE),
 };
 
 /* A driver of OpenCL 1.2 does not know these queries, or need not. */
@@ -126,6 +119,15 @@ static cl_int answer(const Device *device, cl_device_info name, Info info)
         return answer_language_versions(device, info);
     case CL_DEVICE_OPENCL_C_FEATURES:
         return answer_language_features(device, info);
+    case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES:
+        return INFO(info, cl_device_atomic_capabilities, offered_atomics(device));
+    case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
+        return INFO(info, cl_device_atomic_capabilities,
+                    offered_atomics(device) | CL_DEVICE_ATOMIC_ORDER_ACQ_REL);
+    case CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT:
+        return INFO(info, cl_bool, offers_feature(device, FEATURE_GENERIC_ADDRESS_SPACE));
+    case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
+        return INFO(info, cl_bool, offers_feature(device, FEATURE_WORK_GROUP_FUNCTIONS));
     case CL_DEVICE_EXTENSIONS:
         return answer_extension_names(device, info);
     case CL_DEVICE_EXTENSIONS_WITH_VERSION:

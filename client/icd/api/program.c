@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "client/icd/api/api.h"
+#include "client/icd/api/capabilities.h"
 #include "client/icd/core/program.h"
 
 typedef void(CL_CALLBACK *ProgramCallback)(cl_program program, void *user_data);
@@ -177,8 +178,10 @@ static cl_int translate(Program *program, cl_uint device_count, const cl_device_
         program->executables[chosen.slots[i]] = NULL;
     cl_int overall = CL_SUCCESS;
     for (unsigned i = 0; i < chosen.count; i++) {
-        cl_int status = headers ? program_compile(program, chosen.slots[i], options, headers)
-                                : program_build(program, chosen.slots[i], options);
+        unsigned slot = chosen.slots[i];
+        HidingOptions hiding = hide_absent_features(program->context->devices[slot], options);
+        cl_int status = headers ? program_compile(program, slot, hiding.text, options, headers)
+                                : program_build(program, slot, hiding.text, options);
         overall = overall ? overall : status;
     }
     program->is_building = false;

@@ -10,7 +10,7 @@ typedef struct {
     const char *method;
     cl_int failure, bad_options;
 
-    const char *options;
+    const char *presets, *options;
     const char *source;
     const EmbeddedHeaders *headers;
     Program *const *inputs;
@@ -79,8 +79,11 @@ static MapWriter write_step(const Step *step, unsigned slot, uint32_t id, const 
 {
     MapWriter map = arguments_begin();
     writer_u64(map_key(&map, "id"), id);
-    if (step->options)
-        write_bytes(map_key(&map, "options"), step->options);
+    if (step->options) {
+        const char *presets = step->presets ? step->presets : "";
+        writer_bin_header(map_key(&map, "options"), strlen(presets) + strlen(step->options));
+        writer_format(map.writer, "%s%s", presets, step->options);
+    }
     if (step->source) {
         write_bytes(map_key(&map, "source"), step->source);
         header_files_write(files, map_key(&map, "files"));
@@ -214,10 +217,10 @@ static cl_int accept_loaded(Program *program, unsigned slot, const char *options
     return CL_SUCCESS;
 }
 
-cl_int program_build(Program *program, unsigned slot, const char *options)
+cl_int program_build(Program *program, unsigned slot, const char *presets, const char *options)
 {
-    Step step = {"program.build", CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS,
-                 .options = options, .source = program->source};
+    Step step = {"program.build",    CL_BUILD_PROGRAM_FAILURE, CL_INVALID_BUILD_OPTIONS,
+                 .presets = presets, .options = options,       .source = program->source};
     if (program->source)
         return take_step(program, slot, &step);
     if (program->builds[slot].type == CL_PROGRAM_BINARY_TYPE_NONE)
@@ -230,12 +233,12 @@ cl_int program_build(Program *program, unsigned slot, const char *options)
     return accept_loaded(program, slot, options);
 }
 
-cl_int program_compile(Program *program, unsigned slot, const char *options,
+cl_int program_compile(Program *program, unsigned slot, const char *presets, const char *options,
                        const EmbeddedHeaders *headers)
 {
     return take_step(program, slot,
                      &(Step){"program.compile", CL_COMPILE_PROGRAM_FAILURE,
-                             CL_INVALID_COMPILER_OPTIONS, .options = options,
+                             CL_INVALID_COMPILER_OPTIONS, .presets = presets, .options = options,
                              .source = program->source, .headers = headers});
 }
 

@@ -50,9 +50,10 @@ const Executable *program_first_executable(const Program *program);
 Program *program_new(Context *context, const SlotList *devices);
 
 /* Each of these makes the build of one device anew, and unlocks. They return the status that the
- * entry point of the same name would. `options` may be NULL. */
-cl_int program_build(Program *program, unsigned slot, const char *options);
-cl_int program_compile(Program *program, unsigned slot, const char *options,
+ * entry point of the same name would. `options` may be NULL. If they are not, `presets` go to the
+ * compiler before them, but are never reported back. */
+cl_int program_build(Program *program, unsigned slot, const char *presets, const char *options);
+cl_int program_compile(Program *program, unsigned slot, const char *presets, const char *options,
                        const EmbeddedHeaders *headers);
 cl_int program_link(Program *program, unsigned slot, const char *options, Program *const *inputs,
                     cl_uint input_count);
