@@ -80,7 +80,7 @@ def clblast(side):
     for program in side.sample(programs):
         for report in side.run(program).split("Starting tests for the")[1:]:
             routine = re.search(r"'(\w+)'", report)[1]
-            counts = {kind: int(count) for count, kind in re.findall(r"(\d+) test\(s\) (\w+)", report)}
+            counts = {kind: int(n) for n, kind in re.findall(r"(\d+) test\(s\) (\w+)", report)}
             # A kernel that does not compile counts as skipped, so the count is part of the name.
             verdicts[f"{routine}, {counts.get('passed', 0)} cases"] = counts.get("failed") == 0
     return verdicts
