@@ -217,7 +217,7 @@ void measure_weights(const Row *rows)
         bench_fail("cannot let a second user into %s: %s", bench.folder, strerror(errno));
     char group[32];
     snprintf(group, sizeof(group), "--group=%d", OTHER_USER);
-    const char *socket = daemon_start_with((const char *[]){group, "--user-weight=0=3", NULL});
+    const char *socket = daemon_start_with((const char *[]){group, "--user-weight=0:3", NULL});
     report_shares(rows, (Route[]){{.socket = socket}, {.socket = socket, .user = OTHER_USER}},
                   (double[]){PIPELINE_SECONDS, PIPELINE_SECONDS});
 }
