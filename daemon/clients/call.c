@@ -55,7 +55,7 @@ void *call_find(const Call *call, uint64_t id, const ObjectType *type)
     return NULL;
 }
 
-static Slot *find_reserved(const Call *call, uint64_t id, const ObjectType *type)
+Slot *call_reserved_slot(const Call *call, uint64_t id, const ObjectType *type)
 {
     for (size_t i = 0; i < call->new_id_count; i++)
         if (call->new_ids[i].asked_for == id && call->new_ids[i].type == type)
@@ -66,7 +66,7 @@ static Slot *find_reserved(const Call *call, uint64_t id, const ObjectType *type
 Step call_reserve(Call *call, uint64_t id, const ObjectType *type)
 {
     Ids *ids = &call->client->ids;
-    if (find_reserved(call, id, type))
+    if (call_reserved_slot(call, id, type))
         return STEP_DONE;
     Slot *slot = id ? call_find_slot(call, id) : NULL;
     if (slot && (slot->target || slot->is_reserved))
@@ -86,7 +86,7 @@ Step call_reserve(Call *call, uint64_t id, const ObjectType *type)
 
 Slot *call_add(Call *call, uint64_t id, void *object)
 {
-    Slot *slot = find_reserved(call, id, ((Object *)object)->type);
+    Slot *slot = call_reserved_slot(call, id, ((Object *)object)->type);
     slot_fill(slot, object);
     return slot;
 }

@@ -79,5 +79,7 @@ void *call_find(const Call *call, uint64_t id, const ObjectType *type);
 /* Makes sure that call_add() will work for this id, or for a new one if it is 0. An ARG_NEW_ID has
  * had this done. It is safe to repeat. */
 Step call_reserve(Call *call, uint64_t id, const ObjectType *type);
+/* The slot that call_add() will fill, or NULL if there has been no such call_reserve(). */
+Slot *call_reserved_slot(const Call *call, uint64_t id, const ObjectType *type);
 /* Gives the object the id that was reserved, and returns its slot. Adds a reference. */
 Slot *call_add(Call *call, uint64_t id, void *object);

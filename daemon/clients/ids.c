@@ -45,6 +45,7 @@ void ids_deinit(Ids *ids)
     for (size_t i = 0; i < ids->slots.capacity; i++)
         object_unref(ids->slots.slots[i].value);
     table_deinit(&ids->slots);
+    table_deinit(&ids->published);
 }
 
 Slot *ids_hold(Ids *ids, uint32_t id)
@@ -114,8 +115,11 @@ void slot_unlist(Slot *slot)
 
 static void family_destroy(Object *object)
 {
-    skipped_writes_free(((Family *)object)->skipped_writes);
-    free(object);
+    Family *family = (Family *)object;
+    if (family->table)
+        table_remove(family->table, family->key);
+    skipped_writes_free(family->skipped_writes);
+    free(family);
 }
 
 Family *slot_family(Slot *slot)
@@ -134,4 +138,23 @@ bool slot_join_family(Slot *view, Slot *source)
     if (!view->family && slot_family(source))
         view->family = object_ref(source->family);
     return view->family;
+}
+
+bool slot_join_published(Slot *slot, const void *storage)
+{
+    Table *table = &slot->ids->published;
+    Family *family = table_find(table, (uintptr_t)storage);
+    if (family) {
+        if (!slot->family)
+            slot->family = object_ref(family);
+        return true;
+    }
+    if (!table_reserve(table) || !(family = slot_family(slot)))
+        return false;
+    if (!family->table) {
+        family->table = table;
+        family->key = (uintptr_t)storage;
+        table_put(table, family->key, family);
+    }
+    return true;
 }

@@ -19,15 +19,19 @@
 /* A zeroed Ids is empty. */
 typedef struct {
     Table slots;
+    Table published; /* the family of each published storage, by its address */
     uint32_t next_picked;
     uint32_t count, shm_count, program_count; /* of objects */
 } Ids;
 
-/* The ids that share memory: a buffer's and those of its views. ordering.h keeps this. */
+/* The ids that share memory: a buffer's, those of its views, and those that were opened by one of
+ * its names. ordering.h keeps the lists. */
 typedef struct {
     Object object;
     List readers, writers; /* the uses of waiting messages, oldest first */
     SkippedWrite *skipped_writes;
+    Table *table; /* that lists it under `key`, or NULL */
+    uint64_t key;
 } Family;
 
 /* The table holds a reference to a slot only while it is filled. */
@@ -61,3 +65,6 @@ void slot_unlist(Slot *slot);
 Family *slot_family(Slot *slot);
 /* Makes a new slot a view of another. False if out of memory. */
 bool slot_join_family(Slot *view, Slot *source);
+/* For a slot whose storage is being published or opened, so that the connection's ids for it get
+ * one family. A slot that waiting messages already use keeps its own. False if out of memory. */
+bool slot_join_published(Slot *slot, const void *storage);

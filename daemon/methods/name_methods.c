@@ -57,6 +57,8 @@ METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
     if (args->readonly.number)
         TRY(check_freezable(call, storage));
     TRY(check_room(call, published));
+    if (!slot_join_published(call_find_slot(call, args->id.number), storage))
+        return task_out_of_memory(call->task);
 
     Name *name = names_add(published, args->name.text, buffer, args->persist.number);
     if (!name)
@@ -90,6 +92,9 @@ METHOD(buffer_open, "buffer.open", OPEN_ARGUMENTS, 0)
     TRY(find_name(call, &call->work->memory->published, args->name.text, &name));
     Buffer *buffer = buffer_new(name->storage, &name->layout);
     TRY(work_keep(call->work, buffer));
+    if (!slot_join_published(call_reserved_slot(call, args->id.number, &buffer_type),
+                             name->storage))
+        return task_out_of_memory(call->task);
     MapWriter map = buffer_register(call, args->id.number, buffer);
     writer_bool(map_key(&map, "readonly"), name->storage->is_readonly);
     writer_u64(map_key(&map, "version"), name->storage->version);

@@ -48,10 +48,14 @@ def test_a_long_kernel_holds_up_no_other_queue(two):
     assert two.result(late)["data"] == [7]
 
 
-def test_conflicting_uses_keep_the_order_sent_behind_a_compile(two):
+@pytest.mark.parametrize("is_opened", [False, True])
+def test_conflicting_uses_keep_the_order_sent_behind_a_compile(two, is_opened):
     """The read arrives while the dispatch has not even reached the device."""
     two.create("i32", [], id=X)
     view = two.call("buffer.view", src=X)["id"]
+    if is_opened:
+        two.call("buffer.publish", id=view, name="ordered")
+        view = two.call("buffer.open", name="ordered")["id"]
     two.notify("program.build", id=Y, source=unique_source(9), queue=A)
     two.notify("dispatch", program=Y, kernel="put", args=[buffer(X)], global_=1, queue=A)
     late = two.request("buffer.read", id=view, as_="list", queue=B)
