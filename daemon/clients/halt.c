@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Clients from before the detail `cause` find it by these words, so they must not change. */
+#define HALT_PHRASE " notification failed and halted the queue (send sync to resume)"
+
 static void halt_destroy(Object *object)
 {
     Halt *halt = (Halt *)object;
@@ -32,7 +35,7 @@ Halt *halt_new(const Error *cause, const HaltDetails *details, const char *log, 
     Halt *halt = allocate(cause, details, log, in_force);
     if (halt) {
         memcpy(halt->details.cause, cause->message, sizeof cause->message);
-        error_prepend(&halt->error, "an earlier %s notification failed and halted the queue (send sync to resume): ", details->method);
+        error_prepend(&halt->error, "an earlier %s" HALT_PHRASE ": ", details->method);
     }
     return halt;
 }

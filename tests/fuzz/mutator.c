@@ -32,7 +32,8 @@ static size_t container_header_bytes(uint8_t first)
     return first < 0xdc || first > 0xdf ? 0 : first % 2 ? 5 : 3;
 }
 
-static void survey(const uint8_t *data, size_t size, Spans *messages, Spans *values, Spans *numbers)
+static void find_spans(const uint8_t *data, size_t size, Spans *messages, Spans *values,
+                       Spans *numbers)
 {
     static const FrameLimits limits = {MIB(1), MIB(1), WIRE_DEPTH_MAX};
     messages->count = values->count = numbers->count = 0;
@@ -76,7 +77,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
     static Spans messages, values, numbers;
     static Writer fresh;
     int kind = rand_r(&seed) % 10;
-    survey(data, size, &messages, &values, &numbers);
+    find_spans(data, size, &messages, &values, &numbers);
     if (kind < 3 || !numbers.count)
         return LLVMFuzzerMutate(data, size, room);
 
