@@ -135,7 +135,8 @@ Family *slot_family(Slot *slot)
 
 bool slot_join_family(Slot *view, Slot *source)
 {
-    if (!view->family && slot_family(source))
+    /* In this order, since a mistaken message can name one slot as both. */
+    if (slot_family(source) && !view->family)
         view->family = object_ref(source->family);
     return view->family;
 }

@@ -171,7 +171,7 @@ def test_a_buffer_that_two_halts_spoiled_stays_so_until_both_are_resumed(two, fi
 
 
 def test_closing_with_halted_queues_frees_everything(daemon):
-    """A halted queue holds on to the ids whose creation it has skipped."""
+    """A halted queue holds on to the ids whose creation it has skipped. ASan sees the mistakes."""
     leaver, watcher = daemon.connect(), daemon.connect()
     before = watcher.pool()["live_bytes"]
     for first in range(1, 400, 100):
@@ -179,6 +179,7 @@ def test_closing_with_halted_queues_frees_everything(daemon):
         leaver.notify("nonsense", queue=first)
         for id in range(first + 1, first + 100):
             leaver.notify("buffer.create", id=id, dtype="u8", shape=1, queue=first * (id % 2))
+    leaver.notify("buffer.view", id=999, src=999, queue=1)
     leaver.call("sync")
     leaver.close()
     eventually(lambda: watcher.pool()["live_bytes"], before)
