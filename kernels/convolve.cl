@@ -63,7 +63,7 @@ INLINE void add_tap(Pixel *sums, long run, VALUE(W) weight, global const STORED(
  * of zero hides an infinity or a NaN. */
 KERNEL void convolve(global STORED(R) *restrict out, global const STORED(T) *restrict images,
                      global const STORED(W) *restrict weights, ulong first_weight, ulong first,
-                     ulong count, long2 size, long2 taps, uint address)
+                     ulong count, long2 size, long2 taps, uint address, SLICE)
 {
     EACH_RUN (at, run, first, count, (ulong)size.x, RUN) {
         long x = at % size.x + taps.x / 2, y = at / size.x % size.y + taps.y / 2;

@@ -52,7 +52,7 @@ INLINE void scan_strip(global STORED(R) *restrict out, global const STORED(T) *r
 }
 
 KERNEL void cumsum(global STORED(R) *out, global const uchar *scratch, global const STORED(T) *in,
-                   ulong8 packed_split)
+                   ulong8 packed_split, SLICE)
 {
     global const Total *partials = (global const Total *)scratch;
     Split split = split_of(packed_split);
@@ -87,7 +87,7 @@ INLINE void scan_lanes(Total total, local Total *shared, Piece piece, uint lanes
 
 /* Terms pass through `tile`, so that the lanes read and write memory side by side. */
 KERNEL void cumsum(global STORED(R) *out, global const uchar *scratch, global const STORED(T) *in,
-                   ulong8 packed_split)
+                   ulong8 packed_split, SLICE)
 {
     local Term tile[GROUP * RUN];
     local Total shared[GROUP];

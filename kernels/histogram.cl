@@ -33,7 +33,7 @@ INLINE void count_add(global uint *counts, uint bin, uint amount)
 /* Adds to `counts`. A group takes `chunk` elements at a time, which is less than 2^32. */
 KERNEL void histogram(global uint *counts, global const STORED(T) *in,
                       global const VALUE(T) *floors, uint bins, float2 line, ulong count,
-                      ulong chunk)
+                      ulong chunk, SLICE)
 {
     local uint tally[LOCAL_BINS];
     uint me = get_local_id(0), local_bins = bins <= LOCAL_BINS ? bins : 0;

@@ -20,7 +20,7 @@ INLINE ulong offset_of(ulong index, ulong8 extents, ulong8 strides)
 }
 
 KERNEL void copy_strided(global BITS *restrict out, global const BITS *restrict in, ulong count,
-                         ulong8 extents, ulong8 strides)
+                         ulong8 extents, ulong8 strides, SLICE)
 {
     EACH_RUN (at, run, 0, count, extents.s0, ULONG_MAX) {
         ulong from = offset_of(at, extents, strides);
@@ -34,7 +34,7 @@ KERNEL void copy_strided(global BITS *restrict out, global const BITS *restrict 
  * strides go from tile to tile. `pitch` is the stride of x in the output and of y in the input. */
 KERNEL void copy_tiled(global BITS *restrict out, global const BITS *restrict in, ulong count,
                        ulong8 tiles, ulong8 in_strides, ulong8 out_strides, ulong2 extent,
-                       ulong2 pitch, uint2 shift)
+                       ulong2 pitch, uint2 shift, SLICE)
 {
     uint width = 1 << shift.x, height = 1 << shift.y;
 #if !IS_SERIAL

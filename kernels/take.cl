@@ -30,7 +30,7 @@ INLINE ulong position_of(global const uchar *indices, ulong i, uint bytes, uint 
 
 KERNEL void take(global BITS *restrict out, global const BITS *restrict table,
                  global const uchar *restrict indices, ulong count, ulong length, ulong picks,
-                 ulong inner, uint index_bytes, uint has_sign, uint mode)
+                 ulong inner, uint index_bytes, uint has_sign, uint mode, SLICE)
 {
     EACH_RUN (at, run, 0, count, inner == 1 ? picks : inner, ULONG_MAX) {
         ulong row = at / inner, pick = row % picks;

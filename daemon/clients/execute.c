@@ -2,9 +2,6 @@
 
 #include "daemon/clients/ordering.h"
 
-/* More commands to a fence would save little, and delay the return of what they hold. */
-#define BATCH_COMMANDS 32
-
 void halt_state_deinit(HaltState *state)
 {
     Slot **slots = (Slot **)(void *)state->skipped.bytes;
@@ -201,8 +198,7 @@ Step execute_message(Call *call, HaltState *state)
 
     /* An answer waits for its batch, so no later command may join that. */
     Queue *queue = call->work->queue;
-    if (queue->open &&
-        (message->envelope.is_request || queue->open->workload.commands >= BATCH_COMMANDS))
+    if (message->envelope.is_request || queue_is_batch_full(queue))
         queue_seal(queue);
     if (call->payload_bytes)
         object_ref(call->payload.memory);

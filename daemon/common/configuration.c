@@ -144,7 +144,8 @@ static bool apply_value(Reading *reading, const Setting *setting, char *value, c
         return refuse(reading, "%s %s", setting->name, error.message);
 
     int *earlier = &reading->setting_lines[setting - setting_table];
-    bool adds = setting->kind == SETTING_PATHS && !text_is_ignoring_case(text_of(value), "none");
+    bool adds = (setting->kind == SETTING_PATHS || setting->kind == SETTING_WEIGHTS) &&
+                !text_is_ignoring_case(text_of(value), "none");
     if (*earlier && !adds && setting_differs(setting, &before, reading->settings))
         log_warning("%s:%d: this %s replaces the one on line %d", reading->name, reading->line,
                     setting->name, *earlier);

@@ -13,6 +13,9 @@
 /* Where a child finds its end of the channel. */
 #define CONTROL_FD 3
 #define CONTROL_CLIENTS_PER_PACKET 32
+/* The size of a device's board; see core/queues/board.h. */
+#define CONTROL_BOARD_LINES 1023
+#define CONTROL_BOARD_BYTES KIB(64)
 /* The first worker is started with this: it lists the devices, and takes the default one. */
 #define CONTROL_DEVICE_UNKNOWN UINT32_MAX
 
@@ -141,7 +144,8 @@ typedef struct {
     X(COUNTERS, counters)       /* worker: its totals, before a report and before it exits */      \
     X(STATUS_WORKER, standing)  /* supervisor: its own view of one worker */                       \
     X(STATUS_FAULT, past_fault) /* supervisor: one recent fault */                                 \
-    X(STATUS_DONE, totals)      /* supervisor: that was all */
+    X(STATUS_DONE, totals)      /* supervisor: that was all */                                     \
+    X(BOARD, token)             /* supervisor: your line on the attached board */
 
 typedef enum {
 #define X(type, member) CONTROL_##type,

@@ -43,6 +43,9 @@ const Setting setting_table[] = {
     {"host-memory", SETTING_SIZE, LIVE(host_memory), "auto", 0, ANY,
      "Shared memory, mapped buffers and spilled buffers of all users: half of the host's memory."},
 
+    {"user-weight", SETTING_WEIGHTS, LIVE(user_weights), "none", 0, 0,
+     "Shares of a full device, as in alice:3,1002:2. Other users have 1. Repeatable."},
+
     {"pool-cached", SETTING_SIZE, LIVE(pool_cached), "auto", 0, ANY,
      "Free blocks that a worker keeps for reuse: half of device-memory."},
     {"pool-min-block", SETTING_SIZE, AT(pool_min_block), "256", 16, GIB(1),
@@ -251,6 +254,8 @@ bool setting_parse(const Setting *setting, const char *text, Settings *settings,
         return parse_group(text, field, error);
     case SETTING_QUIRKS:
         return quirk_overrides_parse(text, field, error);
+    case SETTING_WEIGHTS:
+        return user_weights_parse(text, field, error);
     case SETTING_BLOCKS:
         return parse_blocks(text, field, error);
     default:

@@ -6,6 +6,7 @@
 
 #include "daemon/common/files.h"
 #include "daemon/common/quirks.h"
+#include "daemon/common/user_weights.h"
 #include "proto/wire.h"
 
 /* The largest integer that every client language holds exactly. */
@@ -39,6 +40,8 @@ typedef struct {
     uint64_t user_memory;
     uint64_t device_memory;
     uint64_t host_memory;
+
+    UserWeights user_weights;
 
     uint64_t pool_cached;
     uint64_t pool_min_block;
@@ -83,6 +86,7 @@ typedef enum {
     SETTING_GROUP,
     SETTING_PATHS,
     SETTING_QUIRKS,
+    SETTING_WEIGHTS,
 } SettingKind;
 
 typedef struct {

@@ -5,10 +5,10 @@
 void settings_print_help(FILE *out)
 {
     static const char *const placeholders[] = {
-        [SETTING_PATH] = " PATH",       [SETTING_SIZE] = " SIZE",  [SETTING_COUNT] = " N",
-        [SETTING_SECONDS] = " SECONDS", [SETTING_SWITCH] = "",     [SETTING_LOG_LEVEL] = " LEVEL",
-        [SETTING_BLOCKS] = " LIST",     [SETTING_GROUP] = " NAME", [SETTING_PATHS] = " LIST",
-        [SETTING_QUIRKS] = " LIST",
+        [SETTING_PATH] = " PATH",       [SETTING_SIZE] = " SIZE",    [SETTING_COUNT] = " N",
+        [SETTING_SECONDS] = " SECONDS", [SETTING_SWITCH] = "",       [SETTING_LOG_LEVEL] = " LEVEL",
+        [SETTING_BLOCKS] = " LIST",     [SETTING_GROUP] = " NAME",   [SETTING_PATHS] = " LIST",
+        [SETTING_QUIRKS] = " LIST",     [SETTING_WEIGHTS] = " LIST",
     };
     for (size_t i = 0; i < setting_count; i++) {
         const Setting *setting = &setting_table[i];

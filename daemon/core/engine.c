@@ -9,12 +9,13 @@ bool engine_init(Engine *engine)
 {
     Runtime *runtime = &engine->runtime;
     list_init(&engine->clients);
-    engine->resources =
-        (Resources){&engine->queues, &engine->memory, &engine->builtins, &engine->plans};
+    engine->resources = (Resources){&engine->queues, &engine->scheduler, &engine->memory,
+                                    &engine->builtins, &engine->plans};
     engine->status.runtime = runtime;
 
     runtime_init(runtime);
     queues_init(&engine->queues, runtime);
+    scheduler_init(&engine->scheduler, &engine->queues);
     completion_init(&engine->completion, &engine->queues);
     watchdog_init(&engine->watchdog, &engine->queues, is_worker_unused);
     if (!memory_init(&engine->memory, &engine->queues))
@@ -31,6 +32,7 @@ void engine_reload(Engine *engine, const Settings *fresh)
 {
     settings_reload(&engine->runtime.settings, fresh);
     log_set_level((LogLevel)fresh->log_level);
+    scheduler_on_new_settings(&engine->scheduler);
     memory_on_new_settings(&engine->memory);
 }
 
@@ -38,18 +40,22 @@ bool engine_turn(Engine *engine)
 {
     Runtime *runtime = &engine->runtime;
     runtime->now_ns = uv_hrtime();
+    scheduler_begin_turn(&engine->scheduler);
     completion_collect(&engine->queues);
+    scheduler_wake_admitted(&engine->scheduler);
     if (!list_is_empty(&runtime->ready))
         engine->completion.active_ns = runtime->now_ns;
     tasks_run_ready(runtime);
     watchdog_arm(&engine->watchdog);
-    return runtime->failed || !list_is_empty(&runtime->ready) ||
-           completion_keep_polling(&engine->completion);
+    bool keeps_going = runtime->failed || !list_is_empty(&runtime->ready) ||
+                       completion_keep_polling(&engine->completion);
+    scheduler_end_turn(&engine->scheduler, !keeps_going);
+    return keeps_going || !list_is_empty(&runtime->ready);
 }
 
 bool engine_is_idle(const Engine *engine)
 {
-    return list_is_empty(&engine->queues.busy) && !engine->runtime.lanes[LANE_LIBRARY].active;
+    return list_is_empty(&engine->queues.busy) && !engine->queues.lent_count;
 }
 
 bool engine_is_unused(const Engine *engine)

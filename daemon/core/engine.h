@@ -13,6 +13,7 @@
 typedef struct Engine {
     Runtime runtime;
     Queues queues;
+    Scheduler scheduler;
     Completion completion;
     Watchdog watchdog;
     Memory memory;

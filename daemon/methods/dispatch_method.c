@@ -44,7 +44,8 @@ static Step launch(Call *call, Command *command, Kernel *kernel, const Argument 
     Printing *printing = kernel->program->prints ? &call->engine->printing : NULL;
     if (printing)
         TRY(printing_await_turn(printing, call->task, call->client->printed));
-    command->access.times_launch = true;
+    command->access.times_launch = command->is_indivisible = true;
+    command->access.width = cost_width_of_grid(call->runtime->info, grid);
     TRY(command_begin(command));
     if (printing)
         TRY(printing_hold_turn(printing, call->task, call->client->printed, call->work->queue));

@@ -39,6 +39,7 @@ static Step measure(const OpCall *call, Buffer *buffer, BoundsProgress *progress
     Reduction reduction = progress->reduction;
     Command command;
     command_init(&command, work);
+    command.is_indivisible = true;
     ReductionBindings bound = reduction_bind(&reduction, &command, progress->result, buffer, NULL);
     TRY(command_begin(&command));
     for (size_t i = 0; i < 2; i++, reduction.mode |= EXTREME_LEAST) {

@@ -121,6 +121,7 @@ static Step transform(OpCall *call, const FftShape *shape, const Turn *gather, c
 {
     Command command;
     command_init(&command, call->work);
+    command.is_indivisible = true;
     const Binding *in = command_use(&command, call->in[0].buffer, ACCESS_READ);
     const Binding *out = command_use(&command, call->out, ACCESS_REPLACE);
     const Binding *rows = out, *scratch = NULL;

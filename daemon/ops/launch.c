@@ -16,7 +16,8 @@ Step op_launch(Command *command, Kernel *kernel, const Argument *arguments, uint
                uint64_t items)
 {
     uint64_t local = min_u64(OP_GROUP_SIZE, kernel->limits.max_group_size);
-    uint64_t chunk = CHUNK_GROUPS * local;
+    uint64_t chunk =
+        min_u64(CHUNK_GROUPS * local, round_up(items / command->slice_count + 1, local));
     for (*first = 0; *first < items; *first += chunk) {
         Grid grid = {.dimensions = 1,
                      .global = {round_up(min_u64(items - *first, chunk), local)},

@@ -10,6 +10,7 @@
 /* Less work than this does not repay waking another thread. */
 #define SERIAL_WORK_MIN 16384
 #define GROUPS_MAX 65535
+#define SHARE_ARGUMENTS_MAX 16
 
 uint32_t share_group_size(const OpCall *call)
 {
@@ -43,8 +44,19 @@ Step share_launch_tasks(Command *command, Kernel *kernel, const Argument *argume
 {
     uint64_t size = kernel->limits.required_group[0];
     uint64_t most = size == 1 ? min_u64(work / SERIAL_WORK_MIN + 1, SERIAL_GROUPS_MAX) : GROUPS_MAX;
-    Grid grid = {.dimensions = 1, .global = {min_u64(tasks, most) * size}, .local = {size}};
-    return command_launch(command, kernel, arguments, &grid);
+    /* Each slice should still have a group for every compute unit. */
+    uint64_t units = work_device_info(command->work)->compute_units;
+    _Alignas(8) uint32_t slice[2] = {0, (uint32_t)min_u64(command->slice_count, tasks / units + 1)};
+    Argument all[SHARE_ARGUMENTS_MAX];
+    size_t own_count = kernel->parameter_count ? kernel->parameter_count - 1 : 0;
+    memcpy(all, arguments, own_count * sizeof *all);
+    all[own_count] = ARGUMENT_OF(slice);
+
+    uint64_t groups = min_u64(divide_up(tasks, slice[1]), most);
+    Grid grid = {.dimensions = 1, .global = {groups * size}, .local = {size}};
+    for (; slice[0] < slice[1]; slice[0]++)
+        TRY(command_launch(command, kernel, all, &grid));
+    return STEP_DONE;
 }
 
 Step share_launch_runs(Command *command, Kernel *kernel, const Argument *arguments, uint64_t count,

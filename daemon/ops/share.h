@@ -30,7 +30,8 @@ Step share_kernel(const OpCall *call, const char *source, const char *name, Kern
 Step share_moving_kernel(const OpCall *call, const char *source, const char *name, size_t size,
                          Kernel **kernel);
 
-/* For EACH_TASK and EACH_RUN. `work` is about how many elements are visited in all. */
+/* For EACH_TASK and EACH_RUN. These add the kernel's last argument, its SLICE. `work` is about how
+ * many elements are visited in all. */
 Step share_launch_tasks(Command *command, Kernel *kernel, const Argument *arguments, uint64_t tasks,
                         uint64_t work);
 Step share_launch_runs(Command *command, Kernel *kernel, const Argument *arguments, uint64_t count,

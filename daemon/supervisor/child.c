@@ -8,6 +8,7 @@
 #include "daemon/common/clock.h"
 #include "daemon/common/log.h"
 #include "daemon/supervisor/admission.h"
+#include "daemon/supervisor/boards.h"
 #include "daemon/supervisor/status_relay.h"
 #include "proto/checked.h"
 
@@ -145,6 +146,8 @@ static void on_devices(Child *child, const DeviceList *devices)
     /* A service's own user has no clients to keep a worker warm for. */
     if (supervisor->settings.group != SETTING_NO_GROUP)
         child_stop(child);
+    else
+        boards_invite(child);
     supervisor_on_devices(supervisor, devices);
 }
 
@@ -357,6 +360,8 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
     list_init(&child->link);
     list_append(&supervisor->children, &child->link);
     send_orders(child);
+    if (identity.device != CONTROL_DEVICE_UNKNOWN)
+        boards_invite(child);
 
     uv_timer_init(supervisor->loop, &child->delay);
     uv_timer_init(supervisor->loop, &child->monitor.timer);

@@ -33,6 +33,8 @@ typedef struct Child {
     uint32_t connections; /* those included */
     uint32_t adopted;     /* those left out */
     bool awaits_status;
+    bool has_board_line;
+    uint32_t board_line;
     Lease leases[BUDGET_KIND_COUNT];
 } Child;
 

@@ -139,6 +139,11 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
         engine_reload(engine, &message->settings);
         heartbeat_on_new_settings(&worker.heartbeat);
         break;
+    case CONTROL_BOARD:
+        if (!fds->count || !board_join(&engine->scheduler.board, fds->fds[0],
+                                       (uint32_t)message->token, engine->runtime.identity.uid))
+            log_warning("this worker cannot take turns with the others on its device");
+        break;
     case CONTROL_STOP:
         stop();
         break;

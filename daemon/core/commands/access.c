@@ -4,6 +4,7 @@ void access_add(Access *access, Storage *storage, AccessMode mode, uint64_t byte
 {
     if (bytes == 0)
         return;
+    access->bytes += mode == ACCESS_RESERVE ? 0 : bytes;
     if (mode == ACCESS_REPLACE && bytes < storage->size)
         mode = ACCESS_UPDATE;
     for (size_t i = 0; i < access->count; i++) {
@@ -44,6 +45,12 @@ Step access_begin(Access *access)
     for (size_t i = 0; i < access->count; i++)
         TRY(access_check(work, access->storages[i], access->modes[i] & ACCESS_REPLACE));
     TRY(queue_ready(queue, task));
+    /* Once admitted, a command does not line up again if it then has to wait for memory. */
+    Cost cost = cost_of_bytes(work_device_info(work), access->traffic, access->bytes);
+    if (!work->is_admitted && (access->bytes || access->width))
+        TRY(scheduler_admit(work->scheduler, queue, task,
+                            access->width ? access->width : cost.width));
+    work->is_admitted = true;
     TRY(residency_admit(&work->memory->residency, task, work->account, access->storages,
                         access->count));
 
@@ -56,9 +63,17 @@ Step access_begin(Access *access)
         TRY(storage_update_device(access->storages[i], queue, task,
                                   access->modes[i] & ACCESS_READ));
     }
+    queue->next_cost = cost;
     if (work->event && !work->event->start && !access->times_launch)
         work->event->start = queue_mark(queue);
     return STEP_DONE;
+}
+
+uint64_t access_slice_count(const Access *access)
+{
+    if (!scheduler_has_company(access->work->scheduler))
+        return 1;
+    return cost_slice_count(work_device_info(access->work), access->traffic, access->bytes);
 }
 
 void access_commit(Access *access)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/common/scratch.h"
 #include "daemon/core/commands/overlay.h"
 #include "daemon/core/commands/transfer.h"
 #include "daemon/opencl/memory.h"
@@ -27,8 +26,10 @@ void command_init(Command *command, Work *work)
 {
     command->work = work;
     command->binding_count = 0;
-    command->has_launched = false;
+    command->has_launched = command->is_indivisible = false;
+    command->recording = NULL;
     access_init(&command->access, work);
+    command->access.traffic = TRAFFIC_KERNEL;
 }
 
 static const Binding *use(Command *command, Buffer *buffer, AccessMode mode,
@@ -180,102 +181,29 @@ Step command_begin(Command *command)
                        layout->bytes);
         if (needs_stand_in(work, binding))
             TRY(add_stand_in(command, binding));
+        command->is_indivisible |= binding->stand_in || binding->buffer->destination;
     }
     TRY(explain_stand_ins(command, access_begin(&command->access)));
+    command->slice_count = command->is_indivisible ? 1 : access_slice_count(&command->access);
     for (size_t i = 0; i < command->binding_count; i++)
         TRY(bind_memory(work, &command->bindings[i]));
     return STEP_DONE;
 }
 
-static bool set_argument(Kernel *kernel, uint32_t index, const Argument *argument, Error *error)
-{
-    static DeviceMemory *const no_memory = NULL;
-    const void *value = argument->value, *identity = value;
-    uint64_t size = argument->size, identity_size = size;
-    if (argument->kind == ARGUMENT_BUFFER) {
-        const Binding *binding = argument->binding;
-        value = binding ? &binding->memory : &no_memory;
-        size = sizeof(DeviceMemory *);
-        identity = binding && binding->serial ? &binding->serial : NULL;
-        identity_size = sizeof binding->serial;
-    } else if (argument->kind == ARGUMENT_LOCAL) {
-        identity = &argument->size;
-        identity_size = sizeof argument->size;
-    }
-
-    ArgumentMemo *memo = &kernel->memos[index];
-    bool is_memorable = identity && identity_size <= sizeof memo->bytes;
-    if (is_memorable && memo->size == identity_size &&
-        memcmp(memo->bytes, identity, identity_size) == 0)
-        return true;
-    memo->size = 0;
-    if (!device_kernel_set(kernel->handle, index, value, size, error))
-        return error_wrap(error, "args[%" PRIu32 "] (%s): ", index, kernel->parameters[index].name);
-    if (is_memorable) {
-        memo->size = (uint32_t)identity_size;
-        memcpy(memo->bytes, identity, identity_size);
-    }
-    return true;
-}
-
-/* The sum of the bit lengths of the scalar arguments. It changes when a loop count among them grows
- * by much, which may turn a quick kernel slow. Yet it takes few values, so a kernel whose arguments
- * differ with every launch still comes to be known as quick. */
-static uint64_t magnitude_of(const Kernel *kernel, const Argument *arguments)
-{
-    uint64_t bits = 0;
-    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
-        uint64_t value = 0;
-        if (arguments[i].kind == ARGUMENT_VALUE && arguments[i].size <= sizeof value)
-            memcpy(&value, arguments[i].value, arguments[i].size);
-        bits += value ? 64 - (uint64_t)__builtin_clzll(value) : 0;
-    }
-    return bits;
-}
-
-static uint64_t fingerprint_of(const Kernel *kernel, const Argument *arguments, const Grid *grid)
-{
-    uint64_t hash = kernel->hash + magnitude_of(kernel, arguments);
-    for (uint64_t i = 0; i < grid->dimensions; i++) {
-        hash = (hash ^ grid->global[i]) * UINT64_C(0x9e3779b97f4a7c15);
-        hash = (hash ^ hash >> 29 ^ (2 * grid->local[i] + (grid->offset[i] != 0))) *
-               UINT64_C(0xd6e8feb86659fd93);
-    }
-    return (hash ^ hash >> 32) | UINT64_C(1) << 63;
-}
-
 static Step enqueue(Command *command, Kernel *kernel, const Argument *arguments, const Grid *grid)
 {
-    Task *task = &command->work->task;
-    Queue *queue = command->work->queue;
-    for (uint32_t i = 0; i < kernel->parameter_count; i++)
-        REQUIRE(set_argument(kernel, i, &arguments[i], &task->error));
-    TRY(queue_hold(queue, task, kernel->program));
-
-    uint64_t fingerprint = fingerprint_of(kernel, arguments, grid);
-    bool stands_alone = !quick_launches_include(&queue->queues->quick, fingerprint);
-    /* Such a driver aborts if it has nowhere to write. */
-    if (stands_alone && device_has_quirk(work_device_info(command->work), QUIRK_COMPILES_AT_LAUNCH))
-        REQUIRE(scratch_tend(&task->error));
-    if (stands_alone && queue->open->workload.kernels)
-        queue_checkpoint(queue);
-    Event *timed = command->access.times_launch ? command->work->event : NULL;
-    bool has_own_fence =
-        timed || ((stands_alone || command->work->answer_is_near) && !queue_is_crowded(queue));
-    Fence *fence = NULL;
-    REQUIRE(device_kernel_launch(kernel->handle, queue->stream, grid, has_own_fence ? &fence : NULL,
-                                 &task->error));
-    if (timed) {
-        timed->start = fence_ref(fence);
-        timed->start_is_launch = true;
+    Work *work = command->work;
+    Launch launch = {kernel, arguments, grid, work->answer_is_near,
+                     command->access.times_launch ? work->event : NULL};
+    TRY(queue_hold(work->queue, &work->task, kernel->program));
+    if (command->slice_count == 1) {
+        REQUIRE(launch_enqueue(&launch, work->queue, &work->task.error));
+        command->has_launched = true;
+        return STEP_DONE;
     }
-    queue_count(queue, stands_alone && !has_own_fence ? queue_mark(queue) : fence);
-
-    Workload *workload = &queue->open->workload;
-    workload->kernels++;
-    workload->kernel_name = kernel->name.chars;
-    workload->fingerprint = stands_alone ? fingerprint : 0;
-    return STEP_DONE;
+    if (!command->recording)
+        TRY(work_keep(work, command->recording = recording_new()));
+    return recording_add(command->recording, &launch) ? STEP_DONE : task_out_of_memory(&work->task);
 }
 
 /* Once a part of a command is on the device, a failure can no longer leave everything as it was. */
@@ -288,9 +216,7 @@ static Step escalate(const Command *command, Step step)
 
 Step command_launch(Command *command, Kernel *kernel, const Argument *arguments, const Grid *grid)
 {
-    TRY(escalate(command, enqueue(command, kernel, arguments, grid)));
-    command->has_launched = true;
-    return STEP_DONE;
+    return escalate(command, enqueue(command, kernel, arguments, grid));
 }
 
 static Step copy_back(Work *work, const Binding *binding)
@@ -307,6 +233,8 @@ Step command_end(Command *command)
 {
     for (size_t i = 0; i < command->binding_count; i++)
         TRY(escalate(command, copy_back(command->work, &command->bindings[i])));
+    if (command->recording)
+        TRY(recording_play(command->recording, command->work));
     access_commit(&command->access);
     return STEP_DONE;
 }

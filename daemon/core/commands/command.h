@@ -7,33 +7,7 @@
 
 #include "daemon/core/commands/access.h"
 #include "daemon/core/commands/image.h"
-
-/* A buffer as a kernel sees it, from its first element on. */
-typedef struct {
-    Buffer *buffer;
-    AccessMode mode;
-    const ImageFormat *overlay; /* set if the kernel sees the buffer as an IMAGE_1D_BUFFER */
-    Buffer *stand_in;           /* an aligned copy, for a view that the device cannot address */
-    DeviceMemory *memory;
-    uint64_t serial; /* identifies `memory`, or is 0 */
-} Binding;
-
-typedef enum {
-    ARGUMENT_VALUE,
-    ARGUMENT_LOCAL,
-    ARGUMENT_BUFFER,
-} ArgumentKind;
-
-typedef struct {
-    ArgumentKind kind;
-    const void *value;      /* of ARGUMENT_VALUE */
-    uint64_t size;          /* of that, or of local memory */
-    const Binding *binding; /* of ARGUMENT_BUFFER; NULL for a null pointer */
-} Argument;
-
-#define ARGUMENT_OF(variable) ((Argument){ARGUMENT_VALUE, &(variable), sizeof(variable), NULL})
-#define ARGUMENT_BOUND(bound) ((Argument){ARGUMENT_BUFFER, NULL, 0, (bound)})
-#define ARGUMENT_LOCAL_BYTES(bytes) ((Argument){ARGUMENT_LOCAL, NULL, (bytes), NULL})
+#include "daemon/core/commands/launch.h"
 
 typedef struct {
     Work *work;
@@ -41,8 +15,14 @@ typedef struct {
     size_t binding_count;
     Binding bindings[KERNEL_PARAMETERS_MAX];
     bool has_launched;
+    /* Set this before command_begin() if anything but launches is enqueued after the first. */
+    bool is_indivisible;
+    /* After command_begin(): into how many parts each launch should be cut, if it can be. */
+    uint64_t slice_count;
+    Recording *recording;
 } Command;
 
+/* The launches of a command that goes in slices are recorded, and command_end() starts on them. */
 void command_init(Command *command, Work *work);
 /* Up to KERNEL_PARAMETERS_MAX times. ACCESS_REPLACE promises that the kernels write every element
  * before anyone can read it: otherwise an earlier owner's data shows through. */

@@ -1,10 +1,83 @@
 #include "daemon/core/commands/transfer.h"
 
-#include "daemon/core/commands/access.h"
+#include <stdlib.h>
 
-static Step begin_single(Access *access, Work *work, Buffer *buffer, AccessMode mode, uint64_t size)
+#include "daemon/core/commands/access.h"
+#include "daemon/core/commands/slicing.h"
+
+/* A slice starts at a multiple of this, which suits every pattern and every copy engine. */
+#define SLICE_ALIGNMENT KIB(64)
+
+/* A run of bytes to write, read, copy or fill, whole or in slices. */
+typedef struct {
+    Slicer slicer;
+    DeviceAddress to, from; /* without `memory`, that side is the host or the pattern */
+    char *host;
+    char pattern[FILL_PATTERN_MAX];
+    size_t pattern_size;
+    uint64_t size, slice_bytes;
+    Cost slice_cost;
+} Move;
+
+static bool enqueue_part(const Move *move, Queue *queue, uint64_t at, uint64_t size,
+                         bool wants_fence, Error *error)
+{
+    DeviceAddress to = {move->to.memory, move->to.offset + at};
+    DeviceAddress from = {move->from.memory, move->from.offset + at};
+    Fence *fence = NULL;
+    bool is_enqueued;
+    if (move->pattern_size)
+        is_enqueued = stream_fill(queue->queues->runtime->device, queue->stream, to, size,
+                                  move->pattern, move->pattern_size, error);
+    else if (!move->host)
+        is_enqueued = stream_copy(queue->stream, to, from, size, error);
+    else if (to.memory)
+        is_enqueued = stream_write(queue->stream, to, move->host + at, size, error);
+    else
+        is_enqueued = stream_read(queue->stream, move->host + at, from, size,
+                                  wants_fence ? &fence : NULL, error);
+    if (is_enqueued)
+        queue_count(queue, fence);
+    return is_enqueued;
+}
+
+static Step enqueue_slice(Slicer *slicer, uint64_t index)
+{
+    const Move *move = (const Move *)slicer;
+    uint64_t at = index * move->slice_bytes, size = min_u64(move->size - at, move->slice_bytes);
+    slicer->queue->next_cost = move->slice_cost;
+    REQUIRE(enqueue_part(move, slicer->queue, at, size, true, &slicer->task.error));
+    return STEP_DONE;
+}
+
+/* Ends an access that has begun. */
+static Step perform(Access *access, const Move *move)
+{
+    Work *work = access->work;
+    uint64_t slices = access_slice_count(access);
+    Move *sliced = slices > 1 ? malloc(sizeof *sliced) : NULL;
+    if (sliced) {
+        *sliced = *move;
+        sliced->slice_bytes = round_up(move->size / slices + 1, SLICE_ALIGNMENT);
+        sliced->slice_cost =
+            cost_of_bytes(work_device_info(work), access->traffic, access->bytes / slices);
+        sliced->slicer = (Slicer){.enqueue = enqueue_slice,
+                                  .count = (move->size - 1) / sliced->slice_bytes + 1,
+                                  .width = sliced->slice_cost.width};
+        slicer_start(&sliced->slicer, work);
+    } else {
+        REQUIRE(enqueue_part(move, work->queue, 0, move->size, work->answer_is_near,
+                             &work->task.error));
+    }
+    access_commit(access);
+    return STEP_DONE;
+}
+
+static Step begin_single(Access *access, Work *work, Buffer *buffer, AccessMode mode, uint64_t size,
+                         Traffic traffic)
 {
     access_init(access, work);
+    access->traffic = traffic;
     access_add(access, buffer->storage, mode, size);
     return access_begin(access);
 }
@@ -31,9 +104,11 @@ Step transfer_write(Work *work, Buffer *to, uint64_t offset, HostAddress from, u
     if (size == 0)
         return write_nothing(work, to);
     TRY(host_memory_pin(from.memory, &work->task));
-    TRY(begin_single(&access, work, to, ACCESS_REPLACE, size));
-    TRY(transfer_enqueue_write(work, buffer_address(to, offset), from, size));
-    access_commit(&access);
+    TRY(begin_single(&access, work, to, ACCESS_REPLACE, size, TRAFFIC_HOST));
+    TRY(queue_hold(work->queue, &work->task, from.memory));
+    TRY(perform(&access,
+                &(Move){.to = buffer_address(to, offset), .host = from.bytes, .size = size}));
+    work_count_upload(work, from.memory, size);
     return STEP_DONE;
 }
 
@@ -61,16 +136,13 @@ Step transfer_read(Work *work, HostAddress to, Buffer *from, uint64_t offset, ui
     if (size == 0)
         return STEP_DONE;
     TRY(host_memory_pin(to.memory, task));
-    Step step = begin_single(&access, work, from, ACCESS_READ, size);
+    Step step = begin_single(&access, work, from, ACCESS_READ, size, TRAFFIC_HOST);
     if (step == STEP_FAILED && task->error.code == ERROR_OUT_OF_MEMORY && !from->storage->block)
         return read_where_it_lies(work, to, from, offset, size);
     TRY(step);
     TRY(queue_hold(queue, task, to.memory));
-    Fence *fence = NULL;
-    REQUIRE(stream_read(queue->stream, to.bytes, buffer_address(from, offset), size,
-                        work->answer_is_near ? &fence : NULL, &task->error));
-    queue_count(queue, fence);
-    return STEP_DONE;
+    return perform(&access,
+                   &(Move){.from = buffer_address(from, offset), .host = to.bytes, .size = size});
 }
 
 Step transfer_fill(Work *work, Buffer *to, uint64_t offset, Text pattern, uint64_t size)
@@ -78,12 +150,10 @@ Step transfer_fill(Work *work, Buffer *to, uint64_t offset, Text pattern, uint64
     Access access;
     if (size == 0)
         return write_nothing(work, to);
-    TRY(begin_single(&access, work, to, ACCESS_REPLACE, size));
-    REQUIRE(stream_fill(work->task.runtime->device, work->queue->stream, buffer_address(to, offset),
-                        size, pattern.chars, pattern.length, &work->task.error));
-    queue_count(work->queue, NULL);
-    access_commit(&access);
-    return STEP_DONE;
+    TRY(begin_single(&access, work, to, ACCESS_REPLACE, size, TRAFFIC_DEVICE));
+    Move move = {.to = buffer_address(to, offset), .pattern_size = pattern.length, .size = size};
+    memcpy(move.pattern, pattern.chars, pattern.length);
+    return perform(&access, &move);
 }
 
 Step transfer_enqueue_copy(Work *work, DeviceAddress to, DeviceAddress from, uint64_t size)
@@ -133,8 +203,9 @@ Step transfer_copy(Work *work, Buffer *to, uint64_t to_offset, Buffer *from, uin
 
     DeviceAddress target = buffer_address(to, to_offset),
                   source = buffer_address(from, from_offset);
-    TRY(progress->temporary ? copy_through(work, target, source, size, progress->temporary)
-                            : transfer_enqueue_copy(work, target, source, size));
+    if (!progress->temporary)
+        return perform(&access, &(Move){.to = target, .from = source, .size = size});
+    TRY(copy_through(work, target, source, size, progress->temporary));
     access_commit(&access);
     return STEP_DONE;
 }
@@ -146,7 +217,7 @@ Step transfer_move_box(Work *work, Buffer *buffer, uint64_t offset, const Box *b
     Access access;
     TRY(host_memory_pin(host.memory, task));
     TRY(begin_single(&access, work, buffer, to_device ? ACCESS_REPLACE : ACCESS_READ,
-                     box_bytes(box)));
+                     box_bytes(box), TRAFFIC_HOST));
     TRY(queue_hold(work->queue, task, host.memory));
     REQUIRE(stream_move_box(work->queue->stream, buffer_address(buffer, offset), box, host.bytes,
                             to_device, &task->error));
@@ -198,5 +269,5 @@ Step transfer_to_device(Work *work, Buffer *buffer, bool with_contents)
 {
     Access access;
     return begin_single(&access, work, buffer, with_contents ? ACCESS_READ : ACCESS_RESERVE,
-                        buffer->layout.bytes);
+                        buffer->layout.bytes, TRAFFIC_HOST);
 }

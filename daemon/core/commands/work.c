@@ -4,6 +4,7 @@ bool work_init(Work *work, const Resources *resources, Account *account, QueueOw
                void (*run)(Task *))
 {
     *work = (Work){.queue = queue_acquire(resources->queues, owner),
+                   .scheduler = resources->scheduler,
                    .account = account,
                    .memory = resources->memory,
                    .builtins = resources->builtins,
@@ -40,6 +41,7 @@ void work_end_message(Work *work)
     writer_rewind(&work->kept, 0);
     writer_rewind(&work->stand_ins, 0);
     work->event = NULL;
+    work->is_admitted = false;
 }
 
 void work_rest(Work *work)

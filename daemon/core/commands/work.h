@@ -10,10 +10,12 @@
 #include "daemon/core/memory/memory.h"
 #include "daemon/core/programs/builtin.h"
 #include "daemon/core/programs/plan.h"
+#include "daemon/core/queues/scheduler.h"
 
 /* The parts of a worker that commands draw on. */
 typedef struct {
     Queues *queues;
+    Scheduler *scheduler;
     Memory *memory;
     Builtins *builtins;
     Plans *plans;
@@ -22,6 +24,7 @@ typedef struct {
 typedef struct {
     Task task;
     Queue *queue;
+    Scheduler *scheduler;
     Account *account;
     Memory *memory;
     Builtins *builtins;
@@ -32,6 +35,7 @@ typedef struct {
     Writer kept;      /* an array of the Object pointers to drop when it ends */
     Writer stand_ins; /* an array, private to command.c */
     Event *event;     /* set if its command is to be timed */
+    bool is_admitted; /* by the scheduler */
     /* The batch is about to end, so a fence on this command would save a separate one. */
     bool answer_is_near;
 } Work;

@@ -1,8 +1,6 @@
 #include "daemon/core/queues/completion.h"
 
 #include <sched.h>
-#include <sys/timerfd.h>
-#include <unistd.h>
 
 #include "proto/checked.h"
 
@@ -26,25 +24,6 @@ static void on_alarm(uv_async_t *alarm)
     (void)alarm;
 }
 
-static void on_timer(uv_poll_t *timer, int status, int events)
-{
-    (void)status, (void)events;
-    uint64_t expirations;
-    if (read(CONTAINER_OF(timer, Completion, timer)->timer_fd, &expirations, sizeof expirations) <
-        0)
-        return; /* set again since it fired */
-}
-
-static void open_timer(Completion *completion, uv_loop_t *loop)
-{
-    completion->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (completion->timer_fd >= 0 &&
-        uv_poll_init(loop, &completion->timer, completion->timer_fd) == 0)
-        uv_poll_start(&completion->timer, UV_READABLE, on_timer);
-    else
-        descriptor_close(&completion->timer_fd);
-}
-
 static uint64_t choose_spin(const Completion *completion, const DeviceInfo *info)
 {
     if (completion->has_few_cores)
@@ -58,9 +37,9 @@ void completion_init(Completion *completion, Queues *queues)
     completion->queues = queues;
     uv_async_init(runtime->loop, &completion->alarm, on_alarm);
     completion->bell = (FenceBell){ring, &completion->alarm};
-    completion->timer_fd = -1;
-    if (device_has_quirk(runtime->info, QUIRK_LATE_CALLBACKS))
-        open_timer(completion, runtime->loop);
+    completion->sleeps_on_timer = device_has_quirk(runtime->info, QUIRK_LATE_CALLBACKS);
+    if (completion->sleeps_on_timer)
+        fine_timer_init(&completion->timer, runtime->loop);
     cpu_set_t cores;
     completion->has_few_cores =
         sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) < COURTESY_CORES_BELOW;
@@ -78,8 +57,10 @@ static void collect_from(Queue *queue)
         FenceState state = fence_state(batch->fence, &error);
         if (state == FENCE_FAILED)
             queue_fail(queue, "%s", error.message);
-        if (state != FENCE_PASSED)
+        if (state != FENCE_PASSED) {
+            queue_note_head(queue, state);
             return;
+        }
         queue_retire(queue);
     }
 }
@@ -101,11 +82,10 @@ static void ask_for_callbacks(Completion *completion)
     }
 }
 
-static void set_timer(const Completion *completion, uint64_t quiet_ns)
+static void set_timer(Completion *completion, uint64_t quiet_ns)
 {
     uint64_t nap_ns = min_u64(max_u64(quiet_ns / NAP_FRACTION, NAP_NS_MIN), NAP_NS_MAX);
-    timerfd_settime(completion->timer_fd, 0, &(struct itimerspec){.it_value.tv_nsec = (long)nap_ns},
-                    NULL);
+    fine_timer_start(&completion->timer, nap_ns);
 }
 
 /* Returns whether to go on polling. */
@@ -142,7 +122,7 @@ bool completion_keep_polling(Completion *completion)
     if (quiet_ns < (busy ? completion->busy_spin_ns : completion->idle_spin_ns) &&
         yield_if_due(completion, quiet_ns))
         return true;
-    if (busy && completion->timer_fd >= 0)
+    if (busy && completion->sleeps_on_timer)
         set_timer(completion, quiet_ns);
     else
         ask_for_callbacks(completion);

@@ -6,14 +6,15 @@
 #pragma once
 
 #include "daemon/core/queues/queue.h"
+#include "daemon/core/runtime/fine_timer.h"
 #include "proto/courtesy.h"
 
 typedef struct {
     Queues *queues;
     uv_async_t alarm;
     FenceBell bell;
-    int timer_fd; /* -1 where callbacks are used; libuv's own timers count whole milliseconds */
-    uv_poll_t timer;
+    bool sleeps_on_timer; /* instead of waiting for callbacks */
+    FineTimer timer;
 
     uint64_t busy_spin_ns; /* while the device has work */
     uint64_t idle_spin_ns; /* for a client's next message */

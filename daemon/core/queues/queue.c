@@ -7,12 +7,20 @@
 /* Inline data that waits for the device is host memory outside every other budget. */
 #define QUEUE_STAGED_BYTES_MAX MIB(64)
 #define OWNER_STAGED_BYTES_MAX MIB(256)
+/* More commands to a fence would save little, and delay the return of what they hold. Longer ones
+ * would leave the scheduler too coarse a view: it needs a few batches to a window. */
+#define BATCH_COMMANDS 32
+#define BATCH_ALONE_NS NS_PER_MS
+#define BATCH_SHARED_NS (150 * NS_PER_US)
+/* Each priority gets this many times the device time of the one below. */
+#define PRIORITY_STEP 4
 #define SPARE_STREAMS_MAX 64
 #define SPARE_BATCHES_MAX 1024
 
 void queues_init(Queues *queues, Runtime *runtime)
 {
     queues->runtime = runtime;
+    policy_init(&queues->policy, 1);
     list_init(&queues->busy);
     list_init(&queues->spare);
     list_init(&queues->bare);
@@ -31,6 +39,10 @@ QueueOwner *queue_owner_new(int32_t pid)
     if (owner) {
         object_init(&owner->object, &type);
         owner->pid = pid;
+        owner->priority = PRIORITY_NORMAL;
+        for (uint32_t level = 0, weight = 1; level < PRIORITY_COUNT;
+             level++, weight *= PRIORITY_STEP)
+            owner->shares[level] = (Share){.weight = weight, .times = &owner->times};
         list_init(&owner->waiters);
     }
     return owner;
@@ -92,6 +104,7 @@ static void settle(Queue *queue)
     list_remove(&queue->link);
     if (queue->in_use || queue->open || queue->next.is_under_way)
         return;
+    policy_withdraw(&queues->policy, &queue->flow);
     object_unref(queue->owner);
     queue->owner = NULL;
     drop_stream(queues->runtime, &queue->next.stream);
@@ -114,11 +127,15 @@ Queue *queue_acquire(Queues *queues, QueueOwner *owner)
         list_init(&queue->link);
         list_init(&queue->sealed);
         list_init(&queue->waiters);
+        list_init(&queue->held);
     } else {
         return NULL;
     }
     queue->in_use = true;
     queue->wants_timing = false;
+    queue->priority = PRIORITY_COUNT;
+    queue->next_cost = (Cost){0};
+    flow_init(&queue->flow);
     queue->owner = owner ? object_ref(owner) : NULL;
     queue->next.failure.code = ERROR_NONE;
     return queue;
@@ -328,6 +345,34 @@ Fence *queue_mark(Queue *queue)
     return fence;
 }
 
+static Share *share_of(const Queue *queue)
+{
+    QueueOwner *owner = queue->owner;
+    return &owner->shares[queue->priority == PRIORITY_COUNT ? owner->priority : queue->priority];
+}
+
+void queue_follow_priority(Queue *queue)
+{
+    if (queue->flow.share != share_of(queue))
+        policy_move(&queue->queues->policy, &queue->flow, share_of(queue));
+}
+
+static void note_barrier(Queue *queue)
+{
+    queue->flow.head.is_blocked = !ticket_has_passed(queue_head(queue)->awaits);
+}
+
+void queue_note_head(Queue *queue, FenceState state)
+{
+    const Queues *queues = queue->queues;
+    uint64_t fingerprint = queue_head(queue)->workload.fingerprint;
+    note_barrier(queue);
+    queue->flow.head.is_compiling =
+        state == FENCE_QUEUED && fingerprint > WORKLOAD_NEVER_QUICK &&
+        !launch_history_find(&queues->history, fingerprint) &&
+        device_has_quirk(queues->runtime->info, QUIRK_COMPILES_AT_LAUNCH);
+}
+
 static void append_sealed(Queue *queue, Batch *batch)
 {
     if (!batch->fence)
@@ -339,6 +384,12 @@ static void append_sealed(Queue *queue, Batch *batch)
             queue->owner->counted_until_ns = queue->head_since_ns;
     }
     list_append(&queue->sealed, &batch->link);
+    if (queue->owner) {
+        batch->order = ++queue->queues->last_order;
+        queue_follow_priority(queue);
+        policy_submit(&queue->queues->policy, &queue->flow, batch->workload.cost, batch->order);
+        note_barrier(queue);
+    }
     queue->needs_flush = true;
 }
 
@@ -368,6 +419,9 @@ void queue_count(Queue *queue, Fence *fence)
         queue_checkpoint(queue);
     open->fence = fence;
     open->workload.commands++;
+    open->workload.other_ns += queue->next_cost.duration_ns;
+    workload_add_cost(&open->workload, queue->next_cost);
+    queue->next_cost = (Cost){0};
     queue->commands++;
 }
 
@@ -376,6 +430,16 @@ void queue_count_staged(Queue *queue, uint64_t bytes)
     queue->open->staged_bytes += bytes;
     queue->staged_bytes += bytes;
     queue->owner->staged_bytes += bytes;
+}
+
+bool queue_is_batch_full(const Queue *queue)
+{
+    if (!queue->open)
+        return false;
+    const Workload *workload = &queue->open->workload;
+    uint64_t most_ns =
+        policy_has_company(&queue->queues->policy) ? BATCH_SHARED_NS : BATCH_ALONE_NS;
+    return workload->commands >= BATCH_COMMANDS || workload->cost.duration_ns >= most_ns;
 }
 
 void queue_seal(Queue *queue)
@@ -438,6 +502,8 @@ void queue_count_library(Queue *queue, const char *name, uint64_t kernels)
     queue->open->workload.kernels = (uint32_t)min_u64(kernels, UINT32_MAX);
     queue->open->workload.kernel_name = name;
     queue->open->workload.fingerprint = WORKLOAD_NEVER_QUICK;
+    queue->open->workload.common_fingerprint = WORKLOAD_NEVER_QUICK;
+    workload_add_cost(&queue->open->workload, (Cost){UNKNOWN_DURATION_NS, 0});
 }
 
 void queue_end_library(Queue *queue)
@@ -450,12 +516,14 @@ void queue_lend(Queue *queue)
 {
     queue->needs_flush = true;
     queue->is_lent = true;
+    queue->queues->lent_count++;
     queue_submit(queue);
 }
 
 void queue_take_back(Queue *queue)
 {
     queue->is_lent = false;
+    queue->queues->lent_count--;
     queue_submit(queue);
     tasks_wake(&queue->waiters);
 }
@@ -476,11 +544,16 @@ void queue_retire(Queue *queue)
     Batch *batch = queue_head(queue);
     uint64_t now = uv_hrtime();
     queues->last_batch_ns = now - queue->head_since_ns;
-    quick_launches_learn(&queues->quick, &batch->workload, queues->last_batch_ns);
     queue->head_since_ns = now;
     queue->running_ns = queue->compiling_ns = 0;
-    if (queue->owner)
-        account_to_owner(queue->owner, batch, batch->link.next == &queue->sealed, now);
+    if (queue->owner) {
+        const Batch *next = LIST_AFTER(&queue->sealed, &batch->link, Batch, link);
+        uint64_t ran_ns =
+            policy_finish(&queues->policy, &queue->flow, next ? next->workload.cost : (Cost){0},
+                          next ? next->order : 0);
+        launch_history_learn(&queues->history, &batch->workload, queues->last_batch_ns, ran_ns);
+        account_to_owner(queue->owner, batch, !next, now);
+    }
     if (batch->timed)
         event_read_timestamps(batch->timed, batch->fence, &queues->clock,
                               now - queues->runtime->daemon_started_ns);

@@ -21,6 +21,9 @@ typedef struct {
     Object object;
     int32_t pid;
     bool has_gone;
+    Priority priority; /* of those of its queues that have none of their own */
+    Share shares[PRIORITY_COUNT];
+    DeviceTimes times;
     uint32_t busy_queues;
     uint64_t busy_ns, counted_until_ns; /* the time for which any of its queues had work */
     uint64_t staged_bytes;              /* of all its queues */
@@ -30,8 +33,9 @@ typedef struct {
 typedef struct {
     List link;
     uint64_t number;
-    Fence *fence; /* in an open batch: of its last command, if that has one */
-    bool watched; /* the driver will call back when the fence passes */
+    uint64_t order; /* in which it was sealed */
+    Fence *fence;   /* in an open batch: of its last command, if that has one */
+    bool watched;   /* the driver will call back when the fence passes */
     Workload workload;
     Ticket awaits; /* the point in another queue that it starts by waiting for */
     Event *timed;  /* the event that gets its timestamps from the fence */
@@ -48,7 +52,10 @@ typedef struct {
     List bare;  /* unused, without one */
     List spare_batches;
     size_t spare_streams, spare_batch_count;
-    QuickLaunches quick;
+    LaunchHistory history;
+    Policy policy;
+    uint64_t last_order; /* of the batches handed to the policy */
+    size_t lent_count;
     EventClock clock;
     uint64_t last_batch_ns; /* how long the latest batch to finish took */
 } Queues;
@@ -72,6 +79,10 @@ struct Queue {
 
     bool in_use;
     QueueOwner *owner; /* NULL for the worker's own queues */
+    Priority priority; /* PRIORITY_COUNT for that of its owner */
+    Flow flow;         /* unused without an owner: spills are never held back */
+    List held;         /* the task that waits for the scheduler */
+    Cost next_cost;    /* what queue_count() adds for the next command that is no launch */
     uint64_t head_since_ns;
     uint64_t running_ns, compiling_ns; /* of the oldest batch, as the watchdog has counted them */
 
@@ -141,6 +152,8 @@ bool queue_is_crowded(const Queue *queue);
 Fence *queue_mark(Queue *queue);
 /* Gives the commands so far a fence for the watchdog, without ending the batch. */
 void queue_checkpoint(Queue *queue);
+/* Whether the open batch holds as much as one fence should stand for. */
+bool queue_is_batch_full(const Queue *queue);
 /* Ends the open batch, if there is one. */
 void queue_seal(Queue *queue);
 /* Ends the open batch, and makes the event complete with it. */
@@ -153,10 +166,14 @@ void queue_submit(Queue *queue);
 void queue_count_library(Queue *queue, const char *name, uint64_t kernels);
 /* The library has enqueued them, on this thread. */
 void queue_end_library(Queue *queue);
-/* Between these, a job on another thread may enqueue on the stream, as part of the open batch.
+/* Between these, a job or another task may enqueue on the stream, as part of the open batch.
  * Later commands wait, as do those of other queues that must follow this batch. */
 void queue_lend(Queue *queue);
 void queue_take_back(Queue *queue);
 
+/* Moves the queue to the share of its present priority. */
+void queue_follow_priority(Queue *queue);
+/* Tells the policy what the driver has just said of the oldest batch, which has not finished. */
+void queue_note_head(Queue *queue, FenceState state);
 /* Retires the oldest batch, whose fence has passed. */
 void queue_retire(Queue *queue);

@@ -108,6 +108,8 @@ static void tick(uv_timer_t *timer)
     Watchdog *watchdog = CONTAINER_OF(timer, Watchdog, timer);
     Queues *queues = watchdog->queues;
     Runtime *runtime = queues->runtime;
+    runtime->now_ns = uv_hrtime();
+    policy_advance(&queues->policy, runtime->now_ns);
     completion_collect(queues);
     uint64_t now = uv_hrtime();
     Queue *queue = runtime->failed ? NULL : longest_ready(queues, now);

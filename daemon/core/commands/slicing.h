@@ -1,0 +1,29 @@
+/* Feeds a long command to the device a slice at a time, so that others get their turns in between.
+ *
+ * To everyone else the command counts as enqueued at once: its batch stays open and holds all that
+ * it uses, and its queue is lent until the last slice has gone. Later commands of that queue wait,
+ * and so do conflicting ones of other queues, so nobody ever sees it half done. For the same reason
+ * it goes on to its end even if its client leaves. */
+#pragma once
+
+#include "daemon/core/commands/work.h"
+
+typedef struct Slicer Slicer;
+
+/* The first member of an allocation from malloc(), which is freed after the last slice. */
+struct Slicer {
+    /* Enqueues one slice, and counts it with queue_count(). */
+    Step (*enqueue)(Slicer *slicer, uint64_t index);
+    void (*deinit)(Slicer *slicer); /* optional */
+    uint64_t count;
+    uint32_t width;
+
+    Task task;
+    Queue *queue;
+    Scheduler *scheduler;
+    uint64_t done;
+};
+
+/* Takes over the slicer, whose first four fields are set. It comes in place of an enqueue, inside
+ * an access that has begun. */
+void slicer_start(Slicer *slicer, Work *work);
