@@ -6,7 +6,7 @@
 
 #include "client/c/base/host.h"
 #include "client/c/transport/copier.h"
-#include "proto/courtesy.h"
+#include "proto/spin_budget.h"
 #include "proto/writer.h"
 
 /* With no threads to share the copying, what counts is that a slot stays in the cache. */
@@ -34,7 +34,7 @@ uint64_t staging_size_for(uint64_t transfer_bytes, uint64_t room)
     uint64_t size = STAGING_BYTES_MAX;
     while (size > STAGING_BYTES_MIN && (size >= transfer_bytes || size > room))
         size /= 2;
-    if (size > ONE_COPIER_BYTES_MAX && host_cores() < COURTESY_CORES_BELOW)
+    if (size > ONE_COPIER_BYTES_MAX && host_cores() < FEW_CORES_BELOW)
         size = ONE_COPIER_BYTES_MAX;
     return size <= room ? size : 0;
 }

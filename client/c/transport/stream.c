@@ -33,8 +33,8 @@ static const FrameLimits answer_limits = {GIB(8), UINT64_C(1) << 28, WIRE_DEPTH_
 
 void stream_init(Stream *stream, int fd)
 {
-    bool has_few_cores = host_cores() < COURTESY_CORES_BELOW;
-    uint64_t usual = has_few_cores ? COURTESY_SPIN_NS / 1000 : SPIN_US_DEFAULT;
+    bool has_few_cores = host_cores() < FEW_CORES_BELOW;
+    uint64_t usual = has_few_cores ? FEW_CORES_SPIN_NS / 1000 : SPIN_US_DEFAULT;
     uint64_t spin_us = host_setting("CLMUX_SPIN_US", usual, SPIN_US_MAX);
     *stream = (Stream){.fd = fd, .spin_ns = 1000 * spin_us, .has_few_cores = has_few_cores};
 }
@@ -209,7 +209,7 @@ static void yield(Stream *stream)
     uint64_t before_ns = host_now_ns();
     sched_yield();
     if (stream->has_few_cores)
-        courtesy_note_yield(&stream->courtesy, before_ns, host_now_ns());
+        spin_budget_note_yield(&stream->spin_budget, before_ns, host_now_ns());
 }
 
 /* Waking from a blocking read takes longer than a small kernel runs, but polling all the time would
@@ -220,7 +220,7 @@ static StreamStatus read_more(Stream *stream)
     uint64_t expected_ns = min_u64(stream->recent_waits_ns[0], stream->recent_waits_ns[1]);
     uint64_t started = host_now_ns(), waited = 0;
     bool polls = expected_ns < (stream->has_few_cores ? stream->spin_ns : EXPECTED_NS_MAX) &&
-                 courtesy_allows_polling(&stream->courtesy, started);
+                 spin_budget_allows_polling(&stream->spin_budget, started);
     uint64_t spin_ns = polls ? stream->spin_ns : 0;
     uint64_t spin_from = spin_ns && expected_ns > spin_ns ? expected_ns - spin_ns : 0;
     uint64_t spin_until = spin_from ? expected_ns + spin_ns : spin_ns;

@@ -7,9 +7,9 @@
  * sent to wake the other end. Only the receiving half reads the socket. */
 #pragma once
 
-#include "proto/courtesy.h"
 #include "proto/frame.h"
 #include "proto/ring.h"
+#include "proto/spin_budget.h"
 #include "proto/writer.h"
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     size_t start, end, capacity;
     Frame frame;
     Writer descriptors; /* ints that no answer has taken yet, oldest first */
-    Courtesy courtesy;
+    SpinBudget spin_budget;
     uint64_t recent_waits_ns[2];
     uint64_t socket_checked_ns;
 } Stream;

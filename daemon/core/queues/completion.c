@@ -27,7 +27,7 @@ static void on_alarm(uv_async_t *alarm)
 static uint64_t choose_spin(const Completion *completion, const DeviceInfo *info)
 {
     if (completion->has_few_cores)
-        return COURTESY_SPIN_NS;
+        return FEW_CORES_SPIN_NS;
     return info->type == DEVICE_CPU ? SHORT_SPIN_NS : GPU_SPIN_NS;
 }
 
@@ -42,7 +42,7 @@ void completion_init(Completion *completion, Queues *queues)
         fine_timer_init(&completion->timer, runtime->loop);
     cpu_set_t cores;
     completion->has_few_cores =
-        sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) < COURTESY_CORES_BELOW;
+        sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) < FEW_CORES_BELOW;
     uint64_t setting = runtime->settings.spin_ns;
     completion->busy_spin_ns =
         setting == SETTING_AUTO ? choose_spin(completion, runtime->info) : setting;
@@ -106,11 +106,11 @@ static bool yield_if_due(Completion *completion, uint64_t quiet_ns)
      * polling for a while. Our own long kernel would give the same sign, so do not yield to it. */
     if (!list_is_empty(busy) && completion->queues->last_batch_ns > completion->busy_spin_ns)
         return false;
-    if (!courtesy_allows_polling(&completion->courtesy, runtime->now_ns))
+    if (!spin_budget_allows_polling(&completion->spin_budget, runtime->now_ns))
         return false;
     uint64_t before_ns = uv_hrtime();
     sched_yield();
-    courtesy_note_yield(&completion->courtesy, before_ns, uv_hrtime());
+    spin_budget_note_yield(&completion->spin_budget, before_ns, uv_hrtime());
     return true;
 }
 

@@ -7,7 +7,7 @@
 
 #include "daemon/core/queues/queue.h"
 #include "daemon/core/runtime/fine_timer.h"
-#include "proto/courtesy.h"
+#include "proto/spin_budget.h"
 
 typedef struct {
     Queues *queues;
@@ -19,7 +19,7 @@ typedef struct {
     uint64_t busy_spin_ns; /* while the device has work */
     uint64_t idle_spin_ns; /* for a client's next message */
     bool has_few_cores;
-    Courtesy courtesy;
+    SpinBudget spin_budget;
     uint64_t active_ns; /* when something last happened */
 } Completion;
 

@@ -9,26 +9,28 @@
 
 #include "proto/checked.h"
 
-#define COURTESY_CORES_BELOW 4
-#define COURTESY_SPIN_NS UINT64_C(100000)
+#define FEW_CORES_BELOW 4
+#define FEW_CORES_SPIN_NS UINT64_C(100000)
 
-/* A zeroed Courtesy has lost nothing. */
+/* A zeroed SpinBudget has lost nothing. */
 typedef struct {
     uint64_t repaid_at_ns;
-} Courtesy;
+} SpinBudget;
 
 /* A few losses in a row, such as to a compile, are forgiven. */
-static inline bool courtesy_allows_polling(const Courtesy *courtesy, uint64_t now_ns)
+static inline bool spin_budget_allows_polling(const SpinBudget *spin_budget, uint64_t now_ns)
 {
     const uint64_t credit_ns = 200000000;
-    return courtesy->repaid_at_ns < now_ns + credit_ns;
+    return spin_budget->repaid_at_ns < now_ns + credit_ns;
 }
 
 /* With the clock before and after a yield. */
-static inline void courtesy_note_yield(Courtesy *courtesy, uint64_t before_ns, uint64_t after_ns)
+static inline void spin_budget_note_yield(SpinBudget *spin_budget, uint64_t before_ns,
+                                          uint64_t after_ns)
 {
     const uint64_t slow_ns = 500000, time_slice_ns = 3000000, interest = 16;
     uint64_t lost_ns = min_u64(after_ns - before_ns, time_slice_ns);
     if (lost_ns >= slow_ns)
-        courtesy->repaid_at_ns = max_u64(courtesy->repaid_at_ns, after_ns) + interest * lost_ns;
+        spin_budget->repaid_at_ns =
+            max_u64(spin_budget->repaid_at_ns, after_ns) + interest * lost_ns;
 }
