@@ -1,5 +1,6 @@
 #include "daemon/opencl/reflection.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "daemon/opencl/driver.h"
@@ -7,14 +8,19 @@
 
 /* Given to a kernel that has no parameter, in a build that is only looked at. */
 #define PLACEHOLDER "clmux_placeholder"
-/* PoCL makes file names of a kernel's name, and aborts if they pass 255 bytes. */
+/* Drivers put a kernel's name into file names and fixed buffers, and abort if it does not fit. So a
+ * macro gives a longer name a short symbol, which ends in its place among the long names. */
 #define SYMBOL_BYTES_MAX 200
+#define SHORT_SYMBOL "clmux_function_"
+#define LONG_NAMES_MAX 256
 #define NOT_A_PARAMETER UINT32_MAX
 
 typedef struct {
     const Compilation *compilation;
     Amendment amendment;
     Writer macros; /* the amendment's prefix */
+    Text long_names[LONG_NAMES_MAX];
+    size_t long_name_count;
     Signatures *signatures;
     Error *error;
 } Reflection;
@@ -115,6 +121,18 @@ static void unwrap_attributes(char *attributes)
     *out = '\0';
 }
 
+/* Replaces a short symbol by the name that it stands for. */
+static char *lengthen(const Reflection *reflection, char *name)
+{
+    if (!name || strncmp(name, SHORT_SYMBOL, strlen(SHORT_SYMBOL)) != 0)
+        return name;
+    size_t index = strtoul(name + strlen(SHORT_SYMBOL), NULL, 10);
+    if (index >= reflection->long_name_count)
+        return name;
+    free(name);
+    return strndup(reflection->long_names[index].chars, reflection->long_names[index].length);
+}
+
 static bool list_kernel(const Reflection *reflection, cl_kernel kernel, Signature *signature)
 {
     Signatures *all = reflection->signatures;
@@ -122,6 +140,8 @@ static bool list_kernel(const Reflection *reflection, cl_kernel kernel, Signatur
     signature->attributes = query_string(kernel, NOT_A_PARAMETER, CL_KERNEL_ATTRIBUTES);
     if (!signature->name || !signature->attributes ||
         !(signature->symbol = strdup(signature->name)))
+        return lack_memory(reflection->error);
+    if (!(signature->name = lengthen(reflection, signature->name)))
         return lack_memory(reflection->error);
     restore_name(reflection->compilation, signature->name);
     unwrap_attributes(signature->attributes);
@@ -219,6 +239,37 @@ static DeviceProgram *make_runnable(Reflection *reflection, char **log)
                 reflection->amendment.omits_descriptions, log);
 }
 
+static void shorten_name(Reflection *reflection, Text name)
+{
+    for (size_t i = 0; i < reflection->long_name_count; i++)
+        if (text_equal(reflection->long_names[i], name))
+            return;
+    if (reflection->long_name_count == LONG_NAMES_MAX)
+        return;
+    writer_format(&reflection->macros, "#define %.*s " SHORT_SYMBOL "%zu\n", (int)name.length,
+                  name.chars, reflection->long_name_count);
+    reflection->long_names[reflection->long_name_count++] = name;
+}
+
+/* Before the driver sees them. It takes the long names that come between `void` and `(`. */
+static void shorten_spelt_names(Reflection *reflection, Text text)
+{
+    const char *end = text.chars + text.length;
+    for (const char *at = text.chars; (at = memmem(at, (size_t)(end - at), "void", 4));) {
+        for (at += strlen("void"); at < end && isspace((unsigned char)*at);)
+            at++;
+        Text name = {at, 0};
+        for (; at < end && (isalnum((unsigned char)*at) || *at == '_'); at++)
+            name.length++;
+        while (at < end && isspace((unsigned char)*at))
+            at++;
+        if (name.length > SYMBOL_BYTES_MAX && isspace((unsigned char)name.chars[-1]) &&
+            !isdigit((unsigned char)name.chars[0]) && at < end && *at == '(')
+            shorten_name(reflection, name);
+    }
+}
+
+/* For the long names that only a first build reveals, such as those that macros put together. */
 static void shorten_symbols(Reflection *reflection)
 {
     for (uint32_t i = 0; i < reflection->signatures->kernel_count; i++) {
@@ -265,6 +316,8 @@ DeviceProgram *reflection_build(const Compilation *compilation, char **log, Sign
                                 Error *error)
 {
     Reflection reflection = {.compilation = compilation, .signatures = signatures, .error = error};
+    for (size_t i = 0; i < compilation->unit_count; i++)
+        shorten_spelt_names(&reflection, compilation->units[i].all_text);
     DeviceProgram *program = make_runnable(&reflection, log);
     /* Asked to describe a kernel without parameters, NVIDIA's compiler writes PTX that its
      * assembler refuses. If that happens in a link, there is no log to say so. */
@@ -274,13 +327,16 @@ DeviceProgram *reflection_build(const Compilation *compilation, char **log, Sign
         reflection.amendment.omits_descriptions = true;
         program = make_runnable(&reflection, log);
     }
-    if (!program || !goal_is_executable(compilation->goal))
+    if (!program || !goal_is_executable(compilation->goal)) {
+        writer_deinit(&reflection.macros);
         return program;
+    }
 
+    size_t known_macros = reflection.macros.length;
     bool is_whole = list_kernels(&reflection, program);
     if (is_whole)
         shorten_symbols(&reflection);
-    if (reflection.macros.length || reflection.macros.failed) {
+    if (reflection.macros.length != known_macros || reflection.macros.failed) {
         compiler_release(program);
         is_whole = (program = make_runnable(&reflection, NULL)) != NULL;
     }

@@ -249,9 +249,13 @@ def test_names_can_be_long_and_parameters_many(client):
     chars = ",".join(f"char a{i}" for i in rest)
     built = build(client, f"""typedef short {kind};
         kernel void {name}(global int *x, {kind} {parameter}, {chars})
-        {{ *x = {parameter} + a0 + a899; }}""")
+        {{ *x = {parameter} + a0 + a899; }}
+        #define JOIN(a, b) a##b
+        kernel void JOIN({"a" * 130}, {"b" * 130})(global int *x) {{ *x = 2; }}""")
     second = built["signatures"][name][1]
     assert (second["name"], second["type"], second["dtype"]) == (parameter, kind, "i16")
     target = client.create("i32", [])
     client.run(built["id"], name, [buffer(target), 1000, *(1 + i % 100 for i in rest)])
     assert client.values(target) == 1101
+    client.run(built["id"], "a" * 130 + "b" * 130, [buffer(target)])
+    assert client.values(target) == 2
