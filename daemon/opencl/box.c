@@ -62,21 +62,36 @@ static Side flatten(Side side, size_t skipped, size_t row_pitch, size_t rows)
     return side;
 }
 
-/* NVIDIA refuses a box near the end of a buffer if the gap behind its last row or slice would lie
- * outside. Such a box goes in three parts, whose gaps all lie inside: the slices before the last,
- * the rows of that before the last, and the last row. */
-static bool copy(Stream *stream, Side to, Side from, const Box *box, Error *error)
+static bool is_mistaken_for_contiguous(const Stream *stream, Side to, Side from, size_t rows)
 {
-    size_t width = box->extents[0], height = box->extents[1], depth = box->extents[2];
-    if (has_room_for_slices(to, depth) && has_room_for_slices(from, depth))
-        return enqueue(stream, to, from, (size_t[]){width, height, depth}, error);
+    return device_has_quirk(&stream->device->info, QUIRK_SQUARE_BOX_COPY) && to.memory &&
+           from.memory && rows > 1 && rows == to.row_pitch && rows == from.row_pitch;
+}
 
+/* A box that a driver would get wrong goes in parts. Each part passes through here again, since
+ * cutting a box for one fault can give a part the shape of the other. */
+static bool copy(Stream *stream, Side to, Side from, const size_t region[3], Error *error)
+{
+    size_t width = region[0], height = region[1], depth = region[2];
     size_t slices = depth - 1, rows = height - 1;
-    if (slices && !enqueue(stream, to, from, (size_t[]){width, height, slices}, error))
+    if (is_mistaken_for_contiguous(stream, to, from, height)) {
+        if (!copy(stream, to, from, (size_t[]){width, 1, depth}, error))
+            return false;
+        to.offset += to.row_pitch;
+        from.offset += from.row_pitch;
+        return copy(stream, to, from, (size_t[]){width, rows, depth}, error);
+    }
+    if (has_room_for_slices(to, depth) && has_room_for_slices(from, depth))
+        return enqueue(stream, to, from, region, error);
+
+    /* NVIDIA refuses a box near the end of a buffer if the gap behind its last row or slice would
+     * lie outside. The gaps of these three parts all lie inside: the slices before the last, the
+     * rows of that before the last, and the last row. */
+    if (slices && !copy(stream, to, from, (size_t[]){width, height, slices}, error))
         return false;
     to = flatten(to, slices * to.slice_pitch, to.row_pitch, rows);
     from = flatten(from, slices * from.slice_pitch, from.row_pitch, rows);
-    if (rows && !enqueue(stream, to, from, (size_t[]){width, rows, 1}, error))
+    if (rows && !copy(stream, to, from, (size_t[]){width, rows, 1}, error))
         return false;
     to = flatten(to, to.slice_pitch, width, 1);
     from = flatten(from, from.slice_pitch, width, 1);
@@ -84,27 +99,12 @@ static bool copy(Stream *stream, Side to, Side from, const Box *box, Error *erro
 }
 
 /* The extents are those of `to_box`. */
-static bool copy_box(Stream *stream, DeviceAddress to, const Box *to_box, DeviceAddress from,
-                     const Box *from_box, Error *error)
-{
-    return copy(stream, device_side(to, to_box), device_side(from, from_box), to_box, error);
-}
-
 bool stream_copy_box(Stream *stream, DeviceAddress to, const Box *to_box, DeviceAddress from,
                      const Box *from_box, Error *error)
 {
-    uint64_t rows = to_box->extents[1];
-    if (!device_has_quirk(&stream->device->info, QUIRK_SQUARE_BOX_COPY) || rows == 1 ||
-        rows != to_box->row_pitch || rows != from_box->row_pitch)
-        return copy_box(stream, to, to_box, from, from_box, error);
-
-    Box first_row = *to_box, other_rows = *to_box;
-    first_row.extents[1] = 1;
-    other_rows.extents[1] = rows - 1;
-    DeviceAddress to_rest = {to.memory, to.offset + to_box->row_pitch};
-    DeviceAddress from_rest = {from.memory, from.offset + from_box->row_pitch};
-    return copy_box(stream, to, &first_row, from, from_box, error) &&
-           copy_box(stream, to_rest, &other_rows, from_rest, from_box, error);
+    const uint64_t *extents = to_box->extents;
+    return copy(stream, device_side(to, to_box), device_side(from, from_box),
+                (size_t[]){extents[0], extents[1], extents[2]}, error);
 }
 
 bool stream_move_box(Stream *stream, DeviceAddress device, const Box *box, void *host,
@@ -113,6 +113,6 @@ bool stream_move_box(Stream *stream, DeviceAddress device, const Box *box, void 
     Box packed = box_packed(box);
     Side on_host = {NULL, host, 0, packed.row_pitch, packed.slice_pitch};
     Side on_device = device_side(device, box);
-    return copy(stream, to_device ? on_device : on_host, to_device ? on_host : on_device, box,
-                error);
+    return copy(stream, to_device ? on_device : on_host, to_device ? on_host : on_device,
+                (size_t[]){box->extents[0], box->extents[1], box->extents[2]}, error);
 }

@@ -46,6 +46,19 @@ def test_random_boxes_against_numpy(start_memory_daemon, dtype):
     assert [client.values(whole) for whole in wholes] == [list(model) for model in models]
 
 
+@pytest.mark.parametrize("rows", [4, 5])
+def test_a_nearly_square_box_at_the_end_of_its_memory(client, rows):
+    """The daemon cuts such a box up, and a part with as many rows as its pitch trips Rusticl."""
+    size = 1 << 16  # a whole block of the pool
+    model = np.arange(size, dtype="u1")
+    source, target = client.upload(model), client.create("u8", size)
+    offset = size - 4 * rows + 2
+    client.call("buffer.copy", src=source, dst=target, box=[2, rows], src_offset=offset,
+                dst_offset=offset, src_pitch=4, dst_pitch=4)
+    expected = np.where((np.arange(size) - offset) % 4 < 2, model, 0)[offset:]
+    assert client.values(target, offset=offset) == list(expected)
+
+
 def test_a_box_through_shared_memory_leaves_the_rest_zero(client):
     target = client.create("u8", 12)
     shm, memory = client.share(8)
