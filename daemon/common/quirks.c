@@ -93,6 +93,10 @@ static const struct {
      * lacks. It is given CL3.0, which is the same language with those parts as compile errors. */
     [QUIRK_FALSE_OPENCL_C_2] = {"false-opencl-c-2", RUSTICL},
 
+    /* A link locks all its inputs in turn. It never ends if it has one of them twice, or if another
+     * link takes two of them in the opposite order. So each link compiles objects of its own. */
+    [QUIRK_LOCKING_LINK] = {"locking-link", RUSTICL},
+
     /* Hides double precision, to try a program as it would run on a device that has none. */
     [QUIRK_NO_FP64] = {"no-fp64", 0},
 };

@@ -161,9 +161,10 @@ static DeviceProgram *link_units(const Compilation *compilation, const Amendment
         error_format(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
         return NULL;
     }
+    bool can_share = !device_has_quirk(&device->info, QUIRK_LOCKING_LINK);
     size_t count = 0;
     for (; count < compilation->unit_count; count++) {
-        cl_program ready = compilation->units[count].object;
+        cl_program ready = can_share ? compilation->units[count].object : NULL;
         bool is_amended = amendment->prefix.length || amendment->omits_descriptions ||
                           (amendment->suffix.length && count == amendment->suffixed_unit);
         if (ready && !is_amended && clRetainProgram(ready) == CL_SUCCESS)

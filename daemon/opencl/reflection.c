@@ -180,7 +180,11 @@ static bool list_kernels(const Reflection *reflection, DeviceProgram *program)
     Signatures *signatures = reflection->signatures;
     Error *error = reflection->error;
     cl_uint count = 0;
-    if (!driver_check(clCreateKernelsInProgram(program, 0, NULL, &count), "listing kernels", error))
+    cl_int status = clCreateKernelsInProgram(program, 0, NULL, &count);
+    /* The program has been built, so this can only be Rusticl's way to say that it has none. */
+    if (status == CL_INVALID_PROGRAM_EXECUTABLE)
+        return true;
+    if (!driver_check(status, "listing kernels", error))
         return false;
     if (count == 0)
         return true;

@@ -6,7 +6,8 @@
 
 static const char caller[] = "#include \"dir/twice.h\"\n"
                              "kernel void put(global int *x) { *x = twice(BASE); }";
-static const char callee[] = "int twice(int a) { return 2 * a; }";
+/* With signed arithmetic here and none in the caller, Rusticl could not link the two. */
+static const char callee[] = "int twice(int a) { return 2u * a; }";
 
 static cl_program from_source(const char *source)
 {

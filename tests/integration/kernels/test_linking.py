@@ -125,6 +125,12 @@ def test_what_cannot_be_linked_or_run(client, salt):
         assert refusal.details["reason"] == "options"
 
 
+@pytest.mark.cpu_only
+def test_an_object_may_come_twice_if_it_defines_nothing(client):
+    nothing = client.call("program.compile", source="int helper(int);")
+    assert link(client, nothing, nothing)["kernels"] == []
+
+
 def test_a_program_says_whether_it_prints(client):
     def prints(**arguments):
         return client.call("program.compile", source='#include "say.h"', **arguments)["prints"]
