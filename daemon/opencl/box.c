@@ -70,6 +70,7 @@ static bool is_mistaken_for_contiguous(const Stream *stream, Side to, Side from,
 
 /* A box that a driver would get wrong goes in parts. Each part passes through here again, since
  * cutting a box for one fault can give a part the shape of the other. */
+/* NOLINTNEXTLINE(misc-no-recursion): each part is smaller than its box */
 static bool copy(Stream *stream, Side to, Side from, const size_t region[3], Error *error)
 {
     size_t width = region[0], height = region[1], depth = region[2];
