@@ -98,6 +98,7 @@ typedef struct {
     uint64_t spare_bytes;    /* ask: welcome on top, to save asking again soon */
     uint64_t least_lease;    /* ask: what the lease must reach, whatever it loses meanwhile */
     uint64_t idle_before_ns; /* ask, squeeze: buffers last used before this may be spilled */
+    uint64_t own_bytes;      /* call: what the worker's own ask lacks, for its cache to make up */
     uint64_t others_bytes;   /* grant: what the other workers hold */
     uint64_t oldest_use_ns;  /* squeezed: of the buffers left on the device, or UINT64_MAX */
     uint32_t device_is_full; /* ask, squeeze: the driver has no room, even if the ledger has */
@@ -137,6 +138,11 @@ typedef struct {
     X(BUDGET_RETURN, budget)    /* worker: gives some back */                                      \
     X(BUDGET_SQUEEZE, budget)   /* supervisor: another worker needs this much */                   \
     X(BUDGET_SQUEEZED, budget)  /* worker: has returned what it could */                           \
+    X(BUDGET_AMEND, budget)     /* worker: its ask has become smaller */                           \
+    X(BUDGET_WITHDRAW, budget)  /* worker: wants its ask answered now, with nothing */             \
+    X(BUDGET_PASS_ASK, budget)  /* worker: needs this out of turn; replaces the last, 0 cancels */ \
+    X(BUDGET_PASS, budget)      /* supervisor: grants that, once it fits */                        \
+    X(BUDGET_CALL, budget)      /* supervisor: would welcome this much unused memory; no reply */  \
     X(STATUS_ASK, token)        /* worker: a client wants status; one ask at a time */             \
     X(REPORT_ASK, token)        /* supervisor: send your figures */                                \
     X(REPORT_CLIENTS, clients)  /* worker, then relayed to the one that asked */                   \

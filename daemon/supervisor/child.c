@@ -251,6 +251,9 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_BUDGET_ASK:
     case CONTROL_BUDGET_RETURN:
     case CONTROL_BUDGET_SQUEEZED:
+    case CONTROL_BUDGET_AMEND:
+    case CONTROL_BUDGET_WITHDRAW:
+    case CONTROL_BUDGET_PASS_ASK:
         if (message->budget.kind >= BUDGET_KIND_COUNT ||
             !lease_on_message(child, type, &message->budget))
             child_expel(child, "broke the rules of a memory budget");

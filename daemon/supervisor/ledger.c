@@ -10,6 +10,8 @@
 #define PATIENCE_MS 2000
 /* How long a slow worker keeps the next one from being asked to spill. */
 #define TURN_MS 1000
+/* For how many rounds of squeezes an ask can be passed. */
+#define OPEN_ROUNDS 2
 
 struct Ledger {
     Supervisor *supervisor;
@@ -21,7 +23,9 @@ struct Ledger {
     uv_timer_t patience; /* runs while the first ask is squeezing the others */
     bool is_squeezing, has_more_to_ask;
     bool awaits_kernels; /* the first ask has had its PATIENCE_MS, and waits on */
-    bool was_overtaken;  /* meanwhile, so it now lacks more than it squeezed for */
+    bool was_passed;     /* in this round, so it now lacks more than it squeezed for */
+    unsigned rounds;     /* that the first ask has finished */
+    bool has_granted;    /* since the last call, so what that brought may be gone */
 };
 
 static uint64_t ledger_limit(const Ledger *ledger)
@@ -66,11 +70,28 @@ static Ledger *ledger_for(const Child *child, BudgetKind kind)
     return ledger;
 }
 
+/* Workers that are still making room for the first ask are told that they can stop. */
+static void call_off_squeezes(Ledger *ledger)
+{
+    if (ledger_overdraft(ledger))
+        return;
+    LIST_EACH (Lease, lease, &ledger->members, member_link) {
+        if (!lease->squeezes)
+            continue;
+        lease->squeezes++;
+        channel_send(lease->child->channel, CONTROL_BUDGET_SQUEEZE,
+                     &(ControlBudget){.kind = ledger->kind});
+    }
+}
+
 static void drop_ask(Lease *lease)
 {
     Ledger *ledger = lease->ledger;
     if (ledger->asks.next == &lease->ask_link) {
+        if (ledger->is_squeezing)
+            call_off_squeezes(ledger);
         ledger->is_squeezing = false;
+        ledger->rounds = 0;
         uv_timer_stop(&ledger->patience);
     }
     list_remove(&lease->ask_link);
@@ -84,6 +105,18 @@ static uint64_t wanted(const Lease *lease)
     return max_u64(lease->ask.bytes, least - min_u64(lease->granted, least));
 }
 
+static void grant(Lease *lease, ControlType type, uint64_t bytes)
+{
+    Ledger *ledger = lease->ledger;
+    lease->granted += bytes;
+    ledger->granted += bytes;
+    ledger->has_granted = true;
+    channel_send(lease->child->channel, type,
+                 &(ControlBudget){.kind = ledger->kind,
+                                  .bytes = bytes,
+                                  .others_bytes = ledger->granted - lease->granted});
+}
+
 /* Part of what was asked for still helps a worker that can free the rest itself. */
 static void answer(Lease *lease)
 {
@@ -91,13 +124,8 @@ static void answer(Lease *lease)
     uint64_t room = ledger_room(ledger);
     uint64_t bytes = lease->ask.device_is_full ? 0 : min_u64(wanted(lease), room);
     bytes += min_u64(lease->ask.spare_bytes, (room - bytes) / 2);
-    lease->granted += bytes;
-    ledger->granted += bytes;
     drop_ask(lease);
-    channel_send(lease->child->channel, CONTROL_BUDGET_GRANT,
-                 &(ControlBudget){.kind = ledger->kind,
-                                  .bytes = bytes,
-                                  .others_bytes = ledger->granted - lease->granted});
+    grant(lease, CONTROL_BUDGET_GRANT, bytes);
 }
 
 static bool is_rival(const Lease *lease, const Lease *asker)
@@ -153,7 +181,7 @@ static void squeeze_others(Ledger *ledger, const Lease *asker)
             squeeze(lease, asker, takes_turns ? 0 : ask->idle_before_ns);
     }
     ledger->is_squeezing = true;
-    ledger->was_overtaken = false;
+    ledger->was_passed = false;
     start_patience(ledger, takes_turns);
 }
 
@@ -176,39 +204,92 @@ static bool awaits_replies(Ledger *ledger, const Lease *asker)
     return false;
 }
 
-/* One user's wait for a kernel to end must not hold up what other users could have at once. */
-static void let_other_users_pass(Ledger *ledger, const Lease *first)
-{
-    LIST_EACH (Lease, lease, &ledger->asks, ask_link) {
-        if (lease->child->user == first->child->user || lease->ask.device_is_full ||
-            wanted(lease) > ledger_room(ledger))
-            continue;
-        lease->ask.spare_bytes = 0;
-        ledger->was_overtaken = true;
-        answer(lease);
-    }
-}
-
 /* Returns whether the first ask has to wait. */
 static bool press(Ledger *ledger, const Lease *first)
 {
     if (!first->ask.device_is_full && wanted(first) <= ledger_room(ledger))
         return false;
-    if (!ledger->is_squeezing || (ledger->was_overtaken && !awaits_replies(ledger, first)))
+    if (!ledger->is_squeezing)
         squeeze_others(ledger, first);
-    return awaits_replies(ledger, first) || squeeze_next(ledger, first);
+    if (awaits_replies(ledger, first) || squeeze_next(ledger, first))
+        return true;
+    if (!ledger->was_passed)
+        return false;
+    ledger->rounds++;
+    squeeze_others(ledger, first);
+    return awaits_replies(ledger, first);
+}
+
+/* Grants what fits, out of turn. */
+static void let_pass(Ledger *ledger)
+{
+    LIST_EACH (Lease, lease, &ledger->members, member_link) {
+        if (lease->passing_bytes && lease->passing_bytes <= ledger_room(ledger)) {
+            grant(lease, CONTROL_BUDGET_PASS, lease->passing_bytes);
+            lease->passing_bytes = 0;
+            ledger->was_passed = true;
+        }
+    }
+    LIST_EACH (Lease, lease, &ledger->asks, ask_link) {
+        if (&lease->ask_link != ledger->asks.next && !lease->ask.device_is_full &&
+            wanted(lease) <= ledger_room(ledger)) {
+            lease->ask.spare_bytes = 0;
+            answer(lease);
+            ledger->was_passed = true;
+        }
+    }
+}
+
+static uint64_t lack(const Ledger *ledger, uint64_t bytes)
+{
+    return bytes - min_u64(ledger_room(ledger), bytes);
+}
+
+/* Returning slack does nothing for a worker's own ask, which would just grow by as much. */
+static ControlBudget call_for(const Lease *callee, uint64_t passing_bytes)
+{
+    const Ledger *ledger = callee->ledger;
+    ControlBudget call = {.kind = ledger->kind, .bytes = lack(ledger, passing_bytes)};
+    LIST_EACH (const Lease, lease, &ledger->asks, ask_link) {
+        uint64_t *bytes = lease == callee ? &call.own_bytes : &call.bytes;
+        if (!lease->ask.device_is_full)
+            *bytes = max_u64(*bytes, lack(ledger, wanted(lease)));
+    }
+    return call;
+}
+
+/* A worker counts down what it gives, so it need not hear that a call has merely become smaller. */
+static bool is_news(const Ledger *ledger, uint64_t bytes, uint64_t told)
+{
+    return bytes ? bytes > told || ledger->has_granted : told != 0;
+}
+
+static void call_for_unused_memory(Ledger *ledger, bool is_open)
+{
+    uint64_t passing_bytes = 0;
+    LIST_EACH (Lease, lease, &ledger->members, member_link)
+        passing_bytes = max_u64(passing_bytes, lease->passing_bytes);
+    LIST_EACH (Lease, lease, &ledger->members, member_link) {
+        ControlBudget call = is_open && lease->granted ? call_for(lease, passing_bytes)
+                                                       : (ControlBudget){.kind = ledger->kind};
+        if (is_news(ledger, call.bytes, lease->call.bytes) ||
+            is_news(ledger, call.own_bytes, lease->call.own_bytes)) {
+            lease->call = call;
+            channel_send(lease->child->channel, CONTROL_BUDGET_CALL, &call);
+        }
+    }
+    ledger->has_granted = false;
 }
 
 static void serve(Ledger *ledger)
 {
-    for (Lease *first; (first = LIST_FIRST(&ledger->asks, Lease, ask_link));) {
-        if (press(ledger, first)) {
-            if (ledger->awaits_kernels)
-                let_other_users_pass(ledger, first);
-            return;
-        }
+    for (Lease *first;
+         (first = LIST_FIRST(&ledger->asks, Lease, ask_link)) && !press(ledger, first);)
         answer(first);
-    }
+    bool is_open = ledger->rounds < OPEN_ROUNDS && !ledger_overdraft(ledger);
+    if (is_open)
+        let_pass(ledger);
+    call_for_unused_memory(ledger, is_open);
 }
 
 static void on_patience_over(uv_timer_t *timer)
@@ -224,7 +305,6 @@ static void on_patience_over(uv_timer_t *timer)
         ledger->awaits_kernels = true;
         uv_timer_start(timer, on_patience_over,
                        ledger->supervisor->settings.kernel_timeout_ns / NS_PER_MS, 0);
-        let_other_users_pass(ledger, first);
     } else {
         answer(first);
         serve(ledger);
@@ -252,6 +332,17 @@ bool lease_on_message(Child *child, ControlType type, const ControlBudget *messa
     if (type == CONTROL_BUDGET_ASK && list_is_empty(&lease->ask_link)) {
         lease->ask = *message;
         list_append(&lease->ledger->asks, &lease->ask_link);
+    } else if (type == CONTROL_BUDGET_AMEND) {
+        lease->ask.bytes = message->bytes;
+        lease->ask.least_lease = message->least_lease;
+    } else if (type == CONTROL_BUDGET_WITHDRAW) {
+        /* Otherwise the answer is already on its way. */
+        if (!list_is_empty(&lease->ask_link)) {
+            drop_ask(lease);
+            grant(lease, CONTROL_BUDGET_GRANT, 0);
+        }
+    } else if (type == CONTROL_BUDGET_PASS_ASK) {
+        lease->passing_bytes = message->bytes;
     } else if (type == CONTROL_BUDGET_RETURN && message->bytes <= lease->granted) {
         lease->granted -= message->bytes;
         lease->ledger->granted -= message->bytes;
@@ -292,8 +383,8 @@ void lease_end(Lease *lease)
     Ledger *ledger = lease->ledger;
     if (!ledger)
         return;
-    drop_ask(lease);
     list_remove(&lease->member_link);
+    drop_ask(lease);
     ledger->granted -= lease->granted;
     lease->ledger = NULL;
     serve(ledger);

@@ -2,7 +2,12 @@
  * other side.
  *
  * Asks are served one at a time. One that does not fit squeezes the other holders, and is answered
- * when it fits, when all have replied, or when they take too long. */
+ * when it fits, when all have replied, or when they take too long.
+ *
+ * That can last as long as a kernel, so whatever fits the ledger's room meanwhile passes. Workers
+ * are called on to return unused memory for it, but none spills. The first ask does not starve:
+ * having been passed it squeezes again, and after a few such rounds nothing passes it any more. So
+ * unless workers take too long, it is refused only after a round in which nothing did. */
 #pragma once
 
 #include "daemon/common/control.h"
@@ -22,6 +27,8 @@ typedef struct {
     bool awaits_turn;  /* to spill for the first ask */
     uint64_t oldest_use_ns;
     ControlBudget ask;
+    uint64_t passing_bytes; /* asked for out of turn, or 0 */
+    ControlBudget call;     /* the last that was sent */
 } Lease;
 
 /* False if the worker broke the rules, or memory ran out. */

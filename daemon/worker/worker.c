@@ -153,6 +153,12 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_BUDGET_SQUEEZE:
         reclaimer_on_squeeze(&engine->memory.reclaimers[message->budget.kind], &message->budget);
         break;
+    case CONTROL_BUDGET_PASS:
+        budget_on_pass(&engine->memory.budgets[message->budget.kind], &message->budget);
+        break;
+    case CONTROL_BUDGET_CALL:
+        reclaimer_on_call(&engine->memory.reclaimers[message->budget.kind], &message->budget);
+        break;
     case CONTROL_REPORT_ASK:
         clients_report(engine, message->token);
         break;

@@ -6,11 +6,32 @@
 
 #define SPARE_BYTES_MAX MIB(256)
 
+static void tell_supervisor(const Budget *budget, ControlType type, uint64_t bytes)
+{
+    channel_send(budget->runtime->supervisor, type,
+                 &(ControlBudget){.kind = budget->kind, .bytes = bytes});
+}
+
+/* Nobody is to spill or to wait in line for a client that has gone. */
+static void withdraw_ask(TaskRef *asker)
+{
+    tell_supervisor(CONTAINER_OF(asker, Budget, asker), CONTROL_BUDGET_WITHDRAW, 0);
+}
+
+static void withdraw_passing(TaskRef *passer)
+{
+    Budget *budget = CONTAINER_OF(passer, Budget, passer);
+    task_ref_set(passer, NULL);
+    tell_supervisor(budget, CONTROL_BUDGET_PASS_ASK, 0);
+    tasks_wake(&budget->waiters);
+}
+
 void budget_init(Budget *budget, Runtime *runtime, BudgetKind kind, uint64_t limit)
 {
     *budget = (Budget){.runtime = runtime, .kind = kind, .limit = limit};
     list_init(&budget->waiters);
-    task_ref_init(&budget->asker, NULL);
+    task_ref_init(&budget->asker, withdraw_ask);
+    task_ref_init(&budget->passer, withdraw_passing);
 }
 
 Step budget_refuse(Task *task, const char *setting, uint64_t requested, uint64_t used,
@@ -27,6 +48,8 @@ Step budget_refuse(Task *task, const char *setting, uint64_t requested, uint64_t
 
 static void ask(Budget *budget, Task *asker, ControlBudget question)
 {
+    if (asker && budget->passer.task == asker)
+        withdraw_passing(&budget->passer);
     question.kind = budget->kind;
     budget->asking = true;
     task_ref_set(&budget->asker, asker);
@@ -36,10 +59,22 @@ static void ask(Budget *budget, Task *asker, ControlBudget question)
         task_wake(budget->listener);
 }
 
+/* Memory has been freed here since the ask, which may therefore fit now. */
+static void amend_ask(Budget *budget, uint64_t bytes)
+{
+    budget->question.bytes = bytes - budget_slack(budget);
+    budget->question.least_lease = budget->used + bytes;
+    channel_send(budget->runtime->supervisor, CONTROL_BUDGET_AMEND, &budget->question);
+}
+
 Step budget_ensure(Budget *budget, Task *task, uint64_t bytes, uint64_t idle_before_ns)
 {
     static const char *const settings[] = {"device-memory", "host-memory", "user-memory"};
     bool refused = task->refusals & 1U << budget->kind;
+    /* Device memory that has been lent since the refusal can be had again, by spilling. Of other
+     * kinds it cannot, and two refused workers would go on taking each other's slack. */
+    if (budget->kind == BUDGET_DEVICE && budget->granted + budget->others < budget->limit)
+        refused = false;
     task->refusals &= ~(1U << budget->kind);
     if (budget->is_overdrawn && budget_return_slack(budget))
         refused = false;
@@ -55,6 +90,10 @@ Step budget_ensure(Budget *budget, Task *task, uint64_t bytes, uint64_t idle_bef
                                 .spare_bytes = min_u64(budget->limit / 16, SPARE_BYTES_MAX),
                                 .least_lease = budget->used + bytes,
                                 .idle_before_ns = idle_before_ns});
+        else if (budget->asker.task != task)
+            budget_ask_to_pass(budget, task, bytes);
+        else if (budget->used + bytes < budget->question.least_lease)
+            amend_ask(budget, bytes);
         return task_wait(task, &budget->waiters);
     }
     return budget_refuse(task, settings[budget->kind], bytes, budget->used + budget->others,
@@ -89,6 +128,26 @@ void budget_on_grant(Budget *budget, const ControlBudget *grant)
     tasks_wake(&budget->waiters);
 }
 
+void budget_ask_to_pass(Budget *budget, Task *task, uint64_t bytes)
+{
+    if (budget->passer.task && budget->passing_bytes <= bytes)
+        return;
+    task_ref_set(&budget->passer, task);
+    budget->passing_bytes = bytes;
+    tell_supervisor(budget, CONTROL_BUDGET_PASS_ASK, bytes);
+}
+
+void budget_on_pass(Budget *budget, const ControlBudget *grant)
+{
+    budget->granted += grant->bytes;
+    budget->is_overdrawn = false;
+    /* As with an ask, the task runs before the other waiters. */
+    if (budget->passer.task)
+        task_wake(budget->passer.task);
+    task_ref_set(&budget->passer, NULL);
+    tasks_wake(&budget->waiters);
+}
+
 void budget_take(Budget *budget, uint64_t bytes)
 {
     budget->used += bytes;
@@ -102,12 +161,16 @@ void budget_refund(Budget *budget, uint64_t bytes, bool was_leaving)
     tasks_wake(&budget->waiters);
 }
 
+void budget_return(Budget *budget, uint64_t bytes)
+{
+    budget->granted -= bytes;
+    if (bytes)
+        tell_supervisor(budget, CONTROL_BUDGET_RETURN, bytes);
+}
+
 uint64_t budget_return_slack(Budget *budget)
 {
     uint64_t slack = budget_slack(budget);
-    budget->granted -= slack;
-    if (slack)
-        channel_send(budget->runtime->supervisor, CONTROL_BUDGET_RETURN,
-                     &(ControlBudget){.kind = budget->kind, .bytes = slack});
+    budget_return(budget, slack);
     return slack;
 }

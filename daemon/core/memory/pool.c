@@ -21,6 +21,7 @@ static void mark_leaving(Block *block)
     if (!block->leaving)
         block->pool->budget->leaving += block->size;
     block->leaving = true;
+    list_append(&block->pool->outgoing, &block->outgoing_link);
 }
 
 static void release_work(Job *job)
@@ -31,6 +32,7 @@ static void release_work(Job *job)
 static void release_finish(Job *job)
 {
     Block *block = CONTAINER_OF(job, Block, job);
+    list_remove(&block->outgoing_link);
     budget_refund(block->pool->budget, block->size, true);
     object_unref(block->host);
     free(block);
@@ -71,6 +73,14 @@ uint64_t pool_release(Pool *pool, uint64_t bytes)
     return released;
 }
 
+bool pool_awaits_older_block(const Pool *pool, uint64_t serial)
+{
+    LIST_EACH (Block, block, &pool->outgoing, outgoing_link)
+        if (block->taken < serial)
+            return true;
+    return false;
+}
+
 static void trim_idle(uv_timer_t *timer)
 {
     Pool *pool = CONTAINER_OF(timer, Pool, trimmer);
@@ -109,6 +119,7 @@ static void cache(Block *block)
 {
     Pool *pool = block->pool;
     block->idle_since_ns = uv_hrtime();
+    list_remove(&block->outgoing_link);
     list_append(&pool->classes[size_class_index(block->size)], &block->class_link);
     list_append(&pool->by_age, &block->age_link);
     pool->runtime->figures.pool.cached_bytes += block->size;
@@ -146,6 +157,7 @@ void pool_init(Pool *pool, Budget *device)
     for (size_t i = 0; i < COUNT_OF(pool->classes); i++)
         list_init(&pool->classes[i]);
     list_init(&pool->by_age);
+    list_init(&pool->outgoing);
     uv_timer_init(pool->runtime->loop, &pool->trimmer);
 }
 
@@ -169,7 +181,10 @@ Block *pool_reuse(Pool *pool, uint64_t block_size)
         return NULL;
     /* Newest first: it is warm in the caches, and lets the surplus age out. */
     Block *block = LIST_LAST(&pool->classes[size_class_index(block_size)], Block, class_link);
-    return block ? object_ref(uncache(block)) : NULL;
+    if (!block)
+        return NULL;
+    block->taken = runtime_next_serial(pool->runtime);
+    return object_ref(uncache(block));
 }
 
 static void allocate_work(Job *job)
@@ -215,11 +230,12 @@ static Block *allocate(Pool *pool, uint64_t block_size, HostMemory *host, const 
     block->pool = pool;
     block->size = block_size;
     block->dirty = is_plain ? 0 : block_size;
-    block->serial = runtime_next_serial(pool->runtime);
+    block->taken = block->serial = runtime_next_serial(pool->runtime);
     block->host = host ? object_ref(host) : NULL;
     block->poolable = !host && !image && is_pooled_size(pool, block_size);
     list_init(&block->class_link);
     list_init(&block->age_link);
+    list_init(&block->outgoing_link);
     budget_take(pool->budget, block_size);
     pool->pending_bytes += block_size;
 
@@ -250,6 +266,7 @@ void block_give_back(Block *block, Charge charge)
     block->charge = charge;
     charge_retire(&block->charge);
     block->returning = true;
+    list_append(&block->pool->outgoing, &block->outgoing_link);
     block->pool->returning_bytes += block->size;
     object_unref(block);
 }

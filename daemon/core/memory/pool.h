@@ -24,6 +24,7 @@ typedef struct {
     uint64_t size;
     uint64_t dirty;   /* everything from here on is known to be zero */
     uint64_t serial;  /* unlike the handle, never used twice */
+    uint64_t taken;   /* a serial from when it was last handed out */
     HostMemory *host; /* the pages that the block wraps, if any */
     Object *overlay;  /* the last image that was laid over it; see commands/overlay.h */
 
@@ -33,7 +34,7 @@ typedef struct {
     bool leaving;      /* will be released instead of cached */
     Charge charge;     /* of the freed storage, until those commands finish */
 
-    List class_link, age_link;
+    List class_link, age_link, outgoing_link;
     uint64_t idle_since_ns;
     Job job;
 } Block;
@@ -43,6 +44,7 @@ struct Pool {
     Budget *budget; /* the device's */
     List classes[SIZE_CLASS_COUNT];
     List by_age;              /* oldest first */
+    List outgoing;            /* the blocks that are returning or leaving */
     uint64_t returning_bytes; /* of blocks that are freed, but still held by commands */
     uint64_t pending_bytes;   /* of blocks that the driver is still making */
     Error failure;
@@ -63,6 +65,8 @@ Block *pool_allocate(Pool *pool, uint64_t block_size, HostMemory *host);
 Block *pool_allocate_image(Pool *pool, uint64_t size, const ImageFormat *format);
 /* Releases cached blocks, oldest first, until this many bytes are leaving. Returns how many. */
 uint64_t pool_release(Pool *pool, uint64_t bytes);
+/* Whether a block that was handed out before this serial is still returning or leaving. */
+bool pool_awaits_older_block(const Pool *pool, uint64_t serial);
 
 /* Drops a storage's reference. The charge is refunded when no command holds the block. */
 void block_give_back(Block *block, Charge charge);

@@ -19,34 +19,10 @@ typedef struct {
     bool is_tight; /* the storages fit the device only without rounding up to size classes */
 } Admission;
 
-Step residency_take_turn(Residency *residency, Task *task)
-{
-    if (!residency->turn_holder.task) {
-        task_ref_set(&residency->turn_holder, task);
-        residency->turn = (AllocationTurn){.number = runtime_next_serial(task->runtime)};
-    }
-    if (residency->turn_holder.task != task)
-        return task_wait(task, &residency->turn_waiters);
-    return STEP_DONE;
-}
-
-/* Handing the turn on directly keeps a busy client from taking it again and again. */
-static void hand_turn_on(TaskRef *holder)
-{
-    Residency *residency = CONTAINER_OF(holder, Residency, turn_holder);
-    task_ref_set(holder, NULL);
-    Task *next = LIST_FIRST(&residency->turn_waiters, Task, link);
-    if (next) {
-        residency_take_turn(residency, next);
-        task_wake(next);
-    }
-}
-
 bool residency_init(Residency *residency, Pool *pool, Storages *storages, Queues *queues)
 {
     *residency = (Residency){.pool = pool, .storages = storages};
-    task_ref_init(&residency->turn_holder, hand_turn_on);
-    list_init(&residency->turn_waiters);
+    turns_init(&residency->turns, pool);
     residency->spill_queue = queue_acquire(queues, NULL);
     return residency->spill_queue;
 }
@@ -86,17 +62,17 @@ static Step spill(Residency *residency, Storage *storage, Task *task)
 }
 
 /* The least recently used storage, preferring one that no command is using. */
-static Storage *choose_victim(const Residency *residency, const Task *task, uint64_t idle_before_ns,
-                              bool must_be_free)
+static Storage *choose_victim(const Residency *residency, const RoomClaim *claim,
+                              uint64_t idle_before_ns, bool must_be_free)
 {
     Storage *busy = NULL;
     size_t busy_count = 0;
     LIST_EACH (Storage, storage, &residency->storages->resident, resident_link) {
         if (storage->used_ns >= idle_before_ns || busy_count == VICTIM_SEARCH_MAX)
             break;
-        bool is_needed =
-            residency->turn_holder.task == task && storage->turn == residency->turn.number;
-        if (is_needed || storage->block->state == BLOCK_PENDING ||
+        bool is_needed = storage->turn == claim->number;
+        bool has_passed = !claim->is_closed && storage->block->taken > claim->number;
+        if (is_needed || has_passed || storage->block->state == BLOCK_PENDING ||
             (must_be_free && !spills_for_free(storage)))
             continue;
         if (storage_is_idle(storage))
@@ -106,13 +82,14 @@ static Storage *choose_victim(const Residency *residency, const Task *task, uint
     return idle_before_ns == UINT64_MAX ? busy : NULL;
 }
 
-Step residency_evict(Residency *residency, Task *task, uint64_t bytes, uint64_t idle_before_ns)
+static Step spill_victims(Residency *residency, Task *task, const RoomClaim *claim, uint64_t bytes,
+                          uint64_t idle_before_ns)
 {
     const Budget *budget = residency->pool->budget;
     bool host_is_full = false;
     for (Storage *victim;
          budget->leaving < bytes &&
-         (victim = choose_victim(residency, task, idle_before_ns, host_is_full));) {
+         (victim = choose_victim(residency, claim, idle_before_ns, host_is_full));) {
         Step step = spill(residency, victim, task);
         if (step == STEP_FAILED && !host_is_full && task->error.code != ERROR_DEVICE_ERROR)
             host_is_full = true;
@@ -120,6 +97,19 @@ Step residency_evict(Residency *residency, Task *task, uint64_t bytes, uint64_t 
             TRY(step);
     }
     return host_is_full && budget->leaving < bytes ? STEP_FAILED : STEP_DONE;
+}
+
+Step residency_evict(Residency *residency, Task *task, RoomClaim *claim, uint64_t bytes,
+                     uint64_t idle_before_ns)
+{
+    const Pool *pool = residency->pool;
+    Step step = spill_victims(residency, task, claim, bytes, idle_before_ns);
+    if (step == STEP_WAIT || (step == STEP_FAILED && task->error.code == ERROR_DEVICE_ERROR) ||
+        claim->is_closed || pool->budget->leaving >= bytes ||
+        pool_awaits_older_block(pool, claim->number))
+        return step;
+    claim->is_closed = true;
+    return spill_victims(residency, task, claim, bytes, idle_before_ns);
 }
 
 static uint64_t difference(uint64_t larger, uint64_t smaller)
@@ -140,7 +130,9 @@ static Step ask_for_room(const Admission *admission, uint64_t bytes, uint64_t la
         budget->leaving + task->runtime->figures.pool.cached_bytes + admission->account->returning;
     uint64_t idle_before_ns = 0;
     if (lacking > painless) {
-        const Storage *victim = choose_victim(admission->residency, task, UINT64_MAX, false);
+        const Residency *residency = admission->residency;
+        const Storage *victim =
+            choose_victim(residency, &residency->turns.claim, UINT64_MAX, false);
         idle_before_ns = victim ? victim->used_ns : UINT64_MAX;
     }
     return budget_ensure(budget, task, bytes, idle_before_ns);
@@ -154,13 +146,22 @@ static Step free_own_memory(const Admission *admission, uint64_t lacking)
     Pool *pool = admission->residency->pool;
     pool_release(pool, difference(lacking, pool->budget->leaving));
     uint64_t own_returning = min_u64(admission->account->returning, pool->returning_bytes);
-    Step step =
-        residency_evict(admission->residency, task, difference(lacking, own_returning), UINT64_MAX);
+    Step step = residency_evict(admission->residency, task, &admission->residency->turns.claim,
+                                difference(lacking, own_returning), UINT64_MAX);
     if (step == STEP_WAIT || (step == STEP_FAILED && task->error.code == ERROR_DEVICE_ERROR))
         return step;
     if (pool->budget->leaving || pool->returning_bytes || pool->pending_bytes)
         return task_wait(task, &pool->budget->waiters);
     return step;
+}
+
+/* Keeps the slack for the holder from the moment when it waits only because others have passed. */
+static void stake_claim(Turns *turns, uint64_t bytes, uint64_t lacking)
+{
+    turns->needed_bytes = bytes;
+    if (lacking && lacking <= turns->passed_bytes && !turns->pool->budget->asking &&
+        !pool_awaits_older_block(turns->pool, turns->claim.number))
+        turns->claim.is_closed = true;
 }
 
 /* Gets the slack of the device's budget up to `bytes`. It tries a larger lease, then this worker's
@@ -171,6 +172,7 @@ static Step make_room(const Admission *admission, uint64_t bytes)
     AllocationTurn *turn = &admission->residency->turn;
     Budget *budget = admission->residency->pool->budget;
     uint64_t lacking = difference(bytes, budget_slack(budget));
+    stake_claim(&admission->residency->turns, bytes, lacking);
     /* Enough is on its way out. Asking again now would let other workers take that room. */
     if (turn->search != SEARCH_ASKING && lacking && lacking <= budget->leaving)
         return task_wait(task, &budget->waiters);
@@ -216,7 +218,7 @@ static Step start_remedy(Residency *residency, Task *task)
         budget_report_full_device(pool->budget, turn->refused_bytes);
         return STEP_DONE;
     }
-    TRY(residency_evict(residency, task, turn->refused_bytes, UINT64_MAX));
+    TRY(residency_evict(residency, task, &residency->turns.claim, turn->refused_bytes, UINT64_MAX));
     if (pool->budget->leaving)
         return STEP_DONE;
     if (pool->returning_bytes)
@@ -247,6 +249,9 @@ static Step recover_from_refusal(const Admission *admission)
         }
     }
     while (turn->recovery != RECOVERY_NOT_NEEDED) {
+        /* The budget's slack is not really there, so nobody may pass on the strength of it. */
+        admission->residency->turns.claim.is_closed = true;
+        admission->residency->turns.needed_bytes = pool->budget->limit;
         if (pool->budget->leaving || pool->budget->asking)
             return task_wait(task, &pool->budget->waiters);
         if (turn->recovery == RECOVERY_DUE) {
@@ -269,6 +274,11 @@ static uint64_t block_size_for(const Admission *admission, const Storage *storag
 {
     bool is_exact = admission->is_tight || !can_use_pool(storage);
     return is_exact ? storage->size : pool_block_size(admission->residency->pool, storage->size);
+}
+
+static bool must_shrink(const Admission *admission, const Storage *storage)
+{
+    return admission->is_tight && storage->block && storage->block->size > storage->size;
 }
 
 static Step plan(Admission *admission)
@@ -328,19 +338,11 @@ static Block *start_block(const Admission *admission, const Storage *storage)
                          storage_shares_host(storage) ? storage->host : NULL);
 }
 
+/* The budget has the slack for these blocks. */
 static Step allocate_missing(const Admission *admission)
 {
     Task *task = admission->task;
     Residency *residency = admission->residency;
-    for (size_t i = 0; i < admission->count; i++) {
-        Storage *storage = admission->storages[i];
-        storage->turn = residency->turn.number;
-        if (admission->is_tight && storage->block && storage->block->size > storage->size)
-            TRY(spill(residency, storage, task));
-    }
-    TRY(recover_from_refusal(admission));
-    TRY(make_room(admission, reuse_cached(admission)));
-
     bool is_pending = false;
     for (size_t i = 0; i < admission->count; i++) {
         Storage *storage = admission->storages[i];
@@ -362,20 +364,53 @@ static Step allocate_missing(const Admission *admission)
     return STEP_WAIT;
 }
 
+static Step admit_in_turn(const Admission *admission)
+{
+    Residency *residency = admission->residency;
+    if (residency->turn.number != residency->turns.claim.number)
+        residency->turn = (AllocationTurn){.number = residency->turns.claim.number};
+    for (size_t i = 0; i < admission->count; i++) {
+        Storage *storage = admission->storages[i];
+        storage->turn = residency->turn.number;
+        if (must_shrink(admission, storage))
+            TRY(spill(residency, storage, admission->task));
+    }
+    TRY(recover_from_refusal(admission));
+    TRY(make_room(admission, reuse_cached(admission)));
+    residency->turns.needed_bytes = 0;
+    return allocate_missing(admission);
+}
+
+/* Whether new blocks are all that it takes. Spilling and recovering need the turn. */
+static bool only_lacks_blocks(const Admission *admission)
+{
+    for (size_t i = 0; i < admission->count; i++) {
+        const Storage *storage = admission->storages[i];
+        if (must_shrink(admission, storage) ||
+            (storage->block && storage->block->state == BLOCK_FAILED))
+            return false;
+    }
+    return true;
+}
+
 static Step admit(Admission *admission)
 {
     Task *task = admission->task;
     Account *account = admission->account;
+    Turns *turns = &admission->residency->turns;
     TRY(plan(admission));
-    if (admission->residency->turn_holder.task != task) {
+    if (turns->holder.task != task) {
         uint64_t missing = reuse_cached(admission);
         if (all_ready(admission->storages, admission->count))
             return STEP_DONE;
         if (account->returning >= max_u64(2 * missing, RETURNING_BYTES_MIN))
             return task_wait(task, &account->waiters);
-        TRY(residency_take_turn(admission->residency, task));
+        bool can_pass = only_lacks_blocks(admission);
+        if (turns->holder.task && can_pass && (!missing || turns_pass(turns, missing)))
+            return allocate_missing(admission);
+        TRY(turns_take(turns, task, can_pass ? missing : 0));
     }
-    return allocate_missing(admission);
+    return admit_in_turn(admission);
 }
 
 Step residency_admit(Residency *residency, Task *task, Account *account, Storage *const *storages,
@@ -384,8 +419,8 @@ Step residency_admit(Residency *residency, Task *task, Account *account, Storage
     Step step = all_ready(storages, count)
                     ? STEP_DONE
                     : admit(&(Admission){residency, task, account, storages, count, false});
-    if (step != STEP_WAIT && residency->turn_holder.task == task)
-        hand_turn_on(&residency->turn_holder);
+    if (step != STEP_WAIT)
+        turns_leave(&residency->turns, task);
     for (size_t i = 0; step == STEP_DONE && i < count; i++)
         storage_touch(storages[i]);
     return step;

@@ -1,12 +1,11 @@
 /* Decides which storages have a block on the device, and spills others to the host to make room.
  *
- * Tasks take turns at getting new blocks. Two that each held a part of what they need could
- * otherwise wait for each other, or keep spilling each other's buffers. A task runs again from the
- * top after each wait, so what it has found out during its turn is kept here, in `AllocationTurn`.
- */
+ * A task that has to make room does so during its turn; see turn.h. It runs again from the top
+ * after each wait, so what it has found out meanwhile is kept here, in `AllocationTurn`. */
 #pragma once
 
 #include "daemon/core/memory/storage.h"
+#include "daemon/core/memory/turn.h"
 
 /* How far the search for room in the device's budget has got. It only moves down this list. */
 typedef enum {
@@ -33,7 +32,7 @@ typedef enum {
 } Remedy;
 
 typedef struct {
-    uint64_t number;
+    uint64_t number; /* of the claim that all this is about */
     RoomSearch search;
     Recovery recovery;
     Remedy next_remedy;
@@ -45,9 +44,8 @@ typedef struct {
     Storages *storages;
     Queue *spill_queue;
 
-    TaskRef turn_holder;
+    Turns turns;
     AllocationTurn turn;
-    List turn_waiters;
 } Residency;
 
 /* False if out of memory. */
@@ -58,9 +56,8 @@ bool residency_init(Residency *residency, Pool *pool, Storages *storages, Queues
 Step residency_admit(Residency *residency, Task *task, Account *account, Storage *const *storages,
                      size_t count);
 
-/* For a task that changes the device's budget in other ways. Its turn ends with task_reset(). */
-Step residency_take_turn(Residency *residency, Task *task);
-
 /* Spills storages last used before a time, until this many bytes of the device budget are leaving
- * or no candidate is left. Only UINT64_MAX spills storages that commands are using. */
-Step residency_evict(Residency *residency, Task *task, uint64_t bytes, uint64_t idle_before_ns);
+ * or no candidate is left. Only UINT64_MAX spills storages that commands are using. The claim is
+ * closed if only what came after it can still help. */
+Step residency_evict(Residency *residency, Task *task, RoomClaim *claim, uint64_t bytes,
+                     uint64_t idle_before_ns);

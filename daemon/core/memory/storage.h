@@ -54,7 +54,7 @@ typedef struct Storage {
 
     List resident_link, hosted_link;
     uint64_t used_ns;
-    uint64_t turn; /* the last turn at getting blocks that needed it; see residency.h */
+    uint64_t turn; /* the last turn at getting blocks that needed it; see turn.h */
 } Storage;
 
 extern const ObjectType storage_type;

@@ -10,7 +10,7 @@ static Step make_block(WarmUp *warm_up, uint64_t bytes)
     Budget *budget = pool->budget;
     uint64_t size = pool_block_size(pool, bytes);
     if (!warm_up->pending) {
-        TRY(residency_take_turn(warm_up->residency, task));
+        TRY(turns_take(&warm_up->residency->turns, task, 0));
         TRY(budget_ensure(budget, task, size, 0));
         warm_up->pending = pool_allocate(pool, size, NULL);
         if (!warm_up->pending)

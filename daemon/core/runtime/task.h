@@ -33,6 +33,8 @@ struct Task {
     void (*run)(Task *task);
     List refs;         /* the TaskRefs that point here */
     unsigned refusals; /* a bit for each budget that has just turned this task down */
+    /* While it is in line for device memory; see core/memory/turn.h. */
+    uint64_t place, passing_bytes;
     Error error;
 };
 
