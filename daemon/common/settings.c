@@ -94,7 +94,7 @@ const Setting setting_table[] = {
     {"queued-commands", SETTING_COUNT, LIVE(queued_commands), "256", 1, 65536,
      "A queue's commands on the device, past which its further messages wait."},
     {"queued-builds", SETTING_COUNT, LIVE(queued_builds), "32", 1, 65536,
-     "A worker's unfinished builds, past which further ones wait unread."},
+     "A worker's unfinished builds, past which each client may have only one."},
     {"user-connections", SETTING_COUNT, LIVE(user_connections), "1500", 1, ANY,
      "The connections of one user."},
     {"user-workers", SETTING_COUNT, LIVE(user_workers), "32", 0, ANY,

@@ -10,6 +10,7 @@ bool work_init(Work *work, const Resources *resources, Account *account, QueueOw
                    .builtins = resources->builtins,
                    .plans = resources->plans};
     task_init(&work->task, resources->queues->runtime, run);
+    work->task.client = account;
     return work->queue;
 }
 

@@ -10,6 +10,9 @@
 #include "daemon/opencl/memory.h"
 #include "proto/checked.h"
 
+/* Pinning less takes a few milliseconds at most, and does not wait behind pinning more. */
+#define LARGE_PIN_BYTES MIB(16)
+
 const ObjectType shm_type = {"shared memory", host_memory_destroy, host_memory_disown};
 
 static bool map_pages(HostMemory *memory, bool shareable)
@@ -127,7 +130,8 @@ Step host_memory_pin(HostMemory *memory, Task *task)
     if (memory->pin_state == PIN_NEEDED) {
         memory->pin_state = PIN_UNDER_WAY;
         object_ref(memory);
-        lane_submit(&memory->budget->runtime->lanes[LANE_PIN], &memory->job, &pin);
+        LaneKind lane = memory->size < LARGE_PIN_BYTES ? LANE_PIN : LANE_PIN_LARGE;
+        lane_submit(&memory->budget->runtime->lanes[lane], &memory->job, &pin);
     }
     return task_wait(task, &memory->waiters);
 }

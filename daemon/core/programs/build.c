@@ -215,6 +215,16 @@ static bool compile_in_scratch(Build *build)
     }
 }
 
+void build_load(Build *build)
+{
+    const Runtime *runtime = build->runtime;
+    DiskCache cache;
+    disk_cache_peek(&cache, runtime->user_cache.chars, runtime->settings.cache_size);
+    build->has_succeeded = build->came_from_disk =
+        scratch_tend(&build->error) && load(build, &cache);
+    build->error = (Error){0};
+}
+
 void build_run(Build *build)
 {
     const Runtime *runtime = build->runtime;

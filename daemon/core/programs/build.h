@@ -1,6 +1,6 @@
 /* One run of the compiler, or of the disk cache in its place, and what comes of it.
  *
- * Everything here blocks, and runs on the build lane. The loop fills in the first half of a Build,
+ * Everything here blocks, and runs on a lane. The loop fills in the first half of a Build,
  * and leaves all of it alone until the run has ended. */
 #pragma once
 
@@ -51,7 +51,9 @@ struct Build {
     Error error;
 };
 
-/* Loads the program from the disk cache, or compiles and stores it. */
+/* Loads the program if it is in the disk cache now. Otherwise the build is as it was. */
+void build_load(Build *build);
+/* Compiles and stores the program, or loads it if another worker has done that meanwhile. */
 void build_run(Build *build);
 /* Releases all results except the log. */
 void build_discard(Build *build);

@@ -57,6 +57,13 @@ void disk_cache_open(DiskCache *cache, const char *user_folder, uint64_t size_li
         continue;
 }
 
+void disk_cache_peek(DiskCache *cache, const char *user_folder, uint64_t size_limit)
+{
+    cache->size_limit = size_limit;
+    cache->lock = -1;
+    cache->is_usable = path_format(&cache->folder, "%s/programs", user_folder);
+}
+
 void disk_cache_close(DiskCache *cache)
 {
     descriptor_close(&cache->lock);
@@ -107,7 +114,7 @@ bool disk_cache_load(const DiskCache *cache, Text key, CacheEntry *entry)
                   split_entry((Text){entry->contents, (size_t)info.st_size}, key, entry->parts);
     if (loaded)
         futimens(fd, NULL);
-    else
+    else if (cache->lock >= 0)
         log_warning("%s is damaged or stale, and will be rebuilt", path.chars);
     close(fd);
     return loaded;

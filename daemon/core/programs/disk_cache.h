@@ -23,6 +23,8 @@ typedef struct {
 /* Locks the key until disk_cache_close(), so that workers which want the same program compile once.
  */
 void disk_cache_open(DiskCache *cache, const char *user_folder, uint64_t size_limit, Text key);
+/* Opens it for loading only, which needs no lock, since an entry appears whole or not at all. */
+void disk_cache_peek(DiskCache *cache, const char *user_folder, uint64_t size_limit);
 void disk_cache_close(DiskCache *cache);
 
 /* Call cache_entry_deinit() whatever this returns. */

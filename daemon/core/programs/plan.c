@@ -175,8 +175,10 @@ Step plan_use(Plans *plans, Account *account, Task *task, const PlanKey *key, Pl
 Step plan_await(PlanUse *use, Task *task)
 {
     Plan *plan = use->plan;
-    if (plan->is_pending)
+    if (plan->is_pending) {
+        lane_claim(&plan->job, task->client);
         return task_wait(task, &plan->waiters);
+    }
     use->gemm = plan->gemm;
     use->fft = plan->fft;
     if (plan->gemm || plan->fft)

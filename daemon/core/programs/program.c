@@ -17,9 +17,16 @@ void programs_init(Programs *programs, Runtime *runtime)
 
 Step programs_await_room(Programs *programs, Task *task)
 {
-    return programs->building < programs->runtime->settings.queued_builds
-               ? STEP_DONE
-               : task_wait(task, &programs->awaiting_room);
+    Runtime *runtime = programs->runtime;
+    Lane *loads = &runtime->lanes[LANE_LOAD], *builds = &runtime->lanes[LANE_BUILD];
+    if (programs->building >= runtime->settings.queued_builds) {
+        lane_drop_unwanted(loads);
+        lane_drop_unwanted(builds);
+    }
+    if (programs->building >= runtime->settings.queued_builds &&
+        (lane_has_job_of(loads, task->client) || lane_has_job_of(builds, task->client)))
+        return task_wait(task, &programs->awaiting_room);
+    return STEP_DONE;
 }
 
 static uint64_t weight(const Program *program)
@@ -60,7 +67,13 @@ static void release(Program *program)
 {
     static const JobType type = {.work = release_work, .finish = release_finish};
     unlist(program);
-    lane_submit(&program->programs->runtime->lanes[LANE_BUILD], &program->job, &type);
+    if (program->build.handle) {
+        lane_submit(&program->programs->runtime->lanes[LANE_BUILD], &program->job, &type);
+    } else {
+        /* The driver has nothing of it, so its source need not stay until the compiler is free. */
+        release_work(&program->job);
+        release_finish(&program->job);
+    }
 }
 
 static void program_destroy(Object *object)
@@ -117,6 +130,29 @@ static void build_finish(Job *job)
     object_unref(program);
 }
 
+static const JobType build_job = {build_work, build_finish, build_is_wanted};
+
+static void load_work(Job *job)
+{
+    build_load(&CONTAINER_OF(job, Program, job)->build);
+}
+
+static void load_finish(Job *job)
+{
+    Program *program = CONTAINER_OF(job, Program, job);
+    if (program->build.has_succeeded || !build_is_wanted(job)) {
+        build_finish(job);
+        return;
+    }
+    const void *client = job->client;
+    lane_submit(&program->programs->runtime->lanes[LANE_BUILD], job, &build_job);
+    lane_claim(job, client);
+    /* The turn of another who waits for it may come sooner. */
+    tasks_wake(&program->waiters);
+}
+
+static const JobType load_job = {load_work, load_finish, build_is_wanted};
+
 /* A reference to it, if it is in memory. */
 static Program *find(Programs *programs, Text key, uint64_t hash)
 {
@@ -149,7 +185,6 @@ static void find_objects(Program *link)
 
 static Program *start_build(Programs *programs, Text key, uint64_t hash)
 {
-    static const JobType type = {build_work, build_finish, build_is_wanted};
     Table *table = &programs->by_hash;
     Program *program = table_reserve(table) ? calloc(1, sizeof *program) : NULL;
     if (!program)
@@ -177,7 +212,10 @@ static Program *start_build(Programs *programs, Text key, uint64_t hash)
         find_objects(program);
     programs->building++;
     object_ref(program);
-    lane_submit(&programs->runtime->lanes[LANE_BUILD], &program->job, &type);
+    if (program->build.is_cacheable && programs->runtime->settings.cache_size)
+        lane_submit(&programs->runtime->lanes[LANE_LOAD], &program->job, &load_job);
+    else
+        lane_submit(&programs->runtime->lanes[LANE_BUILD], &program->job, &build_job);
     return program;
 }
 
@@ -211,8 +249,10 @@ Program *program_obtain(Programs *programs, Text source, Text options)
 
 Step program_await(Program *program, Task *task)
 {
-    if (program->state == PROGRAM_BUILDING)
+    if (program->state == PROGRAM_BUILDING) {
+        lane_claim(&program->job, task->client);
         return task_wait(task, &program->waiters);
+    }
     if (program->state == PROGRAM_READY)
         return STEP_DONE;
     task->error = program->build.error;

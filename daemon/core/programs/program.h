@@ -41,7 +41,7 @@ struct Programs {
 extern const ObjectType program_type;
 
 void programs_init(Programs *programs, Runtime *runtime);
-/* Waits while the worker has --queued-builds, which may be those of clients long gone. */
+/* Waits while the worker has --queued-builds, unless none of them is this client's. */
 Step programs_await_room(Programs *programs, Task *task);
 /* A reference to the program for an encoded input, which may still be building. NULL if out of
  * memory. Takes over the writer's bytes. */

@@ -5,7 +5,7 @@
 
 #define TICK_MS_MAX 250
 
-static const LaneKind compiling_lanes[] = {LANE_BUILD, LANE_LIBRARY};
+static const LaneKind compiling_lanes[] = {LANE_BUILD, LANE_LOAD, LANE_LIBRARY};
 
 void watchdog_init(Watchdog *watchdog, Queues *queues, bool (*is_worker_unused)(const Watchdog *))
 {
@@ -100,7 +100,7 @@ static bool has_work(const Queues *queues)
 {
     const Runtime *runtime = queues->runtime;
     return !list_is_empty(&queues->busy) || runtime->lanes[LANE_BUILD].active ||
-           runtime->lanes[LANE_LIBRARY].active;
+           runtime->lanes[LANE_LOAD].active || runtime->lanes[LANE_LIBRARY].active;
 }
 
 static void tick(uv_timer_t *timer)

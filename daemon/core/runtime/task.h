@@ -31,8 +31,9 @@ struct Task {
     Runtime *runtime;
     List link; /* in a wait list, or among the runtime's ready tasks */
     void (*run)(Task *task);
-    List refs;         /* the TaskRefs that point here */
-    unsigned refusals; /* a bit for each budget that has just turned this task down */
+    const void *client; /* the same for all tasks of one client, to take turns by; or NULL */
+    List refs;          /* the TaskRefs that point here */
+    unsigned refusals;  /* a bit for each budget that has just turned this task down */
     /* While it is in line for device memory; see core/memory/turn.h. */
     uint64_t place, passing_bytes;
     Error error;

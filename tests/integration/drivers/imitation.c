@@ -100,11 +100,27 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info key, size_t room, voi
     return REAL(clGetDeviceInfo)(device, key, room, out, written);
 }
 
+/* A driver that never finishes a marked source, nor pinning 32 MiB, but holds no lock meanwhile. */
+static void stick_if(bool is_marked)
+{
+    while (is_marked && imitates("stuck"))
+        sleep(1);
+}
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **sources,
+                                     const size_t *lengths, cl_int *status)
+{
+    static const char mark[] = "NEVER_COMPILES";
+    stick_if(lengths && memmem(sources[0], lengths[0], mark, sizeof mark - 1));
+    return REAL(clCreateProgramWithSource)(context, count, sources, lengths, status);
+}
+
 /* Intel's discrete GPUs: wrapped host memory takes device memory, of which there is none to spare.
  */
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                       cl_int *status)
 {
+    stick_if(host && size == 32 << 20);
     if (!imitates("intel-gpu") || !(flags & CL_MEM_USE_HOST_PTR))
         return REAL(clCreateBuffer)(context, flags, size, host, status);
     *status = CL_MEM_OBJECT_ALLOCATION_FAILURE;

@@ -9,17 +9,11 @@ import numpy as np
 import pytest
 
 from cli_support import Shell
-from harness import IMITATION, ROOT, run_clmuxd
+from harness import ROOT, imitation, run_clmuxd
 from ops_driver import unless_built_without
 from programs import COMMON, SlowKernel, buffer, run_put
 from texture_reference import FORMATS, create, random_texels, read
 from wire import GIB, MIB, refused
-
-
-def imitation(driver):
-    """The environment in which a daemon's driver behaves like that one."""
-    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    return {"LD_PRELOAD": str(IMITATION), "IMITATE": driver, "ASAN_OPTIONS": sanitizer}
 
 
 @pytest.fixture

@@ -193,7 +193,7 @@ def test_builds_of_departed_clients_do_not_pile_up(start_daemon):
         with daemon.connect(name="passer-by") as client:
             client.request("program.build", source=unique_source())
             daemon.status()
-    assert daemon.status()["programs"]["cached"] == 2
+    eventually(lambda: daemon.status()["programs"]["cached"] <= 2)
 
 
 def test_a_worker_out_of_descriptors_refuses_and_recovers(start_daemon):

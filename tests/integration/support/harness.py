@@ -55,6 +55,12 @@ def short_temporary_folder():
     return Path(tempfile.mkdtemp(prefix="clmux-"))
 
 
+def imitation(driver):
+    """The environment in which a daemon's driver behaves like that one."""
+    sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    return {"LD_PRELOAD": str(IMITATION), "IMITATE": driver, "ASAN_OPTIONS": sanitizer}
+
+
 def run_clmuxd(*flags, env=None):
     """For a command line that ends by itself."""
     return subprocess.run([CLMUXD, *map(str, flags)], env={**os.environ, **(env or {})},
