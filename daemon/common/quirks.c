@@ -47,7 +47,8 @@ static const struct {
     [QUIRK_NOISY_BUILD_LOG] = {"noisy-build-log", NVIDIA | INTEL_CPU},
 
     /* A kernel is compiled again at its first launch with each local size, and is reported as
-     * queued meanwhile. That wait counts against --build-timeout, not --kernel-timeout. */
+     * queued meanwhile. That wait counts against --build-timeout, not --kernel-timeout. The
+     * number of local sizes is kept small; see core/programs/variants.h. */
     [QUIRK_COMPILES_AT_LAUNCH] = {"compiles-at-launch", POCL},
 
     /* Images of halves with fewer than four channels are offered, but kernels read a constant from

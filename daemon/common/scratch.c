@@ -194,6 +194,11 @@ unsigned scratch_move_count(void)
     return scratch.moves;
 }
 
+const char *scratch_path(void)
+{
+    return scratch.alias_count ? scratch.aliases[0].path.chars : NULL;
+}
+
 bool scratch_new_folder(Path *path)
 {
     errno = ENOENT;

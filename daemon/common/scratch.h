@@ -24,6 +24,8 @@ const char *scratch_folder(size_t index);
 bool scratch_tend(Error *error);
 /* How often that has happened. A build that failed across a move deserves another try. */
 unsigned scratch_move_count(void);
+/* A path that always leads to the current one, or NULL if there is none. */
+const char *scratch_path(void);
 /* Makes a new folder inside the current one. Its path holds no quote. */
 bool scratch_new_folder(Path *path);
 

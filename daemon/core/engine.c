@@ -23,6 +23,7 @@ bool engine_init(Engine *engine)
     programs_init(&engine->programs, runtime);
     builtins_init(&engine->builtins, &engine->programs);
     plans_init(&engine->plans, &engine->memory.budgets[BUDGET_DEVICE]);
+    variants_init(&engine->variants);
     printing_init(&engine->printing);
     preload_start(&engine->preload, &engine->programs);
     return true;

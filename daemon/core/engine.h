@@ -6,6 +6,7 @@
 #include "daemon/core/commands/printing.h"
 #include "daemon/core/commands/work.h"
 #include "daemon/core/programs/preload.h"
+#include "daemon/core/programs/variants.h"
 #include "daemon/core/queues/completion.h"
 #include "daemon/core/queues/watchdog.h"
 #include "daemon/core/status.h"
@@ -21,6 +22,7 @@ typedef struct Engine {
     Plans plans;
     Builtins builtins;
     Preload preload;
+    Variants variants;
     Printing printing;
     StatusQueries status;
     Resources resources; /* points to those of the above that commands use */

@@ -39,17 +39,21 @@ static Step refuse_kernel(Call *call, const Program *program, Text name)
 }
 
 static Step launch(Call *call, Command *command, Kernel *kernel, const Argument *arguments,
-                   const Grid *grid)
+                   const Grid *asked)
 {
+    Variants *variants = &call->engine->variants;
+    Grid grid = *asked;
+    TRY(variants_prepare(variants, call->work->queue, call->task, kernel, &grid));
     Printing *printing = kernel->program->prints ? &call->engine->printing : NULL;
     if (printing)
         TRY(printing_await_turn(printing, call->task, call->client->printed));
     command->access.times_launch = command->is_indivisible = true;
-    command->access.width = cost_width_of_grid(call->runtime->info, grid);
+    command->access.width = cost_width_of_grid(call->runtime->info, &grid);
     TRY(command_begin(command));
     if (printing)
         TRY(printing_hold_turn(printing, call->task, call->client->printed, call->work->queue));
-    TRY(command_launch(command, kernel, arguments, grid));
+    TRY(variants_hold(variants, call->work->queue, call->task, kernel, asked, &grid));
+    TRY(command_launch(command, kernel, arguments, &grid));
     return command_end(command);
 }
 

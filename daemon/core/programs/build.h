@@ -17,6 +17,13 @@ typedef struct {
     char bytes[20];
 } ArgumentMemo;
 
+/* How clients have launched a kernel; see variants.h. */
+typedef struct {
+    uint64_t serial;         /* 0 before the first launch */
+    uint64_t first_sizes[4]; /* hashes of its first global sizes that came without a local size */
+    uint32_t new_variants;   /* since its files were last trimmed */
+} VariantHistory;
+
 typedef struct {
     Program *program; /* which owns the build */
     Text name;
@@ -27,6 +34,7 @@ typedef struct {
     DeviceKernel *handle;
     KernelLimits limits;
     uint64_t hash; /* of its program's key and its name */
+    VariantHistory history;
 } Kernel;
 
 typedef struct Build Build;
