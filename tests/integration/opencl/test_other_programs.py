@@ -1,5 +1,6 @@
 """Programs that know nothing of clmux. tests/conformance runs whole suites of them."""
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -7,11 +8,16 @@ import pytest
 pytestmark = pytest.mark.about_other_tools
 
 
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+
+
 @pytest.fixture
 def on_device(device):
     return ["--device", str(device["index"])]
 
 
+@needs("clblast_test_xaxpy")
 def test_clblast_agrees_with_the_reference_blas(programs, daemon, device, on_device):
     text, commands = programs.count(daemon, "clblast_test_xaxpy", options=on_device)
     passed, failed = (sum(map(int, re.findall(rf"(\d+) test\(s\) {kind}", text)))
@@ -21,6 +27,7 @@ def test_clblast_agrees_with_the_reference_blas(programs, daemon, device, on_dev
     assert commands["dispatch"] >= passed
 
 
+@needs("ffmpeg")
 def test_an_ffmpeg_filter_matches_its_twin_on_the_cpu(programs, daemon, device, on_device):
     if not device["images"]:
         pytest.skip("needs images")
