@@ -75,7 +75,8 @@ METHOD(dispatch, "dispatch", DISPATCH_ARGUMENTS, 0)
     if (!kernel)
         return refuse_kernel(call, args->program.object, args->kernel.text);
     Command command;
-    KernelArguments arguments;
+    /* Too large for the stack. Only the loop's thread comes here, and keeps nothing in it. */
+    static KernelArguments arguments;
     Grid grid;
     command_init(&command, work);
     TRY(kernel_arguments_parse(call, kernel, args->args.given, &command, &arguments));

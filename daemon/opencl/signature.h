@@ -6,8 +6,8 @@
 #include "proto/value.h"
 #include "proto/writer.h"
 
-/* OpenCL promises 1,024 bytes of arguments, and each may be a char. */
-#define KERNEL_PARAMETERS_MAX 1024
+/* NVIDIA's GPUs take the most, 32 KiB of arguments, which is this many pointers. */
+#define KERNEL_PARAMETERS_MAX 4096
 
 typedef enum {
     SPACE_PRIVATE, /* passed by value */

@@ -273,3 +273,15 @@ def test_memory_is_passed_whatever_its_dtype(client, program, good):
         untyped = client.upload(np.frombuffer(np.float32([0, 0, 0, 2.5]).tobytes(), np.uint8))
         client.run(program, "pointers", [out, {"memory": untyped}, others[1], pointer, *others[3:]])
         assert client.values(out["buffer"])[0:3:2] == [2.5, is_null]
+
+
+def test_a_kernel_may_have_more_parameters_than_opencl_promises(client, device):
+    if device["platform"] not in ("Portable Computing Language", "NVIDIA CUDA"):
+        pytest.skip("needs a driver that takes so many")
+    numbers = range(1100)
+    parameters = ",".join(f"char a{i}" for i in numbers)
+    source = f"kernel void k(global int *x, {parameters}) {{ *x = a0 + 100 * a1099; }}"
+    built = client.call("program.build", source=source)
+    target = client.create("i32", [])
+    client.run(built["id"], "k", [buffer(target), *(1 + i % 7 for i in numbers)])
+    assert client.values(target) == 1 + 100 * (1 + 1099 % 7)
