@@ -20,6 +20,8 @@ _clmux() {
     COMPREPLY=()
     if [[ $3 == --device ]]; then
         _clmux_offer "gpu cpu" "$current"
+    elif [[ $3 == --priority || (${command[0]-} == priority && $3 == [0-9]*) ]]; then
+        _clmux_offer "low normal high" "$current"
     elif [[ $current == -* ]]; then
         _clmux_offer "$(_clmux_options "$program" "${command[@]}")" "$current"
     elif [[ ${#command[@]} == 0 && $3 != --socket ]]; then

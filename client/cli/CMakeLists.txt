@@ -34,6 +34,7 @@ add_executable(clmux_cli
   base/progress.c
   base/terminal.c
   commands/activity.c
+  commands/clients.c
   commands/demo.c
   commands/demo_process.c
   commands/devices.c
@@ -44,7 +45,9 @@ add_executable(clmux_cli
   commands/op.c
   commands/run.c
   commands/status.c
+  commands/timeline.c
   commands/top.c
+  commands/trace.c
   doctor/doctor_daemon.c
   doctor/doctor_host.c
   doctor/doctor_report.c

@@ -36,6 +36,9 @@ static const OptionInfo option_infos[OPTION_COUNT] = {
                       'f'},
     [OPTION_INTERVAL] = {"interval", "SECONDS", "the time between samples (default 1)", 0},
     [OPTION_SAMPLES] = {"count", "N", "print N samples one below the other; 0 for no end", 'n'},
+    [OPTION_SECONDS] = {"seconds", "N", "how long to record (default 5)", 0},
+    [OPTION_LIMIT] = {"limit", "SPANS", "end after this many (default and at most 250000)", 0},
+    [OPTION_PRIORITY] = {"priority", "LEVEL", "low, normal or high, among your own clients", 0},
     [OPTION_ISOLATED] = {"isolated", NULL, "use a private worker, which shares no faults", 0},
     [OPTION_AS_GPU] = {"as-gpu", NULL, "report a CPU as a GPU, for programs that ignore CPUs", 0},
     [OPTION_VERBOSE] = {"verbose", NULL, "print why the daemon refuses a call to stderr", 0},
@@ -84,34 +87,49 @@ static const char exec_details[] =
     "is the exit status.\n\n"
     "  clmux exec clinfo --list";
 
+static const char trace_details[] =
+    "TARGET is a file, or - for stdout. It gets Chrome's trace event format, which\n"
+    "https://ui.perfetto.dev opens. Ctrl-C ends the recording early, and keeps it.\n\n"
+    "  clmux trace -o trace.json --seconds 2";
+
+#define REACH_HELP "You can reach your own clients. Root and the daemon's owner can reach any."
+
 static const Command commands[] = {
-    {"exec", command_exec, TAKES(ISOLATED) | TAKES(AS_GPU) | TAKES(VERBOSE),
+    {"exec", command_exec, TAKES(PRIORITY) | TAKES(ISOLATED) | TAKES(AS_GPU) | TAKES(VERBOSE),
      .summary = "Run an unmodified OpenCL program through the daemon.", "PROGRAM [ARGUMENT...]", 1,
      SIZE_MAX, exec_details},
     {"run", command_run,
      TAKES(JSON) | TAKES(OUTPUT) | TAKES(GLOBAL) | TAKES(LOCAL) | TAKES(DEFINE) |
-         TAKES(BUILD_OPTIONS) | TAKES(TIME) | TAKES(FORCE),
+         TAKES(BUILD_OPTIONS) | TAKES(TIME) | TAKES(FORCE) | TAKES(PRIORITY),
      .summary = "Run a kernel from an OpenCL C file.", "FILE KERNEL [ARGUMENT...]", 1, SIZE_MAX,
      run_details},
-    {"op", command_op, TAKES(JSON) | TAKES(OUTPUT) | TAKES(FORCE),
+    {"op", command_op, TAKES(JSON) | TAKES(OUTPUT) | TAKES(FORCE) | TAKES(PRIORITY),
      .summary = "Run a built-in operation.", "[OPERATION [INPUT...] [PARAMETER=VALUE...]]", 0,
      SIZE_MAX, op_details},
-    {"put", command_put, TAKES(JSON) | TAKES(READONLY) | TAKES(FORCE),
+    {"put", command_put, TAKES(JSON) | TAKES(READONLY) | TAKES(FORCE) | TAKES(PRIORITY),
      .summary = "Keep an array in the daemon, under a name.", "NAME ARRAY", 2, 2, ARRAY_HELP},
-    {"get", command_get, TAKES(JSON) | TAKES(OUTPUT) | TAKES(FORCE),
+    {"get", command_get, TAKES(JSON) | TAKES(OUTPUT) | TAKES(FORCE) | TAKES(PRIORITY),
      .summary = "Save or print a named buffer.", "NAME [TARGET]", 1, 2},
     {"ls", command_ls, TAKES(JSON), .summary = "List the named buffers."},
     {"rm", command_rm, TAKES(FORCE), .summary = "Remove the names of buffers.", "NAME...", 1,
      SIZE_MAX},
     {"top", command_top, TAKES(JSON) | TAKES(INTERVAL) | TAKES(SAMPLES),
-     .summary = "Watch each client's memory, commands and device time."},
+     .summary = "Watch each client's memory, and where its time goes."},
+    {"trace", command_trace, TAKES(OUTPUT) | TAKES(SECONDS) | TAKES(LIMIT),
+     .summary = "Record a timeline of your clients' work, for Perfetto.", .details = trace_details},
+    {"priority", command_priority, 0, .summary = "Change the priority of a running client.",
+     "PID LEVEL", 2, 2,
+     "LEVEL is low, normal or high. It holds for all of the process's queues.\n" REACH_HELP},
+    {"kill", command_kill, 0, .summary = "Drop a client, with its buffers and waiting work.", "PID",
+     1, 1,
+     "The process gets no signal: its connections end, with an error that says why.\n" REACH_HELP},
     {"devices", command_devices, TAKES(JSON), .summary = "List the daemon's OpenCL devices."},
     {"status", command_status, TAKES(JSON),
      .summary = "Show your clients and memory pool on one device."},
     {"metrics", command_metrics, 0, .summary = "Print the daemon's figures as Prometheus text."},
     {"doctor", command_doctor, TAKES(JSON),
      .summary = "Check this machine's setup, and say how to mend it."},
-    {"demo", command_demo, TAKES(JSON) | TAKES(PROCESSES),
+    {"demo", command_demo, TAKES(JSON) | TAKES(PROCESSES) | TAKES(PRIORITY),
      .summary = "Compute in several processes at once, and check the results."},
 };
 
@@ -247,6 +265,7 @@ static ExitCode run_command(const Command *command, const Invocation *invocation
     if (count < command->fewest || count > command->most)
         return cli_error(CLI_USAGE, "usage: clmux %s %s; see clmux %s --help", command->name,
                          command->operands, command->name);
+    CLI_TRY(cli_check_priority("--priority", invocation->options[OPTION_PRIORITY]));
     return command->run(invocation);
 }
 

@@ -5,6 +5,7 @@
 #include "daemon/clients/ids.h"
 #include "daemon/core/commands/printing.h"
 #include "daemon/core/commands/work.h"
+#include "daemon/core/trace.h"
 
 typedef struct Engine Engine;
 
@@ -21,6 +22,10 @@ typedef struct {
     Printed *printed;
     HostMemory *rings;
     bool uses_rings;
+    Trace *trace; /* the latest that it has started, or NULL */
+
+    uint64_t compiling_ns; /* of its messages' finished waits for the compiler */
+    Usage usage;           /* as of client_count_usage() */
 
     uint64_t received, finished; /* messages */
     uint32_t queue_count;        /* made by queue.create, and not yet gone */
@@ -48,5 +53,3 @@ static inline int32_t client_pid(const Client *client)
 
 /* How much may wait before the daemon stops reading. */
 uint64_t client_backlog_limit(const Client *client);
-/* Sends the supervisor this worker's figures, with a line for each client. */
-void clients_report(Engine *engine, uint64_t token);

@@ -169,7 +169,11 @@ static bool run_message(ClientQueue *queue, Message *message, bool is_last)
     queue->work.answer_is_near = message->envelope.is_request || is_last;
     if (queue->halt.halt && message_resumes(message))
         keep_spoilers_before(queue->client, message);
+    if (call->runtime->tracer.is_on)
+        wait_label_batches(&queue->wait, call);
     Step step = execute_message(call, queue->halts_instead ? NULL : &queue->halt);
+    if (step == STEP_WAIT || queue->wait.since_ns)
+        wait_note(&queue->wait, call, step);
 
     bool was_parked = queue->state.is_parked;
     queue->state.is_parked = step == STEP_WAIT && call->is_parked;
@@ -223,6 +227,20 @@ void client_queue_accept(ClientQueue *queue, Message *message, bool is_last)
         queue->is_broken |= !ordering_hold_ids(message, &client->ids);
     if (!is_first || queue->is_broken || !run_message(queue, message, is_last))
         add_to_backlog(queue, message);
+}
+
+void client_set_priority(Client *client, Priority priority)
+{
+    client->owner->priority = priority;
+    /* An idle queue is only among the ids, and a freed one with work left only among the active. */
+    const Table *ids = &client->ids.slots;
+    for (size_t i = 0; i < ids->capacity; i++) {
+        const Slot *slot = ids->slots[i].value;
+        if (slot && slot->target && slot->target->type == &client_queue_type)
+            ((ClientQueue *)slot->target)->work.queue->priority = PRIORITY_COUNT;
+    }
+    LIST_EACH (ClientQueue, queue, &client->active_queues, link)
+        queue->work.queue->priority = PRIORITY_COUNT;
 }
 
 void client_queues_submit(Client *client)
@@ -310,8 +328,10 @@ void client_queues_abort(Client *client, const Error *error)
 void client_queues_stop(Client *client)
 {
     /* First every task, since they may be waiting on each other's lists. */
-    LIST_EACH (ClientQueue, queue, &client->active_queues, link)
+    LIST_EACH (ClientQueue, queue, &client->active_queues, link) {
+        wait_note(&queue->wait, &queue->call, STEP_FAILED);
         call_end(&queue->call);
+    }
     LIST_EACH (ClientQueue, queue, &client->active_queues, link) {
         LIST_EACH (Message, message, &queue->messages, link)
             drop_message(queue, message);

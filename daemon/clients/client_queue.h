@@ -9,6 +9,7 @@
 
 #include "daemon/clients/execute.h"
 #include "daemon/clients/outbox.h"
+#include "daemon/clients/wait.h"
 
 /* What a queue is charged: about what it and the driver's queue take. */
 #define CLIENT_QUEUE_BYTES KIB(64)
@@ -32,6 +33,7 @@ typedef struct ClientQueue {
     HaltState halt;
     Outbox outbox;
     Call call;
+    Wait wait;
 } ClientQueue;
 
 extern const ObjectType client_queue_type;
@@ -48,6 +50,8 @@ void client_queue_add_error(ClientQueue *queue, uint64_t msgid, const Error *err
 
 /* These are about all of a client's queues. */
 
+/* Sets the connection's priority, and has all its queues follow that, whatever they had. */
+void client_set_priority(Client *client, Priority priority);
 /* Has the driver start on the commands enqueued so far. */
 void client_queues_submit(Client *client);
 /* Sends the answers that are due, and lets queues that have nothing left to do go inactive. */

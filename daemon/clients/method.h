@@ -101,6 +101,7 @@ enum {
     METHOD_UNQUEUED = 32,
     /* No later message is read until it has finished. */
     METHOD_HOLDS_INPUT = 64,
+    METHOD_UNTRACED = 128, /* its waits are left out of a trace */
 };
 
 /* Every method takes these two, after its own. */

@@ -9,6 +9,7 @@
 #include "daemon/common/log.h"
 #include "daemon/common/report.h"
 #include "daemon/common/settings.h"
+#include "daemon/common/span.h"
 
 /* Where a child finds its end of the channel. */
 #define CONTROL_FD 3
@@ -16,6 +17,7 @@
 /* The size of a device's board; see core/queues/board.h. */
 #define CONTROL_BOARD_LINES 1023
 #define CONTROL_BOARD_BYTES KIB(64)
+#define CONTROL_SPANS_PER_PACKET 64
 /* The first worker is started with this: it lists the devices, and takes the default one. */
 #define CONTROL_DEVICE_UNKNOWN UINT32_MAX
 
@@ -38,6 +40,7 @@ typedef struct {
 typedef struct {
     int32_t pid;
     char name[16]; /* of the process */
+    bool is_niced;
     uint32_t length;
     char received[WIRE_HELLO_BYTES]; /* what the supervisor has already read from the socket */
 } ControlClient;
@@ -118,6 +121,41 @@ typedef struct {
     WorkerReport report;
 } ControlReport;
 
+typedef enum {
+    DIRECTIVE_PRIORITY,
+    DIRECTIVE_KILL,
+    DIRECTIVE_START_TRACE,
+    DIRECTIVE_STOP_TRACE,
+    DIRECTIVE_KIND_COUNT
+} DirectiveKind;
+
+typedef struct {
+    uint64_t token;
+    uint32_t kind; /* a DirectiveKind */
+    int32_t pid;   /* whose connections are meant */
+    uint32_t priority;
+    uint32_t span_limit;
+    int32_t asker_pid; /* only for the message to a killed client */
+    /* The supervisor fills these in. */
+    uint32_t asker_uid;
+    uint64_t started_ns;
+} ControlDirective;
+
+typedef struct {
+    uint64_t token;
+    uint32_t clients; /* that it applied to */
+    /* The supervisor fills these in. */
+    uint32_t unresponsive; /* workers */
+    bool is_refused;       /* the user's trace is another worker's */
+    uint64_t started_ns;   /* of that trace */
+} ControlOutcome;
+
+typedef struct {
+    uint64_t token; /* of the directive that started the trace */
+    uint32_t count;
+    Span items[CONTROL_SPANS_PER_PACKET];
+} ControlSpans;
+
 /* X(type, member of ControlMessage) */
 #define CONTROL_TYPES(X)                                                                           \
     X(DEVICES, devices)         /* first worker: what it found */                                  \
@@ -151,7 +189,12 @@ typedef struct {
     X(STATUS_WORKER, standing)  /* supervisor: its own view of one worker */                       \
     X(STATUS_FAULT, past_fault) /* supervisor: one recent fault */                                 \
     X(STATUS_DONE, totals)      /* supervisor: that was all */                                     \
-    X(BOARD, token)             /* supervisor: your line on the attached board */
+    X(BOARD, token)             /* supervisor: your line on the attached board */                  \
+    X(DIRECTIVE_ASK, directive) /* worker: a client wants this done; one ask at a time */          \
+    X(DIRECTIVE, directive)     /* supervisor: do it */                                            \
+    X(DIRECTIVE_REPLY, outcome) /* worker: has done it */                                          \
+    X(DIRECTIVE_DONE, outcome)  /* supervisor: the sum of the replies */                           \
+    X(SPANS, spans)             /* worker, then relayed to the one that collects the trace */
 
 typedef enum {
 #define X(type, member) CONTROL_##type,
@@ -175,4 +218,7 @@ typedef union {
     ControlStanding standing;
     ControlPastFault past_fault;
     ControlTotals totals;
+    ControlDirective directive;
+    ControlOutcome outcome;
+    ControlSpans spans;
 } ControlMessage;

@@ -16,6 +16,9 @@ void counters_add(Counters *sum, const Counters *more)
     add_each(sum->errors, more->errors, ERROR_CODE_COUNT);
     add_each(sum->latencies, more->latencies, LATENCY_BUCKETS);
     sum->latency_ns += more->latency_ns;
+#define X(name) sum->usage.name += more->usage.name;
+    USAGE_FIGURES(X)
+#undef X
 }
 
 void counters_time_request(Counters *counters, uint64_t elapsed_ns)

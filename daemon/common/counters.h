@@ -7,11 +7,22 @@
 /* The last one has no upper bound. */
 #define LATENCY_BUCKETS 14
 
+/* Where a client's time has gone, and the bytes that it has moved. */
+#define USAGE_FIGURES(X)                                                                           \
+    X(running_ns) X(waiting_ns) X(compiling_ns) X(to_device_bytes) X(from_device_bytes)
+
+typedef struct {
+#define X(name) uint64_t name;
+    USAGE_FIGURES(X)
+#undef X
+} Usage;
+
 typedef struct {
     uint64_t commands[COUNTED_METHODS_MAX]; /* by their place in the method table */
     uint64_t errors[ERROR_CODE_COUNT];
     uint64_t latencies[LATENCY_BUCKETS];
     uint64_t latency_ns;
+    Usage usage; /* of all clients */
 } Counters;
 
 extern const uint64_t latency_bounds_ns[LATENCY_BUCKETS - 1];

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "daemon/common/counters.h"
 #include "proto/wire.h"
 
 /* Lists, so that summing and writing the figures cannot miss one. */
@@ -31,6 +32,9 @@ typedef struct {
     char name[WIRE_NAME_BYTES + 1];
     PoolFigures pool;
     uint64_t shm_bytes, objects, commands, device_ns;
+    uint32_t number;   /* among its worker's clients */
+    uint32_t priority; /* a Priority */
+    Usage usage;
 } ClientReport;
 
 /* A kernel that has run past --orphan-timeout, and whose client has gone. */

@@ -12,6 +12,8 @@ bool engine_init(Engine *engine)
     engine->resources = (Resources){&engine->queues, &engine->scheduler, &engine->memory,
                                     &engine->builtins, &engine->plans};
     engine->status.runtime = runtime;
+    directives_init(&engine->directives, runtime);
+    engine->trace_collector.directives = &engine->directives;
 
     runtime_init(runtime);
     queues_init(&engine->queues, runtime);
@@ -37,11 +39,16 @@ void engine_reload(Engine *engine, const Settings *fresh)
     memory_on_new_settings(&engine->memory);
 }
 
+void engine_advance_clock(Engine *engine)
+{
+    engine->runtime.now_ns = uv_hrtime();
+    scheduler_begin_turn(&engine->scheduler);
+}
+
 bool engine_turn(Engine *engine)
 {
     Runtime *runtime = &engine->runtime;
-    runtime->now_ns = uv_hrtime();
-    scheduler_begin_turn(&engine->scheduler);
+    engine_advance_clock(engine);
     completion_collect(&engine->queues);
     scheduler_wake_admitted(&engine->scheduler);
     if (!list_is_empty(&runtime->ready))

@@ -10,6 +10,7 @@
 #include "daemon/core/queues/completion.h"
 #include "daemon/core/queues/watchdog.h"
 #include "daemon/core/status.h"
+#include "daemon/core/trace.h"
 
 typedef struct Engine {
     Runtime runtime;
@@ -25,13 +26,18 @@ typedef struct Engine {
     Variants variants;
     Printing printing;
     StatusQueries status;
+    Directives directives;
+    TraceCollector trace_collector;
     Resources resources; /* points to those of the above that commands use */
     List clients;
+    uint32_t last_client_number;
 } Engine;
 
 /* The caller has set the runtime's first fields. False if out of memory. */
 bool engine_init(Engine *engine);
 void engine_reload(Engine *engine, const Settings *fresh);
+/* Charges the time that has passed. Each turn begins with this. */
+void engine_advance_clock(Engine *engine);
 /* Collects finished work and runs the tasks that are ready. Returns whether the loop should come
  * round again without sleeping. */
 bool engine_turn(Engine *engine);

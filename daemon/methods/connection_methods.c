@@ -1,15 +1,18 @@
 /* hello, devices, device.query, sync and free */
 #include <inttypes.h>
 
+#include "daemon/clients/client_queue.h"
+#include "daemon/clients/client_trace.h"
 #include "daemon/clients/ordering.h"
 #include "daemon/core/engine.h"
+#include "daemon/methods/priority_argument.h"
 #include "daemon/methods/table.h"
 #include "daemon/opencl/query.h"
 
 static const char *const features[] = {
-    "shm",     "timing",   "isolated", "map",       "spill", "names",  "views",
-    "scratch", "textures", "images",   "preloaded", "op",    "queues", "events",
-    "boxes",   "output",   "query",    "headers",   "link",
+    "shm",     "timing",   "isolated", "map",       "spill", "names",    "views",
+    "scratch", "textures", "images",   "preloaded", "op",    "queues",   "events",
+    "boxes",   "output",   "query",    "headers",   "link",  "priority", "trace",
 };
 
 static void write_limits(const Engine *engine, Writer *writer)
@@ -55,7 +58,8 @@ static Step check_routing(Call *call, const Value *device, bool isolated)
 
 #define HELLO_ARGUMENTS(X)                                                                         \
     X(version, COUNT, OPTIONAL)                                                                    \
-    X(name, TEXT, OPTIONAL) X(device, ANY, OPTIONAL) X(isolated, FLAG, OPTIONAL)
+    X(name, TEXT, OPTIONAL)                                                                        \
+    X(device, ANY, OPTIONAL) X(isolated, FLAG, OPTIONAL) X(priority, TEXT, OPTIONAL)
 
 METHOD(hello, "hello", HELLO_ARGUMENTS, METHOD_NO_EVENT)
 {
@@ -70,14 +74,19 @@ METHOD(hello, "hello", HELLO_ARGUMENTS, METHOD_NO_EVENT)
     if (name.length && memchr(name.chars, '\0', name.length))
         return call_fail(call, ERROR_INVALID_ARGUMENT, "name %s contains a NUL byte",
                          text_quote(name).chars);
+    Priority priority = call->client->owner->priority;
+    TRY(priority_argument(call, &args->priority, &priority));
+    client_set_priority(call->client, priority);
     if (name.length) {
         memcpy(call->client->name, name.chars, name.length);
         call->client->name[name.length] = '\0';
+        client_trace_name(call->client);
     }
 
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "version"), WIRE_VERSION);
     writer_i64(map_key(&map, "worker_pid"), call->runtime->identity.pid);
+    writer_string(map_key(&map, "priority"), priority_name(priority));
     /* Rings gain nothing unless the worker polls them. */
     bool offers_rings = call->engine->completion.idle_spin_ns;
     writer_array(map_key(&map, "features"), COUNT_OF(features) + offers_rings);

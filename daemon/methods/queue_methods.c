@@ -4,6 +4,7 @@
 #include "daemon/clients/client_queue.h"
 #include "daemon/clients/ordering.h"
 #include "daemon/methods/buffer_support.h"
+#include "daemon/methods/priority_argument.h"
 #include "daemon/methods/table.h"
 
 #define ARG_IS_NEW_QUEUE ARG_NEW_ID, ROLE_CREATE, &client_queue_type
@@ -27,7 +28,8 @@ static void write_id(Call *call, uint32_t id)
     writer_u64(map_key(&map, "id"), id);
 }
 
-#define CREATE_ARGUMENTS(X) X(id, NEW_QUEUE, OPTIONAL) X(timing, FLAG, OPTIONAL)
+#define CREATE_ARGUMENTS(X)                                                                        \
+    X(id, NEW_QUEUE, OPTIONAL) X(timing, FLAG, OPTIONAL) X(priority, TEXT, OPTIONAL)
 
 /* The very next message may name the queue, so it must exist before that one is read. */
 METHOD(queue_create, "queue.create", CREATE_ARGUMENTS, METHOD_UNQUEUED | METHOD_HOLDS_INPUT)
@@ -38,6 +40,8 @@ METHOD(queue_create, "queue.create", CREATE_ARGUMENTS, METHOD_UNQUEUED | METHOD_
                          "id %" PRIu64 " is about to be created by an earlier message; choose "
                          "another",
                          args->id.number);
+    Priority priority = call->client->owner->priority;
+    TRY(priority_argument(call, &args->priority, &priority));
     TRY(check_room(call));
     Charge charge;
     TRY(account_charge(call->client->account, call->task, CHARGE_QUEUE, CLIENT_QUEUE_BYTES,
@@ -45,8 +49,13 @@ METHOD(queue_create, "queue.create", CREATE_ARGUMENTS, METHOD_UNQUEUED | METHOD_
     ClientQueue *queue = client_queue_new(call->client, charge);
     TRY(work_keep(call->work, queue));
     queue->work.queue->wants_timing = args->timing.number;
+    if (args->priority.given)
+        queue->work.queue->priority = priority;
     queue->halt.queue_id = call_add(call, args->id.number, queue)->id;
-    write_id(call, queue->halt.queue_id);
+    queue->work.queue->id = queue->halt.queue_id;
+    MapWriter map = map_begin(call->result);
+    writer_u64(map_key(&map, "id"), queue->halt.queue_id);
+    writer_string(map_key(&map, "priority"), priority_name(priority));
     return STEP_DONE;
 }
 

@@ -152,6 +152,13 @@ static void write_numbers(const uint64_t *numbers, size_t count, Writer *writer)
         writer_u64(writer, numbers[i]);
 }
 
+void status_write_usage(const Usage *usage, MapWriter *map)
+{
+#define X(name) writer_u64(map_key(map, #name), usage->name);
+    USAGE_FIGURES(X)
+#undef X
+}
+
 static void write_counters(const ControlTotals *totals, Writer *writer)
 {
     const Counters *counters = &totals->counters;
@@ -170,6 +177,7 @@ static void write_counters(const ControlTotals *totals, Writer *writer)
     writer_u64(map_key(&latency, "sum_ns"), counters->latency_ns);
     writer_u64(map_key(&map, "faults"), totals->faults);
     writer_u64(map_key(&map, "refusals"), totals->refusals);
+    status_write_usage(&counters->usage, &map);
 }
 
 void status_write_health(Status *status, MapWriter *result)

@@ -5,3 +5,5 @@
 
 /* Writes health, faults, workers and counters. */
 void status_write_health(Status *status, MapWriter *result);
+/* Adds a key for each figure. */
+void status_write_usage(const Usage *usage, MapWriter *map);

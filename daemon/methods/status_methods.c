@@ -3,6 +3,7 @@
 #include "daemon/methods/status_health.h"
 #include "daemon/methods/status_setup.h"
 #include "daemon/methods/table.h"
+#include "proto/priority.h"
 
 typedef struct {
     const ControlReport *items;
@@ -83,6 +84,9 @@ static void write_client(const StatusClient *client, Writer *writer)
     writer_u64(map_key(&map, "objects"), report->objects);
     writer_u64(map_key(&map, "commands"), report->commands);
     writer_u64(map_key(&map, "device_ns"), report->device_ns);
+    status_write_usage(&report->usage, &map);
+    writer_string(map_key(&map, "priority"), priority_name((Priority)report->priority));
+    writer_u64(map_key(&map, "client"), report->number);
     writer_bool(map_key(&map, "isolated"), client->worker.isolated);
     writer_i64(map_key(&map, "worker"), client->worker.pid);
     writer_u64(map_key(&map, "device"), client->worker.device);
@@ -136,8 +140,9 @@ static void write_users(const Runtime *runtime, const Status *status, Reports re
     }
 }
 
-static void write_processes(const Runtime *runtime, MapWriter *result)
+static void write_processes(const Client *client, MapWriter *result)
 {
+    const Runtime *runtime = client->runtime;
     MapWriter daemon = map_begin(map_key(result, "daemon"));
     writer_i64(map_key(&daemon, "pid"), runtime->supervisor_pid);
     writer_string(map_key(&daemon, "version"), CLMUX_RELEASE);
@@ -146,6 +151,7 @@ static void write_processes(const Runtime *runtime, MapWriter *result)
     MapWriter worker = map_begin(map_key(result, "worker"));
     writer_i64(map_key(&worker, "pid"), runtime->identity.pid);
     writer_bool(map_key(&worker, "isolated"), runtime->identity.isolated);
+    writer_u64(map_key(&worker, "client"), client->owner->number);
 }
 
 static void write_sandbox(const Runtime *runtime, Writer *writer)
@@ -170,7 +176,7 @@ typedef struct {
     Status *status;
 } StatusProgress;
 
-METHOD(status, "status", NO_ARGUMENTS, 0)
+METHOD(status, "status", NO_ARGUMENTS, METHOD_UNTRACED)
 {
     const Runtime *runtime = call->runtime;
     TRY(queue_drain(call->work->queue, call->task));
@@ -193,7 +199,7 @@ METHOD(status, "status", NO_ARGUMENTS, 0)
     write_preloaded(&call->engine->preload, map_key(&map, "preloaded"));
     write_sandbox(runtime, map_key(&map, "sandbox"));
     status_write_setup(&runtime->user_cache, &map);
-    write_processes(runtime, &map);
+    write_processes(call->client, &map);
     status_write_health(status, &map);
     write_users(runtime, status, reports, map_key(&map, "other_users"));
     device_info_write(runtime->info, &runtime->devices, map_key(&map, "device"));

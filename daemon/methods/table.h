@@ -54,6 +54,11 @@
     X(pool_trim)                                                                                   \
     X(ring_create)                                                                                 \
     X(ring_start)                                                                                  \
+    X(client_priority)                                                                             \
+    X(client_kill)                                                                                 \
+    X(trace_start)                                                                                 \
+    X(trace_read)                                                                                  \
+    X(trace_stop)                                                                                  \
     X(hello)                                                                                       \
     X(devices)                                                                                     \
     X(status)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -228,6 +229,7 @@ static void identify_process(Arrival *arrival, pid_t pid)
     /* A client in a pid namespace that the daemon cannot see has pid 0. */
     if (pid == 0)
         return;
+    client->is_niced = getpriority(PRIO_PROCESS, (id_t)pid) > 0;
     int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
     if (pidfd >= 0)
         arrival->fds.fds[arrival->fds.count++] = pidfd;

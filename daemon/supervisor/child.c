@@ -9,6 +9,8 @@
 #include "daemon/common/log.h"
 #include "daemon/supervisor/admission.h"
 #include "daemon/supervisor/boards.h"
+#include "daemon/supervisor/directive_relay.h"
+#include "daemon/supervisor/roll_call.h"
 #include "daemon/supervisor/status_relay.h"
 #include "proto/checked.h"
 
@@ -78,7 +80,8 @@ static void child_finish(Child *child)
     counters_add(&child->user->retired, &child->counters);
     if (!child->was_told_to_stop)
         note_death(child);
-    status_relays_forget(child);
+    roll_calls_forget(child);
+    directive_relay_forget(child);
 
     pass_on_arrivals(child);
     Error error;
@@ -266,6 +269,11 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_REPORT:
         status_relay_on_message(child, type, message);
         break;
+    case CONTROL_DIRECTIVE_ASK:
+    case CONTROL_DIRECTIVE_REPLY:
+    case CONTROL_SPANS:
+        directive_relay_on_message(child, type, message);
+        break;
     default:
         child_expel(child, "sent a message that only the supervisor may");
     }
@@ -365,6 +373,7 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
     send_orders(child);
     if (identity.device != CONTROL_DEVICE_UNKNOWN)
         boards_invite(child);
+    directive_relay_welcome(child);
 
     uv_timer_init(supervisor->loop, &child->delay);
     uv_timer_init(supervisor->loop, &child->monitor.timer);

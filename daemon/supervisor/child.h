@@ -32,7 +32,7 @@ typedef struct Child {
     List arrivals;        /* sent, but not yet taken over */
     uint32_t connections; /* those included */
     uint32_t adopted;     /* those left out */
-    bool awaits_status;
+    bool awaits_status, awaits_directive;
     bool has_board_line;
     uint32_t board_line;
     Lease leases[BUDGET_KIND_COUNT];

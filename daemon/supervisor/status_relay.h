@@ -6,5 +6,3 @@
 
 /* For CONTROL_STATUS_ASK, _REPORT_CLIENTS and _REPORT. */
 void status_relay_on_message(Child *child, ControlType type, ControlMessage *message);
-/* The worker is gone. */
-void status_relays_forget(Child *child);

@@ -167,7 +167,7 @@ int supervisor_run(const Configuration *configuration, const Settings *settings)
     list_init(&supervisor.children);
     list_init(&supervisor.users);
     list_init(&supervisor.ledgers);
-    list_init(&supervisor.status_relays);
+    list_init(&supervisor.roll_calls);
     interrupter_init(supervisor.loop);
     uv_timer_init(supervisor.loop, &supervisor.stop_deadline);
     watch_signal(&supervisor, &supervisor.terminate, SIGTERM);

@@ -26,8 +26,8 @@ typedef struct Supervisor {
     List children;
     List users;
     List ledgers;
-    List status_relays;
-    uint64_t last_status_token;
+    List roll_calls;
+    uint64_t last_roll_call_token;
 
     uv_signal_t terminate, interrupt, hang_up;
     uv_timer_t stop_deadline;

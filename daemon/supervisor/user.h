@@ -7,6 +7,15 @@
 
 #define USER_FAULTS_KEPT 16
 
+/* The trace that a user is recording. It is all zero while there is none. */
+typedef struct {
+    struct Child *collector;  /* the worker of the client that started it */
+    uint64_t collector_token; /* by which that worker knows it */
+    ControlDirective order;   /* that started it, for workers that come later */
+    uint32_t spans_left;
+    bool is_stopping;
+} UserTrace;
+
 typedef struct {
     List link;
     uint32_t uid;
@@ -19,6 +28,7 @@ typedef struct {
     unsigned early_deaths;                /* of shared workers, in a row */
 
     uint64_t logged_since_ns, logged_bytes;
+    UserTrace trace;
 } User;
 
 /* NULL for one who has never been admitted. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "daemon/clients/client_trace.h"
 #include "daemon/common/heap_trim.h"
 #include "daemon/common/log.h"
 #include "daemon/worker/exchange.h"
@@ -287,7 +288,10 @@ void connection_adopt(Engine *engine, const ControlClient *arrival, Descriptors 
     }
     if (start_poll(connection, runtime->loop, &connection->process_poll, connection->pidfd))
         uv_poll_start(&connection->process_poll, UV_READABLE, on_process_exit);
-    memcpy(connection->exchange.client.name, arrival->name, sizeof arrival->name);
+    Client *client = &connection->exchange.client;
+    memcpy(client->name, arrival->name, sizeof arrival->name);
+    client_trace_name(client);
+    client_set_priority(client, arrival->is_niced ? PRIORITY_LOW : PRIORITY_NORMAL);
     log_debug("pid %d of uid %u has connected", arrival->pid, runtime->identity.uid);
     serve_soon(connection);
 }
@@ -299,6 +303,18 @@ void connections_wind_down(Engine *engine)
         connection->input_has_ended = connection->is_winding_down = true;
         serve_soon(connection);
     }
+}
+
+void connection_drop(Client *client, const Error *error)
+{
+    Connection *connection = connection_of(client);
+    exchange_abort(&connection->exchange, error);
+    /* For a client that has no request under way. */
+    client_queue_add_error(connection->exchange.default_queue, 0, error);
+    while (client_queues_send(client, &connection->sink) == OUTBOX_STARTS_RINGS)
+        link_start_rings(&connection->link, client, on_rings);
+    shutdown(connection->fd, SHUT_RDWR);
+    connection_close(connection);
 }
 
 void connections_abort(Engine *engine, const Error *error)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/clients/client_report.h"
 #include "daemon/methods/table.h"
 
 /* A client that floods waits its turn after this many. */
@@ -21,6 +22,7 @@ bool exchange_init(Exchange *exchange, Engine *engine, int32_t pid, Text receive
 void exchange_deinit(Exchange *exchange)
 {
     client_queues_stop(&exchange->client);
+    client_count_usage(&exchange->client);
     object_unref(exchange->default_queue);
     client_deinit(&exchange->client);
     inbox_deinit(&exchange->inbox);

@@ -7,13 +7,15 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "daemon/clients/client.h"
+#include "daemon/clients/client_report.h"
+#include "daemon/clients/client_trace.h"
 #include "daemon/common/log.h"
 #include "daemon/common/scratch.h"
 #include "daemon/opencl/device.h"
 #include "daemon/opencl/registry.h"
 #include "daemon/worker/connection.h"
 #include "daemon/worker/crash.h"
+#include "daemon/worker/directive_orders.h"
 #include "daemon/worker/driver_folder.h"
 #include "daemon/worker/heartbeat.h"
 #include "daemon/worker/link.h"
@@ -39,6 +41,7 @@ static Worker worker;
 /* Skips exit handlers: a driver's can hang or crash while its threads still run kernels. */
 static _Noreturn void leave(int status)
 {
+    clients_stop_trace(&worker.engine);
     control_send_now(CONTROL_FD, CONTROL_COUNTERS, &worker.engine.runtime.counters);
     scratch_remove();
 #ifdef __SANITIZE_ADDRESS__
@@ -168,6 +171,15 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_STATUS_FAULT:
     case CONTROL_STATUS_DONE:
         status_on_message(&engine->status, type, message);
+        break;
+    case CONTROL_DIRECTIVE:
+        directive_carry_out(engine, &message->directive);
+        break;
+    case CONTROL_DIRECTIVE_DONE:
+        directives_on_outcome(&engine->directives, &message->outcome);
+        break;
+    case CONTROL_SPANS:
+        trace_collector_on_spans(&engine->trace_collector, &message->spans);
         break;
     default:
         break;

@@ -47,6 +47,42 @@ static void open_gate(clmux_buffer *gate)
     OK(clmux_buffer_write(gpu, gate, 0, 1, &(int32_t){1}));
 }
 
+TEST(connections_and_queues_take_a_priority)
+{
+    clmux_options options = CLMUX_OPTIONS_INIT;
+    options.socket = clmux_connection_socket(gpu);
+    options.priority = "high";
+    clmux_connection *urgent;
+    OK(clmux_connect(&options, &urgent));
+    assert_string_equal(
+        clmux_value_string(clmux_value_get(clmux_connection_info(urgent), "priority")), "high");
+
+    clmux_queue *queue;
+    assert_int_equal(clmux_queue_create_with_priority(urgent, "soon", &queue),
+                     CLMUX_INVALID_ARGUMENT);
+    assert_non_null(strstr(clmux_error_message(urgent), "low, normal or high"));
+    OK(clmux_queue_create_with_priority(urgent, "low", &queue));
+    OK(clmux_sync(queue));
+    clmux_disconnect(urgent);
+
+    /* A program built against the first header has no such field. */
+    options.size = offsetof(clmux_options, priority);
+    options.priority = "nonsense";
+    OK(clmux_connect(&options, &urgent));
+    clmux_disconnect(urgent);
+}
+
+TEST(a_killed_client_is_told_why)
+{
+    clmux_queue *queue = new_queue();
+    char arguments[] = "\x81\xa3pid\xce????";
+    memcpy(arguments + 6, &(uint32_t){__builtin_bswap32((uint32_t)getpid())}, 4);
+    assert_int_equal(clmux_call(queue, "client.kill", arguments, sizeof arguments - 1, NULL),
+                     CLMUX_DEVICE_ERROR);
+    assert_int_equal(clmux_sync(gpu), CLMUX_DEVICE_ERROR);
+    assert_non_null(strstr(clmux_error_message(gpu), "clmux kill"));
+}
+
 TEST(each_queue_has_its_own_halt_and_error)
 {
     clmux_queue *queue = new_queue();
@@ -316,6 +352,8 @@ TEST(a_fork_harms_nobody_when_callers_use_threads)
 int run_queue_tests(void)
 {
     const struct CMUnitTest tests[] = {
+        CONNECTED(connections_and_queues_take_a_priority),
+        CONNECTED(a_killed_client_is_told_why),
         CONNECTED(each_queue_has_its_own_halt_and_error),
         CONNECTED(a_skipped_write_is_an_error_on_other_queues),
         CONNECTED(handles_outlive_the_queue_that_made_them),

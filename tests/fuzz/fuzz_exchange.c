@@ -141,11 +141,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     rig_select(data[0] & FLAG_DISCRETE);
     Client clients[2] = {{.fd = rig_connect()}, {.fd = rig_connect()}};
     play(clients, data, size);
+    /* Both have the same pid, and a killed client's answers end anywhere. */
+    bool may_be_killed = has_sent(clients, "client.kill") || has_sent(clients + 1, "client.kill");
     for (Client *client = clients; client < clients + 2; client++) {
         if (!(data[0] & FLAG_ABRUPT)) {
             shutdown(client->fd, SHUT_WR);
             settle(client);
-            check_answers(client);
+            if (!may_be_killed)
+                check_answers(client);
         }
         close(client->fd);
         writer_deinit(&client->sent);

@@ -3,9 +3,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "daemon/clients/client.h"
+#include "daemon/clients/client_report.h"
 #include "daemon/opencl/device.h"
 #include "daemon/worker/connection.h"
+#include "daemon/worker/directive_orders.h"
 #include "proto/checked.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -24,6 +25,12 @@ static void on_order(void *owner, ControlType type, ControlMessage *message, Des
         budget_on_grant(&rig->engine.memory.budgets[message->budget.kind], &message->budget);
     else if (type == CONTROL_REPORT_ASK)
         clients_report(&rig->engine, message->token);
+    else if (type == CONTROL_DIRECTIVE)
+        directive_carry_out(&rig->engine, &message->directive);
+    else if (type == CONTROL_DIRECTIVE_DONE)
+        directives_on_outcome(&rig->engine.directives, &message->outcome);
+    else if (type == CONTROL_SPANS)
+        trace_collector_on_spans(&rig->engine.trace_collector, &message->spans);
     else
         status_on_message(&rig->engine.status, type, message);
 }
@@ -45,7 +52,11 @@ static void on_request(void *owner, ControlType type, ControlMessage *message, D
         answer_ask(&message->budget);
     if (type == CONTROL_STATUS_ASK)
         channel_send_token(rig->worker, CONTROL_REPORT_ASK, message->token);
-    if (type == CONTROL_REPORT_CLIENTS || type == CONTROL_REPORT)
+    if (type == CONTROL_DIRECTIVE_ASK)
+        channel_send(rig->worker, CONTROL_DIRECTIVE, message);
+    if (type == CONTROL_DIRECTIVE_REPLY)
+        channel_send(rig->worker, CONTROL_DIRECTIVE_DONE, message);
+    if (type == CONTROL_REPORT_CLIENTS || type == CONTROL_REPORT || type == CONTROL_SPANS)
         channel_send(rig->worker, type, message);
     if (type == CONTROL_REPORT)
         channel_send(rig->worker, CONTROL_STATUS_DONE, &(ControlTotals){.token = message->token});
@@ -151,6 +162,7 @@ void rig_expect_empty(void)
     Engine *engine = &rig->engine;
     rig_settle();
     EXPECT(list_is_empty(&engine->clients));
+    EXPECT(!engine->runtime.tracer.is_on && !engine->trace_collector.current);
     for (Name *name; (name = LIST_FIRST(&engine->memory.published.all, Name, link));)
         name_remove(name);
     rig_settle();

@@ -49,6 +49,19 @@ def op(name, *operands, out=None, **params):
     return call("op", name=name, out=out, params=params, **{"in": operands})
 
 
+def sharing_scripts(read):
+    start = [call("hello", priority="low"), create(1, 4),
+             call("queue.create", id=7, priority="high")]
+    park, fill = notify("buffer.wait", id=1, queue=7), notify("buffer.fill", id=1, value=1)
+    yield [*start, fill, call("client.priority", pid=1, priority="normal"), read, call("status")]
+    yield [*start, park, fill, OTHER_CLIENT, call("client.kill", pid=2), call("client.kill", pid=1)]
+    yield [*start, call("trace.start", limit=9), fill, park, read, call("trace.read"),
+           call("trace.stop"), call("trace.read"), call("trace.start"), fill]
+    yield [call("trace.start"), OTHER_CLIENT, *start, call("trace.start"), create(2, 60000),
+           notify("buffer.fill", id=2, value=1), fill, create(3, 60000, fill=1), park, OTHER_CLIENT,
+           call("trace.stop"), call("trace.read")]
+
+
 def queue_scripts(read):
     start = [create(1, 4), notify("queue.create", id=7), call("queue.create", id=8, timing=True)]
     park, fill = notify("buffer.wait", id=1, queue=7), notify("buffer.fill", id=1, value=1)
@@ -98,6 +111,7 @@ def buffer_scripts():
            call("buffer.copy", src=1, dst=1, box=[2, 2, 2], src_pitch=[4, 8], dst_offset=3),
            call("buffer.read", id=1, offset=1, box=[1, 2, 3], pitch=[2, 16]), call("output.read")]
     yield from queue_scripts(read)
+    yield from sharing_scripts(read)
     yield [call("ring.create"), call("ring.start"), call("sync")]
 
 

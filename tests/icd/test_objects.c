@@ -176,11 +176,36 @@ TEST(usual, a_queue_keeps_its_properties)
     OK(clReleaseCommandQueue(own));
 }
 
+TEST(usual, a_queue_takes_a_priority_hint)
+{
+    char extensions[4096];
+    OK(clGetDeviceInfo(device, CL_DEVICE_EXTENSIONS, sizeof extensions, extensions, NULL));
+    assert_non_null(strstr(extensions, "cl_khr_priority_hints"));
+    /* The tests of `clmux exec` look for these fills in a trace. */
+    const cl_queue_properties hints[] = {CL_QUEUE_PRIORITY_LOW_KHR, CL_QUEUE_PRIORITY_MED_KHR,
+                                         CL_QUEUE_PRIORITY_HIGH_KHR};
+    cl_mem buffer = MADE(clCreateBuffer(context, CL_MEM_READ_WRITE, 1, NULL, &error));
+    for (size_t i = 0; i < COUNT_OF(hints); i++) {
+        cl_queue_properties given[] = {CL_QUEUE_PROPERTIES, 0, CL_QUEUE_PRIORITY_KHR, hints[i], 0};
+        cl_queue_properties found[COUNT_OF(given)];
+        cl_command_queue own =
+            MADE(clCreateCommandQueueWithProperties(context, device, given, &error));
+        OK(clGetCommandQueueInfo(own, CL_QUEUE_PROPERTIES_ARRAY, sizeof found, found, NULL));
+        assert_memory_equal(found, given, sizeof given);
+        OK(clEnqueueFillBuffer(own, buffer, "x", 1, 0, 1, NO_EVENTS));
+        OK(clFinish(own));
+        OK(clReleaseCommandQueue(own));
+    }
+    OK(clReleaseMemObject(buffer));
+}
+
 TEST(usual, bad_queues_are_refused)
 {
     const cl_queue_properties lists[][5] = {
         {12345, 0},
         {CL_QUEUE_SIZE, 16},
+        {CL_QUEUE_PRIORITY_KHR, 3},
+        {CL_QUEUE_PRIORITY_KHR, 1, CL_QUEUE_PRIORITY_KHR, 1},
         {CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE},
         {CL_QUEUE_PROPERTIES, 0, CL_QUEUE_PROPERTIES, 0},
     };

@@ -125,10 +125,13 @@ typedef struct clmux_options {
     const char *name;   /* a label for `clmux status`; the process's name */
     const char *device; /* an index such as "1", a type such as "cpu", or part of a name */
     uint64_t flags;
+    /* "low", "normal" or "high", among this user's clients. By default it is $CLMUX_PRIORITY, or
+     * else low for a niced process and normal for any other. */
+    const char *priority;
 } clmux_options;
 
 /* clang-format off */
-#define CLMUX_OPTIONS_INIT {sizeof(clmux_options), NULL, NULL, NULL, 0}
+#define CLMUX_OPTIONS_INIT {sizeof(clmux_options), NULL, NULL, NULL, 0, NULL}
 /* clang-format on */
 
 /* `options` may be NULL. Even a failure yields a connection, which holds the message and must be
@@ -170,6 +173,11 @@ CLMUX_CHECKED clmux_status clmux_pool_trim(clmux_connection *connection, uint64_
  * where commands of two queues conflict over a buffer, they take effect in the order of the calls.
  * Waits for the daemon, though not for earlier commands. */
 CLMUX_CHECKED clmux_status clmux_queue_create(clmux_connection *connection, clmux_queue **queue);
+
+/* The same with a priority of its own: "low", "normal" or "high", or NULL for the connection's. */
+CLMUX_CHECKED clmux_status clmux_queue_create_with_priority(clmux_connection *connection,
+                                                            const char *priority,
+                                                            clmux_queue **queue);
 
 /* Its commands still run, but their errors go unreported: call clmux_sync() first. The handles made
  * on it stay valid. Accepts NULL, and does nothing to the connection's first queue. Queued, unless

@@ -7,6 +7,12 @@
 
 clmux_status clmux_queue_create(clmux_connection *connection, clmux_queue **queue)
 {
+    return clmux_queue_create_with_priority(connection, NULL, queue);
+}
+
+clmux_status clmux_queue_create_with_priority(clmux_connection *connection, const char *priority,
+                                              clmux_queue **queue)
+{
     if (queue)
         *queue = NULL;
     clmux_status status = connection_enter_for(connection, "queues");
@@ -25,6 +31,8 @@ clmux_status clmux_queue_create(clmux_connection *connection, clmux_queue **queu
     Writer arguments = {0};
     MapWriter map = map_begin(&arguments);
     writer_u64(map_key(&map, "id"), made->handle.id);
+    if (priority)
+        writer_string(map_key(&map, "priority"), priority);
     if ((status = staging_call_written(connection, "queue.create", &arguments, NULL))) {
         handle_mark_absent(&made->handle);
         handle_free(&made->handle);

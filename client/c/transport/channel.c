@@ -6,6 +6,7 @@
 #include "client/c/transport/channel_state.h"
 #include "client/c/transport/dial.h"
 #include "client/c/transport/fault_lookup.h"
+#include "proto/priority.h"
 
 clmux_status channel_status(const Channel *channel)
 {
@@ -92,6 +93,16 @@ static Limits limits_from(const clmux_value *greeting)
 static clmux_status say_hello(Channel *channel, const clmux_options *options, Request *request,
                               Failure *failure)
 {
+    const char *priority = options->priority;
+    const char *variable = priority ? NULL : secure_getenv("CLMUX_PRIORITY");
+    if (variable && *variable) {
+        if (!priority_parse(text_of(variable), &(Priority){0}))
+            return failure_set(failure, CLMUX_INVALID_ARGUMENT,
+                               "CLMUX_PRIORITY is %s, but must be " PRIORITY_CHOICES,
+                               text_quote(text_of(variable)).chars);
+        priority = variable;
+    }
+
     Writer arguments = {0};
     MapWriter map = map_begin(&arguments);
     writer_u64(map_key(&map, "version"), WIRE_VERSION);
@@ -101,6 +112,8 @@ static clmux_status say_hello(Channel *channel, const clmux_options *options, Re
         writer_string(map_key(&map, "device"), options->device);
     if (options->flags & CLMUX_ISOLATED)
         writer_bool(map_key(&map, "isolated"), true);
+    if (priority)
+        writer_string(map_key(&map, "priority"), priority);
 
     Message message = {
         .method = "hello", .arguments = {arguments.bytes, arguments.length}, .request = request};

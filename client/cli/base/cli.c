@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "client/cli/base/json.h"
+#include "proto/priority.h"
 
 ExitCode cli_error(ExitCode code, const char *format, ...)
 {
@@ -77,6 +78,7 @@ clmux_options cli_connection_options(const Invocation *invocation)
     clmux_options options = CLMUX_OPTIONS_INIT;
     options.socket = invocation->options[OPTION_SOCKET];
     options.device = invocation->options[OPTION_DEVICE];
+    options.priority = invocation->options[OPTION_PRIORITY];
     return options;
 }
 
@@ -85,6 +87,27 @@ ExitCode cli_connect(const Invocation *invocation, clmux_connection **connection
     clmux_options options = cli_connection_options(invocation);
     clmux_status status = clmux_connect(&options, connection);
     return cli_check(*connection, status);
+}
+
+ExitCode cli_call(clmux_connection *connection, const char *method, Writer *arguments,
+                  clmux_value **answer)
+{
+    if (arguments->failed)
+        cli_need(NULL);
+    clmux_status status =
+        clmux_call(connection, method, arguments->bytes, arguments->length, answer);
+    writer_deinit(arguments);
+    if (status == CLMUX_UNKNOWN_METHOD)
+        return cli_error(CLI_FAILED, "the daemon is too old for %s; upgrade it, and restart it",
+                         method);
+    return cli_check(connection, status);
+}
+
+ExitCode cli_check_priority(const char *role, const char *word)
+{
+    if (word && !priority_parse(text_of(word), &(Priority){0}))
+        return cli_error(CLI_USAGE, "%s must be " PRIORITY_CHOICES ", not \"%s\"", role, word);
+    return CLI_OK;
 }
 
 ExitCode cli_show(const Invocation *invocation,
@@ -133,6 +156,11 @@ Phrase field_bytes(const clmux_value *map, const char *path)
     return text_bytes(field_number(map, path));
 }
 
+double field_seconds(const clmux_value *map, const char *path)
+{
+    return (double)field_number(map, path) * 1e-9;
+}
+
 const clmux_value *list_find(const clmux_value *list, Text name)
 {
     for (size_t i = 0; i < clmux_value_length(list); i++) {
@@ -166,4 +194,9 @@ const clmux_value *status_user(const clmux_value *status, size_t index)
 uint64_t status_uid(const clmux_value *status, size_t index)
 {
     return index ? field_number(status_user(status, index), "uid") : own_uid(status);
+}
+
+const char *status_running_key(const clmux_value *client)
+{
+    return clmux_value_get(client, "running_ns") ? "running_ns" : "device_ns";
 }

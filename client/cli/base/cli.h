@@ -6,6 +6,7 @@
 #include <clmux.h>
 
 #include "proto/text.h"
+#include "proto/writer.h"
 
 typedef enum {
     CLI_OK = 0,
@@ -39,6 +40,9 @@ typedef enum {
     OPTION_FORCE,
     OPTION_INTERVAL,
     OPTION_SAMPLES,
+    OPTION_SECONDS,
+    OPTION_LIMIT,
+    OPTION_PRIORITY,
     OPTION_ISOLATED,
     OPTION_AS_GPU,
     OPTION_VERBOSE,
@@ -82,6 +86,11 @@ void cli_catch(int signal_number, void (*handler)(int));
 clmux_options cli_connection_options(const Invocation *invocation);
 /* Even after a failure, the connection must be given to clmux_disconnect(). */
 ExitCode cli_connect(const Invocation *invocation, clmux_connection **connection);
+/* Calls a wire method, and releases `arguments`, which hold one map or nothing. */
+ExitCode cli_call(clmux_connection *connection, const char *method, Writer *arguments,
+                  clmux_value **answer);
+/* Refuses a word that is no priority. `role` is what the usage calls it. Accepts NULL. */
+ExitCode cli_check_priority(const char *role, const char *word);
 
 /* Runs a command that makes one query and prints its answer, with `print` or under --json as JSON.
  */
@@ -94,6 +103,8 @@ uint64_t field_number(const clmux_value *map, const char *path);
 bool field_flag(const clmux_value *map, const char *path);
 Phrase field_text(const clmux_value *map, const char *path);
 Phrase field_bytes(const clmux_value *map, const char *path);
+/* Of a number of nanoseconds. */
+double field_seconds(const clmux_value *map, const char *path);
 /* The map in a list whose "name" is this, or NULL. */
 const clmux_value *list_find(const clmux_value *list, Text name);
 
@@ -101,3 +112,5 @@ const clmux_value *list_find(const clmux_value *list, Text name);
 size_t status_user_count(const clmux_value *status);
 const clmux_value *status_user(const clmux_value *status, size_t index);
 uint64_t status_uid(const clmux_value *status, size_t index);
+/* The key of a client's time on the device. An older daemon counts the time waiting for it too. */
+const char *status_running_key(const clmux_value *client);

@@ -6,37 +6,44 @@
 #include <unistd.h>
 
 #include "client/cli/base/json.h"
+#include "proto/checked.h"
 
 typedef struct {
     const clmux_value *client;
+    const clmux_value *earlier; /* NULL for a new client, all of whose work is recent */
     uint64_t uid;
-    uint64_t commands, device_ns; /* since the earlier sample */
+    uint64_t running_ns, waiting_ns; /* since the earlier sample */
 } Row;
 
-static bool is_same_process(const clmux_value *a, const clmux_value *b)
+static bool is_same_client(const clmux_value *a, const clmux_value *b)
 {
-    return field_number(a, "pid") == field_number(b, "pid") &&
-           field_number(a, "worker") == field_number(b, "worker") &&
-           strcmp(field_text(a, "name").chars, field_text(b, "name").chars) == 0;
+    return field_number(a, "client") == field_number(b, "client") &&
+           field_number(a, "pid") == field_number(b, "pid") &&
+           field_number(a, "worker") == field_number(b, "worker");
 }
 
-/* `status` gives connections no identity, and one process may have several with the same name. A
- * client is therefore matched with the earlier entry of its process and name whose totals are
- * closest to its own without exceeding them. If there is none, the client is new and all its work
- * is recent. */
+static uint64_t growth(const Row *row, const char *key)
+{
+    uint64_t now = field_number(row->client, key);
+    return now - min_u64(field_number(row->earlier, key), now);
+}
+
+/* An older daemon does not number its clients, so several of one process can match. The one whose
+ * count of commands is closest, without being higher, is then the likeliest. */
 static Row measure(const clmux_value *client, uint64_t uid, const clmux_value *earlier_clients)
 {
-    uint64_t commands = field_number(client, "commands"), ns = field_number(client, "device_ns");
-    Row row = {client, uid, commands, ns};
+    Row row = {.client = client, .uid = uid};
     for (size_t i = 0; i < clmux_value_length(earlier_clients); i++) {
         const clmux_value *earlier = clmux_value_at(earlier_clients, i);
-        if (!is_same_process(earlier, client))
+        if (!is_same_client(earlier, client))
             continue;
-        uint64_t old_commands = field_number(earlier, "commands");
-        uint64_t old_ns = field_number(earlier, "device_ns");
-        if (old_commands <= commands && old_ns <= ns && commands - old_commands <= row.commands)
-            row = (Row){client, uid, commands - old_commands, ns - old_ns};
+        uint64_t commands = field_number(earlier, "commands");
+        if (commands <= field_number(client, "commands") &&
+            commands >= field_number(row.earlier, "commands"))
+            row.earlier = earlier;
     }
+    row.running_ns = growth(&row, status_running_key(client));
+    row.waiting_ns = growth(&row, "waiting_ns");
     return row;
 }
 
@@ -48,7 +55,9 @@ static int descending(uint64_t a, uint64_t b)
 static int compare_rows(const void *left, const void *right)
 {
     const Row *a = left, *b = right;
-    int order = descending(a->device_ns, b->device_ns);
+    int order = descending(a->running_ns, b->running_ns);
+    if (!order)
+        order = descending(a->waiting_ns, b->waiting_ns);
     if (!order)
         order = descending(field_number(a->client, "live_bytes"),
                            field_number(b->client, "live_bytes"));
@@ -71,7 +80,7 @@ static bool is_shown(const clmux_value *client, const clmux_value *status)
             strcmp(field_text(client, "name").chars, ACTIVITY_OBSERVER) != 0);
 }
 
-/* The busiest first. */
+/* Those with the most time on the device come first. */
 static Row *collect_rows(const Sample *before, const Sample *after, size_t *count)
 {
     Row *rows = NULL;
@@ -90,9 +99,15 @@ static Row *collect_rows(const Sample *before, const Sample *after, size_t *coun
     return rows;
 }
 
-static double busy_share(const Row *row, double seconds)
+static double rate(const Row *row, const char *key, double seconds)
 {
-    return fmin(1, (double)row->device_ns * 1e-9 / seconds);
+    return (double)growth(row, key) / seconds;
+}
+
+/* The part of the interval that a figure in nanoseconds has taken. */
+static double share(const Row *row, const char *key, double seconds)
+{
+    return fmin(1, rate(row, key, seconds) * 1e-9);
 }
 
 static uint64_t others_figure(const clmux_value *status, const char *key)
@@ -129,23 +144,31 @@ static void print_pool(const clmux_value *status, size_t client_count, FILE *fil
                 text_bytes(others_figure(status, "device_bytes")).chars);
 }
 
+/* The name comes last, so that a client cannot choose one that shifts or forges a column. */
+static void print_row(const Row *row, double seconds, FILE *file)
+{
+    const clmux_value *client = row->client;
+    double moved = rate(row, "to_device_bytes", seconds) + rate(row, "from_device_bytes", seconds);
+    fprintf(file,
+            "%7" PRIu64 " %5" PRIu64 " %10s %10s %7.0f %3.0f%% %3.0f%% %3.0f%% %10s  %-6s %s\n",
+            field_number(client, "pid"), row->uid, field_bytes(client, "live_bytes").chars,
+            field_bytes(client, "shm_bytes").chars, rate(row, "commands", seconds),
+            100 * share(row, status_running_key(client), seconds),
+            100 * share(row, "waiting_ns", seconds), 100 * share(row, "compiling_ns", seconds),
+            text_bytes((uint64_t)moved).chars, field_text(client, "priority").chars,
+            field_text(client, "name").chars);
+}
+
 void activity_print(const Sample *before, const Sample *after, FILE *file)
 {
     size_t count;
     Row *rows = collect_rows(before, after, &count);
     double seconds = after->taken - before->taken;
     print_pool(after->status, count, file);
-    fprintf(file, "\n%8s %6s %10s %10s %10s %5s %12s  %s\n", "PID", "UID", "BUFFERS", "SHM",
-            "COMMANDS/S", "BUSY", "DEVICE TIME", "NAME");
-    /* The name comes last, so that a client cannot choose one that shifts or forges a column. */
+    fprintf(file, "\n%7s %5s %10s %10s %7s %4s %4s %4s %10s  %-6s %s\n", "PID", "UID", "BUFFERS",
+            "SHM", "CMDS/S", "RUN", "WAIT", "COMP", "MOVED/S", "PRIO", "NAME");
     for (const Row *row = rows; row < rows + count; row++)
-        fprintf(file, "%8" PRIu64 " %6" PRIu64 " %10s %10s %10.0f %4.0f%% %10.3f s  %s\n",
-                field_number(row->client, "pid"), row->uid,
-                field_bytes(row->client, "live_bytes").chars,
-                field_bytes(row->client, "shm_bytes").chars, (double)row->commands / seconds,
-                100 * busy_share(row, seconds),
-                (double)field_number(row->client, "device_ns") * 1e-9,
-                field_text(row->client, "name").chars);
+        print_row(row, seconds, file);
     free(rows);
 }
 
@@ -159,8 +182,11 @@ void activity_print_json(const Sample *before, const Sample *after, FILE *file)
     fputs(", \"clients\": [", file);
     for (const Row *row = rows; row < rows + count; row++) {
         fprintf(file, "%s{\"commands_per_second\": %.3f, \"busy\": %.6f, \"uid\": %" PRIu64 ", ",
-                row > rows ? ", " : "", (double)row->commands / seconds, busy_share(row, seconds),
-                row->uid);
+                row > rows ? ", " : "", rate(row, "commands", seconds),
+                share(row, "device_ns", seconds), row->uid);
+        fprintf(file, "\"running\": %.6f, \"waiting\": %.6f, \"compiling\": %.6f, ",
+                share(row, status_running_key(row->client), seconds),
+                share(row, "waiting_ns", seconds), share(row, "compiling_ns", seconds));
         json_print_entries(file, row->client);
         fputc('}', file);
     }

@@ -90,6 +90,7 @@ ExitCode command_exec(const Invocation *invocation)
     CLI_TRY(choose_driver());
     CLI_TRY(choose_daemon(invocation));
     CLI_TRY(set("CLMUX_DEVICE", options[OPTION_DEVICE]));
+    CLI_TRY(set("CLMUX_PRIORITY", options[OPTION_PRIORITY]));
     CLI_TRY(set("CLMUX_ISOLATED", options[OPTION_ISOLATED] ? "1" : NULL));
     CLI_TRY(set("CLMUX_AS_GPU", options[OPTION_AS_GPU] ? "1" : NULL));
     CLI_TRY(set("CLMUX_VERBOSE", options[OPTION_VERBOSE] ? "1" : NULL));

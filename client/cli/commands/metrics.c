@@ -1,6 +1,7 @@
 /* `status` in Prometheus's text format. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "client/cli/commands/commands.h"
 #include "proto/checked.h"
@@ -22,19 +23,36 @@ static const Figure pool_figures[] = {
     {"pool_misses", "misses", "Blocks that running workers have had from the driver."},
 };
 
+/* Each is a counter twice over: for each client that is connected, and for all that ever were. */
+static const Figure usage_figures[] = {
+    {"running_seconds_total", "running_ns", "Time on the device."},
+    {"waiting_seconds_total", "waiting_ns", "Time waiting for the device."},
+    {"compiling_seconds_total", "compiling_ns", "Time waiting for the compiler."},
+    {"to_device_bytes_total", "to_device_bytes", "Bytes copied from the host to the device."},
+    {"from_device_bytes_total", "from_device_bytes", "Bytes copied from the device to the host."},
+};
+
 static void print_family(const char *name, const char *type, const char *help)
 {
     printf("# HELP clmux_%s %s\n# TYPE clmux_%s %s\n", name, help, name, type);
 }
 
-/* A sample with one label, whose value may be any text. */
-static void print_labelled(const char *name, const char *label, const char *value, uint64_t number)
+/* The value may be any text. */
+static void print_label(const char *label, const char *value)
 {
     Phrase printable = cli_printable(value);
-    printf("clmux_%s{%s=\"", name, label);
+    printf("%s=\"", label);
     for (const char *at = printable.chars; *at; at++)
         printf("%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
-    printf("\"} %" PRIu64 "\n", number);
+    putchar('"');
+}
+
+/* A sample with one label. */
+static void print_labelled(const char *name, const char *label, const char *value, uint64_t number)
+{
+    printf("clmux_%s{", name);
+    print_label(label, value);
+    printf("} %" PRIu64 "\n", number);
 }
 
 static void print_plain(const clmux_value *status, const char *type, Figure figure)
@@ -115,6 +133,66 @@ static void print_pools(const clmux_value *status)
     }
 }
 
+static void print_usage_value(const clmux_value *map, const Figure *figure)
+{
+    if (strstr(figure->name, "_seconds"))
+        printf(" %.9f\n", field_seconds(map, figure->path));
+    else
+        printf(" %" PRIu64 "\n", field_number(map, figure->path));
+}
+
+/* The priority can change, so it is a label only of the sample that `figure` is NULL for. */
+static void print_client(const clmux_value *client, uint64_t uid, const Figure *figure)
+{
+    printf("clmux_client_%s{uid=\"%" PRIu64 "\",pid=\"%" PRIu64 "\",worker=\"%" PRIu64
+           "\",client=\"%" PRIu64 "\",",
+           figure ? figure->name : "info", uid, field_number(client, "pid"),
+           field_number(client, "worker"), field_number(client, "client"));
+    print_label("name", clmux_value_string(clmux_value_get(client, "name")));
+    if (figure) {
+        putchar('}');
+        print_usage_value(client, figure);
+    } else {
+        putchar(',');
+        print_label("priority", clmux_value_string(clmux_value_get(client, "priority")));
+        puts("} 1");
+    }
+}
+
+/* This process is left out, since each scrape would otherwise start new series. */
+static void print_clients(const clmux_value *status, const Figure *figure)
+{
+    for (size_t user = 0; user < status_user_count(status); user++) {
+        uint64_t uid = status_uid(status, user);
+        const clmux_value *clients = clmux_value_get(status_user(status, user), "clients");
+        for (size_t i = 0; i < clmux_value_length(clients); i++) {
+            const clmux_value *client = clmux_value_at(clients, i);
+            if (user || field_number(client, "worker") != field_number(status, "worker.pid") ||
+                field_number(client, "client") != field_number(status, "worker.client"))
+                print_client(client, uid, figure);
+        }
+    }
+}
+
+static void print_usage(const clmux_value *status)
+{
+    const clmux_value *totals = clmux_value_get(status, "counters");
+    if (!clmux_value_get(totals, "running_ns"))
+        return; /* The daemon is older than these figures. */
+    print_family("client_info", "gauge", "1 for each client, with its priority.");
+    print_clients(status, NULL);
+    for (const Figure *figure = usage_figures; figure < usage_figures + COUNT_OF(usage_figures);
+         figure++) {
+        print_family(figure->name, "counter", figure->help);
+        printf("clmux_%s", figure->name);
+        print_usage_value(totals, figure);
+        char *name = cli_format("client_%s", figure->name);
+        print_family(name, "counter", figure->help);
+        free(name);
+        print_clients(status, figure);
+    }
+}
+
 static void print_latency(const clmux_value *latency)
 {
     const clmux_value *bounds = clmux_value_get(latency, "bounds_ns");
@@ -140,6 +218,7 @@ static void print_metrics(const clmux_value *greeting, const clmux_value *status
     print_workers(clmux_value_get(status, "workers"));
     print_limits(greeting);
     print_pools(status);
+    print_usage(status);
     print_counters(status, "method",
                    (Figure){"commands_total", "counters.commands", "Requests and notifications."});
     print_counters(status, "code", (Figure){"errors_total", "counters.errors", "Failed commands."});

@@ -30,18 +30,23 @@ static void print_totals(const clmux_value *status)
 /* The name comes last, so that a client cannot choose one that shifts or forges a column. */
 static void print_client(const clmux_value *client)
 {
-    printf("%8" PRIu64 " %10s %10s %8" PRIu64 " %10" PRIu64 " %10.3f s  %-8s  %s\n",
-           field_number(client, "pid"), field_bytes(client, "live_bytes").chars,
-           field_bytes(client, "shm_bytes").chars, field_number(client, "objects"),
-           field_number(client, "commands"), (double)field_number(client, "device_ns") * 1e-9,
+    printf("%8" PRIu64 " %10s %10s %7" PRIu64 " %9" PRIu64, field_number(client, "pid"),
+           field_bytes(client, "live_bytes").chars, field_bytes(client, "shm_bytes").chars,
+           field_number(client, "objects"), field_number(client, "commands"));
+    printf(" %8.3f s %8.3f s %8.3f s %10s %10s", field_seconds(client, status_running_key(client)),
+           field_seconds(client, "waiting_ns"), field_seconds(client, "compiling_ns"),
+           field_bytes(client, "to_device_bytes").chars,
+           field_bytes(client, "from_device_bytes").chars);
+    printf("  %-6s  %-8s  %s\n", field_text(client, "priority").chars,
            field_flag(client, "isolated") ? "isolated" : "shared",
            field_text(client, "name").chars);
 }
 
 static void print_clients(const clmux_value *clients)
 {
-    printf("%8s %10s %10s %8s %10s %12s  %-8s  %s\n", "PID", "BUFFERS", "SHM", "OBJECTS",
-           "COMMANDS", "DEVICE TIME", "WORKER", "NAME");
+    printf("%8s %10s %10s %7s %9s %10s %10s %10s %10s %10s  %-6s  %-8s  %s\n", "PID", "BUFFERS",
+           "SHM", "OBJECTS", "COMMANDS", "RUNNING", "WAITING", "COMPILING", "UP", "DOWN", "PRIO",
+           "WORKER", "NAME");
     for (size_t i = 0; i < clmux_value_length(clients); i++)
         print_client(clmux_value_at(clients, i));
 }

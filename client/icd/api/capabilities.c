@@ -46,7 +46,7 @@ static const struct {
 };
 
 typedef struct {
-    cl_name_version items[COUNT_OF(working_extensions)];
+    cl_name_version items[COUNT_OF(working_extensions) + 1];
     size_t count;
 } NameList;
 
@@ -78,6 +78,8 @@ static NameList list_extensions(const Device *device)
     for (size_t i = 0; i < COUNT_OF(working_extensions); i++)
         if (has_extension(device, working_extensions[i]))
             add(&list, working_extensions[i], CL_MAKE_VERSION(1, 0, 0));
+    /* The daemon's scheduler provides this one, whatever the device has. */
+    add(&list, "cl_khr_priority_hints", CL_MAKE_VERSION(1, 0, 0));
     return list;
 }
 

@@ -3,13 +3,13 @@
 #include "client/icd/api/capabilities.h"
 
 static cl_int create(cl_context context, cl_device_id device,
-                     cl_command_queue_properties properties, Queue **made)
+                     cl_command_queue_properties properties, int priority_step, Queue **made)
 {
     unsigned slot;
     REQUIRE(object_is(context, OBJECT_CONTEXT), CL_INVALID_CONTEXT);
     REQUIRE(context_find_slot(context, device, &slot), CL_INVALID_DEVICE);
     REQUIRE(!(properties & ~(cl_command_queue_properties)QUEUE_PROPERTIES), CL_INVALID_VALUE);
-    return queue_new(context, slot, properties, made);
+    return queue_new(context, slot, properties, priority_step, made);
 }
 
 cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
@@ -17,37 +17,57 @@ cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
 {
     API_ENTER();
     Queue *queue = NULL;
-    cl_int status = create(context, device, properties, &queue);
+    cl_int status = create(context, device, properties, 0, &queue);
     return api_created(status, queue, errcode_ret);
 }
 
+typedef struct {
+    cl_command_queue_properties bits;
+    int priority_step;
+    size_t length; /* of the list, without its final 0 */
+} Properties;
+
+static cl_int read_priority(cl_queue_properties hint, int *step)
+{
+    *step = (hint == CL_QUEUE_PRIORITY_HIGH_KHR) - (hint == CL_QUEUE_PRIORITY_LOW_KHR);
+    return *step || hint == CL_QUEUE_PRIORITY_MED_KHR ? CL_SUCCESS : CL_INVALID_VALUE;
+}
+
 /* A queue on the device is a valid wish that cannot be met; anything else is a mistake. */
-static cl_int read_properties(const cl_queue_properties *list, cl_command_queue_properties *bits)
+static cl_int read_properties(const cl_queue_properties *list, Properties *found)
 {
     const cl_command_queue_properties on_device =
         CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    bool has_bits = false, has_size = false;
-    for (*bits = 0; list && list[0]; list += 2) {
-        bool *seen = list[0] == CL_QUEUE_PROPERTIES ? &has_bits : &has_size;
-        REQUIRE((list[0] == CL_QUEUE_PROPERTIES || list[0] == CL_QUEUE_SIZE) && !*seen,
-                CL_INVALID_VALUE);
+    bool has_bits = false, has_size = false, has_priority = false;
+    for (; list && list[0]; list += 2, found->length += 2) {
+        bool *seen;
+        if (list[0] == CL_QUEUE_PROPERTIES) {
+            seen = &has_bits;
+            found->bits = list[1];
+        } else if (list[0] == CL_QUEUE_PRIORITY_KHR) {
+            seen = &has_priority;
+            TRY(read_priority(list[1], &found->priority_step));
+        } else {
+            seen = &has_size;
+            REQUIRE(list[0] == CL_QUEUE_SIZE, CL_INVALID_VALUE);
+        }
+        REQUIRE(!*seen, CL_INVALID_VALUE);
         *seen = true;
-        *bits |= list[0] == CL_QUEUE_PROPERTIES ? list[1] : 0;
     }
-    REQUIRE((*bits & on_device) != on_device, CL_INVALID_QUEUE_PROPERTIES);
+    REQUIRE((found->bits & on_device) != on_device, CL_INVALID_QUEUE_PROPERTIES);
     return has_size ? CL_INVALID_VALUE : CL_SUCCESS;
 }
 
 static cl_int create_with_list(cl_context context, cl_device_id device,
                                const cl_queue_properties *list, Queue **made)
 {
-    cl_command_queue_properties bits;
+    Properties found = {0};
     REQUIRE(object_is(context, OBJECT_CONTEXT), CL_INVALID_CONTEXT);
     REQUIRE(context_find_slot(context, device, NULL), CL_INVALID_DEVICE);
-    TRY(read_properties(list, &bits));
-    TRY(create(context, device, bits, made));
+    TRY(read_properties(list, &found));
+    TRY(create(context, device, found.bits, found.priority_step, made));
     if (list) {
-        (*made)->property_count = list[0] ? 3 : 1;
+        (*made)->property_count = found.length + 1;
         memcpy((*made)->property_list, list, (*made)->property_count * sizeof *list);
     }
     return CL_SUCCESS;

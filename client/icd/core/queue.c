@@ -4,6 +4,7 @@
 
 #include "client/c/base/output.h"
 #include "client/icd/core/event.h"
+#include "proto/priority.h"
 
 /* A program that never waits would otherwise gather dependencies and profiled events without
  * end, here and in the daemon. */
@@ -53,6 +54,20 @@ static void deinit(void *object)
     object_drop(queue->context);
 }
 
+/* A program's hint orders its own queues. It moves one step from the priority that the user gave
+ * the program, so that it cannot undo that choice altogether. */
+static void add_priority(const Queue *queue, MapWriter *arguments)
+{
+    const clmux_value *greeting = channel_greeting(queue->link->channel);
+    const char *name = clmux_value_string(clmux_value_get(greeting, "priority"));
+    Priority own;
+    if (!queue->priority_step || !name || !priority_parse(text_of(name), &own))
+        return;
+    int level = (int)own + queue->priority_step;
+    if (level >= PRIORITY_LOW && level <= PRIORITY_HIGH)
+        writer_string(map_key(arguments, "priority"), priority_name((Priority)level));
+}
+
 cl_int queue_open(Queue *queue)
 {
     if (queue->id)
@@ -62,6 +77,7 @@ cl_int queue_open(Queue *queue)
     writer_u64(map_key(&map, "id"), id);
     if (queue->properties & CL_QUEUE_PROFILING_ENABLE)
         writer_bool(map_key(&map, "timing"), true);
+    add_priority(queue, &map);
     cl_int status = link_allocate(queue->link, message_of("queue.create", &map));
     if (!status && !queue->id) {
         queue->id = id;
@@ -75,7 +91,7 @@ cl_int queue_open(Queue *queue)
 }
 
 cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties properties,
-                 Queue **made)
+                 int priority_step, Queue **made)
 {
     Queue *queue = *made = object_new(OBJECT_QUEUE, sizeof *queue, deinit);
     if (!queue)
@@ -84,6 +100,7 @@ cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties pr
     queue->slot = slot;
     queue->link = context->links[slot];
     queue->properties = properties;
+    queue->priority_step = priority_step;
     TAILQ_INIT(&queue->events);
     TAILQ_INIT(&queue->profiled);
     TAILQ_INIT(&queue->reads);

@@ -29,8 +29,9 @@ struct _cl_command_queue {
     Link *link;
     uint32_t id; /* 0 once the program has released it and its commands are done */
     cl_command_queue_properties properties;
-    cl_queue_properties property_list[3]; /* as the program gave it */
+    cl_queue_properties property_list[5]; /* as the program gave it */
     size_t property_count;
+    int priority_step; /* from the connection's priority: -1, 0 or 1 */
 
     uint64_t enqueued, sent;
     uint64_t asked; /* the last command that a checkpoint covers */
@@ -61,7 +62,7 @@ struct _cl_command_queue {
 
 /* Unlocks. */
 cl_int queue_new(Context *context, unsigned slot, cl_command_queue_properties properties,
-                 Queue **made);
+                 int priority_step, Queue **made);
 
 /* Makes sure that it has an id, since a program can get a released queue back from an event.
  * Unlocks. */

@@ -1,6 +1,8 @@
 // What the daemon reports, under the keys of the wire protocol. A newer daemon may add keys.
 import type { Dtype } from "./dtype.js";
 
+export type Priority = "low" | "normal" | "high";
+
 export interface Device {
   index: number;
   name: string;

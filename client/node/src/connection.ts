@@ -1,4 +1,4 @@
-import type { Device, Limits, NamedBuffer, Status } from "./answers.js";
+import type { Device, Limits, NamedBuffer, Priority, Status } from "./answers.js";
 import { DeviceBuffer, type Element, type Layout, type Shape } from "./buffer.js";
 import { dial } from "./dial.js";
 import { type Data, type Dtype, type DtypeOf, dtypeOf, type TypedArray } from "./dtype.js";
@@ -20,6 +20,11 @@ export interface ConnectOptions {
   device?: number | string;
   /** A private worker process, which shares no faults and no names with other clients. */
   isolated?: boolean;
+  /**
+   * Among this user's clients. By default it is $CLMUX_PRIORITY, or else low for a niced process
+   * and normal for any other.
+   */
+  priority?: Priority;
 }
 
 interface Greeting {
@@ -29,12 +34,24 @@ interface Greeting {
   worker_pid: number;
 }
 
+function priorityFromEnvironment(): Priority | undefined {
+  const word = process.env.CLMUX_PRIORITY;
+  if (!word) return undefined;
+  if (word === "low" || word === "normal" || word === "high") return word;
+  throw new ClmuxError(
+    "invalid_argument",
+    `CLMUX_PRIORITY is ${JSON.stringify(word)}, but must be low, normal or high`,
+  );
+}
+
 export async function connect(options: ConnectOptions = {}): Promise<Connection> {
-  const { socket, ...hello } = checkOptions(options, "socket", "name", "device", "isolated");
+  checkOptions(options, "socket", "name", "device", "isolated", "priority");
+  const { socket, priority: wanted, ...hello } = options;
+  const priority = wanted ?? priorityFromEnvironment();
   const dialled = await dial(socket);
   const rpc = new Rpc(dialled.socket);
   try {
-    const greeting = await rpc.request<Greeting>("hello", { ...hello, version: 1 });
+    const greeting = await rpc.request<Greeting>("hello", { ...hello, priority, version: 1 });
     rpc.explainLoss = () => lookUpFault(dialled.path, greeting.worker_pid);
     return new Connection(rpc, greeting);
   } catch (error) {
@@ -143,9 +160,10 @@ export class Connection {
     return this.#session.request("status");
   }
 
-  /** A new queue, with an order and a halt of its own. */
-  async queue(): Promise<Queue> {
-    return new Queue(this.#session, await this.#session.openQueue());
+  /** A new queue, with an order and a halt of its own, and optionally a priority. */
+  async queue(options: { priority?: Priority } = {}): Promise<Queue> {
+    const { priority } = checkOptions(options, "priority");
+    return new Queue(this.#session, await this.#session.openQueue(priority));
   }
 
   /** An event that completes when the commands so far on the current queue have. Queued. */

@@ -1,4 +1,4 @@
-export type { Device, Limits, NamedBuffer, Status, Usage } from "./answers.js";
+export type { Device, Limits, NamedBuffer, Priority, Status, Usage } from "./answers.js";
 export { DeviceBuffer, type Element, type Range, type Shape } from "./buffer.js";
 export { Connection, type ConnectOptions, connect } from "./connection.js";
 export type { Arrays, Data, Dtype, Scalar, TypedArray } from "./dtype.js";

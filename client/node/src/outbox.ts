@@ -99,7 +99,8 @@ export class Outbox {
   /** Calls `next` as soon as the bytes have gone: at once if there is room for them. */
   #write(bytes: Uint8Array, next: () => void): void {
     let isLate = false;
-    this.#socket.write(bytes, () => {
+    this.#socket.write(bytes, (error) => {
+      if (error) this.#readLastWords();
       if (!isLate) return;
       this.#isBlocked = false;
       next();
@@ -115,8 +116,8 @@ export class Outbox {
     let isReading = false;
     let progressAt = performance.now();
     while (sent < bytes.length && !this.#isDaemonStalled) {
-      // Node has no documented way to the descriptor. Without one, the event loop sends the rest.
-      const fd = (this.#socket as { _handle?: { fd?: number } | null })._handle?.fd ?? -1;
+      // Without the descriptor, the event loop sends the rest.
+      const fd = this.#descriptor();
       if (fd < 0 || !this.#socket.writable) break;
       const written = attempt(() => writeSync(fd, bytes, sent));
       // The daemon stops reading from a client that leaves too many answers unread.
@@ -131,6 +132,16 @@ export class Outbox {
       else Atomics.wait(napCell, 0, 0, NAP_MS);
     }
     return sent;
+  }
+
+  /** Node has no documented way to it. -1 if there is none. */
+  #descriptor(): number {
+    return (this.#socket as { _handle?: { fd?: number } | null })._handle?.fd ?? -1;
+  }
+
+  /** After a failed write Node closes the socket, which may still hold the daemon's reason. */
+  #readLastWords(): void {
+    while (this.#descriptor() >= 0 && this.#readAnswers(this.#descriptor()) > 0);
   }
 
   #readAnswers(fd: number): number {

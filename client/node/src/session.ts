@@ -1,5 +1,6 @@
 // A connection's ids and queues, and the handles that own them. Every command passes through here to
 // be addressed to the queue of the code that gives it.
+import type { Priority } from "./answers.js";
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Arguments } from "./codec.js";
 import { ClmuxError } from "./error.js";
@@ -219,13 +220,14 @@ export class Session {
       throw new ClmuxError("unsupported", "this daemon is too old for queues and events");
   }
 
-  async #createQueue(): Promise<QueueState> {
-    return new QueueState((await this.rpc.request<{ id: number }>("queue.create")).id);
+  async #createQueue(priority?: Priority): Promise<QueueState> {
+    const { id } = await this.rpc.request<{ id: number }>("queue.create", { priority });
+    return new QueueState(id);
   }
 
-  async openQueue(): Promise<QueueState> {
+  async openQueue(priority?: Priority): Promise<QueueState> {
     this.checkHasQueues();
-    const queue = await this.#createQueue();
+    const queue = await this.#createQueue(priority);
     this.#queues.add(queue);
     return queue;
   }

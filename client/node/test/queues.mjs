@@ -188,3 +188,29 @@ test("recorded commands have four timestamps", async (t) => {
     `${order}`,
   );
 });
+
+test("a priority comes from the call, or else from the environment", async (t) => {
+  const priorityOf = async (options) => {
+    const { clients } = await (await open(t, options)).status();
+    return clients.find((client) => client.name === options.name).priority;
+  };
+  try {
+    process.env.CLMUX_PRIORITY = "high";
+    assert.equal(await priorityOf({ name: "unsaid" }), "high");
+    assert.equal(await priorityOf({ name: "said", priority: "low" }), "low");
+    process.env.CLMUX_PRIORITY = "soon";
+    await assert.rejects(open(t), failure("invalid_argument", /CLMUX_PRIORITY is "soon"/));
+  } finally {
+    delete process.env.CLMUX_PRIORITY;
+  }
+  const gpu = await open(t);
+  await (await gpu.queue({ priority: "high" })).close();
+  await assert.rejects(gpu.queue({ priority: "soon" }), failure("invalid_argument", /"soon"/));
+});
+
+test("a killed client is told why", async (t) => {
+  const [idle, gpu] = [await open(t), await open(t)];
+  const killed = failure("device_error", /clmux kill/);
+  await assert.rejects(gpu.call("client.kill", { pid: process.pid }), killed);
+  await assert.rejects(idle.sync(), killed);
+});

@@ -219,10 +219,11 @@ class Channel(Ledger):
         caller = self.caller()
         return self.has_queues and len(caller.queue.users) > 1 and not caller.outer_queues
 
-    def open_queue(self, user: object) -> QueueState:
+    def open_queue(self, user: object, priority: str | None = None) -> QueueState:
         # The channel keeps this, and a cycle would keep a forgotten connection open.
         handle = Resource(weakref.proxy(self))
-        queue = QueueState(self.call("queue.create", {}, handle)["id"], handle)
+        arguments = {} if priority is None else {"priority": priority}
+        queue = QueueState(self.call("queue.create", arguments, handle)["id"], handle)
         queue.users.add(user)
         self._locked(self._queues.__setitem__, queue.id, queue)
         return queue

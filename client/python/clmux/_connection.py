@@ -36,15 +36,23 @@ _KEPT_FOR_PICKLES: list[Connection] = []
 
 
 def connect(socket: str | os.PathLike[str] | None = None, *, device: int | str | None = None,
-            name: str | None = None, isolated: bool = False) -> Connection:
+            name: str | None = None, isolated: bool = False,
+            priority: str | None = None) -> Connection:
     """Connects to the daemon on `socket`, by default `$CLMUX_SOCKET` or the usual places.
 
     `device` is an index, a type such as "gpu", or part of a name. `name` labels this client in
-    `status`. `isolated` asks for a worker process that shares nothing with other clients."""
+    `status`. `isolated` asks for a worker process that shares nothing with other clients.
+    `priority` is "low", "normal" or "high" among this user's clients. By default it is
+    `$CLMUX_PRIORITY`, or else low for a niced process and normal for any other."""
+    hello = {"version": _PROTOCOL_VERSION, "device": device, "name": name,
+             "isolated": bool(isolated)}
+    if priority is None:
+        priority = _priority_from_environment()
+    if priority is not None:  # an older daemon refuses the key, even with nil
+        hello["priority"] = priority
     channel = Channel(dial(socket))
     try:
-        greeting = channel.call("hello", {"version": _PROTOCOL_VERSION, "device": device,
-                                          "name": name, "isolated": bool(isolated)})
+        greeting = channel.call("hello", hello)
     except BaseException:
         channel.close()
         raise
@@ -53,6 +61,14 @@ def connect(socket: str | os.PathLike[str] | None = None, *, device: int | str |
     connection = Connection(channel, greeting, isolated)
     _OPEN[connection] = None
     return connection
+
+
+def _priority_from_environment() -> str | None:
+    priority = os.environ.get("CLMUX_PRIORITY") or None
+    if priority not in (None, "low", "normal", "high"):
+        raise InvalidArgumentError(
+            f"CLMUX_PRIORITY is {priority!r}, but must be low, normal or high")
+    return priority
 
 
 def _sharing_names(socket: str, device: int) -> list[Connection]:
@@ -146,9 +162,11 @@ class Connection:
 
     # Queues and events
 
-    def queue(self) -> Queue:
-        """A new queue, whose commands neither wait for nor hold up unrelated ones on others."""
-        return Queue(self._channel_with_queues())
+    def queue(self, *, priority: str | None = None) -> Queue:
+        """A new queue, whose commands neither wait for nor hold up unrelated ones on others.
+
+        `priority` is "low", "normal" or "high", and by default the connection's."""
+        return Queue(self._channel_with_queues(), priority)
 
     def mark(self) -> Event:
         """An event that completes when the commands so far on this thread's queue have."""

@@ -69,10 +69,10 @@ def wait_for(channel: Channel, events: tuple[Event, ...]) -> None:
 class Queue(Owned):
     """From `Connection.queue`. Inside `with queue:`, this thread's commands go to it."""
 
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel, priority: str | None = None) -> None:
         super().__init__(channel)
         self._user = object()
-        self._open: QueueState | None = channel.open_queue(self._user)
+        self._open: QueueState | None = channel.open_queue(self._user, priority)
         self._open.watch = channel.watch(self, self._open, self._user)
 
     @property

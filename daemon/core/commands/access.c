@@ -51,8 +51,9 @@ Step access_begin(Access *access)
         TRY(scheduler_admit(work->scheduler, queue, task,
                             access->width ? access->width : cost.width));
     work->is_admitted = true;
-    TRY(residency_admit(&work->memory->residency, task, work->account, access->storages,
-                        access->count));
+    TRY(task_explain_wait(task, WAIT_MEMORY,
+                          residency_admit(&work->memory->residency, task, work->account,
+                                          access->storages, access->count)));
 
     for (size_t i = 0; i < access->count; i++)
         TRY(storage_follow(access->storages[i], queue, task, writes_block(access, i)));

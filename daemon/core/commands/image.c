@@ -141,6 +141,8 @@ static Step transfer(const Move *move)
     if (!place->buffer)
         TRY(queue_hold(work->queue, &work->task, place->host.memory));
     TRY(enqueue(move));
+    if (!place->buffer)
+        queue_count_moved(work->queue, move->to_image, packed_bytes);
     if (!place->buffer && move->to_image)
         work_count_upload(work, place->host.memory, packed_bytes);
     access_commit(&access);

@@ -38,6 +38,8 @@ static bool enqueue_part(const Move *move, Queue *queue, uint64_t at, uint64_t s
                                   wants_fence ? &fence : NULL, error);
     if (is_enqueued)
         queue_count(queue, fence);
+    if (is_enqueued && move->host)
+        queue_count_moved(queue, to.memory, size);
     return is_enqueued;
 }
 
@@ -94,6 +96,7 @@ Step transfer_enqueue_write(Work *work, DeviceAddress to, HostAddress from, uint
     TRY(queue_hold(queue, &work->task, from.memory));
     REQUIRE(stream_write(queue->stream, to, from.bytes, size, &work->task.error));
     queue_count(queue, NULL);
+    queue_count_moved(queue, true, size);
     work_count_upload(work, from.memory, size);
     return STEP_DONE;
 }
@@ -222,6 +225,7 @@ Step transfer_move_box(Work *work, Buffer *buffer, uint64_t offset, const Box *b
     REQUIRE(stream_move_box(work->queue->stream, buffer_address(buffer, offset), box, host.bytes,
                             to_device, &task->error));
     queue_count(work->queue, NULL);
+    queue_count_moved(work->queue, to_device, box_bytes(box));
     if (to_device)
         work_count_upload(work, host.memory, box_bytes(box));
     access_commit(&access);

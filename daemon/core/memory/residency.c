@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/core/queues/queue_trace.h"
 #include "proto/checked.h"
 
 /* A client that creates and frees faster than the device works waits for its own blocks to come
@@ -24,6 +25,8 @@ bool residency_init(Residency *residency, Pool *pool, Storages *storages, Queues
     *residency = (Residency){.pool = pool, .storages = storages};
     turns_init(&residency->turns, pool);
     residency->spill_queue = queue_acquire(queues, NULL);
+    if (residency->spill_queue)
+        residency->spill_queue->is_for_spills = true;
     return residency->spill_queue;
 }
 
@@ -55,6 +58,8 @@ static Step spill(Residency *residency, Storage *storage, Task *task)
             step = storage_update_host(storage, queue, task);
         queue_submit(queue);
         TRY(step);
+    } else if (task->runtime->tracer.is_on) {
+        queue_trace_free_spill(queue);
     }
     task->runtime->figures.memory.spills++;
     block_discard(storage_detach_block(storage));

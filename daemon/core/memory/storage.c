@@ -247,6 +247,8 @@ static Step move(Storage *storage, Queue *queue, Task *task, bool to_device)
         figures->downloaded_bytes += storage->size;
     }
     queue_count(queue, NULL);
+    if (!storage->block->host)
+        queue_count_moved(queue, to_device, storage->size);
     return STEP_DONE;
 }
 

@@ -177,7 +177,7 @@ Step plan_await(PlanUse *use, Task *task)
     Plan *plan = use->plan;
     if (plan->is_pending) {
         lane_claim(&plan->job, task->client);
-        return task_wait(task, &plan->waiters);
+        return task_explain_wait(task, WAIT_COMPILER, task_wait(task, &plan->waiters));
     }
     use->gemm = plan->gemm;
     use->fft = plan->fft;

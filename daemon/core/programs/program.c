@@ -25,7 +25,7 @@ Step programs_await_room(Programs *programs, Task *task)
     }
     if (programs->building >= runtime->settings.queued_builds &&
         (lane_has_job_of(loads, task->client) || lane_has_job_of(builds, task->client)))
-        return task_wait(task, &programs->awaiting_room);
+        return task_explain_wait(task, WAIT_COMPILER, task_wait(task, &programs->awaiting_room));
     return STEP_DONE;
 }
 
@@ -251,7 +251,7 @@ Step program_await(Program *program, Task *task)
 {
     if (program->state == PROGRAM_BUILDING) {
         lane_claim(&program->job, task->client);
-        return task_wait(task, &program->waiters);
+        return task_explain_wait(task, WAIT_COMPILER, task_wait(task, &program->waiters));
     }
     if (program->state == PROGRAM_READY)
         return STEP_DONE;

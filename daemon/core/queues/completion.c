@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include "daemon/core/queues/queue_trace.h"
 #include "proto/checked.h"
 
 /* Past this, the delay of sleeping is a percent or two of the work's own time. */
@@ -61,6 +62,8 @@ static void collect_from(Queue *queue)
             queue_note_head(queue, state);
             return;
         }
+        if (queue->queues->runtime->tracer.is_on)
+            queue_trace_head(queue);
         queue_retire(queue);
     }
 }

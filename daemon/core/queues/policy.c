@@ -124,10 +124,12 @@ void policy_advance(Policy *policy, uint64_t now_ns)
         uint64_t running_ns = min_u64(elapsed_ns, minus(now_ns, flow->head.behind_peers_ns));
         running_ns = flow->head.is_running ? running_ns : 0;
         flow->share->times->waiting_ns += elapsed_ns - running_ns;
-        if (flow->head.is_compiling)
+        if (flow->head.is_compiling) {
             flow->share->times->compiling_ns += running_ns;
-        else if (running_ns)
+            flow->head.compiled_ns += running_ns;
+        } else if (running_ns) {
             charge(policy, flow, running_ns);
+        }
     }
 }
 
@@ -420,13 +422,17 @@ void policy_submit(Policy *policy, Flow *flow, Cost cost, uint64_t order)
     policy->is_summary_current = false;
 }
 
+uint64_t policy_ran_ns(const Policy *policy, const Flow *flow)
+{
+    uint64_t most_ns = min_u64(policy->now_ns - flow->head.ready_ns, flow->head.cost.duration_ns);
+    return max_u64(flow->head.is_running ? 0 : most_ns, flow->head.ran_ns);
+}
+
 uint64_t policy_finish(Policy *policy, Flow *flow, Cost next, uint64_t next_order)
 {
     /* It was taken to be waiting, and has evidently run beside the others. */
     if (!flow->head.is_running) {
-        uint64_t most_ns =
-            min_u64(policy->now_ns - flow->head.ready_ns, flow->head.cost.duration_ns);
-        uint64_t missed_ns = minus(most_ns, flow->head.ran_ns);
+        uint64_t missed_ns = policy_ran_ns(policy, flow) - flow->head.ran_ns;
         DeviceTimes *times = flow->share->times;
         times->waiting_ns = minus(times->waiting_ns, missed_ns);
         charge(policy, flow, missed_ns);

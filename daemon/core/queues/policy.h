@@ -70,7 +70,7 @@ typedef struct {
         bool is_blocked;   /* behind another queue; the caller keeps this up to date */
         bool is_compiling; /* likewise */
         bool is_running;   /* as far as can be told from the order and the widths */
-        uint64_t ready_ns, ran_ns;
+        uint64_t ready_ns, compiled_ns, ran_ns;
         uint64_t behind_peers_ns; /* until when another worker's command is ahead of it */
     } head;                       /* the oldest of them */
 
@@ -152,6 +152,8 @@ uint64_t policy_next_check_ns(Policy *policy);
 
 /* A batch has gone to the driver. `order` grows with each. */
 void policy_submit(Policy *policy, Flow *flow, Cost cost, uint64_t order);
+/* How long the oldest batch will have run if it finishes now. */
+uint64_t policy_ran_ns(const Policy *policy, const Flow *flow);
 /* The oldest batch has finished, and the one given, if any is left, takes its place. Returns how
  * long it ran. */
 uint64_t policy_finish(Policy *policy, Flow *flow, Cost next, uint64_t next_order);

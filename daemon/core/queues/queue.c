@@ -133,6 +133,7 @@ Queue *queue_acquire(Queues *queues, QueueOwner *owner)
     }
     queue->in_use = true;
     queue->wants_timing = false;
+    queue->id = 0;
     queue->priority = PRIORITY_COUNT;
     queue->next_cost = (Cost){0};
     flow_init(&queue->flow);
@@ -347,8 +348,7 @@ Fence *queue_mark(Queue *queue)
 
 static Share *share_of(const Queue *queue)
 {
-    QueueOwner *owner = queue->owner;
-    return &owner->shares[queue->priority == PRIORITY_COUNT ? owner->priority : queue->priority];
+    return &queue->owner->shares[queue_priority(queue)];
 }
 
 void queue_follow_priority(Queue *queue)
@@ -384,6 +384,8 @@ static void append_sealed(Queue *queue, Batch *batch)
             queue->owner->counted_until_ns = queue->head_since_ns;
     }
     list_append(&queue->sealed, &batch->link);
+    if (queue->queues->runtime->tracer.is_on)
+        batch->label = queue->label;
     if (queue->owner) {
         batch->order = ++queue->queues->last_order;
         queue_follow_priority(queue);
@@ -423,6 +425,14 @@ void queue_count(Queue *queue, Fence *fence)
     workload_add_cost(&open->workload, queue->next_cost);
     queue->next_cost = (Cost){0};
     queue->commands++;
+}
+
+void queue_count_moved(Queue *queue, bool to_device, uint64_t bytes)
+{
+    QueueOwner *owner = queue->owner;
+    queue->open->workload.moved_bytes += bytes;
+    if (owner)
+        *(to_device ? &owner->to_device_bytes : &owner->from_device_bytes) += bytes;
 }
 
 void queue_count_staged(Queue *queue, uint64_t bytes)

@@ -20,6 +20,8 @@
 typedef struct {
     Object object;
     int32_t pid;
+    uint32_t number; /* tells the connections of one process apart */
+    uint64_t to_device_bytes, from_device_bytes;
     bool has_gone;
     Priority priority; /* of those of its queues that have none of their own */
     Share shares[PRIORITY_COUNT];
@@ -29,6 +31,13 @@ typedef struct {
     uint64_t staged_bytes;              /* of all its queues */
     List waiters;                       /* woken when that shrinks */
 } QueueOwner;
+
+/* What a trace needs to know of the message that a batch belongs to. */
+typedef struct {
+    uint64_t asked_ns; /* since when it has wanted the device; 0 if there is no label */
+    bool is_launch;    /* the batch has the kernel's name, which may be longer */
+    char name[23];
+} BatchLabel;
 
 typedef struct {
     List link;
@@ -40,6 +49,7 @@ typedef struct {
     Ticket awaits; /* the point in another queue that it starts by waiting for */
     Event *timed;  /* the event that gets its timestamps from the fence */
     uint64_t staged_bytes;
+    BatchLabel label;
     Object **holds;
     size_t hold_count, hold_capacity;
 } Batch;
@@ -86,6 +96,12 @@ struct Queue {
     uint64_t head_since_ns;
     uint64_t running_ns, compiling_ns; /* of the oldest batch, as the watchdog has counted them */
 
+    /* Only for traces. */
+    uint32_t id;      /* by which its client knows it */
+    BatchLabel label; /* for the batches that are sealed from now on */
+    uint64_t traced_until_ns;
+    bool is_for_spills; /* the only one of the worker's own queues that is shown */
+
     /* Making a stream can block, so a job does it and leaves the outcome here. */
     struct {
         Job job;
@@ -98,6 +114,11 @@ struct Queue {
 static inline bool queue_is_idle(const Queue *queue)
 {
     return !queue->open && list_is_empty(&queue->sealed);
+}
+
+static inline Priority queue_priority(const Queue *queue)
+{
+    return queue->priority == PRIORITY_COUNT ? queue->owner->priority : queue->priority;
 }
 
 /* The oldest batch of a busy queue. */
@@ -146,6 +167,8 @@ Step queue_hold(Queue *queue, Task *task, void *object);
 void queue_count(Queue *queue, Fence *fence);
 /* Besides queue_count(), for an upload of inline data, which is bounded until it is done. */
 void queue_count_staged(Queue *queue, uint64_t bytes);
+/* Besides queue_count(), for a copy between the host and the device. */
+void queue_count_moved(Queue *queue, bool to_device, uint64_t bytes);
 /* Whether a launch's own fence would also wait for other queues, unlike one from queue_mark(). */
 bool queue_is_crowded(const Queue *queue);
 /* A fence behind the commands so far. If there is none to be had, the worker has failed. */

@@ -27,7 +27,9 @@ Step scheduler_admit(Scheduler *scheduler, Queue *queue, Task *task, uint32_t wi
     Policy *policy = &scheduler->queues->policy;
     read_board(scheduler);
     queue_follow_priority(queue);
-    return policy_ask(policy, &queue->flow, width) ? STEP_DONE : task_wait(task, &queue->held);
+    return policy_ask(policy, &queue->flow, width)
+               ? STEP_DONE
+               : task_explain_wait(task, WAIT_DEVICE, task_wait(task, &queue->held));
 }
 
 bool scheduler_has_company(const Scheduler *scheduler)

@@ -7,6 +7,7 @@
 #include "daemon/common/channel.h"
 #include "daemon/common/clock.h"
 #include "daemon/core/runtime/lane.h"
+#include "daemon/core/runtime/tracer.h"
 #include "daemon/opencl/handles.h"
 
 typedef struct Runtime {
@@ -36,6 +37,7 @@ typedef struct Runtime {
 
     bool failed;
     ControlFault fault;
+    Tracer tracer;
 } Runtime;
 
 void runtime_init(Runtime *runtime);

@@ -27,6 +27,13 @@ typedef enum {
 /* For a call that returns false after setting the task's error. */
 #define REQUIRE(succeeded) TRY((succeeded) ? STEP_DONE : STEP_FAILED)
 
+typedef enum {
+    WAIT_OTHER,
+    WAIT_COMPILER,
+    WAIT_MEMORY,
+    WAIT_DEVICE,
+} WaitCause;
+
 struct Task {
     Runtime *runtime;
     List link; /* in a wait list, or among the runtime's ready tasks */
@@ -36,6 +43,7 @@ struct Task {
     unsigned refusals;  /* a bit for each budget that has just turned this task down */
     /* While it is in line for device memory; see core/memory/turn.h. */
     uint64_t place, passing_bytes;
+    WaitCause wait_cause; /* for the client's figures; whoever reads it resets it */
     Error error;
 };
 
@@ -65,6 +73,14 @@ static inline Step task_wait(Task *task, List *waiters)
 {
     list_append(waiters, &task->link);
     return STEP_WAIT;
+}
+
+/* Passes a step on, and if that is a wait, says what for. */
+static inline Step task_explain_wait(Task *task, WaitCause cause, Step step)
+{
+    if (step == STEP_WAIT)
+        task->wait_cause = cause;
+    return step;
 }
 
 #define task_fail(task, ...) (error_format(&(task)->error, __VA_ARGS__), STEP_FAILED)

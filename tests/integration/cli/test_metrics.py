@@ -61,6 +61,26 @@ def test_the_figures_are_those_of_what_happened(start_daemon, device):
     assert latency["sum_ns"] / 1e9 < metrics[f"{name}_sum",] < DEADLINE
 
 
+def test_each_client_has_its_usage_and_the_totals_outlive_it(daemon):
+    before = scrape(daemon)["clmux_to_device_bytes_total",]
+    twins = [daemon.connect(name='a"} 1\n\\', priority="high") for _ in range(2)]
+    twins[0].create("u8", 300, data=bytes(300))
+    status = twins[0].call("status")
+    (entry,) = (each for each in status["clients"] if each["to_device_bytes"])
+    metrics = scrape(daemon)
+    (info, twin) = (key for key in metrics if key[0] == "clmux_client_info")
+    _, number, name, pid, priority, uid, worker = info
+    assert (int(number), int(pid), priority) == (entry["client"], os.getpid(), "high")
+    assert name.startswith('a"} 1') and twin[1] != number
+    labels = number, name, pid, uid, worker
+    assert metrics["clmux_client_to_device_bytes_total", *labels] == 300
+    assert metrics["clmux_client_running_seconds_total", *labels] == pytest.approx(
+        entry["running_ns"] / 1e9, abs=1e-9)
+    daemon.disconnect_all()
+    eventually(daemon.holdings, (0, 0))
+    assert scrape(daemon)["clmux_to_device_bytes_total",] == before + 300
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
 def test_root_sees_each_users_memory(start_daemon, folder, device):
     folder.chmod(0o755)

@@ -90,3 +90,15 @@ def test_clinfo_sees_one_platform_and_the_real_device(programs, daemon, device):
     assert seen["CL_DEVICE_NAME"].strip() == device["name"]
     assert seen["CL_DEVICE_MAX_COMPUTE_UNITS"] == device["compute_units"]
     assert seen["CL_DEVICE_TYPE"]["type"] == ["CL_DEVICE_TYPE_GPU"]
+
+
+@pytest.mark.parametrize("level, expected", [("normal", "low normal high"),
+                                             ("low", "low low normal")])
+def test_a_queues_hint_is_one_step_from_the_programs_priority(programs, daemon, client, level,
+                                                              expected):
+    client.call("trace.start")
+    programs.run(daemon, BIN_DIR / "test_icd", "usual", "a_queue_takes_a_priority_hint",
+                 options=["--priority", level])
+    client.call("trace.stop")
+    assert [span["priority"] for span in client.call("trace.read")["spans"]
+            if (span["kind"], span["name"]) == ("transfer", "buffer.fill")] == expected.split()

@@ -10,10 +10,16 @@ import struct
 import pytest
 
 from harness import ROOT, eventually, is_running, process_stat
+from users import FIRST, GROUP, SECOND, acting_as, connect_as
 from wire import DEADLINE, request
 
 TYPES = re.findall(r"^ +X\((\w+), ", (ROOT / "daemon/common/control.h").read_text(), re.M)
 PIDFD_GETFD, CONTROL_FD, FAULT_BYTES = 438, 3, 388
+
+
+def directive(kind, pid=0, uid=0):
+    """A ControlDirective. Kind 1 kills."""
+    return struct.pack("QIiIIiIQ", 1, kind, pid, 0, 0, 0, uid, 0)
 
 
 class Rogue:
@@ -61,10 +67,25 @@ def test_a_worker_that_breaks_the_rules_is_expelled(private, take_over):
             ("answered for a connection", dict(name="DECLINED")),
             ("failed without a cause", dict(name="FAULT", body=bytes(FAULT_BYTES))),
             ("asked for status again", dict(name="STATUS_ASK", times=100)),
+            ("broke the rules of a directive", dict(name="DIRECTIVE_ASK", body=directive(kind=9))),
             ("sent a message that only", dict(name="STOP"))]:
         rogue = take_over(private.connect())
         rogue.say(**message)
         expect_expelled(private, rogue, offence)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as other users")
+def test_a_worker_cannot_kill_in_roots_name(start_daemon, take_over, folder):
+    folder.chmod(0o755)
+    daemon = start_daemon("--group", GROUP, "--stop-timeout", 0, socket=folder / "run/socket")
+    with acting_as(FIRST, GROUP, ()):
+        own = daemon.connect(isolated=True)
+    other = connect_as(daemon, SECOND, GROUP)
+    rogue = take_over(connect_as(daemon, FIRST, GROUP))
+    rogue.say("DIRECTIVE_ASK", directive(kind=1, pid=os.getpid(), uid=0))
+    assert f"uid {FIRST} has dropped" in own.receive_until_closed()[-1][2][1]
+    other.call("status")
+    os.kill(rogue.pid, signal.SIGKILL)
 
 
 def test_a_socket_is_not_closed_while_it_waits_to_be_sent(private, take_over):

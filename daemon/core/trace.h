@@ -1,0 +1,38 @@
+/* The spans of a trace, kept in the worker of the client that started it until that reads them.
+ *
+ * The supervisor sends no more than the trace's limit. Dropping a Trace stops the workers. */
+#pragma once
+
+#include "daemon/core/directive.h"
+
+typedef struct Trace Trace;
+
+/* A user has one trace at a time, and so a worker has at most one that takes spans. */
+typedef struct {
+    Directives *directives;
+    Trace *current;
+} TraceCollector;
+
+struct Trace {
+    Object object;
+    TraceCollector *collector;
+    Directive *start, *stop;
+    bool is_stopping;
+    uint64_t received;
+    Writer spans; /* an array of Span, of which the first `taken` have been read */
+    size_t taken;
+};
+
+/* Starts a trace. The collector must have no current one. NULL if out of memory. */
+Trace *trace_new(TraceCollector *collector, uint32_t span_limit);
+/* Waits until every worker has sent its last spans. */
+Step trace_stop(Trace *trace, Task *task);
+/* Gives up to `most` of the oldest unread spans, which are valid until the loop's next turn. */
+const Span *trace_take(Trace *trace, size_t most, size_t *count);
+/* For CONTROL_SPANS. */
+void trace_collector_on_spans(TraceCollector *collector, const ControlSpans *spans);
+
+static inline bool trace_is_full(const Trace *trace)
+{
+    return trace->received >= trace->start->request.span_limit;
+}
