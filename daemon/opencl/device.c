@@ -160,6 +160,12 @@ static void add_variable(char *assignment)
     __atomic_store_n(&environ, longer, __ATOMIC_RELEASE);
 }
 
+void device_stop_specializing(void)
+{
+    static char generic[] = "POCL_WORK_GROUP_SPECIALIZATION=0";
+    add_variable(generic);
+}
+
 Device *device_open(const DeviceInfo *info, Error *error)
 {
     cl_device_id ids[DEVICES_MAX];

@@ -7,3 +7,5 @@
 void device_list_load(DeviceList *list, const Settings *settings);
 /* A device lasts as long as its process. */
 Device *device_open(const DeviceInfo *info, Error *error);
+/* From now on PoCL runs each kernel's slower form that suits every local size. */
+void device_stop_specializing(void);

@@ -1,9 +1,13 @@
 #include "daemon/core/programs/variants.h"
 
 #include <glob.h>
+#include <inttypes.h>
+#include <link.h>
 #include <sys/stat.h>
 
+#include "daemon/common/log.h"
 #include "daemon/common/scratch.h"
+#include "daemon/opencl/device.h"
 #include "proto/checked.h"
 
 /* A launch's cost is counted in work-groups, since starting one is what small groups lose time on.
@@ -15,6 +19,38 @@
 
 #define KEPT_VARIANTS 16
 #define NEW_VARIANTS_MAX 8
+/* A loaded variant has four mappings, of the 65,530 that Linux allows by default. It keeps about
+ * this much of its file alive, and that counts against --cache-size. */
+#define LOADED_VARIANTS_MAX 8192
+#define VARIANT_BYTES KIB(32)
+
+static int count_library(struct dl_phdr_info *library, size_t size, void *count)
+{
+    (void)library, (void)size;
+    ++*(uint64_t *)count;
+    return 0;
+}
+
+static uint64_t loaded_libraries(void)
+{
+    uint64_t count = 0;
+    dl_iterate_phdr(count_library, &count);
+    return count;
+}
+
+static void limit_loaded_variants(Variants *variants, const Settings *settings)
+{
+    uint64_t limit = LOADED_VARIANTS_MAX;
+    if (settings->cache_size)
+        limit = min_u64(limit, settings->cache_size / VARIANT_BYTES);
+    if (variants->is_at_limit || loaded_libraries() < variants->libraries_at_start + limit)
+        return;
+    variants->is_at_limit = true;
+    device_stop_specializing();
+    log_warning("the driver has %" PRIu64 " compiled kernels loaded, so until this worker ends it "
+                "runs them in a slower form that suits every local size",
+                limit);
+}
 
 static void keep_name(Object *object)
 {
@@ -26,6 +62,7 @@ void variants_init(Variants *variants)
     static const ObjectType type = {.name = "name of kernels in flight", .destroy = keep_name};
     for (size_t i = 0; i < VARIANT_NAME_BUCKETS; i++)
         variants->names[i] = (Object){.type = &type};
+    variants->libraries_at_start = loaded_libraries();
 }
 
 static Object *name_of(Variants *variants, const Kernel *kernel)
@@ -197,7 +234,9 @@ Step variants_hold(Variants *variants, Queue *queue, Task *task, Kernel *kernel,
     uint64_t cost = !asked->local[0] && grid->local[0] ? cost_of(grid, grid->local[0]) : 0;
     if (cost)
         record_of(variants, RECORD_OF_COST, kernel, asked)->cost += cost;
-    if (record_of(variants, RECORD_OF_VARIANT, kernel, grid)->cost++ == 0)
+    if (record_of(variants, RECORD_OF_VARIANT, kernel, grid)->cost++ == 0) {
         kernel->history.new_variants++;
+        limit_loaded_variants(variants, &task->runtime->settings);
+    }
     return queue_hold(queue, task, name_of(variants, kernel));
 }

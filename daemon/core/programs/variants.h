@@ -8,7 +8,10 @@
  *
  * The driver also keeps each variant's files for as long as the program lives, so the oldest are
  * removed. It aborts if a file goes just as it loads it, so that is only done while no launch of a
- * kernel of that name is in flight. A variant that is needed again is compiled again. */
+ * kernel of that name is in flight. A variant that is needed again is compiled again.
+ *
+ * PoCL 3 never unloads a variant, and would abort once the process has too many mappings. So past a
+ * limit on those that are loaded, it is told to make no more. */
 #pragma once
 
 #include "daemon/core/programs/build.h"
@@ -27,6 +30,8 @@ typedef struct {
 typedef struct {
     VariantRecord recent[VARIANT_SETS][VARIANT_WAYS]; /* each set has its latest first */
     Object names[VARIANT_NAME_BUCKETS];               /* a launch holds the one for its kernel */
+    uint64_t libraries_at_start;
+    bool is_at_limit;
 } Variants;
 
 void variants_init(Variants *variants);

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.cpu_only
 
 GATED = "kernel void gated(global uint *x, volatile global uint *gate) { while (!*gate); *x = 7; }"
 # Where A, B and C are. Each letter is a worker, and y and z belong to two other users.
-PLACES = ["sss", "ssi", "sis", "sii", "sij", "syy", "syz"]
+PLACES = ["sss", "ssi", "sis", "sii", "sij", "isj", "syy", "syz"]
 
 
 class Holder:
@@ -94,7 +94,7 @@ def test_what_fits_passes_a_request_that_waits_for_a_kernel(service, hold, place
     assert free or a.values(holder.held, count=1) == [7]
 
 
-@pytest.mark.parametrize("places", PLACES[:5])
+@pytest.mark.parametrize("places", PLACES[:6])
 def test_nobody_waits_for_a_request_whose_client_has_gone(service, hold, places):
     a, b, c = connect(service, places)
     hold(a, 40 * MIB)
@@ -107,7 +107,7 @@ def test_nobody_waits_for_a_request_whose_client_has_gone(service, hold, places)
         c.create("u8", size)
 
 
-@pytest.mark.parametrize("places", PLACES[:5])
+@pytest.mark.parametrize("places", PLACES[:6])
 def test_a_cached_block_gives_way_to_a_request_that_passes(service, hold, places):
     a, b, c = connect(service, places)
     hold(a, 40 * MIB)

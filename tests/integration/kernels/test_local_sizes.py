@@ -1,9 +1,11 @@
 """PoCL compiles a kernel again for each local size. The daemon keeps those compiles few."""
 import math
+import re
 from pathlib import Path
 
 import pytest
 
+from harness import eventually
 from programs import buffer
 
 SOURCE = """
@@ -72,3 +74,15 @@ def test_the_files_of_old_variants_are_removed(start_daemon):
     assert client.values(target) == [sum(size for size in sizes if size > i) + 1 for i in range(64)]
     kept = Path(f"/proc/{daemon.worker_pid()}/cwd").glob("**/plain/[1-9]*")
     assert sorted(int(path.name.split("-")[0]) for path in kept) == [1, *range(9, 26)]
+
+
+def test_loaded_variants_stay_within_the_cache_size(start_daemon):
+    daemon = start_daemon("--cache-size", "192K")
+    client = daemon.connect()
+    program, target = client.build(SOURCE), client.create("u32", 16)
+    for size in range(1, 17):
+        client.run(program, "plain", [buffer(target)], size, local=size)
+    assert client.values(target) == [sum(range(i + 1, 17)) for i in range(16)]
+    maps = Path(f"/proc/{daemon.worker_pid()}/maps").read_text()
+    assert 0 < len(set(re.findall(r"/plain/([1-9][^/]*)/", maps))) <= 6
+    eventually(lambda: daemon.log().count("a slower form"), 1)
