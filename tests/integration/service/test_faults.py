@@ -187,8 +187,9 @@ def test_a_crash_loop_backs_off_and_a_waiting_client_goes_to_the_successor(start
 
 
 def test_a_stuck_worker_is_shown_and_then_killed(start_daemon, device):
-    # The time-out also covers a worker's start, which takes seconds on a crowded GPU.
-    daemon = start_daemon("--worker-timeout", 2.5 if device["type"] == "cpu" else 12)
+    # The time-out also covers a worker's start, which takes seconds on a crowded GPU or Rusticl.
+    starts_fast = device["type"] == "cpu" and device["platform"] != "rusticl"
+    daemon = start_daemon("--worker-timeout", 2.5 if starts_fast else 12)
     _, sleeper = greet(daemon, isolated=True)
     stuck, worker = greet(daemon, isolated=True)
     os.kill(worker, signal.SIGSTOP)

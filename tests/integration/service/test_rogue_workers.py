@@ -101,8 +101,8 @@ def test_a_socket_is_not_closed_while_it_waits_to_be_sent(private, take_over):
 
 
 def test_a_worker_cannot_put_off_its_end(start_daemon, take_over, device):
-    # The time-out also covers a worker's start, which takes seconds on a crowded GPU.
-    patience = 4 if device["type"] == "cpu" else 12
+    # The time-out also covers a worker's start, which takes seconds on a crowded GPU or Rusticl.
+    patience = 4 if device["type"] == "cpu" and device["platform"] != "rusticl" else 12
     daemon = start_daemon("--stop-timeout", 0, "--worker-timeout", patience)
     rogue = take_over(daemon.connect(isolated=True))
     rogue.say("CLOSED")
