@@ -69,6 +69,7 @@ void wait_label_batches(const Wait *wait, const Call *call)
     if (queue->is_lent)
         return;
     queue_seal(queue);
+    call->work->answer_is_near = true;
     queue->label = (BatchLabel){.asked_ns = wait->cause == WAIT_DEVICE ? wait->since_ns
                                                                        : call->runtime->now_ns,
                                 .is_launch = is_method(call->message, "dispatch")};

@@ -19,7 +19,7 @@ uint64_t wait_compiling_ns(const Wait *wait, uint64_t now_ns);
 
 /* These are for while the tracer is on. */
 
-/* Before each run of the call: names the batches that it will fill. */
+/* Before each run of the call: has it start a batch, and names the batches that it fills. */
 void wait_label_batches(const Wait *wait, const Call *call);
 /* At the end of the trace: records the wait so far. */
 void wait_trace_unfinished(const Wait *wait, const Call *call);

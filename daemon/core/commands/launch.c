@@ -98,6 +98,7 @@ bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
                  cost_width_of_grid(info, launch->grid)};
     workload_add_launch(&queue->open->workload, kernel->name.chars, fingerprint, stands_alone,
                         cost);
+    queue->open->workload.has_launch_fence = has_own_fence;
     return true;
 }
 

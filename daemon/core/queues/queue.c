@@ -134,6 +134,7 @@ Queue *queue_acquire(Queues *queues, QueueOwner *owner)
     queue->in_use = true;
     queue->wants_timing = false;
     queue->id = 0;
+    queue->is_traced = false;
     queue->priority = PRIORITY_COUNT;
     queue->next_cost = (Cost){0};
     flow_init(&queue->flow);
@@ -252,18 +253,36 @@ static Step change_stream(Queue *queue, Task *task)
     drop_stream(task->runtime, &queue->stream);
     queue->stream = queue->next.stream;
     queue->next.stream = NULL;
-    queue->is_timed = true;
+    queue->is_timed = queue->next.is_timed;
     return STEP_DONE;
+}
+
+static Step set_timing(Queue *queue, Task *task, bool is_timed)
+{
+    if (queue->is_timed == is_timed)
+        return STEP_DONE;
+    if (!queue->next.is_under_way && queue->next.is_timed != is_timed)
+        drop_stream(task->runtime, &queue->next.stream);
+    if (queue->next.is_under_way || !queue->next.stream)
+        return make_stream(queue, task, is_timed);
+    TRY(queue_ready(queue, task));
+    return change_stream(queue, task);
 }
 
 Step queue_enable_timing(Queue *queue, Task *task)
 {
-    if (queue->is_timed)
-        return STEP_DONE;
-    if (queue->next.is_under_way || !queue->next.stream)
-        return make_stream(queue, task, true);
-    TRY(queue_ready(queue, task));
-    return change_stream(queue, task);
+    queue->wants_timing = true;
+    return set_timing(queue, task, true);
+}
+
+Step queue_follow_tracer(Queue *queue, Task *task)
+{
+    bool is_on = task->runtime->tracer.is_on;
+    /* Somebody's trace must not make a command fail, so it does without if need be. */
+    if (set_timing(queue, task, is_on || queue->wants_timing) == STEP_WAIT)
+        return STEP_WAIT;
+    queue->is_traced = is_on;
+    return STEP_DONE;
 }
 
 static Batch *batch_new(Queues *queues)
@@ -384,8 +403,10 @@ static void append_sealed(Queue *queue, Batch *batch)
             queue->owner->counted_until_ns = queue->head_since_ns;
     }
     list_append(&queue->sealed, &batch->link);
-    if (queue->queues->runtime->tracer.is_on)
+    if (queue->queues->runtime->tracer.is_on) {
         batch->label = queue->label;
+        batch->label.sealed_ns = uv_hrtime();
+    }
     if (queue->owner) {
         batch->order = ++queue->queues->last_order;
         queue_follow_priority(queue);

@@ -35,7 +35,8 @@ typedef struct {
 /* What a trace needs to know of the message that a batch belongs to. */
 typedef struct {
     uint64_t asked_ns; /* since when it has wanted the device; 0 if there is no label */
-    bool is_launch;    /* the batch has the kernel's name, which may be longer */
+    uint64_t sealed_ns;
+    bool is_launch; /* the batch has the kernel's name, which may be longer */
     char name[23];
 } BatchLabel;
 
@@ -100,6 +101,7 @@ struct Queue {
     uint32_t id;      /* by which its client knows it */
     BatchLabel label; /* for the batches that are sealed from now on */
     uint64_t traced_until_ns;
+    bool is_traced;     /* whether the tracer was on at queue_follow_tracer() */
     bool is_for_spills; /* the only one of the worker's own queues that is shown */
 
     /* Making a stream can block, so a job does it and leaves the outcome here. */
@@ -158,6 +160,8 @@ Step queue_ready_for_staged(Queue *queue, Task *task);
 Step queue_drain(Queue *queue, Task *task);
 /* Waits until commands get timestamps. It does not wait for the commands in flight. */
 Step queue_enable_timing(Queue *queue, Task *task);
+/* Likewise while the tracer is on, and afterwards goes back to what the client itself wants. */
+Step queue_follow_tracer(Queue *queue, Task *task);
 /* Orders later commands after a point in another queue. Comes before a command's holds. */
 Step queue_follow(Queue *queue, Task *task, Ticket ticket);
 

@@ -1,9 +1,9 @@
 /* Turns a queue's batches into the spans of a trace. Call these only while the tracer is on.
  *
- * While it is, every command gets a batch to itself. The times are the scheduler's, which are also
- * behind `status`: a batch ends when the loop sees its fence pass, it ran for as long as the policy
- * has charged it, and before that it waited. The driver's own timestamps would need a stream with
- * profiling, which would go on slowing its client down after the trace. */
+ * While it is, every command gets a batch to itself, on a stream with timestamps. A batch ends when
+ * the driver says that its fence passed, and a kernel with a fence of its own also starts when the
+ * driver says. Any other start is the scheduler's estimate, since asking for more fences would
+ * change how the device is shared. Before its start, a batch has waited. */
 #pragma once
 
 #include "daemon/core/queues/queue.h"

@@ -16,7 +16,8 @@ typedef struct {
     uint32_t commands, kernels;
     uint64_t fingerprint; /* set if its only kernel is not known to be quick */
     const char *kernel_name;
-    uint64_t moved_bytes; /* between the host and the device */
+    bool has_launch_fence; /* it ends in its last kernel's own fence, and not in a marker */
+    uint64_t moved_bytes;  /* between the host and the device */
     Cost cost;
     /* The fingerprint that all its launches have in common, or WORKLOAD_NEVER_QUICK. */
     uint64_t common_fingerprint;

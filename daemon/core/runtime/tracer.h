@@ -16,6 +16,8 @@ typedef struct {
     Channel *supervisor;
     uint64_t started_ns;
     uint32_t spans_left;
+    bool knows_device_clock;
+    uint64_t device_clock_offset; /* what turns its readings into the host's, modulo 2^64 */
     ControlSpans packet;
 } Tracer;
 

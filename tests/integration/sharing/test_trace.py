@@ -113,6 +113,31 @@ def test_kernels_waits_and_compiles_have_their_lengths(daemon, client):
     assert compiling["name"] == "program.build" and compiling["start_ns"] >= kernel["end_ns"]
 
 
+def test_a_kernel_has_the_drivers_length_and_its_client_loses_nothing(daemon, client):
+    timer, plain = daemon.connect(), daemon.connect()
+    slow, target = SlowKernel(timer, 0.01), timer.create("u32", 1)
+    program, x = plain.build(COMMON), plain.create("u32", 4)
+
+    def advance():
+        for _ in range(10):
+            plain.notify("dispatch", program=program, kernel="advance", global_=4,
+                         args=[buffer(x), 1])
+
+    # The plain client's stream is changed twice with commands in flight, and then for an event.
+    advance()
+    with tracing(client) as spans:
+        advance()
+        plain.call("sync")
+        lengths = [timer.call("dispatch", **slow.arguments(target), timing=True)["device_ns"]
+                   for _ in range(3)]
+        advance()
+    advance()
+    assert plain.run(program, "advance", [buffer(x), 1], 4, timing=True)["device_ns"] > 0
+    assert plain.values(x) == [(3 ** 41 - 1) // 2 % 2 ** 32] * 4
+    traced = [s["end_ns"] - s["start_ns"] for s in of_kind(spans, "kernel") if s["name"] == "slow"]
+    assert traced == pytest.approx(lengths, rel=0.05)
+
+
 def test_what_began_before_and_ends_after_is_cut_to_the_trace(daemon, client):
     waiter = daemon.connect()
     slow, target = SlowKernel(waiter, 0.5), waiter.create("u32", 1)
