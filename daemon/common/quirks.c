@@ -42,6 +42,10 @@ static const struct {
     /* An event's callback can come 20 ms late, so the loop sleeps on a timer instead. */
     [QUIRK_LATE_CALLBACKS] = {"late-callbacks", NVIDIA | ASSUMED_GPU},
 
+    /* A copy between a buffer and a 1-D image array is refused with CL_INVALID_VALUE. So each layer
+     * passes through a temporary 1-D image. */
+    [QUIRK_NO_1D_ARRAY_COPIES] = {"no-1d-array-copies", NVIDIA | ASSUMED_GPU},
+
     /* The log of a clean build has lines about which a source's author can do nothing. They are
      * dropped, so that a log that is not empty means a warning. */
     [QUIRK_NOISY_BUILD_LOG] = {"noisy-build-log", NVIDIA | INTEL_CPU},

@@ -74,6 +74,55 @@ static TexelPlace place_of(const Image *image, const ImageRegion *region)
                         .offset = region->origin[0] * texel_bytes(image->format.texel)};
 }
 
+/* Call it before access_begin() if the region is going to be copied to or from a buffer. */
+static Step prepare_layer(Access *access, const Image *image, const ImageRegion *region,
+                          TexelProgress *progress)
+{
+    const Device *device = access->work->task.runtime->device;
+    ImageFormat format = image->format;
+    if (format.type != IMAGE_1D_ARRAY ||
+        !device_has_quirk(work_device_info(access->work), QUIRK_NO_1D_ARRAY_COPIES) ||
+        !device_find_image_offer(device, IMAGE_1D, format.texel))
+        return STEP_DONE;
+    format.type = IMAGE_1D;
+    format.extents[0] = (uint32_t)region->extents[0];
+    format.extents[1] = 1;
+    ImageRegion whole = image_whole(&format);
+    TRY(make_stored(access->work, &format, &whole, &progress->layer));
+    progress->layer->storage->image = format;
+    access_add(access, progress->layer->storage, ACCESS_REPLACE, progress->layer->layout.bytes);
+    return STEP_DONE;
+}
+
+/* As stream_move_image(), but by way of the layer from prepare_layer() if there is one. */
+static Step move_texels(Work *work, const Image *image, const ImageRegion *region, Texels texels,
+                        bool to_image, const Buffer *layer)
+{
+    Stream *stream = work->queue->stream;
+    Error *error = &work->task.error;
+    DeviceMemory *block = block_of(image);
+    if (!layer || image->format.type != IMAGE_1D_ARRAY) {
+        REQUIRE(stream_move_image(stream, block, region, texels, to_image, error));
+        queue_count(work->queue, NULL);
+        return STEP_DONE;
+    }
+
+    DeviceMemory *middle = layer->storage->block->memory;
+    ImageRegion whole = image_whole(&layer->storage->image), row = *region;
+    row.extents[1] = 1;
+    for (; row.origin[1] < region->origin[1] + region->extents[1]; row.origin[1]++) {
+        bool is_enqueued =
+            to_image ? stream_move_image(stream, middle, &whole, texels, true, error) &&
+                           stream_copy_image(stream, block, row.origin, middle, &whole, error)
+                     : stream_copy_image(stream, middle, whole.origin, block, &row, error) &&
+                           stream_move_image(stream, middle, &whole, texels, false, error);
+        queue_count(work->queue, NULL);
+        REQUIRE(is_enqueued);
+        texels.device.offset += layer->layout.bytes;
+    }
+    return STEP_DONE;
+}
+
 typedef struct {
     Work *work;
     Image *image;
@@ -86,7 +135,7 @@ typedef struct {
 static Step enqueue(const Move *move)
 {
     const ImageFormat *format = &move->image->format;
-    const Buffer *temporary = move->progress->temporary;
+    const Buffer *temporary = move->progress->copy.temporary;
     Queue *queue = move->work->queue;
     Error *error = &move->work->task.error;
     uint64_t count = region_texels(move->region);
@@ -101,9 +150,8 @@ static Step enqueue(const Move *move)
         queue_count(queue, NULL);
         REQUIRE(is_enqueued);
     }
-    REQUIRE(stream_move_image(queue->stream, block_of(move->image), move->region, stored,
-                              move->to_image, error));
-    queue_count(queue, NULL);
+    TRY(move_texels(move->work, move->image, move->region, stored, move->to_image,
+                    move->progress->layer));
     if (temporary && !move->to_image) {
         REQUIRE(
             stream_unpad_texels(queue->stream, format, packed, stored.device.memory, count, error));
@@ -132,10 +180,12 @@ static Step transfer(const Move *move)
         TRY(host_memory_pin(place->host.memory, &work->task));
     uint64_t offset = place->buffer ? place->buffer->layout.offset + place->offset : 0;
     if (image_needs_temporary(work->task.runtime->device, format, move->to_image, offset)) {
-        Buffer **temporary = &move->progress->temporary;
+        Buffer **temporary = &move->progress->copy.temporary;
         TRY(make_stored(work, format, move->region, temporary));
         access_add(&access, (*temporary)->storage, ACCESS_REPLACE, (*temporary)->layout.bytes);
     }
+    if (place->buffer)
+        TRY(prepare_layer(&access, move->image, move->region, move->progress));
     TRY(access_begin(&access));
 
     if (!place->buffer)
@@ -156,7 +206,7 @@ Step image_write(Work *work, Image *image, const ImageRegion *region, TexelPlace
         return transfer(&(Move){work, image, region, from, true, progress});
     uint64_t offset = place_of(image, region).offset, bytes = stored_bytes(image, region);
     return from.buffer ? transfer_copy(work, image->memory, offset, from.buffer, from.offset, bytes,
-                                       progress)
+                                       &progress->copy)
                        : transfer_write(work, image->memory, offset, from.host, bytes);
 }
 
@@ -166,9 +216,9 @@ Step image_read(Work *work, Image *image, const ImageRegion *region, TexelPlace 
     if (!image_is_over_buffer(image))
         return transfer(&(Move){work, image, region, to, false, progress});
     uint64_t offset = place_of(image, region).offset, bytes = stored_bytes(image, region);
-    return to.buffer
-               ? transfer_copy(work, to.buffer, to.offset, image->memory, offset, bytes, progress)
-               : transfer_read(work, to.host, image->memory, offset, bytes);
+    return to.buffer ? transfer_copy(work, to.buffer, to.offset, image->memory, offset, bytes,
+                                     &progress->copy)
+                     : transfer_read(work, to.host, image->memory, offset, bytes);
 }
 
 /* OpenCL refuses regions of one image that overlap, and drivers judge that only roughly. Nor do
@@ -196,23 +246,22 @@ Step image_copy(Work *work, Image *to, const ImageRegion *to_region, Image *from
     access_add(&access, from->memory->storage, ACCESS_READ, bytes);
     access_add(&access, to->memory->storage, ACCESS_REPLACE, bytes);
     if (needs_temporary(to, from, from_region)) {
-        TRY(make_stored(work, &from->format, from_region, &progress->temporary));
-        access_add(&access, progress->temporary->storage, ACCESS_REPLACE, bytes);
+        TRY(make_stored(work, &from->format, from_region, &progress->copy.temporary));
+        access_add(&access, progress->copy.temporary->storage, ACCESS_REPLACE, bytes);
+        TRY(prepare_layer(&access, from->format.type == IMAGE_1D_ARRAY ? from : to, from_region,
+                          progress));
     }
     TRY(access_begin(&access));
 
-    Stream *stream = work->queue->stream;
-    Error *error = &work->task.error;
-    if (progress->temporary) {
-        Texels middle = {.device = buffer_address(progress->temporary, 0)};
-        REQUIRE(stream_move_image(stream, block_of(from), from_region, middle, false, error));
-        queue_count(work->queue, NULL);
-        REQUIRE(stream_move_image(stream, block_of(to), to_region, middle, true, error));
+    if (progress->copy.temporary) {
+        Texels middle = {.device = buffer_address(progress->copy.temporary, 0)};
+        TRY(move_texels(work, from, from_region, middle, false, progress->layer));
+        TRY(move_texels(work, to, to_region, middle, true, progress->layer));
     } else {
-        REQUIRE(stream_copy_image(stream, block_of(to), to_region->origin, block_of(from),
-                                  from_region, error));
+        REQUIRE(stream_copy_image(work->queue->stream, block_of(to), to_region->origin,
+                                  block_of(from), from_region, &work->task.error));
+        queue_count(work->queue, NULL);
     }
-    queue_count(work->queue, NULL);
     access_commit(&access);
     return STEP_DONE;
 }

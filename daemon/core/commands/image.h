@@ -35,8 +35,11 @@ typedef struct {
     HostAddress host;
 } TexelPlace;
 
-/* Its temporary is what the texels pass through, if the driver cannot copy them directly. */
-typedef CopyProgress TexelProgress;
+/* What texels pass through, if the driver cannot copy them directly. */
+typedef struct {
+    CopyProgress copy; /* its temporary is a buffer */
+    Buffer *layer;     /* the memory of a 1-D image, for one layer of a 1-D array at a time */
+} TexelProgress;
 
 /* Regions have been checked and may be empty. A place holds as many texels. */
 Step image_write(Work *work, Image *image, const ImageRegion *region, TexelPlace from,

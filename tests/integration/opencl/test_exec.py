@@ -50,9 +50,11 @@ def test_the_daemon_does_not_take_the_driver_for_a_device(start_daemon, folder):
     shutil.copytree(usual, vendors)
     (vendors / "a-clmux.icd").write_text(f"{DRIVER}\n")
     socket = folder / "socket"
-    daemon = start_daemon("--sandbox-path", BIN_DIR, socket=socket,
-                          env={"OCL_ICD_VENDORS": vendors, "CLMUX_SOCKET": socket,
-                               "CLMUX_VERBOSE": 1})
+    env = {"OCL_ICD_VENDORS": vendors, "CLMUX_SOCKET": socket, "CLMUX_VERBOSE": 1}
+    # Some loaders read no folder once they have been given libraries.
+    if libraries := os.environ.get("OCL_ICD_FILENAMES"):
+        env["OCL_ICD_FILENAMES"] = f"{DRIVER}:{libraries}"
+    daemon = start_daemon("--sandbox-path", BIN_DIR, socket=socket, env=env)
     platforms = [each["platform"] for each in daemon.connect().call("devices")]
     assert platforms and "clmux" not in platforms
     assert str(DRIVER) in Path(f"/proc/{daemon.worker_pid()}/maps").read_text()
