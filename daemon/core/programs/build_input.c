@@ -135,14 +135,6 @@ bool build_input_is_cacheable(const BuildInput *input)
     return true;
 }
 
-bool build_input_prints(const BuildInput *input)
-{
-    for (const Unit *unit = input->units; unit < input->units + input->unit_count; unit++)
-        if (unit->reads_files || memmem(unit->encoded.chars, unit->encoded.length, "printf", 6))
-            return true;
-    return false;
-}
-
 void binary_write(Text input, Writer *writer)
 {
     uint64_t checksum = text_hash(input);

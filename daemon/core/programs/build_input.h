@@ -40,8 +40,6 @@ bool build_input_decode(Text bytes, const DeviceInfo *info, BuildInput *input);
 void build_input_deinit(BuildInput *input);
 
 bool build_input_is_cacheable(const BuildInput *input);
-/* Whether printf appears in any file, or some file is unknown. */
-bool build_input_prints(const BuildInput *input);
 
 /* Writes the binary as one bin. */
 void binary_write(Text input, Writer *writer);

@@ -4,6 +4,7 @@
 
 #include "daemon/common/scratch.h"
 #include "daemon/core/programs/disk_cache.h"
+#include "daemon/core/programs/printf_search.h"
 
 /* Besides --cached-programs, since a few huge sources would fit that. */
 #define IDLE_BYTES_MAX MIB(256)

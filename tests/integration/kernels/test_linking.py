@@ -138,3 +138,9 @@ def test_a_program_says_whether_it_prints(client):
     assert not prints(headers={"say.h": ""})
     assert prints(headers={"say.h": 'void say(void) { printf("hello"); }'})
     assert prints(headers={"say.h": 'void say(void) { SAY("hello"); }'}, options="-DSAY=printf")
+    join = "#define JOIN(a, b) a ## b\n"
+    assert not prints(headers={"say.h": join + "constant int JOIN(pri, ce) = 1, f = 2;"})
+    for name in "pri\\\nntf", "JOIN(pri, ntf)":
+        assert prints(headers={"say.h": join + f'void say(void) {{ {name}("hello"); }}'})
+    assert prints(headers={"say.h": 'void say(void) { SAY(int)("hello"); }'},
+                  options="-DSAY(x)=pr##x##f")
