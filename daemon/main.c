@@ -18,6 +18,8 @@
 #include "daemon/methods/table.h"
 #include "daemon/supervisor/supervisor.h"
 #include "daemon/worker/worker.h"
+#include "proto/checked.h"
+#include "proto/loader.h"
 
 #define EXIT_USAGE 2
 #define GO_ON (-1)
@@ -180,11 +182,26 @@ static int run(const CommandLine *line)
     return EXIT_SUCCESS;
 }
 
+/* In case this was started from a shell that runs under `clmux exec`. */
+static void restore_loader_variables(void)
+{
+    for (size_t i = 0; i < COUNT_OF(loader_variables); i++) {
+        const char *name = loader_variables[i].name, *saved = getenv(loader_variables[i].saved_as);
+        if (!loader_names_only_clmux(getenv(name)))
+            continue;
+        if (saved)
+            setenv(name, saved, true);
+        else
+            unsetenv(name);
+    }
+}
+
 int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
     if (argc == 2 && strcmp(argv[1], "--worker") == 0)
         worker_main();
+    restore_loader_variables();
 
     Flag *flags = calloc((size_t)argc, sizeof *flags);
     CommandLine line = {.configuration.flags = flags};

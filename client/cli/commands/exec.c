@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "client/cli/commands/commands.h"
-
-#define DRIVER_FILE "libclmux-opencl.so"
+#include "proto/checked.h"
+#include "proto/loader.h"
 
 /* What a shell gives for a program that it cannot run, and for one that it cannot find. */
 #define EXIT_NOT_RUNNABLE 126
@@ -17,7 +17,7 @@
 
 static char *find_in(const char *own_folder, const char *relative)
 {
-    char *path = cli_format("%s/%s/" DRIVER_FILE, own_folder, relative);
+    char *path = cli_format("%s/%s/" LOADER_DRIVER_FILE, own_folder, relative);
     char *found = realpath(path, NULL);
     free(path);
     return found;
@@ -34,7 +34,7 @@ static ExitCode find_driver(char **driver)
     if (!(*driver = find_in(folder, ".")) && !(*driver = find_in(folder, DRIVER_FOLDER)))
         code = cli_error(CLI_FAILED,
                          "the OpenCL driver is missing: there is no %s/" DRIVER_FOLDER
-                         "/" DRIVER_FILE "; install clmux again",
+                         "/" LOADER_DRIVER_FILE "; install clmux again",
                          folder);
     free(folder);
     return code;
@@ -71,15 +71,18 @@ static ExitCode choose_daemon(const Invocation *invocation)
     return code;
 }
 
-/* ocl-icd takes a library in OCL_ICD_VENDORS as its only driver. Khronos's loader wants a folder
- * there, so it finds none, and adds the library from OCL_ICD_FILENAMES. */
 static ExitCode choose_driver(void)
 {
     char *driver = NULL;
     CLI_TRY(find_driver(&driver));
-    ExitCode code = set("OCL_ICD_VENDORS", driver);
-    if (code == CLI_OK)
-        code = set("OCL_ICD_FILENAMES", driver);
+    ExitCode code = CLI_OK;
+    for (size_t i = 0; code == CLI_OK && i < COUNT_OF(loader_variables); i++) {
+        const char *before = getenv(loader_variables[i].name);
+        if (!loader_names_only_clmux(before))
+            code = set(loader_variables[i].saved_as, before);
+        if (code == CLI_OK)
+            code = set(loader_variables[i].name, driver);
+    }
     free(driver);
     return code;
 }

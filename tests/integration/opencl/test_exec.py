@@ -61,6 +61,14 @@ def test_the_daemon_does_not_take_the_driver_for_a_device(start_daemon, folder):
     assert "clmux: " not in daemon.log()
 
 
+def test_a_daemon_that_is_started_under_it_finds_the_real_drivers(start_daemon, programs, daemon):
+    def names(running):
+        return [each["name"] for each in running.connect().call("devices")]
+
+    nested = 2 * programs.command(daemon, "--")
+    assert names(start_daemon(launcher=nested)) == names(daemon)
+
+
 @pytest.mark.about_other_tools
 def test_it_works_from_a_prefix_that_was_moved(daemon, folder):
     for part in "client/cli", "client/icd":
