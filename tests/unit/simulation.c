@@ -56,7 +56,7 @@ static void enqueue(Simulation *simulation, Policy *policy, SimulatedQueue *queu
                                   .cost = {estimate_ns, queue->width},
                                   .awaited = queue->follows,
                                   .awaited_count = queue->follows ? queue->follows->enqueued : 0};
-    policy_submit(policy, &queue->flow, command->cost, command->order);
+    policy_submit(policy, &queue->flow, command->cost);
     queue->flow.head.is_blocked = is_blocked(head_of(queue));
     queue->deepest = max_u64(queue->deepest, queue->enqueued - queue->finished);
 }
@@ -66,8 +66,10 @@ static void retire(Simulation *simulation, Policy *policy, SimulatedQueue *queue
     uint64_t now_ns = simulation->now_ns;
     assert_int_equal(head_of(queue)->number, queue->finished + 1);
     queue->finished++;
-    const SimulatedCommand *next = head_of(queue);
-    policy_finish(policy, &queue->flow, next ? next->cost : (Cost){0}, next ? next->order : 0);
+    SimulatedCommand *next = head_of(queue);
+    if (next)
+        next->order = ++simulation->last_order;
+    policy_finish(policy, &queue->flow, next ? next->cost : (Cost){0});
     queue->used_ns += queue->duration_ns;
     queue->longest_gap_ns = max_u64(queue->longest_gap_ns, now_ns - queue->last_finished_ns);
     queue->last_finished_ns = now_ns;
@@ -117,13 +119,13 @@ static void take_turn(Simulation *simulation, size_t index)
     Policy *policy = &worker->policy;
     SimulatedQueue *end = simulation->queues + simulation->queue_count;
     policy_advance(policy, simulation->now_ns);
+    read_board(simulation, worker);
     for (SimulatedQueue *queue = simulation->queues; queue < end; queue++)
         if (queue->worker == index && head_of(queue) && !head_of(queue)->left_ns)
             retire(simulation, policy, queue);
     for (SimulatedQueue *queue = simulation->queues; queue < end; queue++)
         if (queue->worker == index && head_of(queue))
             queue->flow.head.is_blocked = is_blocked(head_of(queue));
-    read_board(simulation, worker);
     while (serve_queues(simulation, index))
         continue;
 

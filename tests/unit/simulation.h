@@ -1,6 +1,6 @@
 /* A device, some workers and their clients on a simulated clock, around the real scheduling policy.
  *
- * The device runs the oldest commands that fit it together, as a driver does. Workers see each
+ * The device runs the commands that were ready first, as many as fit it. Workers see each
  * other only through their standings, and wake only when the real loop would. */
 #pragma once
 

@@ -104,8 +104,8 @@ static void charge(Policy *policy, Flow *flow, uint64_t duration_ns)
     bucket_add(&share->recent, used_ns, policy->now_ns, SHARE_DRAIN);
 }
 
-/* Asking the driver what is running would slow every command down. So the oldest batches that fit
- * the device together are taken to run, and the others to wait for them. */
+/* Asking the driver what is running would slow every command down. So the batches that were ready
+ * first, as many as fit the device, are taken to run, and the others to wait for them. */
 void policy_advance(Policy *policy, uint64_t now_ns)
 {
     if (now_ns <= policy->now_ns)
@@ -250,6 +250,7 @@ static void summarise(Policy *policy)
         if (!fills_device(policy, flow))
             continue;
         policy->summary.width += flow->head.cost.width;
+        policy->summary.start_ns = max_u64(policy->summary.start_ns, flow->head.behind_peers_ns);
         policy->summary.remaining_ns += remaining_ns(flow);
         policy->summary.longest_ns =
             max_u64(policy->summary.longest_ns, flow->head.cost.duration_ns);
@@ -258,7 +259,7 @@ static void summarise(Policy *policy)
     }
 }
 
-/* The first in a line, here or in another worker, unless that is the flow itself. */
+/* The first in a list, here or in another worker, unless that is the flow itself. */
 static const Claim *first_in(const Policy *policy, WaitList list, const Flow *flow)
 {
     const Claim *local = &policy->summary.claims[list], *remote = &policy->peers.claims[list];
@@ -397,41 +398,42 @@ uint64_t policy_next_check_ns(Policy *policy)
     return max_u64(soonest_ns, CHECK_NS_MIN);
 }
 
-static void set_head(Policy *policy, Flow *flow, Cost cost, uint64_t order)
+/* A driver starts commands as they become ready, not as they were enqueued. So a queue's next batch
+ * goes behind what the other queues have ready already. */
+static void set_head(Policy *policy, Flow *flow, Cost cost)
 {
-    flow->head = (__typeof__(flow->head)){.cost = cost, .order = order, .ready_ns = policy->now_ns};
-    if (!fits(policy->peers.width, cost.width) && !flow->in_flight)
-        flow->head.behind_peers_ns = min_u64(policy->peers.busy_until_ns, policy->now_ns + LEAD_NS);
-    list_remove(&flow->link);
-    List *before = &policy->flows;
-    for (; before->previous != &policy->flows; before = before->previous) {
-        const Flow *other = CONTAINER_OF(before->previous, Flow, link);
-        if (other->in_flight && other->head.order < order)
-            break;
-    }
-    list_append(before, &flow->link);
+    flow->head = (__typeof__(flow->head)){.cost = cost, .ready_ns = policy->now_ns};
+    if (!fits(policy->peers.width, cost.width))
+        flow->head.behind_peers_ns =
+            min_u64(policy->peers.busy_until_ns, policy->now_ns + OVERLONG_NS);
+    list_append(&policy->flows, &flow->link);
 }
 
-void policy_submit(Policy *policy, Flow *flow, Cost cost, uint64_t order)
+void policy_submit(Policy *policy, Flow *flow, Cost cost)
 {
     activate(policy, flow);
     flow->pending_ns += cost.duration_ns;
     if (flow->in_flight == 0)
-        set_head(policy, flow, cost, order);
+        set_head(policy, flow, cost);
     flow->in_flight++;
     policy->is_summary_current = false;
+}
+
+/* It was taken to be waiting, for all or part of the time, but may have run beside the others. */
+static bool may_have_run_unseen(const Flow *flow)
+{
+    return !flow->head.is_running || flow->head.behind_peers_ns > flow->head.ready_ns;
 }
 
 uint64_t policy_ran_ns(const Policy *policy, const Flow *flow)
 {
     uint64_t most_ns = min_u64(policy->now_ns - flow->head.ready_ns, flow->head.cost.duration_ns);
-    return max_u64(flow->head.is_running ? 0 : most_ns, flow->head.ran_ns);
+    return max_u64(may_have_run_unseen(flow) ? most_ns : 0, flow->head.ran_ns);
 }
 
-uint64_t policy_finish(Policy *policy, Flow *flow, Cost next, uint64_t next_order)
+uint64_t policy_finish(Policy *policy, Flow *flow, Cost next)
 {
-    /* It was taken to be waiting, and has evidently run beside the others. */
-    if (!flow->head.is_running) {
+    if (may_have_run_unseen(flow)) {
         uint64_t missed_ns = policy_ran_ns(policy, flow) - flow->head.ran_ns;
         DeviceTimes *times = flow->share->times;
         times->waiting_ns = minus(times->waiting_ns, missed_ns);
@@ -441,7 +443,7 @@ uint64_t policy_finish(Policy *policy, Flow *flow, Cost next, uint64_t next_orde
     flow->pending_ns -= flow->head.cost.duration_ns;
     flow->head.is_blocked = flow->head.is_compiling = false;
     if (--flow->in_flight)
-        set_head(policy, flow, next, next_order);
+        set_head(policy, flow, next);
     deactivate_if_idle(policy, flow);
     return ran_ns;
 }
@@ -454,7 +456,8 @@ Standing policy_standing(Policy *policy)
         .virtual_ns = policy->virtual_ns,
         .weight = policy->active_weight,
         .width = (uint32_t)min_u64(policy->summary.width, WIDTH_FULL),
-        .busy_until_ns = policy->now_ns + policy->summary.remaining_ns,
+        .busy_until_ns =
+            max_u64(policy->now_ns, policy->summary.start_ns) + policy->summary.remaining_ns,
         .overlong_ns = policy->summary.overlong_ns,
         .claims = {policy->summary.claims[WAITING_IDLE], policy->summary.claims[WAITING_BUSY]}};
 }
@@ -474,10 +477,10 @@ void standing_add(Standing *sum, const Standing *other, bool is_same_user, uint6
     if (other->width && now_ns < other->overlong_ns) {
         sum->width += (uint32_t)min_u64(other->width, WIDTH_FULL);
         /* It does not renew its standing while it sleeps, so an estimate may have run out. */
-        uint64_t remaining = now_ns > other->busy_until_ns + LEAD_NS
-                                 ? 2 * LEAD_NS
-                                 : min_u64(minus(other->busy_until_ns, now_ns), OVERLONG_NS);
-        sum->busy_until_ns = max_u64(sum->busy_until_ns, now_ns) + remaining;
+        uint64_t until_ns = now_ns > other->busy_until_ns + LEAD_NS
+                                ? now_ns + 2 * LEAD_NS
+                                : min_u64(other->busy_until_ns, now_ns + OVERLONG_NS);
+        sum->busy_until_ns = max_u64(sum->busy_until_ns, until_ns);
     }
     for (WaitList list = 0; list < WAIT_LIST_COUNT && age_ns < OVERLONG_NS; list++)
         if (precedes(&other->claims[list], &sum->claims[list]))

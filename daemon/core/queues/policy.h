@@ -66,7 +66,6 @@ typedef struct {
     uint64_t pending_ns; /* the sum of their estimates */
     struct {
         Cost cost;
-        uint64_t order;    /* in which the driver got it */
         bool is_blocked;   /* behind another queue; the caller keeps this up to date */
         bool is_compiling; /* likewise */
         bool is_running;   /* as far as can be told from the order and the widths */
@@ -86,7 +85,7 @@ typedef struct {
     uint64_t virtual_ns;
 } Claim;
 
-/* Waiting commands stand in two lines. If they stood in one, a narrow queue that is always first
+/* Waiting commands stand in two lists. If they stood in one, a narrow queue that is always first
  * and never in anyone's way would hide a wide one behind it, and that would be passed for ever. */
 typedef enum {
     WAITING_IDLE, /* those whose queues have nothing in flight, and so wait for room */
@@ -101,14 +100,14 @@ typedef struct {
     uint32_t weight; /* of the active shares; from other workers, only those of the same user */
     uint32_t width;  /* that work in flight fills */
     uint64_t busy_until_ns, overlong_ns; /* when that should end, and when it stops counting */
-    Claim claims[WAIT_LIST_COUNT];       /* the first in each line */
+    Claim claims[WAIT_LIST_COUNT];       /* the first in each list */
 } Standing;
 
 typedef struct {
     uint32_t user_weight;
     Standing peers; /* of all other workers together; the caller keeps it up to date */
 
-    List flows; /* the active ones, with those in flight in the driver's order */
+    List flows; /* the active ones, in the order in which their oldest batches became ready */
     uint64_t now_ns, virtual_ns;
     uint32_t active_weight, waiting_flows;
     Bucket light;
@@ -119,7 +118,7 @@ typedef struct {
     bool is_summary_current;
     struct {
         uint32_t width;
-        uint64_t remaining_ns, longest_ns, overlong_ns;
+        uint64_t start_ns, remaining_ns, longest_ns, overlong_ns;
         const Flow *first[WAIT_LIST_COUNT];
         Claim claims[WAIT_LIST_COUNT]; /* of those */
     } summary;
@@ -150,13 +149,13 @@ void policy_withdraw(Policy *policy, Flow *flow);
 /* How soon the mere passing of time could change an answer, or 0 if it cannot. */
 uint64_t policy_next_check_ns(Policy *policy);
 
-/* A batch has gone to the driver. `order` grows with each. */
-void policy_submit(Policy *policy, Flow *flow, Cost cost, uint64_t order);
+/* A batch has gone to the driver. */
+void policy_submit(Policy *policy, Flow *flow, Cost cost);
 /* How long the oldest batch will have run if it finishes now. */
 uint64_t policy_ran_ns(const Policy *policy, const Flow *flow);
 /* The oldest batch has finished, and the one given, if any is left, takes its place. Returns how
  * long it ran. */
-uint64_t policy_finish(Policy *policy, Flow *flow, Cost next, uint64_t next_order);
+uint64_t policy_finish(Policy *policy, Flow *flow, Cost next);
 
 /* What to tell the other workers. */
 Standing policy_standing(Policy *policy);

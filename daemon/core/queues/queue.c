@@ -408,9 +408,8 @@ static void append_sealed(Queue *queue, Batch *batch)
         batch->label.sealed_ns = uv_hrtime();
     }
     if (queue->owner) {
-        batch->order = ++queue->queues->last_order;
         queue_follow_priority(queue);
-        policy_submit(&queue->queues->policy, &queue->flow, batch->workload.cost, batch->order);
+        policy_submit(&queue->queues->policy, &queue->flow, batch->workload.cost);
         note_barrier(queue);
     }
     queue->needs_flush = true;
@@ -580,8 +579,7 @@ void queue_retire(Queue *queue)
     if (queue->owner) {
         const Batch *next = LIST_AFTER(&queue->sealed, &batch->link, Batch, link);
         uint64_t ran_ns =
-            policy_finish(&queues->policy, &queue->flow, next ? next->workload.cost : (Cost){0},
-                          next ? next->order : 0);
+            policy_finish(&queues->policy, &queue->flow, next ? next->workload.cost : (Cost){0});
         launch_history_learn(&queues->history, &batch->workload, queues->last_batch_ns, ran_ns);
         account_to_owner(queue->owner, batch, !next, now);
     }

@@ -43,9 +43,8 @@ typedef struct {
 typedef struct {
     List link;
     uint64_t number;
-    uint64_t order; /* in which it was sealed */
-    Fence *fence;   /* in an open batch: of its last command, if that has one */
-    bool watched;   /* the driver will call back when the fence passes */
+    Fence *fence; /* in an open batch: of its last command, if that has one */
+    bool watched; /* the driver will call back when the fence passes */
     Workload workload;
     Ticket awaits; /* the point in another queue that it starts by waiting for */
     Event *timed;  /* the event that gets its timestamps from the fence */
@@ -65,7 +64,6 @@ typedef struct {
     size_t spare_streams, spare_batch_count;
     LaunchHistory history;
     Policy policy;
-    uint64_t last_order; /* of the batches handed to the policy */
     size_t lent_count;
     EventClock clock;
     uint64_t last_batch_ns; /* how long the latest batch to finish took */

@@ -39,7 +39,10 @@ bool scheduler_has_company(const Scheduler *scheduler)
 
 void scheduler_begin_turn(Scheduler *scheduler)
 {
-    policy_advance(&scheduler->queues->policy, scheduler->queues->runtime->now_ns);
+    Policy *policy = &scheduler->queues->policy;
+    policy_advance(policy, scheduler->queues->runtime->now_ns);
+    if (!list_is_empty(&policy->flows))
+        read_board(scheduler);
 }
 
 void scheduler_wake_admitted(Scheduler *scheduler)
@@ -47,7 +50,6 @@ void scheduler_wake_admitted(Scheduler *scheduler)
     Policy *policy = &scheduler->queues->policy;
     if (!policy->waiting_flows)
         return;
-    read_board(scheduler);
     LIST_EACH (Flow, flow, &policy->flows, link)
         if (flow->is_waiting && policy_would_admit(policy, flow))
             tasks_wake(&CONTAINER_OF(flow, Queue, flow)->held);
