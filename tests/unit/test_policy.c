@@ -177,6 +177,32 @@ TEST(a_lying_worker_cannot_stop_another)
     }
 }
 
+TEST(batches_that_a_late_loop_finds_finished_together_keep_their_lengths)
+{
+    const Cost cost = {2 * MS, WIDTH_FULL};
+    Policy policy;
+    DeviceTimes times[2] = {0};
+    Share shares[2];
+    Flow flows[2];
+    policy_init(&policy, 1);
+    policy_advance(&policy, NS_PER_SECOND);
+    for (size_t i = 0; i < 2; i++) {
+        shares[i] = (Share){.weight = 1, .times = &times[i]};
+        flow_init(&flows[i]);
+        policy_move(&policy, &flows[i], &shares[i]);
+        policy_submit(&policy, &flows[i], cost);
+        policy_submit(&policy, &flows[i], cost);
+    }
+
+    policy_advance(&policy, NS_PER_SECOND + 8 * MS);
+    for (size_t i = 0; i < 2; i++) {
+        policy_finish(&policy, &flows[i], cost);
+        assert_int_equal(policy_finish(&policy, &flows[i], (Cost){0}), 2 * MS);
+    }
+    assert_in_range(times[0].running_ns, 4 * MS, 8 * MS);
+    assert_int_equal(times[1].running_ns, 4 * MS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +214,7 @@ int main(void)
         cmocka_unit_test(idling_earns_no_credit),
         cmocka_unit_test(nobody_starves_and_dependencies_never_deadlock),
         cmocka_unit_test(a_lying_worker_cannot_stop_another),
+        cmocka_unit_test(batches_that_a_late_loop_finds_finished_together_keep_their_lengths),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -116,6 +116,7 @@ void policy_advance(Policy *policy, uint64_t now_ns)
     policy->is_summary_current = false;
     LIST_EACH (Flow, flow, &policy->flows, link) {
         policy->last_active_ns = now_ns;
+        flow->head.unseen_ns = flow->head.paid_ns = 0;
         bool is_ready = flow->in_flight && !flow->head.is_blocked;
         flow->head.is_running = is_ready && filled < WIDTH_FULL;
         filled += flow->head.is_running ? flow->head.cost.width : 0;
@@ -425,25 +426,34 @@ static bool may_have_run_unseen(const Flow *flow)
     return !flow->head.is_running || flow->head.behind_peers_ns > flow->head.ready_ns;
 }
 
+static uint64_t longest_possible_ns(const Policy *policy, const Flow *flow)
+{
+    return policy->now_ns - flow->head.ready_ns + flow->head.unseen_ns;
+}
+
 uint64_t policy_ran_ns(const Policy *policy, const Flow *flow)
 {
-    uint64_t most_ns = min_u64(policy->now_ns - flow->head.ready_ns, flow->head.cost.duration_ns);
+    uint64_t most_ns = min_u64(longest_possible_ns(policy, flow), flow->head.cost.duration_ns);
     return max_u64(may_have_run_unseen(flow) ? most_ns : 0, flow->head.ran_ns);
 }
 
 uint64_t policy_finish(Policy *policy, Flow *flow, Cost next)
 {
-    if (may_have_run_unseen(flow)) {
-        uint64_t missed_ns = policy_ran_ns(policy, flow) - flow->head.ran_ns;
+    uint64_t estimate_ns = flow->head.cost.duration_ns, ran_ns = policy_ran_ns(policy, flow);
+    uint64_t charged_ns = flow->head.ran_ns + flow->head.paid_ns;
+    if (ran_ns > charged_ns) {
         DeviceTimes *times = flow->share->times;
-        times->waiting_ns = minus(times->waiting_ns, missed_ns);
-        charge(policy, flow, missed_ns);
+        times->waiting_ns = minus(times->waiting_ns, ran_ns - charged_ns);
+        charge(policy, flow, ran_ns - charged_ns);
     }
-    uint64_t ran_ns = flow->head.ran_ns;
-    flow->pending_ns -= flow->head.cost.duration_ns;
+    uint64_t unseen_ns = minus(longest_possible_ns(policy, flow), estimate_ns);
+    flow->pending_ns -= estimate_ns;
     flow->head.is_blocked = flow->head.is_compiling = false;
-    if (--flow->in_flight)
+    if (--flow->in_flight) {
         set_head(policy, flow, next);
+        flow->head.unseen_ns = unseen_ns;
+        flow->head.paid_ns = minus(charged_ns, estimate_ns);
+    }
     deactivate_if_idle(policy, flow);
     return ran_ns;
 }

@@ -71,7 +71,11 @@ typedef struct {
         bool is_running;   /* as far as can be told from the order and the widths */
         uint64_t ready_ns, compiled_ns, ran_ns;
         uint64_t behind_peers_ns; /* until when another worker's command is ahead of it */
-    } head;                       /* the oldest of them */
+        /* A loop that is late finds several batches finished at once. Until the clock moves on,
+         * these say for how long this one may have run already, and how much of that was charged to
+         * the batch before it. */
+        uint64_t unseen_ns, paid_ns;
+    } head; /* the oldest of them */
 
     bool is_waiting;
     uint32_t wanted_width;
