@@ -195,6 +195,9 @@ static void player_deinit(Slicer *slicer)
 
 Step recording_play(Recording *recording, Work *work)
 {
+    /* Any slice may need a compile, and after the first it is too late to refuse. */
+    if (device_has_quirk(work_device_info(work), QUIRK_COMPILES_AT_LAUNCH))
+        REQUIRE(scratch_tend(&work->task.error));
     Player *player = malloc(sizeof *player);
     if (!player)
         return task_out_of_memory(&work->task);
@@ -204,6 +207,5 @@ Step recording_play(Recording *recording, Work *work)
                               .count = launch_count(recording),
                               .width = width};
     player->recording = object_ref(recording);
-    slicer_start(&player->slicer, work);
-    return STEP_DONE;
+    return slicer_start(&player->slicer, work);
 }

@@ -6,9 +6,7 @@ static Step enqueue_slices(Slicer *slicer)
 {
     Queue *queue = slicer->queue;
     for (; slicer->done < slicer->count; slicer->done++) {
-        /* The command as a whole has been admitted, which goes for its first slice. */
-        if (slicer->done)
-            TRY(scheduler_admit(slicer->scheduler, queue, &slicer->task, slicer->width));
+        TRY(scheduler_admit(slicer->scheduler, queue, &slicer->task, slicer->width));
         TRY(slicer->enqueue(slicer, slicer->done));
         if (slicer->done + 1 < slicer->count) {
             queue_checkpoint(queue);
@@ -16,6 +14,14 @@ static Step enqueue_slices(Slicer *slicer)
         }
     }
     return STEP_DONE;
+}
+
+static void slicer_free(Slicer *slicer)
+{
+    task_reset(&slicer->task);
+    if (slicer->deinit)
+        slicer->deinit(slicer);
+    free(slicer);
 }
 
 static void run(Task *task)
@@ -29,18 +35,26 @@ static void run(Task *task)
         queue_fail(slicer->queue, "%s", task->error.message);
     else
         queue_take_back(slicer->queue);
-    task_reset(task);
-    if (slicer->deinit)
-        slicer->deinit(slicer);
-    free(slicer);
+    slicer_free(slicer);
 }
 
-void slicer_start(Slicer *slicer, Work *work)
+Step slicer_start(Slicer *slicer, Work *work)
 {
     slicer->queue = work->queue;
     slicer->scheduler = work->scheduler;
-    slicer->done = 0;
+    slicer->done = 1;
     task_init(&slicer->task, work->task.runtime, run);
+    /* The command's admission goes for its first slice. If the driver refuses that, nothing has
+     * changed yet, and the command fails as it would have in one piece. */
+    Step step = slicer->enqueue(slicer, 0);
+    if (step == STEP_FAILED)
+        work->task.error = slicer->task.error;
+    if (step == STEP_FAILED || slicer->count == 1) {
+        slicer_free(slicer);
+        return step;
+    }
+    queue_checkpoint(work->queue);
     queue_lend(work->queue);
     task_wake(&slicer->task);
+    return STEP_DONE;
 }

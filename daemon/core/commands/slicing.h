@@ -12,7 +12,7 @@ typedef struct Slicer Slicer;
 
 /* The first member of an allocation from malloc(), which is freed after the last slice. */
 struct Slicer {
-    /* Enqueues one slice, and counts it with queue_count(). */
+    /* Enqueues one slice, and counts it with queue_count(). It must not wait. */
     Step (*enqueue)(Slicer *slicer, uint64_t index);
     void (*deinit)(Slicer *slicer); /* optional */
     uint64_t count;
@@ -25,5 +25,5 @@ struct Slicer {
 };
 
 /* Takes over the slicer, whose first four fields are set. It comes in place of an enqueue, inside
- * an access that has begun. */
-void slicer_start(Slicer *slicer, Work *work);
+ * an access that has begun. It fails only if the first slice does, with nothing enqueued. */
+Step slicer_start(Slicer *slicer, Work *work);

@@ -36,7 +36,8 @@ def test_work_goes_on_while_any_folder_is_left(start_daemon, folder):
     source = unique_source(5)
     start_daemon(**options).connect().build(source)
     daemon = start_daemon(**options)
-    client = daemon.connect()
+    client, neighbour = daemon.connect(), daemon.connect()
+    client.call("op", name="neg", in_=[client.create("i32", 4)])
     program = client.build(source)
     before = client.call("status")
     assert (before["health"], before["warnings"], before["programs"]["disk_hits"]) == ("ok", [], 1)
@@ -58,6 +59,11 @@ def test_work_goes_on_while_any_folder_is_left(start_daemon, folder):
     if "compiles-at-launch" in daemon.connect().call("hello")["device"]["quirks"]:
         with refused("out_of_memory", "nowhere to write"):
             client.run(program, "put", [buffer(client.create("i32", []))], size=7, local=7)
+        # Beside a neighbour this would go in slices, and must be refused just the same.
+        large = client.create("i32", 4 << 20, fill=1)
+        neighbour.create("u8", 1, fill=1)
+        with refused("out_of_memory", "nowhere to write"):
+            client.call("op", name="neg", in_=[large], out=large)
     assert client.call("status")["faults"] == []
 
     # A new worker makes new folders.
