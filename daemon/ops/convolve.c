@@ -71,9 +71,10 @@ static Step launch(const OpCall *call, Command *command, const Pass *pass)
                             ARGUMENT_OF(size),
                             ARGUMENT_OF(pass->taps),
                             ARGUMENT_OF(address)};
+    uint64_t most = divide_up(work, taps), parts = divide_up(total, most);
     for (first = 0; first < total; first += count) {
-        count = min_u64(total - first, divide_up(work, taps));
-        TRY(share_launch_runs(command, pass->kernel, arguments, count, count * taps));
+        count = min_u64(total - first, most);
+        TRY(share_launch_part(command, pass->kernel, arguments, count, count * taps, parts));
     }
     return STEP_DONE;
 }
@@ -101,6 +102,7 @@ static Step run_conv2d(OpCall *call)
     pass.out = command_use(&command, call->out, ACCESS_REPLACE);
     pass.images = command_use(&command, call->in[0].buffer, ACCESS_READ);
     pass.weights = command_use(&command, call->in[1].buffer, ACCESS_READ);
+    command.access.products = call->out->layout.count * pass.taps.width * pass.taps.height;
     TRY(command_begin(&command));
     TRY(launch(call, &command, &pass));
     return command_end(&command);
@@ -191,6 +193,7 @@ static Step run_blur(OpCall *call)
     passes[0].out = passes[1].images = command_use(&command, progress->halfway, ACCESS_REPLACE);
     passes[1].out = command_use(&command, call->out, ACCESS_REPLACE);
     TRY(lookup_prepare(lookup, &command, real, bells[0].taps + bells[1].taps));
+    command.access.products = call->out->layout.count * max_u64(bells[0].taps, bells[1].taps);
     TRY(command_begin(&command));
 
     passes[0].weights = passes[1].weights = lookup->binding;

@@ -7,6 +7,8 @@
 
 /* Few enough that PoCL does not compile another version of the kernel for a large grid. */
 #define SERIAL_GROUPS_MAX 256
+/* With fewer groups than this for each core, a core that is late leaves the others idle. */
+#define SERIAL_GROUPS_PER_UNIT 4
 /* Less work than this does not repay waking another thread. */
 #define SERIAL_WORK_MIN 16384
 #define GROUPS_MAX 65535
@@ -39,14 +41,21 @@ Step share_moving_kernel(const OpCall *call, const char *source, const char *nam
     return share_kernel(call, source, name, kernel, "-DBITS=%s", types[log2_down(size)]);
 }
 
-Step share_launch_tasks(Command *command, Kernel *kernel, const Argument *arguments, uint64_t tasks,
-                        uint64_t work)
+/* The slices of a launch share its groups, or each group's stretch of memory would be tiny. */
+static uint64_t serial_groups(uint64_t work, uint64_t slices, uint64_t units)
+{
+    uint64_t groups = min_u64(work / SERIAL_WORK_MIN + 1, SERIAL_GROUPS_MAX);
+    return min_u64(groups, max_u64(groups / slices, SERIAL_GROUPS_PER_UNIT * units));
+}
+
+static Step launch_in_slices(Command *command, Kernel *kernel, const Argument *arguments,
+                             uint64_t tasks, uint64_t work, uint64_t slices)
 {
     uint64_t size = kernel->limits.required_group[0];
-    uint64_t most = size == 1 ? min_u64(work / SERIAL_WORK_MIN + 1, SERIAL_GROUPS_MAX) : GROUPS_MAX;
     /* Each slice should still have a group for every compute unit. */
     uint64_t units = work_device_info(command->work)->compute_units;
-    _Alignas(8) uint32_t slice[2] = {0, (uint32_t)min_u64(command->slice_count, tasks / units + 1)};
+    _Alignas(8) uint32_t slice[2] = {0, (uint32_t)min_u64(slices, tasks / units + 1)};
+    uint64_t most = size == 1 ? serial_groups(work, slice[1], units) : GROUPS_MAX;
     Argument all[SHARE_ARGUMENTS_MAX];
     size_t own_count = kernel->parameter_count ? kernel->parameter_count - 1 : 0;
     memcpy(all, arguments, own_count * sizeof *all);
@@ -59,11 +68,24 @@ Step share_launch_tasks(Command *command, Kernel *kernel, const Argument *argume
     return STEP_DONE;
 }
 
+Step share_launch_tasks(Command *command, Kernel *kernel, const Argument *arguments, uint64_t tasks,
+                        uint64_t work)
+{
+    return launch_in_slices(command, kernel, arguments, tasks, work, command->slice_count);
+}
+
+Step share_launch_part(Command *command, Kernel *kernel, const Argument *arguments, uint64_t count,
+                       uint64_t work, uint64_t parts)
+{
+    return launch_in_slices(command, kernel, arguments,
+                            divide_up(count, kernel->limits.required_group[0]), work,
+                            divide_up(command->slice_count, parts));
+}
+
 Step share_launch_runs(Command *command, Kernel *kernel, const Argument *arguments, uint64_t count,
                        uint64_t work)
 {
-    return share_launch_tasks(command, kernel, arguments,
-                              divide_up(count, kernel->limits.required_group[0]), work);
+    return share_launch_part(command, kernel, arguments, count, work, 1);
 }
 
 Step lookup_prepare(Lookup *lookup, Command *command, Dtype dtype, uint64_t count)

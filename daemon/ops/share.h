@@ -36,6 +36,10 @@ Step share_launch_tasks(Command *command, Kernel *kernel, const Argument *argume
                         uint64_t work);
 Step share_launch_runs(Command *command, Kernel *kernel, const Argument *arguments, uint64_t count,
                        uint64_t work);
+/* As share_launch_runs(), for one of `parts` launches that divide the command's slices among them.
+ */
+Step share_launch_part(Command *command, Kernel *kernel, const Argument *arguments, uint64_t count,
+                       uint64_t work, uint64_t parts);
 
 /* Values that the host computes for a kernel. It belongs in the launch's progress. */
 typedef struct {

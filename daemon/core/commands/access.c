@@ -76,7 +76,9 @@ uint64_t access_slice_count(const Access *access)
 {
     if (!scheduler_has_company(access->work->scheduler))
         return 1;
-    return cost_slice_count(work_device_info(access->work), access->traffic, access->bytes);
+    /* A multiply-add takes very roughly as long as a byte does. */
+    return cost_slice_count(work_device_info(access->work), access->traffic,
+                            access->bytes + access->products);
 }
 
 void access_commit(Access *access)

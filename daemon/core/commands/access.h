@@ -29,6 +29,7 @@ typedef struct {
     Traffic traffic;
     uint32_t width;
     uint64_t bytes;
+    uint64_t products; /* multiply-adds, if they far outnumber the bytes; they decide the slices */
     size_t count;
     Storage *storages[ACCESS_MAX];
     uint8_t modes[ACCESS_MAX];
@@ -40,7 +41,7 @@ static inline void access_init(Access *access, Work *work)
     access->times_launch = false;
     access->traffic = TRAFFIC_DEVICE;
     access->width = 0;
-    access->bytes = access->count = 0;
+    access->bytes = access->products = access->count = 0;
 }
 
 /* `bytes` is how much of the storage the command touches. With 0 it is left out. */
