@@ -181,7 +181,6 @@ Step command_begin(Command *command)
                        layout->bytes);
         if (needs_stand_in(work, binding))
             TRY(add_stand_in(command, binding));
-        command->is_indivisible |= binding->stand_in || binding->buffer->destination;
     }
     TRY(explain_stand_ins(command, access_begin(&command->access)));
     command->slice_count = command->is_indivisible ? 1 : access_slice_count(&command->access);
@@ -219,20 +218,34 @@ Step command_launch(Command *command, Kernel *kernel, const Argument *arguments,
     return escalate(command, enqueue(command, kernel, arguments, grid));
 }
 
-static Step copy_back(Work *work, const Binding *binding)
+static Step record_copy(Command *command, const Buffer *to, const Buffer *from)
+{
+    uint64_t size = to->layout.bytes;
+    uint64_t slices = cost_slice_count(work_device_info(command->work), TRAFFIC_DEVICE, 2 * size);
+    uint64_t piece = round_up(size / slices + 1, SLICE_ALIGNMENT);
+    for (uint64_t at = 0; at < size; at += piece)
+        if (!recording_add_copy(command->recording, buffer_address(to, at),
+                                buffer_address(from, at), min_u64(size - at, piece)))
+            return task_out_of_memory(&command->work->task);
+    return STEP_DONE;
+}
+
+static Step copy_back(Command *command, const Binding *binding)
 {
     const Buffer *from = binding->stand_in ? binding->stand_in : binding->buffer;
     const Buffer *to = binding->stand_in ? binding->buffer : binding->buffer->destination;
     if (!to || !(binding->mode & ACCESS_REPLACE))
         return STEP_DONE;
-    return transfer_enqueue_copy(work, buffer_address(to, 0), buffer_address(from, 0),
+    if (command->recording)
+        return record_copy(command, to, from);
+    return transfer_enqueue_copy(command->work, buffer_address(to, 0), buffer_address(from, 0),
                                  to->layout.bytes);
 }
 
 Step command_end(Command *command)
 {
     for (size_t i = 0; i < command->binding_count; i++)
-        TRY(escalate(command, copy_back(command->work, &command->bindings[i])));
+        TRY(escalate(command, copy_back(command, &command->bindings[i])));
     if (command->recording)
         TRY(recording_play(command->recording, command->work));
     access_commit(&command->access);

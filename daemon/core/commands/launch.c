@@ -104,8 +104,12 @@ bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
 
 /* One allocation: this, the arguments, a binding for each, and then the values. */
 typedef struct {
-    Launch launch;
+    Launch launch; /* without a kernel, this stands for a copy */
     Grid grid;
+    struct {
+        DeviceAddress to, from;
+        uint64_t size;
+    } copy;
     Argument arguments[];
 } RecordedLaunch;
 
@@ -142,6 +146,17 @@ static size_t value_bytes(const Argument *argument)
     return argument->kind == ARGUMENT_VALUE ? round_up(argument->size, VALUE_ALIGNMENT) : 0;
 }
 
+/* Takes over the allocation, which may be NULL. */
+static bool append(Recording *recording, RecordedLaunch *recorded)
+{
+    if (recorded)
+        writer_raw(&recording->launches, &recorded, sizeof(RecordedLaunch *));
+    if (recorded && !recording->launches.failed)
+        return true;
+    free(recorded);
+    return false;
+}
+
 bool recording_add(Recording *recording, const Launch *launch)
 {
     size_t count = launch->kernel->parameter_count;
@@ -151,12 +166,8 @@ bool recording_add(Recording *recording, const Launch *launch)
     for (size_t i = 0; i < count; i++)
         size += value_bytes(&launch->arguments[i]);
     RecordedLaunch *copy = aligned_alloc(VALUE_ALIGNMENT, size);
-    if (copy)
-        writer_raw(&recording->launches, &copy, sizeof(RecordedLaunch *));
-    if (!copy || recording->launches.failed) {
-        free(copy);
+    if (!append(recording, copy))
         return false;
-    }
 
     copy->grid = *launch->grid;
     copy->launch = (Launch){launch->kernel, copy->arguments, &copy->grid, true, NULL};
@@ -177,6 +188,14 @@ bool recording_add(Recording *recording, const Launch *launch)
     return true;
 }
 
+bool recording_add_copy(Recording *recording, DeviceAddress to, DeviceAddress from, uint64_t size)
+{
+    RecordedLaunch *recorded = malloc(sizeof *recorded);
+    if (recorded)
+        *recorded = (RecordedLaunch){.copy = {to, from, size}};
+    return append(recording, recorded);
+}
+
 typedef struct {
     Slicer slicer;
     Recording *recording;
@@ -184,8 +203,16 @@ typedef struct {
 
 static Step play_launch(Slicer *slicer, uint64_t index)
 {
-    const Launch *launch = &launches_of(((Player *)slicer)->recording)[index]->launch;
-    return launch_enqueue(launch, slicer->queue, &slicer->task.error) ? STEP_DONE : STEP_FAILED;
+    const RecordedLaunch *recorded = launches_of(((Player *)slicer)->recording)[index];
+    Queue *queue = slicer->queue;
+    Error *error = &slicer->task.error;
+    if (recorded->launch.kernel)
+        return launch_enqueue(&recorded->launch, queue, error) ? STEP_DONE : STEP_FAILED;
+    uint64_t size = recorded->copy.size;
+    REQUIRE(stream_copy(queue->stream, recorded->copy.to, recorded->copy.from, size, error));
+    queue->next_cost = cost_of_bytes(queue->queues->runtime->info, TRAFFIC_DEVICE, 2 * size);
+    queue_count(queue, NULL);
+    return STEP_DONE;
 }
 
 static void player_deinit(Slicer *slicer)

@@ -8,6 +8,10 @@
 
 #include "daemon/core/commands/work.h"
 
+/* A slice of bytes starts at a multiple of this, which suits every pattern and every copy engine.
+ */
+#define SLICE_ALIGNMENT KIB(64)
+
 typedef struct Slicer Slicer;
 
 /* The first member of an allocation from malloc(), which is freed after the last slice. */

@@ -5,9 +5,6 @@
 #include "daemon/core/commands/access.h"
 #include "daemon/core/commands/slicing.h"
 
-/* A slice starts at a multiple of this, which suits every pattern and every copy engine. */
-#define SLICE_ALIGNMENT KIB(64)
-
 /* A run of bytes to write, read, copy or fill, whole or in slices. */
 typedef struct {
     Slicer slicer;

@@ -1,8 +1,12 @@
-"""Operations go in slices beside a neighbour, and give the very same bits as they do alone."""
+"""Operations go in slices beside a neighbour, and give the very same bits as they do alone.
+
+A neighbour counts for only a moment after its command, so on a slow machine a test tries again.
+"""
 import numpy as np
 import pytest
 
-from test_trace import of_kind, tracing
+from harness import eventually
+from spans import of_kind, tracing
 
 
 @pytest.fixture
@@ -21,18 +25,36 @@ def slices_of(daemon, client):
     return run
 
 
-def alone(client, **arguments):
-    """This also compiles the kernels, which could otherwise outlast the neighbour's company."""
-    return client.read(client.call("op", **arguments)["id"])
-
-
 def test_a_convolution_is_sliced_by_its_arithmetic(client, slices_of):
     """The image alone has too few bytes to be worth a second slice."""
     side = 128 if client.call("status")["device"]["type"] == "cpu" else 1024
     random = np.random.default_rng(1)
     operands = [client.upload(random.random(shape, np.float32))
                 for shape in ((side, side + 3), (63, 63))]
-    expected = alone(client, name="conv2d", in_=operands)
-    result, slices = slices_of(name="conv2d", in_=operands)
-    assert slices > 2
-    assert np.array_equal(client.read(result), expected)
+    expected = client.read(client.call("op", name="conv2d", in_=operands)["id"])
+
+    def is_sliced():
+        result, slices = slices_of(name="conv2d", in_=operands)
+        assert np.array_equal(client.read(result), expected)
+        return slices > 2
+
+    eventually(is_sliced, True)
+
+
+@pytest.mark.parametrize("name, offset", [("cumsum", 0), ("neg", 1)], ids=["overlap", "unaligned"])
+def test_a_result_that_is_copied_into_place_goes_in_slices_too(client, slices_of, name, offset):
+    if client.call("status")["device"]["type"] != "cpu":
+        pytest.skip("a GPU would need gigabytes to take more than one slice")
+    count = (1 << 20) + 5
+    data = np.random.default_rng(2).integers(-1000, 1000, count + 2)
+    whole = client.upload(data)
+    view = client.call("buffer.view", src=whole, offset=offset, count=count)["id"]
+
+    def is_sliced():
+        part = data[offset:offset + count]
+        part[:] = np.cumsum(part) if name == "cumsum" else -part
+        _, slices = slices_of(name=name, in_=[view], out=view)
+        assert np.array_equal(client.read(whole), data)
+        return slices > 3
+
+    eventually(is_sliced, True)

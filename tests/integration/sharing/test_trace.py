@@ -11,31 +11,11 @@ import pytest
 from cli_support import BAD_FILE, FAILED, USAGE, Shell
 from harness import BIN_DIR, eventually
 from programs import COMMON, SlowKernel, buffer, unique_source
+from spans import of_kind, read_all, tracing
 from users import FIRST, GROUP, SECOND, connect_as
 from wire import DEADLINE, Refusal, refused
 
 WORK = "kernel", "transfer"
-
-
-def read_all(tracer):
-    spans = []
-    while more := tracer.call("trace.read")["spans"]:
-        spans += more
-    return spans
-
-
-@contextlib.contextmanager
-def tracing(tracer, **arguments):
-    """A list that has the spans after the block."""
-    spans = []
-    tracer.call("trace.start", **arguments)
-    yield spans
-    assert tracer.call("trace.stop") == {"unresponsive": 0}
-    spans += read_all(tracer)
-
-
-def of_kind(spans, *kinds):
-    return [span for span in spans if span["kind"] in kinds]
 
 
 def client_names(spans):
