@@ -100,3 +100,49 @@ TEST(usual, a_read_lands_after_its_queue_is_released_with_no_further_call)
     await_count(&endings, 1);
     assert_int_equal(value, advanced(0, 1, SLOW));
 }
+
+typedef struct {
+    cl_uint value, value_at_end;
+    atomic_int endings;
+} Lender;
+
+static void CL_CALLBACK take_back(cl_mem ended, void *data)
+{
+    (void)ended;
+    Lender *lender = data;
+    lender->value_at_end = lender->value;
+    lender->value = 0;
+    lender->endings++;
+}
+
+/* Gives up a read-only map and its buffer while a transfer from or to that memory is due. */
+static void transfer_and_let_go(Lender *lender, cl_mem counter, cl_event gate)
+{
+    const size_t bytes = sizeof lender->value;
+    cl_mem lent = MADE(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, bytes, &lender->value, &error));
+    OK(clSetMemObjectDestructorCallback(lent, take_back, lender));
+    void *mapped =
+        MADE(clEnqueueMapBuffer(queue, lent, CL_TRUE, CL_MAP_READ, 0, bytes, NO_EVENTS, &error));
+    if (gate)
+        OK(clEnqueueWriteBuffer(queue, counter, CL_FALSE, 0, bytes, mapped, 1, &gate, NULL));
+    else
+        OK(clEnqueueReadBuffer(queue, counter, CL_FALSE, 0, bytes, mapped, NO_EVENTS));
+    OK(clEnqueueUnmapMemObject(queue, lent, mapped, NO_EVENTS));
+    OK(clReleaseMemObject(lent));
+}
+
+TEST(usual, mapped_memory_lasts_until_its_unmap_has_run)
+{
+    static Lender source = {.value = 7}, target;
+    cl_mem counter = new_counter(context);
+    cl_event gate = MADE(clCreateUserEvent(context, &error));
+    transfer_and_let_go(&source, counter, gate);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    transfer_and_let_go(&target, counter, NULL);
+    await_count(&source.endings, 1);
+    await_count(&target.endings, 1);
+    assert_int_equal(target.value_at_end, 7);
+    OK(clReleaseEvent(gate));
+    OK(clReleaseMemObject(counter));
+}

@@ -38,8 +38,8 @@ static Event *obstacle(const Command *command)
 
 static bool needs_earlier_read(const Command *command)
 {
-    return command->transfer.memory &&
-           transfer_needs_earlier_read(command->queue, &command->transfer);
+    const HostTransfer *box = command->transfer.memory ? &command->transfer : &command->unmapped;
+    return box->memory && transfer_needs_earlier_read(command->queue, box);
 }
 
 static bool can_send_at_once(const Command *command)
@@ -76,6 +76,7 @@ static Command *command_copy(const Command *model)
         command->message.arguments.chars =
             memcpy(uses + model->use_count, arguments.chars, arguments.length);
     object_hold(command->transfer.memory);
+    object_hold(command->unmapped.memory);
     object_hold(command->subject);
     object_hold(command->event);
     return command;
@@ -88,6 +89,7 @@ static void command_free(Command *command)
     for (size_t i = 0; i < command->use_count; i++)
         object_drop(command->uses[i].memory);
     object_drop(command->transfer.memory);
+    object_drop(command->unmapped.memory);
     object_drop(command->subject);
     object_drop(command->event);
     free(command);

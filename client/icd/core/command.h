@@ -23,6 +23,9 @@ struct Command {
     /* At most one of these two. */
     Message message;       /* from message_of() */
     HostTransfer transfer; /* if its `memory` is set */
+    /* In place of a transfer, for the unmap of a read-only map: the box that the program gives up.
+     * Earlier commands may still use that memory, so it must outlive them. */
+    HostTransfer unmapped;
 
     /* About the message. */
     const Use *uses;

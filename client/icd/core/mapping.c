@@ -69,10 +69,9 @@ cl_int mapping_end(Command *command, Memory *memory, const void *pointer)
     if (!mapping)
         return CL_INVALID_VALUE;
     LIST_REMOVE(mapping, entry);
-    if (mapping->is_writable) {
-        command->transfer = mapping->box;
-        command->transfer.is_write = true;
-    }
+    HostTransfer *box = mapping->is_writable ? &command->transfer : &command->unmapped;
+    *box = mapping->box;
+    box->is_write = true;
     cl_int status = command_submit(command);
     if (status)
         LIST_INSERT_HEAD(&memory->mappings, mapping, entry);
