@@ -117,6 +117,19 @@ TEST(lost_worker, calls_fail_waits_end_and_a_new_context_works)
     OK(clReleaseMemObject(counter));
 }
 
+/* The driver understates its work-groups. The caller stops the worker from "stop" until "go". */
+TEST(small_groups, a_group_size_is_tried_once_for_all_objects_of_a_kernel)
+{
+    cl_mem counter = new_counter(context);
+    OK(advance(queue, program, counter, 1, 1, NO_EVENTS));
+    puts("stop");
+    assert_int_equal(getchar(), '\n');
+    OK(advance(queue, program, counter, 1, 1, NO_EVENTS));
+    puts("go");
+    assert_int_equal(read_counter(queue, counter), advanced(0, 1, 2));
+    OK(clReleaseMemObject(counter));
+}
+
 /* The daemon has --objects 6000. */
 TEST(few_objects, events_that_are_never_released_use_up_nothing)
 {

@@ -114,7 +114,7 @@ void executable_free(Executable *executable)
     free(executable);
 }
 
-const Signature *executable_find(const Executable *executable, const char *name)
+Signature *executable_find(const Executable *executable, const char *name)
 {
     for (cl_uint i = 0; i < executable->kernel_count; i++)
         if (strcmp(executable->kernels[i].name, name) == 0)

@@ -28,6 +28,9 @@ typedef struct {
     cl_uint parameter_count;
     size_t group_size, group_multiple, required_group[3];
     cl_ulong local_bytes, private_bytes;
+    /* The largest work-group with which a launch has been accepted. It is kept here, since some
+     * programs make a new kernel object for each launch. */
+    size_t proven_group;
 } Signature;
 
 typedef struct {
@@ -43,4 +46,4 @@ Executable *executable_new(const Value *result);
 /* Leaves the id to the caller. Accepts NULL. */
 void executable_free(Executable *executable);
 /* NULL if it has no such kernel. */
-const Signature *executable_find(const Executable *executable, const char *name);
+Signature *executable_find(const Executable *executable, const char *name);

@@ -32,9 +32,8 @@ cl_int kernel_new(Program *program, const char *name, Kernel **made)
     program->attached_kernels++;
     for (unsigned slot = 0; slot < slots; slot++) {
         const Executable *executable = program->executables[slot];
-        const Signature *signature = executable ? executable_find(executable, name) : NULL;
-        kernel->instances[slot] =
-            (KernelInstance){signature, signature ? signature->group_size : 0};
+        Signature *signature = executable ? executable_find(executable, name) : NULL;
+        kernel->instances[slot].signature = signature;
         kernel->signature = kernel->signature ? kernel->signature : signature;
     }
     if (!kernel->signature)
@@ -122,7 +121,7 @@ static bool may_have_too_many_groups(const Grid *grid)
 cl_int kernel_launch(Kernel *kernel, const Grid *grid, Command *command)
 {
     const Executable *executable = kernel->program->executables[command->queue->slot];
-    KernelInstance *instance = &kernel->instances[command->queue->slot];
+    Signature *signature = kernel->instances[command->queue->slot].signature;
     MapWriter map = arguments_begin();
     writer_u64(map_key(&map, "program"), executable->id);
     writer_string(map_key(&map, "kernel"), kernel->signature->name);
@@ -138,9 +137,10 @@ cl_int kernel_launch(Kernel *kernel, const Grid *grid, Command *command)
     /* A kernel's limit on its groups proves nothing: NVIDIA reports 256 for kernels that take 1024,
      * and programs find the real limit by trying. */
     size_t group = grid->local[0] * grid->local[1] * grid->local[2];
-    command->is_doubtful |= group > instance->proven_group || may_have_too_many_groups(grid);
+    command->is_doubtful |= group > max_u64(signature->group_size, signature->proven_group) ||
+                            may_have_too_many_groups(grid);
     TRY(command_submit_message(command, message_of("dispatch", &map), kernel->uses, use_count));
     if (command->was_accepted)
-        instance->proven_group = max_u64(instance->proven_group, group);
+        signature->proven_group = max_u64(signature->proven_group, group);
     return CL_SUCCESS;
 }

@@ -14,8 +14,7 @@ typedef struct {
 
 /* The kernel on one device. */
 typedef struct {
-    const Signature *signature; /* NULL if the program is not built there */
-    size_t proven_group;        /* the largest work-group with which a launch has been accepted */
+    Signature *signature; /* NULL if the program is not built there */
 } KernelInstance;
 
 struct _cl_kernel {

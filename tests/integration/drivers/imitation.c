@@ -52,6 +52,16 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info key, size_t r
     return REAL(clGetPlatformInfo)(platform, key, room, out, written);
 }
 
+/* NVIDIA: a kernel takes larger work-groups than it is said to. */
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info key, size_t room, void *out,
+                                size_t *written)
+{
+    if (imitates("small-groups") && key == CL_KERNEL_WORK_GROUP_SIZE)
+        return answer(&(size_t){2}, sizeof(size_t), room, out, written);
+    return REAL(clGetKernelWorkGroupInfo)(kernel, device, key, room, out, written);
+}
+
 /* Registered as a driver itself, this is one that has no platforms, or one that crashes. */
 static cl_int list_no_platforms(cl_uint room, cl_platform_id *platforms, cl_uint *count)
 {

@@ -1,12 +1,13 @@
 """Runs each group of tests/icd on the daemon that it needs."""
 import os
 import re
+import select
 import signal
 import subprocess
 
 import pytest
 
-from harness import BIN_DIR, eventually, process_stat
+from harness import BIN_DIR, eventually, imitation, process_stat
 from wire import DEADLINE
 
 TEST_ICD = BIN_DIR / "test_icd"
@@ -62,6 +63,23 @@ def test_two_devices(programs, start_daemon, shared_daemon):
         pytest.skip("needs two devices")
     _, commands = programs.count(daemon, TEST_ICD, "two_devices")
     assert commands["dispatch"] == 4
+
+
+def test_a_group_size_that_has_worked_is_not_waited_for(programs, start_daemon, shared_daemon):
+    daemon = start_daemon(env=imitation("small-groups"), cache_dir=shared_daemon.cache_dir)
+    worker = daemon.worker_pid()
+    with subprocess.Popen(programs.command(daemon, TEST_ICD, "small_groups"), text=True,
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert "stop\n" in process.stdout
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            eventually(lambda: process_stat(worker)[0], "T")
+            print(file=process.stdin, flush=True)
+            assert select.select([process.stdout], [], [], DEADLINE)[0]
+        finally:
+            os.kill(worker, signal.SIGCONT)
+        assert process.stdout.readline() == "go\n"
+        assert process.wait(DEADLINE) == 0
 
 
 def test_a_lost_worker(programs, start_daemon, shared_daemon):
