@@ -18,6 +18,12 @@ static void step_down(Trace *trace)
         trace->collector->current = NULL;
 }
 
+static void step_down_if_spent(Trace *trace)
+{
+    if (trace->stop->is_complete && trace->taken * sizeof(Span) == trace->spans.length)
+        step_down(trace);
+}
+
 static void trace_destroy(Object *object)
 {
     Trace *trace = (Trace *)object;
@@ -57,18 +63,24 @@ Step trace_stop(Trace *trace, Task *task)
 {
     send_stop(trace);
     TRY(directive_await(trace->stop, task));
-    step_down(trace);
+    step_down_if_spent(trace);
     return STEP_DONE;
 }
 
-const Span *trace_take(Trace *trace, size_t most, size_t *count)
+const Span *trace_peek(const Trace *trace, size_t *count)
 {
-    *count = min_u64(trace->spans.length / sizeof(Span) - trace->taken, most);
-    if (*count == 0)
-        return NULL;
-    const Span *first = (const Span *)(void *)trace->spans.bytes + trace->taken;
-    trace->taken += *count;
-    return first;
+    *count = trace->spans.length / sizeof(Span) - trace->taken;
+    return *count ? (const Span *)(const void *)trace->spans.bytes + trace->taken : NULL;
+}
+
+void trace_consume(Trace *trace, size_t count)
+{
+    trace->taken += count;
+    if (trace->taken * sizeof(Span) == trace->spans.length) {
+        writer_deinit(&trace->spans);
+        trace->taken = 0;
+    }
+    step_down_if_spent(trace);
 }
 
 void trace_collector_on_spans(TraceCollector *collector, const ControlSpans *spans)
@@ -76,10 +88,6 @@ void trace_collector_on_spans(TraceCollector *collector, const ControlSpans *spa
     Trace *trace = collector->current;
     if (!trace || trace->start->request.token != spans->token)
         return;
-    if (trace->taken * sizeof(Span) == trace->spans.length && !trace->spans.failed) {
-        writer_rewind(&trace->spans, 0);
-        trace->taken = 0;
-    }
     writer_raw(&trace->spans, spans->items, spans->count * sizeof(Span));
     trace->received += spans->count;
 }

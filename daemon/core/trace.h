@@ -7,7 +7,8 @@
 
 typedef struct Trace Trace;
 
-/* A user has one trace at a time, and so a worker has at most one that takes spans. */
+/* A trace is current until it has been stopped and read to its end. So however many clients a
+ * worker has, it holds the spans of only one. */
 typedef struct {
     Directives *directives;
     Trace *current;
@@ -27,8 +28,9 @@ struct Trace {
 Trace *trace_new(TraceCollector *collector, uint32_t span_limit);
 /* Waits until every worker has sent its last spans. */
 Step trace_stop(Trace *trace, Task *task);
-/* Gives up to `most` of the oldest unread spans, which are valid until the loop's next turn. */
-const Span *trace_take(Trace *trace, size_t most, size_t *count);
+/* The unread spans, which are valid until some are consumed or more arrive. */
+const Span *trace_peek(const Trace *trace, size_t *count);
+void trace_consume(Trace *trace, size_t count);
 /* For CONTROL_SPANS. */
 void trace_collector_on_spans(TraceCollector *collector, const ControlSpans *spans);
 

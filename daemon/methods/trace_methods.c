@@ -13,8 +13,9 @@
 
 static Step refuse_second_trace(Call *call)
 {
-    return call_fail(call, ERROR_BUSY,
-                     "this user is recording a trace already; try again when that has ended");
+    return call_fail(
+        call, ERROR_BUSY,
+        "this user is recording or reading a trace already; try again when that has ended");
 }
 
 static Step find_trace(Call *call, Trace **trace)
@@ -87,12 +88,14 @@ METHOD(trace_read, "trace.read", NO_ARGUMENTS, TRACE_FLAGS)
     if (trace->spans.failed)
         return task_out_of_memory(call->task);
     size_t count, fitting = call->runtime->settings.inline_bytes / ENCODED_SPAN_BYTES;
-    const Span *spans = trace_take(trace, min_u64(fitting, SPANS_PER_ANSWER), &count);
+    const Span *spans = trace_peek(trace, &count);
+    count = min_u64(count, min_u64(fitting, SPANS_PER_ANSWER));
 
     MapWriter map = map_begin(call->result);
     writer_array(map_key(&map, "spans"), count);
     for (size_t i = 0; i < count; i++)
         write_span(&spans[i], trace->start->outcome.started_ns, call->result);
+    trace_consume(trace, count);
     writer_bool(map_key(&map, "full"), trace_is_full(trace));
     return STEP_DONE;
 }

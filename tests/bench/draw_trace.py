@@ -17,7 +17,8 @@ COLOURS = {"kernel": "#8fbfe0", "transfer": "#9fd49a", "spill": "#d9b3e0",
 
 def draw(events, first_ms, last_ms):
     def x_of(ms):
-        return LABELS + (WIDTH - LABELS - 20) * min(max((ms - first_ms) / (last_ms - first_ms), 0), 1)
+        part = (ms - first_ms) / (last_ms - first_ms)
+        return LABELS + (WIDTH - LABELS - 24) * min(max(part, 0), 1)
 
     spans = [event for event in events if event["ph"] == "X"
              and event["ts"] < 1000 * last_ms and event["ts"] + event["dur"] > 1000 * first_ms]

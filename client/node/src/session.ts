@@ -1,7 +1,7 @@
 // A connection's ids and queues, and the handles that own them. Every command passes through here to
 // be addressed to the queue of the code that gives it.
-import type { Priority } from "./answers.js";
 import { AsyncLocalStorage } from "node:async_hooks";
+import type { Priority } from "./answers.js";
 import type { Arguments } from "./codec.js";
 import { ClmuxError } from "./error.js";
 import { type Printed, showOutput } from "./output.js";

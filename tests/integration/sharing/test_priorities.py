@@ -1,4 +1,4 @@
-"""Giving and changing priorities, and dropping clients. The scheduler's use of them is elsewhere."""
+"""Giving and changing priorities, and dropping clients."""
 import contextlib
 import os
 import signal

@@ -171,7 +171,9 @@ def test_a_user_has_one_trace_which_ends_with_its_connection(daemon, client):
     eventually(lambda: can_start(last))
     fill(daemon.connect())
     last.call("trace.stop")
+    assert not can_start(daemon.connect())
     assert len(of_kind(read_all(last), *WORK)) == 1
+    assert can_start(daemon.connect())
 
 
 def test_it_is_bounded(daemon, client):

@@ -69,8 +69,8 @@ def test_waiting_for_a_neighbours_kernel_is_not_running(daemon, shell):
             victim.call("buffer.fill", id=opened, value=2)
             kernel_ns = hog.result(kernel)["device_ns"]
             after = {name: usage(daemon, name) for name in before}
-            samples = []
-            while not samples or samples[-1]["victim"]["waiting_ns"] < after["victim"]["waiting_ns"]:
+            samples, waited_ns = [], after["victim"]["waiting_ns"]
+            while not samples or samples[-1]["victim"]["waiting_ns"] < waited_ns:
                 clients = json.loads(top.stdout.readline())["clients"]
                 samples.append({each["name"]: each for each in clients})
         finally:
