@@ -84,7 +84,8 @@ static Text join(Search *search, Text folder, Text name, bool collapses)
 void search_init(Search *search, const SearchRules *rules, Arena *arena)
 {
     *search = (Search){.rules = rules, .arena = arena};
-    for (const ClientFile *file = rules->files; file < rules->files + rules->file_count; file++) {
+    for (size_t i = 0; i < rules->file_count; i++) {
+        const ClientFile *file = &rules->files[i];
         Text key = join(search, text_of(""), file->path, file->is_embedded);
         Entry *entry = entry_for(search, &search->answers, key, file->is_embedded);
         /* OpenCL gives the first of several headers of one name. */
