@@ -129,7 +129,7 @@ static const Command commands[] = {
     {"metrics", command_metrics, 0, .summary = "Print the daemon's figures as Prometheus text."},
     {"doctor", command_doctor, TAKES(JSON),
      .summary = "Check this machine's setup, and say how to mend it."},
-    {"demo", command_demo, TAKES(JSON) | TAKES(PROCESSES) | TAKES(PRIORITY),
+    {"demo", command_demo, TAKES(JSON) | TAKES(PROCESSES),
      .summary = "Compute in several processes at once, and check the results."},
 };
 

@@ -115,6 +115,7 @@ def complete(line):
 def test_completion():
     assert complete("clmux ") == cli_commands()
     assert complete("clmux --socket x me") == ["metrics"]
+    assert complete("clmux exec --priority h") == complete("clmux priority 12 h") == ["high"]
     assert complete("clmux demo --p") == ["--processes"]
     assert complete("clmux status --p") == complete("clmux run ") == []
     assert set(complete("clmuxd --")) == flags_in(run_clmuxd("--help").stdout)
