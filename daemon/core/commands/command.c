@@ -247,7 +247,7 @@ Step command_end(Command *command)
     for (size_t i = 0; i < command->binding_count; i++)
         TRY(escalate(command, copy_back(command, &command->bindings[i])));
     if (command->recording)
-        TRY(recording_play(command->recording, command->work));
+        TRY(recording_play(command->recording, &command->access));
     access_commit(&command->access);
     return STEP_DONE;
 }

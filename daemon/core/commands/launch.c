@@ -220,8 +220,9 @@ static void player_deinit(Slicer *slicer)
     object_unref(((Player *)slicer)->recording);
 }
 
-Step recording_play(Recording *recording, Work *work)
+Step recording_play(Recording *recording, const Access *access)
 {
+    Work *work = access->work;
     /* Any slice may need a compile, and after the first it is too late to refuse. */
     if (device_has_quirk(work_device_info(work), QUIRK_COMPILES_AT_LAUNCH))
         REQUIRE(scratch_tend(&work->task.error));
@@ -234,5 +235,5 @@ Step recording_play(Recording *recording, Work *work)
                               .count = launch_count(recording),
                               .width = width};
     player->recording = object_ref(recording);
-    return slicer_start(&player->slicer, work);
+    return slicer_start(&player->slicer, access);
 }

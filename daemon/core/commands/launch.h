@@ -54,4 +54,4 @@ bool recording_add(Recording *recording, const Launch *launch);
 /* Likewise, for a copy that follows at least one launch. */
 bool recording_add_copy(Recording *recording, DeviceAddress to, DeviceAddress from, uint64_t size);
 /* As slicer_start(), with each entry as a slice. Fails only before any has been enqueued. */
-Step recording_play(Recording *recording, Work *work);
+Step recording_play(Recording *recording, const Access *access);

@@ -2,10 +2,34 @@
 
 #include <stdlib.h>
 
+static void note_results(Slicer *slicer, const Access *access)
+{
+    slicer->result_count = 0;
+    for (size_t i = 0; i < access->count; i++) {
+        if (!(access->modes[i] & ACCESS_REPLACE))
+            continue;
+        if (slicer->result_count < SLICER_RESULTS_MAX)
+            slicer->results[slicer->result_count] = access->storages[i]->block;
+        slicer->result_count++;
+    }
+}
+
+/* Whatever else takes a block from its storage first waits for the block's writer. So if one of
+ * these is returning to the pool, its storage has been freed. */
+static bool is_wanted(const Slicer *slicer)
+{
+    if (!slicer->queue->owner->has_gone || slicer->result_count > SLICER_RESULTS_MAX)
+        return true;
+    for (size_t i = 0; i < slicer->result_count; i++)
+        if (!slicer->results[i]->returning)
+            return true;
+    return false;
+}
+
 static Step enqueue_slices(Slicer *slicer)
 {
     Queue *queue = slicer->queue;
-    for (; slicer->done < slicer->count; slicer->done++) {
+    for (; slicer->done < slicer->count && is_wanted(slicer); slicer->done++) {
         TRY(scheduler_admit(slicer->scheduler, queue, &slicer->task, slicer->width));
         TRY(slicer->enqueue(slicer, slicer->done));
         if (slicer->done + 1 < slicer->count) {
@@ -38,8 +62,10 @@ static void run(Task *task)
     slicer_free(slicer);
 }
 
-Step slicer_start(Slicer *slicer, Work *work)
+Step slicer_start(Slicer *slicer, const Access *access)
 {
+    Work *work = access->work;
+    note_results(slicer, access);
     slicer->queue = work->queue;
     slicer->scheduler = work->scheduler;
     slicer->done = 1;

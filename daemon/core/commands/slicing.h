@@ -3,14 +3,17 @@
  * To everyone else the command counts as enqueued at once: its batch stays open and holds all that
  * it uses, and its queue is lent until the last slice has gone. Later commands of that queue wait,
  * and so do conflicting ones of other queues, so nobody ever sees it half done. For the same reason
- * it goes on to its end even if its client leaves. */
+ * it goes on to its end even if its client leaves, unless all that it writes has been freed. */
 #pragma once
 
-#include "daemon/core/commands/work.h"
+#include "daemon/core/commands/access.h"
 
 /* A slice of bytes starts at a multiple of this, which suits every pattern and every copy engine.
  */
 #define SLICE_ALIGNMENT KIB(64)
+
+/* A command that writes more storages than this always goes on to its end. */
+#define SLICER_RESULTS_MAX 8
 
 typedef struct Slicer Slicer;
 
@@ -26,8 +29,10 @@ struct Slicer {
     Queue *queue;
     Scheduler *scheduler;
     uint64_t done;
+    size_t result_count;
+    const Block *results[SLICER_RESULTS_MAX]; /* that it writes; the open batch holds them */
 };
 
 /* Takes over the slicer, whose first four fields are set. It comes in place of an enqueue, inside
  * an access that has begun. It fails only if the first slice does, with nothing enqueued. */
-Step slicer_start(Slicer *slicer, Work *work);
+Step slicer_start(Slicer *slicer, const Access *access);

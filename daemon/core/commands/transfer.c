@@ -63,7 +63,7 @@ static Step perform(Access *access, const Move *move)
         sliced->slicer = (Slicer){.enqueue = enqueue_slice,
                                   .count = (move->size - 1) / sliced->slice_bytes + 1,
                                   .width = sliced->slice_cost.width};
-        TRY(slicer_start(&sliced->slicer, work));
+        TRY(slicer_start(&sliced->slicer, access));
     } else {
         REQUIRE(enqueue_part(move, work->queue, 0, move->size, work->answer_is_near,
                              &work->task.error));

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from harness import eventually
-from spans import of_kind, tracing
+from spans import of_kind, read_all, tracing
+from wire import MIB
 
 
 @pytest.fixture
@@ -38,7 +39,7 @@ def test_a_convolution_is_sliced_by_its_arithmetic(client, slices_of):
         assert np.array_equal(client.read(result), expected)
         return slices > 2
 
-    eventually(is_sliced, True)
+    eventually(is_sliced)
 
 
 @pytest.mark.parametrize("name, offset", [("cumsum", 0), ("neg", 1)], ids=["overlap", "unaligned"])
@@ -57,4 +58,28 @@ def test_a_result_that_is_copied_into_place_goes_in_slices_too(client, slices_of
         assert np.array_equal(client.read(whole), data)
         return slices > 3
 
-    eventually(is_sliced, True)
+    eventually(is_sliced)
+
+
+def test_slices_end_with_their_client_if_nobody_could_see_the_result(start_daemon, shared_daemon):
+    daemon = start_daemon(cache_dir=shared_daemon.cache_dir)
+    client = daemon.connect()
+    if client.call("status")["device"]["type"] != "cpu":
+        pytest.skip("sized for a CPU")
+    mark = client.create("u8", 1)
+
+    def is_cut_short():
+        leaver = daemon.connect()
+        image, weights = leaver.create("f32", [1024, 1024]), leaver.create("f32", [63, 63], fill=1)
+        leaver.call("op", name="conv2d", in_=[weights, weights])
+        with tracing(client) as spans:
+            client.call("buffer.fill", id=mark, value=1)
+            leaver.notify("op", name="conv2d", in_=[image, weights], out=image)
+            eventually(lambda: bool(of_kind(read_all(client), "kernel")))
+            leaver.close()
+            # The image and the temporary return to the pool when the last slice has ended.
+            eventually(lambda: client.call("status")["pool"]["cached_bytes"] >= 8 * MIB)
+        # There are about 1000 slices. If none was left to count, it may not have been sliced.
+        return 0 < len(of_kind(spans, "kernel")) < 500
+
+    eventually(is_cut_short)
