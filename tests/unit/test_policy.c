@@ -177,30 +177,56 @@ TEST(a_lying_worker_cannot_stop_another)
     }
 }
 
+/* Two clients of one worker, for tests that say themselves when each batch finishes. */
+typedef struct {
+    Policy policy;
+    DeviceTimes times[2];
+    Share shares[2];
+    Flow flows[2];
+} Pair;
+
+static void pair_init(Pair *pair)
+{
+    *pair = (Pair){0};
+    policy_init(&pair->policy, 1);
+    policy_advance(&pair->policy, NS_PER_SECOND);
+    for (size_t i = 0; i < 2; i++) {
+        pair->shares[i] = (Share){.weight = 1, .times = &pair->times[i]};
+        flow_init(&pair->flows[i]);
+        policy_move(&pair->policy, &pair->flows[i], &pair->shares[i]);
+    }
+}
+
 TEST(batches_that_a_late_loop_finds_finished_together_keep_their_lengths)
 {
     const Cost cost = {2 * MS, WIDTH_FULL};
-    Policy policy;
-    DeviceTimes times[2] = {0};
-    Share shares[2];
-    Flow flows[2];
-    policy_init(&policy, 1);
-    policy_advance(&policy, NS_PER_SECOND);
-    for (size_t i = 0; i < 2; i++) {
-        shares[i] = (Share){.weight = 1, .times = &times[i]};
-        flow_init(&flows[i]);
-        policy_move(&policy, &flows[i], &shares[i]);
-        policy_submit(&policy, &flows[i], cost);
-        policy_submit(&policy, &flows[i], cost);
-    }
+    Pair pair;
+    pair_init(&pair);
+    for (size_t i = 0; i < 4; i++)
+        policy_submit(&pair.policy, &pair.flows[i % 2], cost);
 
-    policy_advance(&policy, NS_PER_SECOND + 8 * MS);
+    policy_advance(&pair.policy, NS_PER_SECOND + 8 * MS);
     for (size_t i = 0; i < 2; i++) {
-        policy_finish(&policy, &flows[i], cost);
-        assert_int_equal(policy_finish(&policy, &flows[i], (Cost){0}), 2 * MS);
+        policy_finish(&pair.policy, &pair.flows[i], cost);
+        assert_int_equal(policy_finish(&pair.policy, &pair.flows[i], (Cost){0}), 2 * MS);
     }
-    assert_in_range(times[0].running_ns, 4 * MS, 8 * MS);
-    assert_int_equal(times[1].running_ns, 4 * MS);
+    assert_in_range(pair.times[0].running_ns, 4 * MS, 8 * MS);
+    assert_int_equal(pair.times[1].running_ns, 4 * MS);
+}
+
+TEST(a_kernel_that_is_overtaken_does_not_pay_for_the_other)
+{
+    Pair pair;
+    pair_init(&pair);
+    policy_submit(&pair.policy, &pair.flows[0], (Cost){200 * US, WIDTH_FULL});
+    policy_submit(&pair.policy, &pair.flows[1], (Cost){5 * MS, WIDTH_FULL});
+
+    policy_advance(&pair.policy, NS_PER_SECOND + 5 * MS);
+    assert_int_equal(policy_finish(&pair.policy, &pair.flows[1], (Cost){0}), 5 * MS);
+    policy_advance(&pair.policy, NS_PER_SECOND + 5 * MS + 200 * US);
+    assert_int_equal(policy_finish(&pair.policy, &pair.flows[0], (Cost){0}), 200 * US);
+    assert_int_equal(pair.times[0].waiting_ns, 5 * MS);
+    assert_int_equal(pair.shares[0].virtual_ns, 200 * US);
 }
 
 int main(void)
@@ -215,6 +241,7 @@ int main(void)
         cmocka_unit_test(nobody_starves_and_dependencies_never_deadlock),
         cmocka_unit_test(a_lying_worker_cannot_stop_another),
         cmocka_unit_test(batches_that_a_late_loop_finds_finished_together_keep_their_lengths),
+        cmocka_unit_test(a_kernel_that_is_overtaken_does_not_pay_for_the_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -437,6 +437,25 @@ uint64_t policy_ran_ns(const Policy *policy, const Flow *flow)
     return max_u64(may_have_run_unseen(flow) ? most_ns : 0, flow->head.ran_ns);
 }
 
+/* A batch that was taken to be waiting has run for `missed_ns`. So one that was taken to be running
+ * in its place, and is overdue, has really been waiting. */
+static void refund_overtaken(Policy *policy, const Flow *finished, uint64_t missed_ns)
+{
+    LIST_EACH (Flow, flow, &policy->flows, link) {
+        uint64_t overdue_ns = minus(flow->head.ran_ns, flow->head.cost.duration_ns);
+        if (flow == finished || !flow->head.is_running || overdue_ns < missed_ns / 2 ||
+            fits(finished->head.cost.width, flow->head.cost.width))
+            continue;
+        uint64_t refund_ns = min_u64(missed_ns, flow->head.ran_ns);
+        Share *share = flow->share;
+        flow->head.ran_ns -= refund_ns;
+        share->times->running_ns = minus(share->times->running_ns, refund_ns);
+        share->times->waiting_ns += refund_ns;
+        share->virtual_ns -=
+            to_virtual(policy, share, device_time(refund_ns, flow->head.cost.width));
+    }
+}
+
 uint64_t policy_finish(Policy *policy, Flow *flow, Cost next)
 {
     uint64_t estimate_ns = flow->head.cost.duration_ns, ran_ns = policy_ran_ns(policy, flow);
@@ -445,6 +464,7 @@ uint64_t policy_finish(Policy *policy, Flow *flow, Cost next)
         DeviceTimes *times = flow->share->times;
         times->waiting_ns = minus(times->waiting_ns, ran_ns - charged_ns);
         charge(policy, flow, ran_ns - charged_ns);
+        refund_overtaken(policy, flow, ran_ns - charged_ns);
     }
     uint64_t unseen_ns = minus(longest_possible_ns(policy, flow), estimate_ns);
     flow->pending_ns -= estimate_ns;
