@@ -31,6 +31,7 @@ add_library(clmux_icd MODULE
   core/mapping.c
   core/memory.c
   core/object.c
+  core/overtaking.c
   core/platform.c
   core/profile.c
   core/program.c

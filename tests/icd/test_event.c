@@ -117,6 +117,80 @@ TEST(usual, a_user_event_holds_back_its_queue_and_no_other)
     OK(clReleaseCommandQueue(follower));
 }
 
+TEST(usual, an_out_of_order_queue_passes_user_events_but_not_barriers)
+{
+    cl_command_queue own = new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+    cl_mem counter = new_counter(context);
+    cl_event gates[2] = {MADE(clCreateUserEvent(context, &error)),
+                         MADE(clCreateUserEvent(context, &error))};
+    cl_event events[6];
+    OK(advance(own, program, counter, 1, 1, 1, &gates[0], &events[0]));
+    OK(advance(own, program, counter, 2, 1, 1, &events[0], &events[1]));
+    OK(advance(own, program, counter, 3, 1, 1, &gates[1], &events[2]));
+    OK(clEnqueueMarkerWithWaitList(own, 0, NULL, &events[3]));
+    OK(advance(own, program, counter, 4, 1, 0, NULL, &events[4]));
+    OK(clWaitForEvents(1, &events[4]));
+    assert_int_equal(read_counter(own, counter), 4);
+    OK(clEnqueueBarrier(own));
+    OK(advance(own, program, counter, 5, 1, 0, NULL, &events[5]));
+
+    OK(clSetUserEventStatus(gates[1], CL_COMPLETE));
+    OK(clWaitForEvents(1, &events[2]));
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        assert_int_equal(status_of(events[i]), i == 2 || i == 4 ? CL_COMPLETE : CL_QUEUED);
+    OK(clSetUserEventStatus(gates[0], CL_COMPLETE));
+    OK(clFinish(own));
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        assert_int_equal(status_of(events[i]), CL_COMPLETE);
+    assert_int_equal(read_counter(own, counter), (((4 * 3 + 3) * 3 + 1) * 3 + 2) * 3 + 5);
+    release_all(gates, COUNT_OF(gates));
+    release_all(events, COUNT_OF(events));
+    OK(clReleaseMemObject(counter));
+    OK(clReleaseCommandQueue(own));
+}
+
+TEST(usual, out_of_order_commands_run_exactly_when_their_user_events_are_set)
+{
+    enum {
+        GATES = 8,
+        EVENTS = 300
+    };
+    cl_command_queue queues[] = {new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+                                 new_queue(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)};
+    cl_mem buffer = new_buffer(EVENTS);
+    unsigned char *choices = random_bytes((size_t)3 * EVENTS, 11), landed[EVENTS];
+    cl_event events[EVENTS];
+    unsigned needs[EVENTS]; /* a bit for each gate behind which it stands */
+    for (unsigned i = 0; i < GATES; i++) {
+        events[i] = MADE(clCreateUserEvent(context, &error));
+        needs[i] = 1U << i;
+    }
+    for (size_t i = GATES; i < EVENTS; i++) {
+        const unsigned char *choice = &choices[3 * i];
+        size_t a = choice[0] % i, b = choice[1] % i;
+        cl_uint count = choice[2] % 3;
+        const cl_event waits[] = {events[a], events[b]};
+        needs[i] = (count > 0 ? needs[a] : 0) | (count > 1 ? needs[b] : 0);
+        OK(clEnqueueReadBuffer(queues[choice[2] % 2], buffer, CL_FALSE, i, 1, &landed[i], count,
+                               count ? waits : NULL, &events[i]));
+    }
+    for (unsigned round = 0, open = 0; round < GATES; round++) {
+        open |= 1U << round * 3 % GATES;
+        OK(clSetUserEventStatus(events[round * 3 % GATES], CL_COMPLETE));
+        for (size_t i = GATES; i < EVENTS; i++) {
+            if (needs[i] & ~open)
+                assert_int_equal(status_of(events[i]), CL_QUEUED);
+            else
+                OK(clWaitForEvents(1, &events[i]));
+        }
+    }
+    release_all(events, EVENTS);
+    for (size_t i = 0; i < COUNT_OF(queues); i++)
+        OK(clReleaseCommandQueue(queues[i]));
+    OK(clReleaseMemObject(buffer));
+    free(choices);
+}
+
 TEST(usual, a_failed_user_event_terminates_what_stands_behind_it)
 {
     cl_mem counter = new_counter(context);

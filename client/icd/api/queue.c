@@ -1,6 +1,7 @@
 /* Command queues, and the commands that only order others. */
 #include "client/icd/api/api.h"
 #include "client/icd/api/capabilities.h"
+#include "client/icd/core/overtaking.h"
 
 static cl_int create(cl_context context, cl_device_id device,
                      cl_command_queue_properties properties, int priority_step, Queue **made)
@@ -136,11 +137,16 @@ cl_int clFinish(cl_command_queue queue)
 {
     API_ENTER();
     REQUIRE(object_is(queue, OBJECT_QUEUE), CL_INVALID_COMMAND_QUEUE);
+    /* Another thread's commands may yet pass the held ones, so their numbers are no goal. */
+    if (queue->is_busy && queue_is_out_of_order(queue))
+        return command_submit(&(Command){queue, CL_COMMAND_MARKER, .is_blocking = true})
+                   ? CL_OUT_OF_RESOURCES
+                   : CL_SUCCESS;
     return queue_status(queue) || queue_await(queue, queue->enqueued) ? CL_OUT_OF_RESOURCES
                                                                       : CL_SUCCESS;
 }
 
-/* Every queue runs in order, so a marker and a barrier are both a command that does nothing. */
+/* Commands run in the order sent, so a marker and a barrier are both one that does nothing. */
 static cl_int enqueue_nothing(cl_command_queue queue, cl_command_type type, cl_uint wait_count,
                               const cl_event *waits, cl_event *event)
 {

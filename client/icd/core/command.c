@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "client/icd/core/overtaking.h"
 #include "client/icd/core/transfer.h"
 #include "proto/checked.h"
 
@@ -175,7 +176,7 @@ static bool must_terminate(const Command *command)
         return false;
     if (failed && failed->queue && failed->queue->failure)
         queue_fail(queue, failed->queue->failure, NULL);
-    else if (failed && !(queue->properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
+    else if (failed && !queue_is_out_of_order(queue))
         queue->doomed_until = max_u64(queue->doomed_until, failed->failed_at);
     if (command->event)
         command->event->failed_at = failed ? failed->failed_at : queue->doomed_until;
@@ -218,7 +219,7 @@ static void await_turn(const Command *command)
 static void run_held(void *subject)
 {
     Queue *queue = subject;
-    for (Command *command; (command = STAILQ_FIRST(&queue->held));) {
+    for (Command *command; (command = overtaking_choose(queue));) {
         STAILQ_REMOVE_HEAD(&queue->held, entry);
         await_turn(command);
         cl_int status = run(command);
@@ -276,6 +277,8 @@ static cl_int hold(const Command *model)
     STAILQ_INSERT_TAIL(&queue->held, command, entry);
     if (!queue->is_busy)
         start_runner(queue);
+    else if (queue_is_out_of_order(queue))
+        driver_announce();
     return CL_SUCCESS;
 }
 

@@ -21,6 +21,7 @@ struct _cl_context {
     void *user_data;
 
     uint64_t clock; /* counts the commands enqueued on all of its queues */
+    size_t unset_user_events;
 
     /* With several devices, one command at a time gathers its memory and is sent. */
     bool is_gathering;

@@ -36,32 +36,39 @@ static void deinit(void *object)
             leave_queue(event);
         profile_forget(event);
         event_free_ids(event);
+    } else if (!event_is_finished(event)) {
+        event->context->unset_user_events--;
     }
     object_drop(event->queue);
     object_drop(event->context);
 }
 
-Event *event_new_user(Context *context)
+static Event *allocate(Context *context, cl_command_type type, cl_int status)
 {
     Event *event = object_new(OBJECT_EVENT, sizeof *event, deinit);
     if (!event)
         return NULL;
     event->context = object_hold(context);
-    event->type = CL_COMMAND_USER;
-    event->status = CL_SUBMITTED;
+    event->type = type;
+    event->status = status;
     STAILQ_INIT(&event->callbacks);
+    return event;
+}
+
+Event *event_new_user(Context *context)
+{
+    Event *event = allocate(context, CL_COMMAND_USER, CL_SUBMITTED);
+    context->unset_user_events += event != NULL;
     return event;
 }
 
 Event *event_new(Queue *queue, uint64_t sequence, cl_command_type type)
 {
-    Event *event = event_new_user(queue->context);
+    Event *event = allocate(queue->context, type, CL_QUEUED);
     if (!event)
         return NULL;
     event->queue = object_hold(queue);
     event->sequence = sequence;
-    event->type = type;
-    event->status = CL_QUEUED;
     TAILQ_INSERT_TAIL(&queue->events, event, entry);
     return event;
 }
@@ -111,8 +118,10 @@ void event_set_status(Event *event, cl_int status)
     if (event_is_finished(event))
         return;
     event->status = status;
-    if (!event->queue)
+    if (!event->queue) {
         event->failed_at = event->context->clock;
+        event->context->unset_user_events--;
+    }
     if (!event->queue || status < 0)
         driver_announce();
     if (event->queue && event_is_finished(event)) {
