@@ -24,11 +24,8 @@ PYOPENCL_API_FILES = ("test_wrapper.py", "test_enqueue_copy.py")
 
 
 def piglit(side):
-    listing = subprocess.check_output(["piglit", "print-cmd", "cl", "--format", "{name}|{command}"],
-                                      text=True)
-    names = sorted(line.partition("|")[0] for line in listing.splitlines())
-    # One test has a relative folder of headers.
-    (side.folder / "tests").symlink_to(re.search(r" (/\S+/tests)/cl/program/", listing)[1])
+    listing = ["piglit", "print-cmd", "cl", "--format", "{name}"]
+    names = sorted(subprocess.check_output(listing, text=True).splitlines())
     kernels = [name for name in names if name.startswith("program@execute@")]
     chosen = [name for name in names if name not in kernels] + side.sample(kernels)
     (side.folder / "list").write_text("".join(f"{name}\n" for name in chosen))
