@@ -92,7 +92,9 @@ def test_it_works_from_a_prefix_that_was_moved(daemon, folder):
 
 @pytest.mark.about_other_tools
 def test_clinfo_sees_one_platform_and_the_real_device(programs, daemon, device):
-    assert "error" not in programs.run(daemon, "clinfo").replace("Error Correction", "").lower()
+    text, commands = programs.count(daemon, "clinfo")
+    assert "error" not in text.replace("Error Correction", "").lower()
+    assert commands["device.query"] > 0 and commands["program.build"] > 0
     report = json.loads(programs.run(daemon, "clinfo", "--json",
                                      options=["--as-gpu", "--device", str(device["index"])]))
     assert [each["CL_PLATFORM_NAME"] for each in report["platforms"]] == ["clmux"]
