@@ -1,4 +1,5 @@
 """The direction of includes, against the table in docs/architecture.md."""
+import graphlib
 import re
 
 import pytest
@@ -33,3 +34,13 @@ def test_includes_point_one_way(tree):
     assert [(file, name) for file, name in pairs
             if (folder_of(file), folder_of(name)) not in allowed
             and folder_of(name) not in BORROWED.get(tree, ())] == []
+
+
+def test_no_modules_of_the_core_include_each_other_in_a_circle():
+    """A module is a .c file with its header."""
+    modules = graphlib.TopologicalSorter()
+    for file, name in includes("daemon"):
+        layer = file.split("/")[1]
+        if file[:-2] != name[:-2] and layer in ("core", "clients", "methods", "worker"):
+            modules.add(file[:-2], name[:-2])
+    assert len(list(modules.static_order())) > 20
