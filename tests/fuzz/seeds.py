@@ -75,6 +75,9 @@ def queue_scripts(read):
            notify("op", name="neg", out=2, event=3, queue=7, **{"in": [1]}), read,
            notify("queue.wait", id=3, queue=8), notify("free", id=2),
            call("sync", queue=7, resume=False), call("sync", queue=7), call("sync", queue=8)]
+    # These two close while a named queue is halted.
+    yield [*start, notify("free", id=5, queue=7), notify("buffer.fill", id=1, value=1, queue=7)]
+    yield [*start, park, notify("free", id=5, queue=8), notify("buffer.view", id=2, src=1, queue=8)]
     yield [*start, park, *[notify("sync", queue=7)] * 12, notify("queue.create", id=8), read]
 
 

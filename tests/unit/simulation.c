@@ -77,6 +77,10 @@ static void retire(Simulation *simulation, Policy *policy, SimulatedQueue *queue
         queue->longest_response_ns = max_u64(queue->longest_response_ns, now_ns - queue->wanted_ns);
         queue->wanted_ns = now_ns + queue->pause_ns;
     }
+    if (queue->reconnects) {
+        policy_depart(policy, &queue->share);
+        queue->flow.share = NULL;
+    }
 }
 
 static void read_board(Simulation *simulation, SimulatedWorker *worker)

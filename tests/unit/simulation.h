@@ -28,6 +28,7 @@ struct SimulatedQueue {
     uint32_t weight, width;
     uint64_t duration_ns;
     uint64_t pause_ns; /* if not 0, it waits for each command and then pauses; else it pipelines */
+    bool reconnects;   /* after each command, and so comes back as a new share; needs a pause */
     const SimulatedQueue *follows; /* each command waits for what this one has enqueued so far */
 
     Share share;

@@ -157,6 +157,26 @@ TEST(nobody_starves_and_dependencies_never_deadlock)
     }
 }
 
+TEST(reconnecting_for_each_kernel_gains_nothing)
+{
+    for (uint32_t uid = 1; uid <= 2; uid++) {
+        for (uint64_t loops = 1; loops <= 4; loops *= 2) {
+            start(0);
+            size_t worker = simulation_add_worker(&world, 1, 1);
+            const SimulatedQueue *steady = simulation_add_queue(&world, worker, MS);
+            worker = uid == 1 ? worker : simulation_add_worker(&world, uid, 1);
+            for (uint64_t i = 0; i < loops; i++) {
+                SimulatedQueue *loop = simulation_add_queue(&world, worker, 10 * MS);
+                loop->pause_ns = US;
+                loop->reconnects = true;
+            }
+            simulation_run(&world, 5 * NS_PER_SECOND);
+            assert_in_range(steady->used_ns, world.busy_ns * 85 / 100 / (uid == 1 ? loops + 1 : 2),
+                            world.busy_ns);
+        }
+    }
+}
+
 TEST(a_lying_worker_cannot_stop_another)
 {
     for (uint64_t round = 0; round < SEEDS; round++) {
@@ -239,6 +259,7 @@ int main(void)
         cmocka_unit_test(narrow_kernels_are_not_held_back),
         cmocka_unit_test(idling_earns_no_credit),
         cmocka_unit_test(nobody_starves_and_dependencies_never_deadlock),
+        cmocka_unit_test(reconnecting_for_each_kernel_gains_nothing),
         cmocka_unit_test(a_lying_worker_cannot_stop_another),
         cmocka_unit_test(batches_that_a_late_loop_finds_finished_together_keep_their_lengths),
         cmocka_unit_test(a_kernel_that_is_overtaken_does_not_pay_for_the_other),

@@ -179,8 +179,26 @@ static void deactivate_if_idle(Policy *policy, Flow *flow)
     leave_share(policy, flow->share);
 }
 
+void policy_depart(Policy *policy, const Share *share)
+{
+    if (share->has_begun)
+        policy->departed_ns = later_of(policy->departed_ns, share->virtual_ns);
+}
+
+/* A newcomer takes over what departed shares owe. Otherwise, processes that connect, run one kernel
+ * and leave would always go first. The bound protects a newcomer that had no part in the debt. */
+static void begin_share(const Policy *policy, Share *share)
+{
+    uint64_t debt_ns = later_of(policy->departed_ns, policy->virtual_ns) - policy->virtual_ns;
+    share->virtual_ns =
+        policy->virtual_ns + min_u64(debt_ns, to_virtual(policy, share, OVERLONG_NS));
+    share->has_begun = true;
+}
+
 void policy_move(Policy *policy, Flow *flow, Share *share)
 {
+    if (!share->has_begun)
+        begin_share(policy, share);
     if (flow_is_active(flow)) {
         leave_share(policy, flow->share);
         join_share(policy, share);

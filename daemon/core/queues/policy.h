@@ -52,6 +52,7 @@ typedef struct {
     uint32_t weight; /* against the other shares of its user */
     DeviceTimes *times;
 
+    bool has_begun;
     uint32_t active_flows;
     uint64_t virtual_ns; /* compared modulo 2^64 */
     Bucket recent;
@@ -113,6 +114,7 @@ typedef struct {
 
     List flows; /* the active ones, in the order in which their oldest batches became ready */
     uint64_t now_ns, virtual_ns;
+    uint64_t departed_ns; /* the latest virtual time of any share that has gone */
     uint32_t active_weight, waiting_flows;
     Bucket light;
     const Share *last_share; /* only compared, never followed */
@@ -138,6 +140,8 @@ static inline bool flow_is_active(const Flow *flow)
 
 /* Sets the share that a flow is charged to from now on. */
 void policy_move(Policy *policy, Flow *flow, Share *share);
+/* The share has no flows left, and never will have. */
+void policy_depart(Policy *policy, const Share *share);
 /* Moves the clock on, and charges the time that has passed. Everything below happens at that time.
  */
 void policy_advance(Policy *policy, uint64_t now_ns);

@@ -29,7 +29,10 @@ void queues_init(Queues *queues, Runtime *runtime)
 
 static void owner_destroy(Object *object)
 {
-    free(object);
+    QueueOwner *owner = (QueueOwner *)object;
+    for (size_t level = 0; owner->policy && level < PRIORITY_COUNT; level++)
+        policy_depart(owner->policy, &owner->shares[level]);
+    free(owner);
 }
 
 QueueOwner *queue_owner_new(int32_t pid)
@@ -139,6 +142,8 @@ Queue *queue_acquire(Queues *queues, QueueOwner *owner)
     queue->next_cost = (Cost){0};
     flow_init(&queue->flow);
     queue->owner = owner ? object_ref(owner) : NULL;
+    if (owner)
+        owner->policy = &queues->policy;
     queue->next.failure.code = ERROR_NONE;
     return queue;
 }

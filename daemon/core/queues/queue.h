@@ -25,6 +25,7 @@ typedef struct {
     bool has_gone;
     Priority priority; /* of those of its queues that have none of their own */
     Share shares[PRIORITY_COUNT];
+    Policy *policy; /* that of its queues, once it has had one */
     DeviceTimes times;
     uint32_t busy_queues;
     uint64_t busy_ns, counted_until_ns; /* the time for which any of its queues had work */
