@@ -51,55 +51,7 @@ QueueOwner *queue_owner_new(int32_t pid)
     return owner;
 }
 
-/* A stream on its way out. Releasing one can block, so its last reference hands it to a lane. */
-typedef struct {
-    Object object;
-    Job job;
-    Lane *lane;
-    Stream *stream;
-} OldStream;
-
-static void release_work(Job *job)
-{
-    stream_free(CONTAINER_OF(job, OldStream, job)->stream);
-}
-
-static void release_finish(Job *job)
-{
-    free(CONTAINER_OF(job, OldStream, job));
-}
-
-static void old_stream_destroy(Object *object)
-{
-    static const JobType type = {.work = release_work, .finish = release_finish};
-    OldStream *old = (OldStream *)object;
-    lane_submit(old->lane, &old->job, &type);
-}
-
-static OldStream *old_stream_new(Runtime *runtime, Stream *stream)
-{
-    static const ObjectType type = {.name = "old stream", .destroy = old_stream_destroy};
-    OldStream *old = malloc(sizeof *old);
-    if (old) {
-        *old = (OldStream){.lane = &runtime->lanes[LANE_RELEASE], .stream = stream};
-        object_init(&old->object, &type);
-    }
-    return old;
-}
-
-static void drop_stream(Runtime *runtime, Stream **stream)
-{
-    OldStream *old = *stream ? old_stream_new(runtime, *stream) : NULL;
-    if (old)
-        object_unref(old);
-    else
-        stream_free(*stream);
-    *stream = NULL;
-}
-
-/* Takes a queue with no sealed batches off the busy list, and keeps it for reuse if it is unused.
- */
-static void settle(Queue *queue)
+void queue_settle(Queue *queue)
 {
     Queues *queues = queue->queues;
     if (!list_is_empty(&queue->sealed))
@@ -110,10 +62,10 @@ static void settle(Queue *queue)
     policy_withdraw(&queues->policy, &queue->flow);
     object_unref(queue->owner);
     queue->owner = NULL;
-    drop_stream(queues->runtime, &queue->next.stream);
+    queue_drop_stream(queues->runtime, &queue->next.stream);
     /* Timestamps slow every command down, so the next client must not inherit them. */
     if (queue->is_timed || queues->spare_streams == SPARE_STREAMS_MAX)
-        drop_stream(queues->runtime, &queue->stream);
+        queue_drop_stream(queues->runtime, &queue->stream);
     queue->is_timed = false;
     queues->spare_streams += queue->stream != NULL;
     list_append(queue->stream ? &queues->spare : &queues->bare, &queue->link);
@@ -153,7 +105,7 @@ void queue_release(Queue *queue)
     queue_submit(queue);
     queue->in_use = false;
     queue->listener = NULL;
-    settle(queue);
+    queue_settle(queue);
 }
 
 void queue_blame(const Queue *queue)
@@ -174,47 +126,10 @@ void queue_fail(const Queue *queue, const char *format, ...)
     va_end(args);
 }
 
-static void make_stream_work(Job *job)
-{
-    Queue *queue = CONTAINER_OF(job, Queue, next.job);
-    queue->next.stream =
-        stream_new(queue->queues->runtime->device, queue->next.is_timed, &queue->next.failure);
-}
-
-static void make_stream_finish(Job *job)
-{
-    Queue *queue = CONTAINER_OF(job, Queue, next.job);
-    queue->next.is_under_way = false;
-    if (!queue->stream) {
-        queue->stream = queue->next.stream;
-        queue->is_timed = queue->stream && queue->next.is_timed;
-        queue->next.stream = NULL;
-    }
-    tasks_wake(&queue->waiters);
-    settle(queue);
-}
-
-/* Starts on a new stream and waits for it, or reports that the last attempt failed. */
-static Step make_stream(Queue *queue, Task *task, bool is_timed)
-{
-    static const JobType type = {.work = make_stream_work, .finish = make_stream_finish};
-    if (!queue->next.is_under_way) {
-        if (queue->next.failure.code) {
-            task->error = queue->next.failure;
-            queue->next.failure.code = ERROR_NONE;
-            return STEP_FAILED;
-        }
-        queue->next.is_under_way = true;
-        queue->next.is_timed = is_timed;
-        lane_submit(&task->runtime->lanes[LANE_ALLOCATE], &queue->next.job, &type);
-    }
-    return task_wait(task, &queue->waiters);
-}
-
 Step queue_ready(Queue *queue, Task *task)
 {
     if (!queue->stream)
-        return make_stream(queue, task, queue->wants_timing);
+        return queue_make_stream(queue, task, queue->wants_timing);
     /* A driver blocks its caller once its own queue is full, so ours must fill first. */
     if (queue->is_lent || queue->commands >= task->runtime->settings.queued_commands ||
         queue->staged_bytes >= QUEUE_STAGED_BYTES_MAX)
@@ -232,62 +147,6 @@ Step queue_ready_for_staged(Queue *queue, Task *task)
 Step queue_drain(Queue *queue, Task *task)
 {
     return queue_is_idle(queue) ? STEP_DONE : task_wait(task, &queue->waiters);
-}
-
-/* Goes on with the stream in `next`. Its first command waits for the last one of the old stream,
- * and its first batch keeps the old stream alive until then. */
-static Step change_stream(Queue *queue, Task *task)
-{
-    queue_submit(queue);
-    const Batch *last = LIST_LAST(&queue->sealed, Batch, link);
-    if (last) {
-        OldStream *old = old_stream_new(task->runtime, NULL);
-        if (!old)
-            return task_out_of_memory(task);
-        Step step = queue_hold(queue, task, old);
-        if (step == STEP_DONE && !stream_await(queue->next.stream, last->fence, &task->error))
-            step = STEP_FAILED;
-        if (step == STEP_DONE) {
-            old->stream = queue->stream;
-            queue->stream = NULL;
-            queue_count(queue, NULL);
-        }
-        object_unref(old);
-        TRY(step);
-    }
-    drop_stream(task->runtime, &queue->stream);
-    queue->stream = queue->next.stream;
-    queue->next.stream = NULL;
-    queue->is_timed = queue->next.is_timed;
-    return STEP_DONE;
-}
-
-static Step set_timing(Queue *queue, Task *task, bool is_timed)
-{
-    if (queue->is_timed == is_timed)
-        return STEP_DONE;
-    if (!queue->next.is_under_way && queue->next.is_timed != is_timed)
-        drop_stream(task->runtime, &queue->next.stream);
-    if (queue->next.is_under_way || !queue->next.stream)
-        return make_stream(queue, task, is_timed);
-    TRY(queue_ready(queue, task));
-    return change_stream(queue, task);
-}
-
-Step queue_enable_timing(Queue *queue, Task *task)
-{
-    queue->wants_timing = true;
-    return set_timing(queue, task, true);
-}
-
-Step queue_follow_tracer(Queue *queue, Task *task)
-{
-    bool is_on = task->runtime->tracer.is_on;
-    /* Somebody's trace must not make a command fail, so it does without if need be. */
-    if (set_timing(queue, task, is_on || queue->wants_timing) == STEP_WAIT)
-        return STEP_WAIT;
-    queue->is_traced = is_on;
-    return STEP_DONE;
 }
 
 static Batch *batch_new(Queues *queues)
@@ -600,5 +459,5 @@ void queue_retire(Queue *queue)
     if (queue->listener)
         task_wake(queue->listener);
     tasks_wake(&queue->waiters);
-    settle(queue);
+    queue_settle(queue);
 }
