@@ -21,6 +21,7 @@ typedef struct {
     Writer macros; /* the amendment's prefix */
     Text long_names[LONG_NAMES_MAX];
     size_t long_name_count;
+    char *revealed_names; /* into which some of those point */
     Signatures *signatures;
     Error *error;
 } Reflection;
@@ -273,17 +274,61 @@ static void shorten_spelt_names(Reflection *reflection, Text text)
     }
 }
 
-/* For the long names that only a first build reveals, such as those that macros put together. */
-static void shorten_symbols(Reflection *reflection)
+/* The names, between semicolons, for the caller to free. NULL if the host has no memory. */
+static char *query_kernel_names(DeviceProgram *program)
 {
-    for (uint32_t i = 0; i < reflection->signatures->kernel_count; i++) {
-        Signature *signature = &reflection->signatures->kernels[i];
-        if (strlen(signature->symbol) <= SYMBOL_BYTES_MAX)
-            continue;
-        signature->symbol[0] = '\0';
-        text_append(signature->symbol, SYMBOL_BYTES_MAX, "clmux_kernel_%u", i);
-        writer_format(&reflection->macros, "#define %s %s\n", signature->name, signature->symbol);
+    size_t count = 0, size = 0;
+    clGetProgramInfo(program, CL_PROGRAM_NUM_KERNELS, sizeof count, &count, NULL);
+    if (count)
+        clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &size);
+    char *names = calloc(1, size + 1);
+    if (names && size)
+        clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, size, names, NULL);
+    return names;
+}
+
+/* The next name that is too long, or the empty text. */
+static Text next_long_name(const char **names)
+{
+    while (**names) {
+        Text name = {*names, strcspn(*names, ";")};
+        *names += name.length + (name.chars[name.length] == ';');
+        if (name.length > SYMBOL_BYTES_MAX)
+            return name;
     }
+    return text_of("");
+}
+
+static bool check_no_long_name(const Reflection *reflection, DeviceProgram *program)
+{
+    char *names = query_kernel_names(program);
+    if (!names)
+        return lack_memory(reflection->error);
+    Text name = next_long_name(&(const char *){names});
+    if (name.length)
+        error_format(reflection->error, ERROR_TOO_LARGE,
+                     "the name of kernel %s cannot be shortened for the driver; give it one of at "
+                     "most %d bytes",
+                     text_quote(name).chars, SYMBOL_BYTES_MAX);
+    free(names);
+    return name.length == 0;
+}
+
+/* For the long names that only a first build reveals, such as those that macros put together. It
+ * creates no kernel, since that is where NVIDIA's driver overruns its memory. */
+static bool shorten_revealed_names(Reflection *reflection, DeviceProgram **program)
+{
+    const char *rest = reflection->revealed_names = query_kernel_names(*program);
+    if (!rest)
+        return lack_memory(reflection->error);
+    Text name = next_long_name(&rest);
+    if (!name.length)
+        return true;
+    for (; name.length; name = next_long_name(&rest))
+        shorten_name(reflection, name);
+    compiler_release(*program);
+    *program = make_runnable(reflection, NULL);
+    return *program && check_no_long_name(reflection, *program);
 }
 
 /* For a program that cannot describe itself, from one that is made only to be looked at. */
@@ -336,19 +381,13 @@ DeviceProgram *reflection_build(const Compilation *compilation, char **log, Sign
         return program;
     }
 
-    size_t known_macros = reflection.macros.length;
-    bool is_whole = list_kernels(&reflection, program);
-    if (is_whole)
-        shorten_symbols(&reflection);
-    if (reflection.macros.length != known_macros || reflection.macros.failed) {
-        compiler_release(program);
-        is_whole = (program = make_runnable(&reflection, NULL)) != NULL;
-    }
-    is_whole = is_whole && describe(&reflection, program);
+    bool is_whole = shorten_revealed_names(&reflection, &program) &&
+                    list_kernels(&reflection, program) && describe(&reflection, program);
     if (is_whole)
         type_probe_resolve(compilation, &reflection.amendment, signatures);
     else
         compiler_release(program);
     writer_deinit(&reflection.macros);
+    free(reflection.revealed_names);
     return is_whole ? program : NULL;
 }

@@ -249,13 +249,19 @@ def test_names_can_be_long_and_parameters_many(client):
     chars = ",".join(f"char a{i}" for i in rest)
     built = build(client, f"""typedef short {kind};
         kernel void {name}(global int *x, {kind} {parameter}, {chars})
-        {{ *x = {parameter} + a0 + a899; }}
-        #define JOIN(a, b) a##b
-        kernel void JOIN({"a" * 130}, {"b" * 130})(global int *x) {{ *x = 2; }}""")
+        {{ *x = {parameter} + a0 + a899; }}""")
     second = built["signatures"][name][1]
     assert (second["name"], second["type"], second["dtype"]) == (parameter, kind, "i16")
     target = client.create("i32", [])
     client.run(built["id"], name, [buffer(target), 1000, *(1 + i % 100 for i in rest)])
     assert client.values(target) == 1101
-    client.run(built["id"], "a" * 130 + "b" * 130, [buffer(target)])
+
+
+def test_a_long_name_that_macros_make_is_shortened_or_refused(client):
+    half, target = "a" * 400, client.create("i32", [])
+    source = f"""#define JOIN(a, b) a##b
+        kernel void JOIN({half}, {half})(global int *x) {{ *x = 2; }}"""
+    client.run(build(client, source)["id"], 2 * half, [buffer(target)])
     assert client.values(target) == 2
+    with refused("too_large", "cannot be shortened"):
+        build(client, f"#undef {2 * half}\n{source}")
