@@ -13,3 +13,5 @@ clmux_unit_test(value)
 clmux_unit_test(writer)
 clmux_unit_test(policy)
 target_sources(test_policy PRIVATE simulation.c "${PROJECT_SOURCE_DIR}/daemon/core/queues/policy.c")
+# It simulates many minutes of device time, which is slow without the optimiser.
+target_compile_options(test_policy PRIVATE -O2)

@@ -19,6 +19,7 @@ SimulatedQueue *simulation_add_queue(Simulation *simulation, size_t worker, uint
     SimulatedQueue *queue = &simulation->queues[simulation->queue_count++];
     *queue = (SimulatedQueue){.worker = worker,
                               .weight = 4,
+                              .burst = 1,
                               .width = WIDTH_FULL,
                               .duration_ns = duration_ns,
                               .wanted_ns = simulation->now_ns,
@@ -41,7 +42,7 @@ static bool is_blocked(const SimulatedCommand *command)
 
 static bool wants_more(const Simulation *simulation, const SimulatedQueue *queue)
 {
-    if (queue->pause_ns)
+    if (queue->pause_ns && queue->enqueued % queue->burst == 0)
         return queue->finished == queue->enqueued && simulation->now_ns >= queue->wanted_ns;
     return queue->enqueued - queue->finished < SIMULATED_DEPTH;
 }
@@ -73,7 +74,7 @@ static void retire(Simulation *simulation, Policy *policy, SimulatedQueue *queue
     queue->used_ns += queue->duration_ns;
     queue->longest_gap_ns = max_u64(queue->longest_gap_ns, now_ns - queue->last_finished_ns);
     queue->last_finished_ns = now_ns;
-    if (queue->pause_ns) {
+    if (queue->pause_ns && queue->finished % queue->burst == 0) {
         queue->longest_response_ns = max_u64(queue->longest_response_ns, now_ns - queue->wanted_ns);
         queue->wanted_ns = now_ns + queue->pause_ns;
     }

@@ -27,7 +27,8 @@ struct SimulatedQueue {
     size_t worker;
     uint32_t weight, width;
     uint64_t duration_ns;
-    uint64_t pause_ns; /* if not 0, it waits for each command and then pauses; else it pipelines */
+    uint64_t pause_ns; /* if not 0, it waits for each burst and then pauses; else it pipelines */
+    uint64_t burst;    /* with a pause: how many commands it sends before it waits for them */
     bool reconnects;   /* after each command, and so comes back as a new share; needs a pause */
     const SimulatedQueue *follows; /* each command waits for what this one has enqueued so far */
 

@@ -83,6 +83,20 @@ TEST(kernels_of_any_two_lengths_get_equal_time)
     }
 }
 
+TEST(a_client_that_waits_after_each_burst_keeps_its_share)
+{
+    for (uint64_t burst = 50; burst <= 150; burst += 10) {
+        start(0);
+        size_t worker = simulation_add_worker(&world, 1, 1);
+        const SimulatedQueue *steady = simulation_add_queue(&world, worker, 5 * MS);
+        SimulatedQueue *bursty = simulation_add_queue(&world, worker, 200 * US);
+        bursty->burst = burst;
+        bursty->pause_ns = 50 * US;
+        simulation_run(&world, NS_PER_SECOND);
+        expect_near((double)bursty->used_ns, (double)steady->used_ns, 0.05, "its time");
+    }
+}
+
 TEST(a_small_job_waits_for_two_kernels_at_most)
 {
     for (uint64_t round = 0; round < SEEDS; round++) {
@@ -255,6 +269,7 @@ int main(void)
         cmocka_unit_test(a_lone_client_keeps_the_device_busy_with_little_in_flight),
         cmocka_unit_test(shares_converge_on_users_weights_and_priorities),
         cmocka_unit_test(kernels_of_any_two_lengths_get_equal_time),
+        cmocka_unit_test(a_client_that_waits_after_each_burst_keeps_its_share),
         cmocka_unit_test(a_small_job_waits_for_two_kernels_at_most),
         cmocka_unit_test(narrow_kernels_are_not_held_back),
         cmocka_unit_test(idling_earns_no_credit),

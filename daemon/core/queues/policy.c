@@ -332,7 +332,10 @@ static bool admits(Policy *policy, const Flow *flow, uint32_t width)
 
     uint64_t peers_ns = minus(policy->peers.busy_until_ns, policy->now_ns);
     uint64_t ahead_ns = policy->summary.remaining_ns - (is_own ? own_ns : 0) + peers_ns;
-    bool are_short = policy->summary.longest_ns <= LEAD_NS && peers_ns <= LEAD_NS;
+    /* Long commands must not join that backlog: they would alternate with the last few of a
+     * neighbour's burst, and delay its end. A flow's next command is taken to be like its last. */
+    bool are_short = policy->summary.longest_ns <= LEAD_NS && peers_ns <= LEAD_NS &&
+                     flow->head.cost.duration_ns <= LEAD_NS;
     if (!fits(filled, width) && ahead_ns > (are_short ? SHORT_BACKLOG_NS : LEAD_NS))
         return false;
     Claim claim = claim_of(policy, flow, width);

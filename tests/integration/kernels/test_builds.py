@@ -257,6 +257,7 @@ def test_names_can_be_long_and_parameters_many(client):
     assert client.values(target) == 1101
 
 
+@pytest.mark.cpu_only  # NVIDIA's driver aborts before the name can be shortened
 def test_a_long_name_that_macros_make_is_shortened_or_refused(client):
     half, target = "a" * 400, client.create("i32", [])
     source = f"""#define JOIN(a, b) a##b
