@@ -268,8 +268,9 @@ METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
     X(src, BUFFER, REQUIRED)                                                                       \
     X(dst, WRITTEN_BUFFER, REQUIRED)                                                               \
     X(src_offset, COUNT, OPTIONAL)                                                                 \
-    X(dst_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL) X(box, ANY, OPTIONAL)                 \
-        X(src_pitch, ANY, OPTIONAL) X(dst_pitch, ANY, OPTIONAL)
+    X(dst_offset, COUNT, OPTIONAL)                                                                 \
+    X(count, COUNT, OPTIONAL) X(box, ANY, OPTIONAL) X(src_pitch, ANY, OPTIONAL)                    \
+        X(dst_pitch, ANY, OPTIONAL)
 
 METHOD(buffer_copy, "buffer.copy", COPY_ARGUMENTS, 0)
 {

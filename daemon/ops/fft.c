@@ -138,7 +138,7 @@ static Step transform(OpCall *call, const FftShape *shape, const Turn *gather, c
     TRY(command_begin(&command));
 
     TRY(launch_turn(&command, gather, rows, in));
-    if (progress->plan)
+    if (scratch)
         TRY(launch_plan(&command, progress->plan, rows, gather->kernel ? rows : in, scratch));
     TRY(launch_turn(&command, scatter, out, rows));
     return command_end(&command);

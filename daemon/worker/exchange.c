@@ -53,23 +53,26 @@ static Message *decode(const Inbox *inbox, uint64_t *msgid, Error *error)
     return message_new(bytes, inbox->frame.values, inbox->large, msgid, error);
 }
 
-static ClientQueue *find_queue(Exchange *exchange, const Value *given, Error *error)
+static bool find_queue(Exchange *exchange, const Value *given, ClientQueue **queue, Error *error)
 {
     uint64_t id = 0;
+    *queue = exchange->default_queue;
     if (given && !value_to_u64(given, &id, error)) {
         error_prepend(error, "queue ");
-        return NULL;
+        return false;
     }
     if (id == 0)
-        return exchange->default_queue;
+        return true;
     const Slot *slot = table_find(&exchange->client.ids.slots, id);
     Object *object = slot ? slot->target : NULL;
-    if (object && object->type == &client_queue_type)
-        return (ClientQueue *)object;
+    if (object && object->type == &client_queue_type) {
+        *queue = (ClientQueue *)object;
+        return true;
+    }
     error_format(error, object ? ERROR_TYPE_MISMATCH : ERROR_NOT_FOUND,
                  "queue %" PRIu64 " names no queue of this connection; make one with queue.create",
                  id);
-    return NULL;
+    return false;
 }
 
 /* Takes over the message. False if out of memory. */
@@ -81,11 +84,9 @@ static bool deliver(Exchange *exchange, Message *message, bool is_last)
     const Method *method = method_find(message->envelope.method, &index, &error);
     message->sequence = ++client->received;
     bool has_memory = message_set_method(message, method, index, &error);
-    ClientQueue *queue = find_queue(exchange, message->queue_id, &error);
-    if (!queue) {
-        queue = exchange->default_queue;
+    ClientQueue *queue;
+    if (!find_queue(exchange, message->queue_id, &queue, &error))
         has_memory &= message_refuse(message, &error);
-    }
 
     if (has_memory && !message_has_flag(message, METHOD_UNQUEUED)) {
         client_queue_accept(queue, message, is_last);

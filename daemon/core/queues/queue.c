@@ -441,11 +441,12 @@ void queue_retire(Queue *queue)
     queue->head_since_ns = now;
     queue->running_ns = queue->compiling_ns = 0;
     if (queue->owner) {
-        const Batch *next = LIST_AFTER(&queue->sealed, &batch->link, Batch, link);
-        uint64_t ran_ns =
-            policy_finish(&queues->policy, &queue->flow, next ? next->workload.cost : (Cost){0});
+        bool is_last = batch->link.next == &queue->sealed;
+        Cost next =
+            is_last ? (Cost){0} : CONTAINER_OF(batch->link.next, Batch, link)->workload.cost;
+        uint64_t ran_ns = policy_finish(&queues->policy, &queue->flow, next);
         launch_history_learn(&queues->history, &batch->workload, queues->last_batch_ns, ran_ns);
-        account_to_owner(queue->owner, batch, !next, now);
+        account_to_owner(queue->owner, batch, is_last, now);
     }
     if (batch->timed)
         event_read_timestamps(batch->timed, batch->fence, &queues->clock,

@@ -31,8 +31,8 @@ class Pipeline:
         self.client, self.total = client, client.create("u32", 2)
         rounds = SlowKernel(client, seconds).rounds
         units = client.call("status")["device"]["compute_units"]
-        self.arguments = dict(program=client.build(COUNTING), kernel="count", global_=units, local=1,
-                              args=[buffer(self.total), rounds])
+        self.arguments = dict(program=client.build(COUNTING), kernel="count", global_=units,
+                              local=1, args=[buffer(self.total), rounds])
         client.call("dispatch", **self.arguments)
         client.call("buffer.fill", id=self.total, value=0)
 
