@@ -263,6 +263,20 @@ TEST(a_kernel_that_is_overtaken_does_not_pay_for_the_other)
     assert_int_equal(pair.shares[0].virtual_ns, 200 * US);
 }
 
+TEST(the_drivers_own_time_replaces_the_estimate)
+{
+    for (uint64_t measured_ns = 10 * US; measured_ns <= 10 * MS; measured_ns *= 10) {
+        Pair pair;
+        pair_init(&pair);
+        policy_submit(&pair.policy, &pair.flows[0], (Cost){MS, WIDTH_FULL});
+        policy_advance(&pair.policy, NS_PER_SECOND + 4 * MS);
+        policy_measure(&pair.policy, &pair.flows[0], measured_ns);
+        assert_int_equal(policy_finish(&pair.policy, &pair.flows[0], (Cost){0}), measured_ns);
+        assert_int_equal(pair.times[0].running_ns, measured_ns);
+        assert_int_equal(pair.shares[0].virtual_ns, measured_ns);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -278,6 +292,7 @@ int main(void)
         cmocka_unit_test(a_lying_worker_cannot_stop_another),
         cmocka_unit_test(batches_that_a_late_loop_finds_finished_together_keep_their_lengths),
         cmocka_unit_test(a_kernel_that_is_overtaken_does_not_pay_for_the_other),
+        cmocka_unit_test(the_drivers_own_time_replaces_the_estimate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

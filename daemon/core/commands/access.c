@@ -45,8 +45,9 @@ Step access_begin(Access *access)
     for (size_t i = 0; i < access->count; i++)
         TRY(access_check(work, access->storages[i], access->modes[i] & ACCESS_REPLACE));
     TRY(queue_ready(queue, task));
-    if (queue->is_traced != task->runtime->tracer.is_on)
-        TRY(queue_follow_tracer(queue, task));
+    if (queue->is_traced != task->runtime->tracer.is_on ||
+        (!queue->is_metered && queue_should_meter(queue)))
+        TRY(queue_adjust_timing(queue, task));
     /* Once admitted, a command does not line up again if it then has to wait for memory. */
     Cost cost = cost_of_bytes(work_device_info(work), access->traffic, access->bytes);
     if (!work->is_admitted && (access->bytes || access->width))

@@ -81,8 +81,9 @@ bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
         return false;
     if (stands_alone && queue->open->workload.kernels)
         queue_checkpoint(queue);
-    bool has_own_fence =
-        launch->timed || ((stands_alone || launch->wants_fence) && !queue_is_crowded(queue));
+    bool is_metered = queue->is_metered && queue_should_meter(queue);
+    bool has_own_fence = launch->timed || ((stands_alone || is_metered || launch->wants_fence) &&
+                                           !queue_is_crowded(queue));
     Fence *fence = NULL;
     if (!device_kernel_launch(kernel->handle, queue->stream, launch->grid,
                               has_own_fence ? &fence : NULL, error))

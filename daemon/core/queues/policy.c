@@ -444,7 +444,8 @@ void policy_submit(Policy *policy, Flow *flow, Cost cost)
 /* It was taken to be waiting, for all or part of the time, but may have run beside the others. */
 static bool may_have_run_unseen(const Flow *flow)
 {
-    return !flow->head.is_running || flow->head.behind_peers_ns > flow->head.ready_ns;
+    return !flow->head.is_measured &&
+           (!flow->head.is_running || flow->head.behind_peers_ns > flow->head.ready_ns);
 }
 
 static uint64_t longest_possible_ns(const Policy *policy, const Flow *flow)
@@ -458,6 +459,29 @@ uint64_t policy_ran_ns(const Policy *policy, const Flow *flow)
     return max_u64(may_have_run_unseen(flow) ? most_ns : 0, flow->head.ran_ns);
 }
 
+static void refund(Policy *policy, Flow *flow, uint64_t duration_ns)
+{
+    Share *share = flow->share;
+    uint64_t used_ns = device_time(duration_ns, flow->head.cost.width);
+    flow->head.ran_ns -= duration_ns;
+    share->times->running_ns = minus(share->times->running_ns, duration_ns);
+    share->times->waiting_ns += duration_ns;
+    share->virtual_ns -= to_virtual(policy, share, used_ns);
+    share->recent.level_ns = minus(share->recent.level_ns, used_ns);
+}
+
+void policy_measure(Policy *policy, Flow *flow, uint64_t ran_ns)
+{
+    DeviceTimes *times = flow->share->times;
+    if (ran_ns > flow->head.ran_ns) {
+        times->waiting_ns = minus(times->waiting_ns, ran_ns - flow->head.ran_ns);
+        charge(policy, flow, ran_ns - flow->head.ran_ns);
+    } else {
+        refund(policy, flow, flow->head.ran_ns - ran_ns);
+    }
+    flow->head.is_measured = true;
+}
+
 /* A batch that was taken to be waiting has run for `missed_ns`. So one that was taken to be running
  * in its place, and is overdue, has really been waiting. */
 static void refund_overtaken(Policy *policy, const Flow *finished, uint64_t missed_ns)
@@ -467,13 +491,7 @@ static void refund_overtaken(Policy *policy, const Flow *finished, uint64_t miss
         if (flow == finished || !flow->head.is_running || overdue_ns < missed_ns / 2 ||
             fits(finished->head.cost.width, flow->head.cost.width))
             continue;
-        uint64_t refund_ns = min_u64(missed_ns, flow->head.ran_ns);
-        Share *share = flow->share;
-        flow->head.ran_ns -= refund_ns;
-        share->times->running_ns = minus(share->times->running_ns, refund_ns);
-        share->times->waiting_ns += refund_ns;
-        share->virtual_ns -=
-            to_virtual(policy, share, device_time(refund_ns, flow->head.cost.width));
+        refund(policy, flow, min_u64(missed_ns, flow->head.ran_ns));
     }
 }
 

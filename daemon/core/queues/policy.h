@@ -70,6 +70,7 @@ typedef struct {
         bool is_blocked;   /* behind another queue; the caller keeps this up to date */
         bool is_compiling; /* likewise */
         bool is_running;   /* as far as can be told from the order and the widths */
+        bool is_measured;  /* `ran_ns` is the driver's own figure */
         uint64_t ready_ns, compiled_ns, ran_ns;
         uint64_t behind_peers_ns; /* until when another worker's command is ahead of it */
         /* A loop that is late finds several batches finished at once. Until the clock moves on,
@@ -159,6 +160,8 @@ uint64_t policy_next_check_ns(Policy *policy);
 
 /* A batch has gone to the driver. */
 void policy_submit(Policy *policy, Flow *flow, Cost cost);
+/* Before policy_finish(), if the driver can say how long the oldest batch ran. */
+void policy_measure(Policy *policy, Flow *flow, uint64_t ran_ns);
 /* How long the oldest batch will have run if it finishes now. */
 uint64_t policy_ran_ns(const Policy *policy, const Flow *flow);
 /* The oldest batch has finished, and the one given, if any is left, takes its place. Returns how

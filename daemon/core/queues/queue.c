@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/opencl/timing.h"
 #include "proto/checked.h"
 
 /* Inline data that waits for the device is host memory outside every other budget. */
@@ -87,7 +88,7 @@ Queue *queue_acquire(Queues *queues, QueueOwner *owner)
         return NULL;
     }
     queue->in_use = true;
-    queue->wants_timing = false;
+    queue->wants_timing = queue->is_metered = false;
     queue->id = 0;
     queue->is_traced = false;
     queue->priority = PRIORITY_COUNT;
@@ -432,6 +433,16 @@ static void account_to_owner(QueueOwner *owner, const Batch *batch, bool was_las
         tasks_wake(&owner->waiters);
 }
 
+static void measure_head(Queue *queue)
+{
+    const Batch *batch = queue_head(queue);
+    Timestamps times;
+    if (queue->is_metered && batch->workload.has_launch_fence && batch->workload.commands == 1 &&
+        fence_timestamps(batch->fence, &times) && times.started_ns &&
+        times.ended_ns >= times.started_ns)
+        policy_measure(&queue->queues->policy, &queue->flow, times.ended_ns - times.started_ns);
+}
+
 void queue_retire(Queue *queue)
 {
     Queues *queues = queue->queues;
@@ -441,6 +452,7 @@ void queue_retire(Queue *queue)
     queue->head_since_ns = now;
     queue->running_ns = queue->compiling_ns = 0;
     if (queue->owner) {
+        measure_head(queue);
         bool is_last = batch->link.next == &queue->sealed;
         Cost next =
             is_last ? (Cost){0} : CONTAINER_OF(batch->link.next, Batch, link)->workload.cost;

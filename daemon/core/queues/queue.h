@@ -93,6 +93,7 @@ struct Queue {
     Flow flow;         /* unused without an owner: spills are never held back */
     List held;         /* the task that waits for the scheduler */
     Cost next_cost;    /* what queue_count() adds for the next command that is no launch */
+    bool is_metered;   /* see queue_should_meter() */
     uint64_t head_since_ns;
     uint64_t running_ns, compiling_ns; /* of the oldest batch, as the watchdog has counted them */
 
@@ -100,7 +101,7 @@ struct Queue {
     uint32_t id;      /* by which its client knows it */
     BatchLabel label; /* for the batches that are sealed from now on */
     uint64_t traced_until_ns;
-    bool is_traced;     /* whether the tracer was on at queue_follow_tracer() */
+    bool is_traced;     /* whether the tracer was on at queue_adjust_timing() */
     bool is_for_spills; /* the only one of the worker's own queues that is shown */
 
     /* Making a stream can block, so a job does it and leaves the outcome here. */
@@ -159,8 +160,12 @@ Step queue_ready_for_staged(Queue *queue, Task *task);
 Step queue_drain(Queue *queue, Task *task);
 /* Waits until commands get timestamps. It does not wait for the commands in flight. */
 Step queue_enable_timing(Queue *queue, Task *task);
-/* Likewise while the tracer is on, and afterwards goes back to what the client itself wants. */
-Step queue_follow_tracer(Queue *queue, Task *task);
+/* On a CPU device the kernels keep the loop off the cores, so it sees them end milliseconds late.
+ * While clients compete there, the driver times each kernel for the scheduler. */
+bool queue_should_meter(const Queue *queue);
+/* As queue_enable_timing() while the tracer or the scheduler needs that, and afterwards goes back
+ * to what the client itself wants. */
+Step queue_adjust_timing(Queue *queue, Task *task);
 /* Orders later commands after a point in another queue. Comes before a command's holds. */
 Step queue_follow(Queue *queue, Task *task, Ticket ticket);
 

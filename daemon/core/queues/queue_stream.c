@@ -132,12 +132,20 @@ Step queue_enable_timing(Queue *queue, Task *task)
     return set_timing(queue, task, true);
 }
 
-Step queue_follow_tracer(Queue *queue, Task *task)
+bool queue_should_meter(const Queue *queue)
+{
+    return queue->queues->runtime->info->type == DEVICE_CPU &&
+           policy_has_company(&queue->queues->policy);
+}
+
+Step queue_adjust_timing(Queue *queue, Task *task)
 {
     bool is_on = task->runtime->tracer.is_on;
+    bool is_metered = queue->is_metered || queue_should_meter(queue);
     /* Somebody's trace must not make a command fail, so it does without if need be. */
-    if (set_timing(queue, task, is_on || queue->wants_timing) == STEP_WAIT)
+    if (set_timing(queue, task, is_on || is_metered || queue->wants_timing) == STEP_WAIT)
         return STEP_WAIT;
+    queue->is_metered = is_metered;
     queue->is_traced = is_on;
     return STEP_DONE;
 }
