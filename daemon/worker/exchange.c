@@ -7,7 +7,7 @@
 
 /* A client that floods waits its turn after this many. */
 #define MESSAGES_PER_TURN 64
-/* A sync request fits in this, and hardly anything that enqueues does. */
+/* A sync request fits in this, with all its arguments. */
 #define SYNC_BYTES_MAX 36
 
 bool exchange_init(Exchange *exchange, Engine *engine, int32_t pid, Text received,
@@ -103,6 +103,14 @@ static bool deliver(Exchange *exchange, Message *message, bool is_last)
     return true;
 }
 
+/* A guess, made without decoding. A wrong one costs a needless fence, which takes microseconds. */
+static bool has_only_sync_left(const Inbox *inbox)
+{
+    Text rest = inbox_pending(inbox);
+    return rest.length == 0 ||
+           (rest.length <= SYNC_BYTES_MAX && memmem(rest.chars, rest.length, "sync", 4));
+}
+
 static ExchangeState serve_messages(Exchange *exchange)
 {
     Client *client = &exchange->client;
@@ -137,7 +145,7 @@ static ExchangeState serve_messages(Exchange *exchange)
         if (!message)
             return reject(exchange, msgid, &error);
         inbox_consume(inbox);
-        if (!deliver(exchange, message, inbox_pending(inbox).length <= SYNC_BYTES_MAX)) {
+        if (!deliver(exchange, message, has_only_sync_left(inbox))) {
             error_format(&error, ERROR_BAD_MESSAGE, "the host has no memory for the message");
             return reject(exchange, 0, &error);
         }
