@@ -231,6 +231,7 @@ def test_threads_and_the_collector_share_a_connection(daemon, monkeypatch, spin)
             sys.setswitchinterval(interval)
         gc.collect()
         pool.shutdown()
+        gc.collect()  # the first does nothing if one of the pool's threads is still collecting
         gpu.sync()
         figures = own_figures(gpu)
         assert (figures["objects"], figures["live_bytes"]) == (len(gpu._transfers._idle), 0)

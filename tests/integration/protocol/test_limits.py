@@ -186,6 +186,7 @@ def test_small_unread_answers_share_their_staging_memory(start_daemon):
     assert [client.result(first + i)["data"][:2] for i in range(1001)] == [b"\7\7"] + [b"\7"] * 1000
 
 
+@pytest.mark.cpu_only  # a GPU's compiler builds them beside the endless one, so none waits
 def test_builds_of_departed_clients_do_not_pile_up(start_daemon):
     daemon = start_daemon("--queued-builds", 2, "--stop-timeout", 0)
     daemon.connect(name="hog").request("program.build", source=ENDLESS_SOURCE)
