@@ -264,13 +264,16 @@ METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
     return as_list ? read_as_list(call, buffer, &range) : read_as_bin(call, buffer, &range);
 }
 
+#define COPY_BOX_ARGUMENTS(X)                                                                      \
+    X(box, ANY, OPTIONAL) X(src_pitch, ANY, OPTIONAL) X(dst_pitch, ANY, OPTIONAL)
+
 #define COPY_ARGUMENTS(X)                                                                          \
     X(src, BUFFER, REQUIRED)                                                                       \
     X(dst, WRITTEN_BUFFER, REQUIRED)                                                               \
     X(src_offset, COUNT, OPTIONAL)                                                                 \
     X(dst_offset, COUNT, OPTIONAL)                                                                 \
-    X(count, COUNT, OPTIONAL) X(box, ANY, OPTIONAL) X(src_pitch, ANY, OPTIONAL)                    \
-        X(dst_pitch, ANY, OPTIONAL)
+    X(count, COUNT, OPTIONAL)                                                                      \
+    COPY_BOX_ARGUMENTS(X)
 
 METHOD(buffer_copy, "buffer.copy", COPY_ARGUMENTS, 0)
 {
