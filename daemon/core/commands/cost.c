@@ -36,9 +36,10 @@ Cost cost_of_bytes(const DeviceInfo *info, Traffic traffic, uint64_t bytes)
 {
     Cost cost = {bytes / bytes_per_ns(info, traffic),
                  fraction(bytes, info->compute_units * BYTES_PER_UNIT)};
-    /* A CPU copies on one core, and a GPU has engines of its own for the bus. */
+    /* A CPU copies on one core, and leaves the others to kernels however few they are. A GPU has
+     * engines of its own for the bus. */
     if (traffic != TRAFFIC_KERNEL && info->type == DEVICE_CPU)
-        cost.width = fraction(1, info->compute_units);
+        cost.width = (uint32_t)min_u64(fraction(1, info->compute_units), WIDTH_NEGLIGIBLE);
     else if (traffic == TRAFFIC_HOST)
         cost.width = 0;
     return cost;

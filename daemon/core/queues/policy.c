@@ -14,8 +14,6 @@
 /* Commands no longer than the lead would spend more time in taking turns than in running. They may
  * queue up in the driver, to this much in all. */
 #define SHORT_BACKLOG_NS NS_PER_MS
-/* Work this narrow in all does not keep even a full-width command out. */
-#define WIDTH_NEGLIGIBLE (WIDTH_FULL / 4)
 
 /* A share is light while it uses under a sixteenth of the device, in bursts of under 2 ms. All of a
  * worker's light shares together may go first for a quarter of the time. */

@@ -25,6 +25,8 @@
 
 /* The width of a command that fills the device. */
 #define WIDTH_FULL 1024
+/* Work this narrow in all does not keep even a full-width command out. */
+#define WIDTH_NEGLIGIBLE (WIDTH_FULL / 4)
 /* What a command is taken to last until one like it has been timed. */
 #define UNKNOWN_DURATION_NS NS_PER_MS
 /* Work that has been with the driver for this long no longer keeps others out. A kernel cannot be
