@@ -191,6 +191,15 @@ static ExitCode refuse_option(int result, const char *word)
     return cli_error(CLI_USAGE, "there is no option %s; see clmux --help", word);
 }
 
+/* getopt_long() takes any prefix that only one option has. Scripts may rely on these, which other
+ * options begin with too, so they are names of their own. */
+static const struct {
+    const char *name;
+    Option option;
+} abbreviations[] = {{"s", OPTION_SOCKET},   {"p", OPTION_PROCESSES}, {"pr", OPTION_PROCESSES},
+                     {"l", OPTION_LOCAL},    {"i", OPTION_INTERVAL},  {"v", OPTION_VERSION},
+                     {"ve", OPTION_VERSION}, {"ver", OPTION_VERSION}};
+
 static void describe_options(struct option *table, char *letters, size_t size)
 {
     for (int i = 0; i < OPTION_COUNT; i++) {
@@ -199,6 +208,10 @@ static void describe_options(struct option *table, char *letters, size_t size)
                                    NULL, FIRST_LONG_OPTION + i};
         if (info->letter)
             text_append(letters, size, "%c%s", info->letter, info->argument ? ":" : "");
+    }
+    for (size_t i = 0; i < COUNT_OF(abbreviations); i++) {
+        table[OPTION_COUNT + i] = table[abbreviations[i].option];
+        table[OPTION_COUNT + i].name = abbreviations[i].name;
     }
 }
 
@@ -213,7 +226,7 @@ static bool is_dashed_operand(const char *word)
 static ExitCode parse_options(int argc, char **argv, Invocation *invocation, OptionUse *uses,
                               const char **words)
 {
-    struct option table[OPTION_COUNT + 1] = {{0}};
+    struct option table[OPTION_COUNT + COUNT_OF(abbreviations) + 1] = {{0}};
     char letters[2 * OPTION_COUNT + 3] = "+:";
     describe_options(table, letters, sizeof letters);
 

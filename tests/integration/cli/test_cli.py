@@ -235,3 +235,10 @@ def test_quickstart_cleans_up_after_ctrl_c(folder):
         os.killpg(process.pid, signal.SIGINT)
         process.communicate(timeout=DEADLINE)
     assert process.returncode == 128 + signal.SIGINT
+
+
+@pytest.mark.parametrize("short, full", [("s", "socket"), ("p", "processes"), ("pr", "processes"),
+                                         ("l", "local"), ("i", "interval"), ("v", "version"),
+                                         ("ve", "version"), ("ver", "version")])
+def test_released_abbreviations_keep_their_meaning(folder, short, full):
+    assert_fails(clmux(folder / "socket", "status", f"--{short}="), USAGE, f"--{full} ")
