@@ -8,6 +8,7 @@
     X(map)                                                                                         \
     X(ramp)                                                                                        \
     X(window)                                                                                      \
+    X(random)                                                                                      \
     X(matmul)                                                                                      \
     X(fft)                                                                                         \
     X(reduce)                                                                                      \

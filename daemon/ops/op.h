@@ -18,7 +18,7 @@
 
 #define OP_OPERANDS_MAX 3
 #define OP_INPUTS_MAX 16 /* of a variadic operation */
-#define OP_PARAMS_MAX 6
+#define OP_PARAMS_MAX 8
 #define OP_PROGRESS_BYTES 384
 
 typedef uint32_t DtypeSet;
