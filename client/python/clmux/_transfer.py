@@ -102,7 +102,8 @@ class Transfers:
             return host
 
         return Future(channel, [channel.ask("shm.create", {"id": number, "bytes": size}, shm),
-                                channel.ask("buffer.read", {"id": array, "shm": number})], finish)
+                                channel.ask("buffer.read", {"id": array, "shm": number})], finish,
+                      is_slow_to_finish=True)
 
     def _pieces(self, array: Buffer, staging: _Staging | None,
                 ) -> Iterator[tuple[slice, dict[str, Any], NDArray[np.uint8] | None]]:
