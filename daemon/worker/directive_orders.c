@@ -2,7 +2,7 @@
 
 #include "daemon/clients/client_queue.h"
 #include "daemon/clients/client_trace.h"
-#include "daemon/worker/connection.h"
+#include "daemon/connections/connection.h"
 
 /* Clients know device_error as the end of a connection and all that it held. */
 static void drop(Client *client, const ControlDirective *order)

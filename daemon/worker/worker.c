@@ -11,14 +11,14 @@
 #include "daemon/clients/client_trace.h"
 #include "daemon/common/log.h"
 #include "daemon/common/scratch.h"
+#include "daemon/connections/connection.h"
+#include "daemon/connections/link.h"
 #include "daemon/opencl/device.h"
 #include "daemon/opencl/registry.h"
-#include "daemon/worker/connection.h"
 #include "daemon/worker/crash.h"
 #include "daemon/worker/directive_orders.h"
 #include "daemon/worker/driver_folder.h"
 #include "daemon/worker/heartbeat.h"
-#include "daemon/worker/link.h"
 #include "daemon/worker/sandbox.h"
 
 #ifdef __SANITIZE_ADDRESS__

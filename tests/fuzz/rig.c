@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "daemon/clients/client_report.h"
+#include "daemon/connections/connection.h"
 #include "daemon/opencl/device.h"
-#include "daemon/worker/connection.h"
 #include "daemon/worker/directive_orders.h"
 #include "proto/checked.h"
 #include "tests/fuzz/fuzz.h"

@@ -41,6 +41,7 @@ def test_no_modules_of_the_core_include_each_other_in_a_circle():
     modules = graphlib.TopologicalSorter()
     for file, name in includes("daemon"):
         layer = file.split("/")[1]
-        if file[:-2] != name[:-2] and layer in ("core", "clients", "methods", "worker"):
+        if file[:-2] != name[:-2] and layer in ("core", "clients", "methods", "connections",
+                                               "handover", "worker"):
             modules.add(file[:-2], name[:-2])
     assert len(list(modules.static_order())) > 20

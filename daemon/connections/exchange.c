@@ -1,4 +1,4 @@
-#include "daemon/worker/exchange.h"
+#include "daemon/connections/exchange.h"
 
 #include <inttypes.h>
 

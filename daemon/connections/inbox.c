@@ -1,4 +1,4 @@
-#include "daemon/worker/inbox.h"
+#include "daemon/connections/inbox.h"
 
 #include <errno.h>
 #include <inttypes.h>

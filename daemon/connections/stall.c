@@ -1,4 +1,4 @@
-#include "daemon/worker/stall.h"
+#include "daemon/connections/stall.h"
 
 #include "proto/checked.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/worker/link.h"
+#include "daemon/connections/link.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/clients/client_queue.h"
-#include "daemon/worker/inbox.h"
+#include "daemon/connections/inbox.h"
 
 typedef struct {
     Client client;

@@ -1,4 +1,4 @@
-#include "daemon/worker/connection.h"
+#include "daemon/connections/connection.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -8,8 +8,8 @@
 #include "daemon/clients/client_trace.h"
 #include "daemon/common/heap_trim.h"
 #include "daemon/common/log.h"
-#include "daemon/worker/exchange.h"
-#include "daemon/worker/stall.h"
+#include "daemon/connections/exchange.h"
+#include "daemon/connections/stall.h"
 
 /* How long a rejected client may go on writing, so that it gets to read the reason. */
 #define LINGER_MS 1000

@@ -6,8 +6,8 @@
 
 #include <sys/types.h>
 
+#include "daemon/connections/link.h"
 #include "daemon/core/memory/staging.h"
-#include "daemon/worker/link.h"
 #include "proto/frame.h"
 
 typedef struct {
