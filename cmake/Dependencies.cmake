@@ -9,5 +9,4 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib>=1.2.9)
 find_package(OpenCL REQUIRED)
 
 pkg_check_modules(CLBLAST IMPORTED_TARGET clblast>=1.5)
-find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES vkFFT VkFFT vkfft)
 pkg_check_modules(SYSTEMD IMPORTED_TARGET libsystemd)

@@ -1,5 +1,5 @@
 # Every .cl file here becomes a string, declared in "kernels/sources.h".
-file(GLOB sources CONFIGURE_DEPENDS *.cl *.clh)
+file(GLOB sources CONFIGURE_DEPENDS *.cl *.clh *.h)
 set(generated "${PROJECT_BINARY_DIR}/generated")
 set(script "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake")
 

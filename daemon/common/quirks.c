@@ -64,7 +64,7 @@ static const struct {
     [QUIRK_NO_SUB_BUFFER_IMAGES] = {"no-sub-buffer-images", POCL | RUSTICL},
 
     /* The usual way of turning a work-group into loops gives wrong results for some kernels with
-     * barriers, VkFFT's among them. PoCL's other way is chosen, unless the operator has set
+     * barriers. PoCL's other way is chosen, unless the operator has set
      * POCL_WORK_GROUP_METHOD. */
     [QUIRK_MISCOMPILED_BARRIERS] = {"miscompiled-barriers", POCL_7},
 

@@ -24,7 +24,7 @@ bool engine_init(Engine *engine)
         return false;
     programs_init(&engine->programs, runtime);
     builtins_init(&engine->builtins, &engine->programs);
-    plans_init(&engine->plans, &engine->memory.budgets[BUDGET_DEVICE]);
+    plans_init(&engine->plans, runtime);
     variants_init(&engine->variants);
     printing_init(&engine->printing);
     preload_start(&engine->preload, &engine->programs);

@@ -145,7 +145,7 @@ Step work_kernel(Work *work, const char *source, const char *options, const char
 Step work_make_plan(Work *work, const PlanKey *key, PlanUse **use)
 {
     if (!*use) {
-        TRY(plan_use(work->plans, work->account, &work->task, key, use));
+        TRY(plan_use(work->plans, &work->task, key, use));
         TRY(work_keep(work, *use));
     }
     return plan_await(*use, &work->task);
@@ -153,7 +153,6 @@ Step work_make_plan(Work *work, const PlanKey *key, PlanUse **use)
 
 Step work_hold_plan(Work *work, PlanUse *use)
 {
-    charge_retire(&use->charge);
     return queue_hold(work->queue, &work->task, use);
 }
 

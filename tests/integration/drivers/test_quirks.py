@@ -10,7 +10,6 @@ import pytest
 
 from cli_support import Shell
 from harness import ROOT, imitation, run_clmuxd
-from ops_driver import unless_built_without
 from programs import COMMON, SlowKernel, buffer, run_put
 from texture_reference import FORMATS, create, random_texels, read
 from wire import GIB, MIB, refused
@@ -49,18 +48,6 @@ def test_a_blocking_write_that_lands_late_is_waited_for(imitate):
     time.sleep(0.1)  # for a write that nothing has waited for to do its harm
     assert client.values(made[0]) == [7] * 64
     assert (read(client, made[1]) == 7).all()
-
-
-@pytest.mark.about_other_tools
-def test_so_is_one_that_vkfft_leaves_behind(imitate):
-    """A prime length that takes two passes, for which VkFFT ends its set-up with such a write."""
-    x = np.random.default_rng(1).random(4099).astype(np.complex64)
-    # The second plan finds its kernels compiled, and so runs soon enough to overtake the write.
-    for _ in range(2):
-        client = imitate("intel-cpu").connect()
-        with unless_built_without():
-            out = client.call("op", name="ifft", in_=[client.upload(x)])["id"]
-        np.testing.assert_allclose(client.read(out), np.fft.ifft(x), atol=1e-5)
 
 
 def test_a_long_kernel_does_not_stall_the_loop_on_rusticl(imitate):

@@ -1,6 +1,6 @@
-"""What matmul and the Fourier transforms need beyond their rows in the tables of operations.
+"""What matmul needs beyond its rows in the tables of operations.
 
-The tests keep to the dtypes and lengths of those rows where they can, to share what is compiled.
+The tests keep to the dtypes of those rows where they can, to share what is compiled.
 """
 import os
 
@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from harness import eventually
-from ops_driver import assert_matches, random, run, unless_built_without
-from ops_table_fft import reference as fft_reference
-from wire import GIB, KIB, MIB, refused
+from ops_driver import run, unless_built_without
+from wire import GIB, MIB, refused
 
 thorough = pytest.mark.skipif(not os.environ.get("CLMUX_TEST_ALL_OPS"),
                               reason="slow; set CLMUX_TEST_ALL_OPS=1")
@@ -26,13 +25,6 @@ def rng():
 def blas(ops_client):
     with unless_built_without():
         run(ops_client, "matmul", SHEAR, SHEAR)
-    return ops_client
-
-
-@pytest.fixture
-def fft(ops_client):
-    with unless_built_without():
-        run(ops_client, "fft", np.zeros((34, 18), np.complex64))
     return ops_client
 
 
@@ -61,19 +53,6 @@ def peak_bytes(client):
 def test_matmul_shows_both_wrong_shapes(client, a, b, words):
     with refused("invalid_argument", a, b, words):
         client.call("op", name="matmul", in_=[client.create("f32", a), client.create("f32", b)])
-
-
-@pytest.mark.parametrize("name, dtype, shape, axis, code, words", [
-    ("fft", "c64", [2, 3], 2, "out_of_range", "[2, 3]"),
-    ("ifft", "c64", [2, 3], -3, "out_of_range", "-3"),
-    ("fft", "f32", [], -1, "out_of_range", "[]"),
-    ("rfft", "f32", [2, 0], -1, "invalid_argument", "at least one point"),
-    ("rfft", "c64", [4], -1, "type_mismatch", "c64"),
-    ("fft", "i32", [4], -1, "type_mismatch", "i32"),
-])
-def test_a_transform_refuses(client, name, dtype, shape, axis, code, words):
-    with refused(code, words):
-        client.call("op", name=name, in_=[client.create(dtype, shape)], params=dict(axis=axis))
 
 
 @pytest.mark.parametrize("dtype", ["f", "e"])
@@ -179,60 +158,6 @@ def test_clients_may_leave_amid_their_products(ops_daemon, blas):
     eventually(ops_daemon.holdings, (1, 0))
     assert run(blas, "matmul", SHEAR, SHEAR).tolist() == [[1, 2], [0, 1]]
     assert ops_daemon.worker_pid() == worker
-
-
-def test_a_plan_outlives_the_client_that_asked_for_it(ops_daemon, fft, rng):
-    x = random(rng, "c64", (5, 4))
-    with ops_daemon.connect() as leaver:
-        leaver.request("op", name="fft", in_=[leaver.upload(x)])
-        fft.call("status")
-    assert_matches(run(fft, "fft", x), fft_reference("fft", x, -1), ulps_of_largest=8)
-
-
-@pytest.mark.parametrize("offset, out_offset", [(0, 0), (1, 1), (0, 3), (3, 0), (1, 700)])
-def test_fft_between_views_of_one_buffer(fft, rng, offset, out_offset):
-    values = random(rng, "c64", 1400)
-    whole = fft.upload(values)
-    x, out = (fft.call("buffer.view", src=whole, offset=start, count=612, shape=[34, 18])["id"]
-              for start in (offset, out_offset))
-    fft.call("op", name="fft", in_=[x], out=out)
-    spectrum = fft_reference("fft", values[offset:][:612].reshape(34, 18), -1)
-    values[out_offset:][:612] = spectrum.ravel()
-    assert_matches(fft.read(whole), values, ulps_of_largest=8)
-
-
-def test_the_rows_of_rfft_do_not_touch_each_other(fft, rng):
-    x = random(rng, "f32", (4, 15))
-    x[0, 3], x[3] = np.nan, x[3] * 1e20
-    assert_matches(run(fft, "rfft", x)[1:3], fft_reference("rfft", x[1:3], -1), ulps_of_largest=8)
-
-
-def test_the_tables_of_a_plan_count_against_the_budget(start_daemon):
-    client = start_daemon("--client-memory", 512 * KIB).connect()
-    x, out = client.create("c64", 10007, fill=1), client.create("c64", 10007, fill=2)
-    with refused("quota_exceeded", "--client-memory"):
-        client.call("op", name="fft", in_=[x], out=out)
-    assert (client.read(out) == 2).all()
-    assert client.pool()["live_bytes"] == 2 * 8 * 10007
-
-
-@thorough
-@pytest.mark.parametrize("seed", range(4))
-def test_transforms_of_many_lengths(fft, seed):
-    rng = np.random.default_rng(seed)
-    for turn in range(20):
-        name = ["fft", "ifft", "rfft"][turn % 3]
-        shape = [rng.integers(1, 4), int(2 ** rng.uniform(1, 15)), rng.choice([1, 1, 2, 9])]
-        dtype = rng.choice(["f32", "f64", "c64", "c128"][:2 if name == "rfft" else 4])
-        x = random(rng, dtype, shape)
-        assert_matches(run(fft, name, x, axis=1), fft_reference(name, x, 1), ulps_of_largest=16,
-                       context=f"{name} {x.dtype} {shape}")
-
-
-@thorough
-def test_more_plans_than_the_cache_keeps(fft):
-    for rows in [*range(1, 70), 1]:
-        assert run(fft, "fft", np.ones((rows, 2), np.complex64)).tolist() == [[2, 0]] * rows
 
 
 @thorough
