@@ -199,6 +199,8 @@ static void restore_loader_variables(void)
 int main(int argc, char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
+    /* A save past the limit on file sizes then fails, as it would on a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
     if (argc == 2 && strcmp(argv[1], "--worker") == 0)
         worker_main();
     restore_loader_variables();

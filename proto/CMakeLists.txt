@@ -4,6 +4,7 @@ add_library(clmux_proto STATIC
   error.c
   frame.c
   image.c
+  npy.c
   priority.c
   ring.c
   shape.c

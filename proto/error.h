@@ -23,7 +23,8 @@
     X(UNSUPPORTED, "unsupported")                                                                  \
     X(BUSY, "busy")                                                                                \
     X(TIMED_OUT, "timed_out")                                                                      \
-    X(DEVICE_ERROR, "device_error")
+    X(DEVICE_ERROR, "device_error")                                                                \
+    X(DISK_ERROR, "disk_error")
 
 typedef enum {
     ERROR_NONE,

@@ -14,7 +14,6 @@ add_library(clmux_formats STATIC
   formats/array_print.c
   formats/file_kind.c
   formats/literal.c
-  formats/npy.c
   formats/npz.c
   formats/table.c
   formats/table_layout.c

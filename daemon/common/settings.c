@@ -20,6 +20,8 @@ const Setting setting_table[] = {
      "Where to listen: $CLMUX_SOCKET, else $XDG_RUNTIME_DIR/clmux/socket, else /run/clmux/socket."},
     {"cache-dir", SETTING_PATH, AT(cache_dir), "auto", 0, 0,
      "Where compiled programs are kept: $CACHE_DIRECTORY, else clmux in the user's cache folder."},
+    {"state-dir", SETTING_PATH, AT(state_dir), "auto", 0, 0,
+     "Where durable names are saved: $STATE_DIRECTORY, else clmux in the user's state folder."},
     {"log-level", SETTING_LOG_LEVEL, LIVE(log_level), "info", 0, 0,
      "One of error, warning, info and debug."},
     {"group", SETTING_GROUP, AT(group), "none", 0, 0,
@@ -42,6 +44,8 @@ const Setting setting_table[] = {
      "What the daemon may hold on each device: 90% of it, or half where it is the host's memory."},
     {"host-memory", SETTING_SIZE, LIVE(host_memory), "auto", 0, ANY,
      "Shared memory, mapped buffers and spilled buffers of all users: half of the host's memory."},
+    {"state-size", SETTING_SIZE, LIVE(state_size), "64G", 0, ANY,
+     "The files of durable names, for each user. With 0, nothing more is saved."},
 
     {"user-weight", SETTING_WEIGHTS, LIVE(user_weights), "none", 0, 0,
      "Shares of a full device, as in alice:3,1002:2. Other users have 1. Repeatable."},
@@ -279,7 +283,7 @@ static bool path_from_variable(Path *path, const char *variable, const char *suf
 
 bool settings_finish(Settings *settings, Error *error)
 {
-    Path *socket = &settings->socket, *cache = &settings->cache_dir;
+    Path *socket = &settings->socket, *cache = &settings->cache_dir, *state = &settings->state_dir;
     if (!socket->chars[0] && !path_from_variable(socket, "CLMUX_SOCKET", "") &&
         !path_from_variable(socket, "XDG_RUNTIME_DIR", WIRE_USER_SOCKET_SUFFIX))
         path_format(socket, WIRE_SYSTEM_SOCKET);
@@ -287,6 +291,10 @@ bool settings_finish(Settings *settings, Error *error)
         !path_from_variable(cache, "XDG_CACHE_HOME", "/clmux") &&
         !path_from_variable(cache, "HOME", "/.cache/clmux"))
         path_format(cache, "/var/cache/clmux");
+    if (!state->chars[0] && !path_from_variable(state, "STATE_DIRECTORY", "") &&
+        !path_from_variable(state, "XDG_STATE_HOME", "/clmux") &&
+        !path_from_variable(state, "HOME", "/.local/state/clmux"))
+        path_format(state, "/var/lib/clmux");
 
     if (settings->host_memory == SETTING_AUTO)
         settings->host_memory = (uint64_t)(sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE));

@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     Path socket;
     Path cache_dir;
+    Path state_dir;
     uint64_t log_level;
     uint64_t group;
 
@@ -40,6 +41,7 @@ typedef struct {
     uint64_t user_memory;
     uint64_t device_memory;
     uint64_t host_memory;
+    uint64_t state_size;
 
     UserWeights user_weights;
 

@@ -1,6 +1,8 @@
-/* Buffers that the clients of one worker share by name. */
+/* Buffers that the clients of one worker share by name, and that a user keeps on disk.
+ * core/memory/durable.h explains the turns that these methods take at a name. */
 #include <inttypes.h>
 
+#include "daemon/core/commands/transfer.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
 
@@ -38,29 +40,111 @@ static Step check_room(Call *call, const Names *published)
     return STEP_FAILED;
 }
 
-#define PUBLISH_ARGUMENTS(X)                                                                       \
-    X(id, WRITTEN_BUFFER, REQUIRED)                                                                \
-    X(name, NAME, REQUIRED) X(readonly, FLAG, OPTIONAL) X(persist, FLAG, OPTIONAL)
+typedef struct {
+    NameTurn *turn;
+    bool has_snapshot; /* its read has been enqueued */
+} NameProgress;
 
-METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
+/* Waits until the name is this message's alone, and the job that it last started has ended. */
+static Step take_turn(Call *call, Text name, NameProgress *progress)
 {
-    Names *published = &call->work->memory->published;
-    const Buffer *buffer = args->id.object;
-    Storage *storage = buffer->storage;
+    if (!progress->turn)
+        TRY(work_keep(call->work, progress->turn = name_turn_new(&call->work->memory->durables,
+                                                                 name, client_pid(call->client))));
+    return name_turn_await(progress->turn, call->task);
+}
+
+static Name *find_published(const Call *call, const NameTurn *turn)
+{
+    return names_find(&call->work->memory->published, name_copy_text(&turn->name));
+}
+
+static bool has_file(const NameTurn *turn)
+{
+    return turn->file == FILE_IS_PRESENT || turn->file == FILE_IS_UNREADABLE;
+}
+
+static Step fail_missing(Call *call, Text name)
+{
+    return call_fail(
+        call, ERROR_NOT_FOUND,
+        "no buffer is named %s in this %s worker; a name lasts while someone holds its "
+        "buffer, unless it was published with persist or durable",
+        text_quote(name).chars, call->runtime->identity.isolated ? "isolated" : "user's");
+}
+
+static Step fail_unreadable(Call *call, const NameTurn *turn)
+{
+    *call->error = turn->disk.error;
+    return STEP_FAILED;
+}
+
+/* The checks for giving a name to the buffer of this id. */
+static Step prepare_naming(Call *call, const Arg *id, bool is_new_name)
+{
+    const Storage *storage = ((Buffer *)id->object)->storage;
     if (storage->is_scratch)
         return call_fail(call, ERROR_INVALID_ARGUMENT,
                          "a scratch buffer belongs to its connection; publish a copy of it");
-    if (names_find(published, args->name.text))
+    if (is_new_name)
+        TRY(check_room(call, &call->work->memory->published));
+    if (!slot_join_published(call_find_slot(call, id->number), storage))
+        return task_out_of_memory(call->task);
+    return STEP_DONE;
+}
+
+/* The copy is a single command, so it never holds half of another's write, and later writes need
+ * not wait for the disk. */
+static Step take_snapshot(Call *call, NameProgress *progress, Storage *storage,
+                          const Layout *layout, bool freezes)
+{
+    NameTurn *turn = progress->turn;
+    REQUIRE(durables_check_folder(turn->disk.durables, call->error));
+    TRY(name_turn_prepare_save(turn, call->task, storage, layout));
+    TRY(transfer_read(call->work, (HostAddress){turn->bytes, turn->bytes->bytes}, turn->buffer, 0,
+                      layout->bytes));
+    turn->array.version = storage->version;
+    turn->array.is_readonly = storage->is_readonly || freezes;
+    progress->has_snapshot = true;
+    return STEP_DONE;
+}
+
+static Step save_snapshot(Call *call, NameTurn *turn, SaveMode mode)
+{
+    TRY(queue_drain(call->work->queue, call->task));
+    return name_turn_save(turn, call->task, mode);
+}
+
+#define PUBLISH_ARGUMENTS(X)                                                                       \
+    X(id, WRITTEN_BUFFER, REQUIRED)                                                                \
+    X(name, NAME, REQUIRED)                                                                        \
+    X(readonly, FLAG, OPTIONAL) X(persist, FLAG, OPTIONAL) X(durable, FLAG, OPTIONAL)
+
+METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
+{
+    const Buffer *buffer = args->id.object;
+    Storage *storage = buffer->storage;
+    NameProgress *progress = CALL_PROGRESS(call, NameProgress);
+    TRY(take_turn(call, args->name.text, progress));
+    NameTurn *turn = progress->turn;
+    if (progress->has_snapshot)
+        return save_snapshot(call, turn, SAVE_NEW);
+
+    TRY(name_turn_look(turn, call->task));
+    if (find_published(call, turn) || has_file(turn))
         return call_fail(call, ERROR_ALREADY_EXISTS,
-                         "a buffer named %s exists; unlink it, or choose another name",
-                         text_quote(args->name.text).chars);
+                         "a %sbuffer named %s exists; unlink it, or choose another name",
+                         has_file(turn) ? "durable " : "", text_quote(args->name.text).chars);
+    TRY(prepare_naming(call, &args->id, true));
     if (args->readonly.number)
         TRY(check_freezable(call, storage));
-    TRY(check_room(call, published));
-    if (!slot_join_published(call_find_slot(call, args->id.number), storage))
-        return task_out_of_memory(call->task);
+    if (args->durable.number) {
+        TRY(take_snapshot(call, progress, storage, &buffer->layout, args->readonly.number));
+        return save_snapshot(call, turn, SAVE_NEW);
+    }
 
-    Name *name = names_add(published, args->name.text, buffer, args->persist.number);
+    Name *name =
+        names_add(&call->work->memory->published, args->name.text, buffer, args->persist.number);
     if (!name)
         return task_out_of_memory(call->task);
     name->client_pid = client_pid(call->client);
@@ -69,19 +153,96 @@ METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
     return STEP_DONE;
 }
 
-static Step find_name(Call *call, const Names *names, Text text, Name **name)
+/* The durable name that stands for the buffer, or else the one that shares its memory. */
+static Step choose_durable_name(Call *call, const Buffer *buffer, Text *chosen)
 {
-    *name = names_find(names, text);
-    if (*name)
+    size_t sharing = 0, exact = 0;
+    LIST_EACH (const Name, name, &buffer->storage->names, storage_link) {
+        if (!name->saved.is_durable)
+            continue;
+        bool is_exact = name_stands_for(name, buffer);
+        if (is_exact || !exact)
+            *chosen = name_text(name);
+        sharing++;
+        exact += is_exact;
+    }
+    if (exact == 1 || sharing == 1)
         return STEP_DONE;
-    if (names != &call->work->memory->published)
-        return call_fail(call, ERROR_NOT_FOUND, "this connection has no scratch buffer named %s",
+    return call_fail(call, ERROR_INVALID_ARGUMENT,
+                     sharing ? "the buffer has several durable names; say which with name"
+                             : "the buffer has no durable name; publish it as durable first");
+}
+
+#define SAVE_ARGUMENTS(X) X(id, BUFFER, OPTIONAL) X(name, NAME, OPTIONAL)
+
+/* Takes the snapshot that the arguments ask for. There is none to take of a name that is only on
+ * disk, since nobody can have changed that. */
+static Step start_save(Call *call, const Arg *id, bool has_name, NameProgress *progress)
+{
+    NameTurn *turn = progress->turn;
+    Text text = name_copy_text(&turn->name);
+    const Buffer *buffer = id->object;
+    if (!buffer)
+        TRY(name_turn_look(turn, call->task));
+    const Name *name = find_published(call, turn);
+    if (name && !name->saved.is_durable)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "%s is not a durable name; unlink it, and publish it as durable",
                          text_quote(text).chars);
-    return call_fail(
-        call, ERROR_NOT_FOUND,
-        "no buffer is named %s in this %s worker; a name lasts while someone holds its "
-        "buffer, unless it was published with persist",
-        text_quote(text).chars, call->runtime->identity.isolated ? "isolated" : "user's");
+    if (buffer && has_name) {
+        TRY(prepare_naming(call, id, !name));
+        return take_snapshot(call, progress, buffer->storage, &buffer->layout, false);
+    }
+    if (name && (!buffer || buffer->storage == name->storage))
+        return take_snapshot(call, progress, name->storage, &name->layout, false);
+    if (buffer)
+        return call_fail(call, ERROR_NOT_FOUND, "the buffer has just lost its name %s",
+                         text_quote(text).chars);
+    if (turn->file == FILE_IS_UNREADABLE)
+        return fail_unreadable(call, turn);
+    return turn->file == FILE_IS_PRESENT ? STEP_DONE : fail_missing(call, text);
+}
+
+METHOD(buffer_save, "buffer.save", SAVE_ARGUMENTS, 0)
+{
+    NameProgress *progress = CALL_PROGRESS(call, NameProgress);
+    Text text = args->name.text;
+    if (!args->id.given && !args->name.given)
+        return call_fail(call, ERROR_INVALID_ARGUMENT, "buffer.save needs id, name or both");
+    if (!args->name.given && !progress->turn)
+        TRY(choose_durable_name(call, args->id.object, &text));
+    TRY(take_turn(call, text, progress));
+    if (!progress->has_snapshot)
+        TRY(start_save(call, &args->id, args->name.given, progress));
+    if (progress->has_snapshot)
+        TRY(save_snapshot(call, progress->turn, SAVE_REPLACE));
+    MapWriter map = map_begin(call->result);
+    writer_u64(map_key(&map, "version"), progress->turn->array.version);
+    return STEP_DONE;
+}
+
+/* Finds the name in memory, and loads it first if its newest version is only on disk. */
+static Step obtain_name(Call *call, Text text, Name **name)
+{
+    Memory *memory = call->work->memory;
+    NameProgress *progress = CALL_PROGRESS(call, NameProgress);
+    *name = names_find(&memory->published, text);
+    if (*name && !progress->turn && durables_are_saving(&memory->durables, *name))
+        return STEP_DONE;
+
+    TRY(take_turn(call, text, progress));
+    NameTurn *turn = progress->turn;
+    TRY(name_turn_look(turn, call->task));
+    if ((*name = find_published(call, turn)))
+        return STEP_DONE;
+    if (turn->file == FILE_IS_UNREADABLE)
+        return fail_unreadable(call, turn);
+    if (turn->file != FILE_IS_PRESENT)
+        return fail_missing(call, text);
+    TRY(check_room(call, &memory->published));
+    TRY(name_turn_load(turn, call->task, call->work->account));
+    /* The load has ended, and yet the name could not be added. */
+    return task_out_of_memory(call->task);
 }
 
 #define OPEN_ARGUMENTS(X) X(id, NEW_BUFFER, OPTIONAL) X(name, NAME, REQUIRED)
@@ -89,7 +250,7 @@ static Step find_name(Call *call, const Names *names, Text text, Name **name)
 METHOD(buffer_open, "buffer.open", OPEN_ARGUMENTS, 0)
 {
     Name *name;
-    TRY(find_name(call, &call->work->memory->published, args->name.text, &name));
+    TRY(obtain_name(call, args->name.text, &name));
     Buffer *buffer = buffer_new(name->storage, &name->layout);
     TRY(work_keep(call->work, buffer));
     if (!slot_join_published(call_reserved_slot(call, args->id.number, &buffer_type),
@@ -98,39 +259,35 @@ METHOD(buffer_open, "buffer.open", OPEN_ARGUMENTS, 0)
     MapWriter map = buffer_register(call, args->id.number, buffer);
     writer_bool(map_key(&map, "readonly"), name->storage->is_readonly);
     writer_u64(map_key(&map, "version"), name->storage->version);
-    return STEP_DONE;
-}
-
-static Names *names_for(Call *call, const Arg *scratch)
-{
-    return scratch->number ? &call->client->scratch : &call->work->memory->published;
-}
-
-#define LIST_ARGUMENTS(X) X(scratch, FLAG, OPTIONAL)
-
-METHOD(buffer_list, "buffer.list", LIST_ARGUMENTS, 0)
-{
-    Names *names = names_for(call, &args->scratch);
-    writer_array(call->result, names->count);
-    LIST_EACH (Name, name, &names->all, link) {
-        MapWriter map = map_begin(call->result);
-        writer_text(map_key(&map, "name"), name_text(name));
-        layout_write(&name->layout, &map);
-        writer_bool(map_key(&map, "readonly"), name->storage->is_readonly);
-        writer_bool(map_key(&map, "persist"), name->persists);
-        writer_u64(map_key(&map, "version"), name->storage->version);
-        writer_i64(map_key(&map, "pid"),
-                   args->scratch.number ? client_pid(call->client) : name->client_pid);
-    }
+    if (name->saved.is_durable)
+        writer_bool(map_key(&map, "durable"), true);
     return STEP_DONE;
 }
 
 #define UNLINK_ARGUMENTS(X) X(name, NAME, REQUIRED) X(scratch, FLAG, OPTIONAL)
 
+static Step unlink_scratch(Call *call, Text text)
+{
+    Name *name = names_find(&call->client->scratch, text);
+    if (!name)
+        return call_fail(call, ERROR_NOT_FOUND, "this connection has no scratch buffer named %s",
+                         text_quote(text).chars);
+    name_remove(name);
+    return STEP_DONE;
+}
+
 METHOD(buffer_unlink, "buffer.unlink", UNLINK_ARGUMENTS, 0)
 {
-    Name *name;
-    TRY(find_name(call, names_for(call, &args->scratch), args->name.text, &name));
+    if (args->scratch.number)
+        return unlink_scratch(call, args->name.text);
+    NameProgress *progress = CALL_PROGRESS(call, NameProgress);
+    TRY(take_turn(call, args->name.text, progress));
+    TRY(name_turn_look(progress->turn, call->task));
+    if (has_file(progress->turn))
+        return name_turn_remove(progress->turn, call->task);
+    Name *name = find_published(call, progress->turn);
+    if (!name)
+        return fail_missing(call, args->name.text);
     name_remove(name);
     return STEP_DONE;
 }

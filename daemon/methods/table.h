@@ -29,6 +29,7 @@
     X(buffer_scratch)                                                                              \
     X(buffer_publish)                                                                              \
     X(buffer_open)                                                                                 \
+    X(buffer_save)                                                                                 \
     X(buffer_wait)                                                                                 \
     X(buffer_list)                                                                                 \
     X(buffer_unlink)                                                                               \

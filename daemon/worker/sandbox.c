@@ -29,7 +29,7 @@ static bool confine_files(Runtime *runtime, const DriverFolder *folder)
     if (!ruleset.version)
         return true;
     runtime->confinement.landlock = ruleset.version;
-    sandbox_paths_allow(&ruleset, &runtime->settings, &runtime->user_cache, folder);
+    sandbox_paths_allow(&ruleset, runtime, folder);
     return ruleset_enforce(&ruleset);
 }
 

@@ -52,7 +52,7 @@ static const char *const prefix_parts[] = {
 
 typedef struct {
     Ruleset *ruleset;
-    Path cache;     /* of all users, resolved */
+    Path hidden[2]; /* the cache and the state of all users, resolved */
     Writer folders; /* of libraries: resolved, distinct, and each ending in a NUL */
 } Search;
 
@@ -109,13 +109,19 @@ static void allow_reading_unless_link(Search *search, const char *path)
         allow_reading(search, path);
 }
 
-/* Landlock has no exceptions, so a folder above the cache is allowed entry by entry. */
+/* Landlock has no exceptions, so a folder above a hidden one is allowed entry by entry. */
 static void allow_reading(Search *search, const char *path)
 {
     Path real;
-    if (!realpath(path, real.chars) || strcmp(real.chars, search->cache.chars) == 0)
+    bool is_above = false;
+    if (!realpath(path, real.chars))
         return;
-    if (contains(real.chars, search->cache.chars))
+    for (size_t i = 0; i < COUNT_OF(search->hidden); i++) {
+        if (strcmp(real.chars, search->hidden[i].chars) == 0)
+            return;
+        is_above |= contains(real.chars, search->hidden[i].chars);
+    }
+    if (is_above)
         each_entry(search, real.chars, "*", allow_reading_unless_link);
     else
         ruleset_allow(search->ruleset, real.chars, GRANT_READ);
@@ -298,19 +304,26 @@ static void allow_sanitizers(Search *search)
 }
 #endif
 
-void sandbox_paths_allow(Ruleset *ruleset, const Settings *settings, const Path *user_cache,
-                         const DriverFolder *folder)
+static Path resolved(const Path *path)
 {
-    Search search = {.ruleset = ruleset};
-    if (!realpath(settings->cache_dir.chars, search.cache.chars))
-        search.cache = settings->cache_dir;
+    Path real;
+    return realpath(path->chars, real.chars) ? real : *path;
+}
+
+void sandbox_paths_allow(Ruleset *ruleset, const Runtime *runtime, const DriverFolder *folder)
+{
+    const Settings *settings = &runtime->settings;
+    Search search = {.ruleset = ruleset,
+                     .hidden = {resolved(&settings->cache_dir), resolved(&settings->state_dir)}};
     allow_system(ruleset);
     allow_drivers(&search);
     allow_sanitizers(&search);
     allow_reading(&search, settings->kernel_dir.chars);
     each_listed(&search, settings->sandbox_paths.chars, ",", allow_extra);
 
-    ruleset_allow(ruleset, user_cache->chars, GRANT_WRITE);
+    ruleset_allow(ruleset, runtime->user_cache.chars, GRANT_WRITE);
+    if (!runtime->user_state_failure)
+        ruleset_allow(ruleset, runtime->user_state.chars, GRANT_WRITE);
     for (size_t i = 0; scratch_folder(i); i++)
         ruleset_allow(ruleset, scratch_folder(i), GRANT_WRITE);
     for (size_t i = 0; i < COUNT_OF(folder->chosen); i++)

@@ -1,9 +1,8 @@
 /* Which files a worker needs: the system's, its drivers', the operator's extras and its own. */
 #pragma once
 
-#include "daemon/common/settings.h"
+#include "daemon/core/runtime/runtime.h"
 #include "daemon/worker/driver_folder.h"
 #include "daemon/worker/sandbox_ruleset.h"
 
-void sandbox_paths_allow(Ruleset *ruleset, const Settings *settings, const Path *user_cache,
-                         const DriverFolder *folder);
+void sandbox_paths_allow(Ruleset *ruleset, const Runtime *runtime, const DriverFolder *folder);

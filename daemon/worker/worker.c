@@ -1,5 +1,6 @@
 #include "daemon/worker/worker.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
@@ -212,6 +213,11 @@ static void take_orders(const ControlStart *start)
     log_redirect(log_through_supervisor);
     path_format(&runtime->user_cache, "%s/%u", runtime->settings.cache_dir.chars,
                 start->identity.uid);
+    runtime->user_state_failure =
+        path_format(&runtime->user_state, "%s/%u", runtime->settings.state_dir.chars,
+                    start->identity.uid)
+            ? state_folder_prepare(&runtime->user_state)
+            : ENAMETOOLONG;
 
     /* The channel tells of the supervisor's death too, but only while the loop is running. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -121,6 +121,8 @@ static void create_folder(void)
     bench_path(cache, bench.folder, "driver-cache");
     setenv("POCL_CACHE_DIR", cache, 1);
     setenv("CUDA_CACHE_PATH", cache, 1);
+    /* Nor does a daemon under test get to see the durable names of whoever runs it. */
+    setenv("STATE_DIRECTORY", cache, 1);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)

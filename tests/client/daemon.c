@@ -44,6 +44,7 @@ static _Noreturn void become_daemon(const Daemon *daemon, const char *client_mem
     char program[PATH_MAX], cache[PATH_MAX];
     snprintf(program, sizeof program, "%s/clmuxd", folder ? folder : BUILT_BIN_DIR);
     snprintf(cache, sizeof cache, "%s/cache", scratch);
+    setenv("STATE_DIRECTORY", daemon->folder, 1);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     const char *spin = getenv("CLMUX_TEST_SPIN");
     execl(program, program, "--spin", spin ? spin : "auto", "--socket", daemon->socket,

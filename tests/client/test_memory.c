@@ -207,6 +207,31 @@ TEST(a_name_is_published_opened_listed_and_unlinked)
     assert_int_equal(first_i32(opened), 3);
 }
 
+TEST(a_durable_name_is_saved_and_loaded_by_another_worker)
+{
+    clmux_buffer *first, *second, *opened;
+    OK(clmux_buffer_create(gpu, CLMUX_I32, 1, (uint64_t[]){1}, (int32_t[]){3}, &first));
+    OK(clmux_buffer_create(gpu, CLMUX_I32, 1, (uint64_t[]){2}, (int32_t[]){5, 6}, &second));
+    FAILS(clmux_buffer_save(gpu, NULL, NULL), CLMUX_INVALID_ARGUMENT, "NULL");
+    FAILS(clmux_buffer_save(gpu, first, NULL), CLMUX_INVALID_ARGUMENT, "durable");
+    OK(clmux_buffer_publish(gpu, first, "kept", CLMUX_DURABLE));
+    OK(clmux_buffer_save(gpu, first, NULL));
+    OK(clmux_buffer_save(gpu, second, "kept"));
+    OK(clmux_buffer_fill(gpu, second, 0, 2, &(int32_t){7}));
+    OK(clmux_buffer_save(gpu, NULL, "kept"));
+
+    clmux_connection *other;
+    clmux_options options = CLMUX_OPTIONS_INIT;
+    options.flags = CLMUX_ISOLATED;
+    int32_t values[2];
+    OK(clmux_connect(&options, &other));
+    OK(clmux_buffer_open(other, "kept", &opened));
+    OK(clmux_buffer_read(other, opened, 0, 2, values));
+    assert_memory_equal(values, ((int32_t[]){7, 7}), sizeof values);
+    clmux_disconnect(other);
+    OK(clmux_buffer_unlink(gpu, "kept"));
+}
+
 /* Frame n holds n throughout. It is written through the parent of the view that is published. */
 typedef struct {
     clmux_connection *connection;
@@ -290,6 +315,7 @@ int run_memory_tests(void)
         CONNECTED(a_view_shares_its_parents_memory_and_outlives_it),
         CONNECTED(scratch_is_reused_until_it_must_grow),
         CONNECTED(a_name_is_published_opened_listed_and_unlinked),
+        CONNECTED(a_durable_name_is_saved_and_loaded_by_another_worker),
         CONNECTED(large_frames_are_whole_and_count_one_version_each),
         CONNECTED(a_frame_that_cannot_go_in_one_piece_is_refused),
     };

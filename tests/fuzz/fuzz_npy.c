@@ -1,5 +1,5 @@
 /* The command line's reader of .npy files. */
-#include "client/cli/formats/npy.h"
+#include "proto/npy.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Where the file keeps the element that comes at this place in row-major order. */

@@ -21,6 +21,10 @@ def pytest_configure(config):
         cache = short_temporary_folder()
         os.environ["POCL_CACHE_DIR"] = str(cache)
         config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+    # Not even a daemon that a test starts by hand sees the durable names of whoever runs it.
+    state = short_temporary_folder()
+    os.environ["STATE_DIRECTORY"] = str(state)
+    config.add_cleanup(lambda: shutil.rmtree(state, ignore_errors=True))
 
 
 def pytest_runtest_logreport(report):

@@ -45,5 +45,5 @@ purge() {
     local left
     left=$(find /etc /usr /var/cache /var/lib/systemd -name '*clmux*' -print)
     echo "Left over: ${left:-nothing}"
-    [[ -z $left && ! -e /run/clmux ]]
+    [[ -z $left && ! -e /run/clmux && ! -e /var/lib/clmux ]]
 }

@@ -29,6 +29,29 @@ def test_names(gpu):
         eventually(other.published, [])
 
 
+def test_a_durable_name_outlasts_its_daemon(tmp_path):
+    def daemon():
+        return clmux.private_daemon("--state-dir", str(tmp_path / "state"), "--cache-dir",
+                                    str(tmp_path / "cache"), executable=CLMUXD)
+
+    with daemon(), clmux.connect() as gpu:
+        array = gpu.asarray([1, 2]).publish("pair", durable=True)
+        array[0] = 5
+        assert array.save() == array.version
+        array[1] = 6
+        gpu.zeros(1).publish("other", durable=True)
+        gpu.asarray([7, 8, 9]).save("other")
+    with daemon(), clmux.connect() as gpu:
+        same(gpu.open("other"), [7, 8, 9])
+        file = Path(gpu.published()[1]["file"])
+        whole = file.read_bytes()
+        file.write_bytes(whole[:-1] + b"x")
+        with pytest.raises(clmux.DiskError, match="checksum"):
+            gpu.open("pair")
+        file.write_bytes(whole)
+        same(gpu.open("pair"), [5, 2])
+
+
 def test_persistent_and_read_only(gpu):
     with clmux.connect() as other:
         other.asarray([1, 2]).publish("kept", readonly=True, persist=True)

@@ -86,6 +86,7 @@ typedef enum clmux_status {
     CLMUX_DEVICE_ERROR = 14,
     CLMUX_BUSY = 15,
     CLMUX_TIMED_OUT = 16,
+    CLMUX_DISK_ERROR = 17,
 
     CLMUX_NO_DAEMON = 100,      /* nothing listens on the socket */
     CLMUX_DISCONNECTED = 101,   /* the daemon went away */
@@ -371,10 +372,11 @@ CLMUX_CHECKED clmux_status clmux_scratch_unlink(clmux_connection *connection, co
 
 enum {
     CLMUX_READONLY = 4, /* for good, and for the publisher too */
-    CLMUX_PERSIST = 8   /* the name lasts until it is unlinked, though never past its worker */
+    CLMUX_PERSIST = 8,  /* the name lasts until it is unlinked, though never past its worker */
+    CLMUX_DURABLE = 16  /* it is also saved to disk, and so lasts through a crash or a reboot */
 };
 
-/* Without CLMUX_PERSIST, the name lasts while anyone holds the buffer. Waits. */
+/* Without CLMUX_PERSIST or CLMUX_DURABLE, the name lasts while anyone holds the buffer. Waits. */
 CLMUX_CHECKED clmux_status clmux_buffer_publish(clmux_connection *connection, clmux_buffer *buffer,
                                                 const char *name, uint64_t flags);
 
@@ -382,10 +384,15 @@ CLMUX_CHECKED clmux_status clmux_buffer_publish(clmux_connection *connection, cl
 CLMUX_CHECKED clmux_status clmux_buffer_open(clmux_connection *connection, const char *name,
                                              clmux_buffer **buffer);
 
+/* Stores a newer version of a durable name, and waits until that is safely on disk. Either `buffer`
+ * or `name` may be NULL. With both, the name stands for this buffer from then on. */
+CLMUX_CHECKED clmux_status clmux_buffer_save(clmux_connection *connection, clmux_buffer *buffer,
+                                             const char *name);
+
 /* The answer of `buffer.list`, to be given to clmux_value_free(). Waits. */
 CLMUX_CHECKED clmux_status clmux_buffer_list(clmux_connection *connection, clmux_value **list);
 
-/* Removes the name. Buffers that are open stay valid. Waits. */
+/* Removes the name, and a durable one's file. Buffers that are open stay valid. Waits. */
 CLMUX_CHECKED clmux_status clmux_buffer_unlink(clmux_connection *connection, const char *name);
 
 /* The version that this handle saw in its latest open, read, map or wait, or 0. Every write to a

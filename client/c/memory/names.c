@@ -30,15 +30,36 @@ clmux_status clmux_buffer_publish(clmux_connection *connection, clmux_buffer *bu
         return status;
     if (!name)
         return connection_refuse_null(connection, "name");
-    if (flags & ~(uint64_t)(CLMUX_READONLY | CLMUX_PERSIST))
-        return connection_fail(
-            connection, CLMUX_INVALID_ARGUMENT,
-            "flags is %" PRIu64 ", but only CLMUX_READONLY and CLMUX_PERSIST apply", flags);
+    if (flags & ~(uint64_t)(CLMUX_READONLY | CLMUX_PERSIST | CLMUX_DURABLE))
+        return connection_fail(connection, CLMUX_INVALID_ARGUMENT,
+                               "flags is %" PRIu64
+                               ", but only CLMUX_READONLY, CLMUX_PERSIST and CLMUX_DURABLE apply",
+                               flags);
     MapWriter map = buffer_begin(connection, buffer, "buffer.publish");
     write_name(&map, name);
     writer_bool(map_key(&map, "readonly"), flags & CLMUX_READONLY);
     writer_bool(map_key(&map, "persist"), flags & CLMUX_PERSIST);
+    /* An older daemon refuses the key. */
+    if (flags & CLMUX_DURABLE)
+        writer_bool(map_key(&map, "durable"), true);
     if (!(status = rpc_call(connection, NULL)))
+        mark_family_named(buffer);
+    return status;
+}
+
+clmux_status clmux_buffer_save(clmux_connection *connection, clmux_buffer *buffer, const char *name)
+{
+    clmux_status status = buffer ? span_enter(connection, (Span){.buffer = buffer}, "buffer")
+                                 : connection_enter(connection);
+    if (status)
+        return status;
+    if (!buffer && !name)
+        return connection_fail(connection, CLMUX_INVALID_ARGUMENT, "buffer and name are both NULL");
+    MapWriter map = buffer ? buffer_begin(connection, buffer, "buffer.save")
+                           : map_begin(rpc_begin(connection, "buffer.save"));
+    if (name)
+        write_name(&map, name);
+    if (!(status = rpc_call(connection, NULL)) && buffer)
         mark_family_named(buffer);
     return status;
 }

@@ -7,8 +7,8 @@
 #include "client/cli/base/progress.h"
 #include "client/cli/formats/array_print.h"
 #include "client/cli/formats/file_kind.h"
-#include "client/cli/formats/npy.h"
 #include "proto/checked.h"
+#include "proto/npy.h"
 
 static bool is_name(const char *target)
 {
@@ -34,6 +34,8 @@ static ExitCode check_target(const Invocation *invocation, const char *target)
 ExitCode result_prepare(const Invocation *invocation, Result *result, const char *target)
 {
     result->target = target;
+    if (invocation->options[OPTION_DURABLE] && !is_name(target))
+        return cli_error(CLI_USAGE, "--durable needs every output to be a name, as in -o @result");
     if (!target || is_name(target))
         return CLI_OK;
     CLI_TRY(check_target(invocation, target));
@@ -121,22 +123,37 @@ static ExitCode write_file(clmux_connection *connection, Result *result)
     return output_file_finish(&result->file);
 }
 
+/* A durable name stays durable, and keeps its old contents until the new are safely on disk. */
+static clmux_status replace(clmux_connection *connection, clmux_buffer *buffer, const char *name,
+                            uint64_t flags)
+{
+    clmux_value *names = NULL;
+    clmux_status status = clmux_buffer_list(connection, &names);
+    bool is_durable = field_flag(list_find(names, text_of(name)), "durable");
+    clmux_value_free(names);
+    if (status == CLMUX_OK && is_durable && (flags & CLMUX_READONLY))
+        status = clmux_buffer_freeze(connection, buffer);
+    if (status == CLMUX_OK)
+        status = is_durable ? clmux_buffer_save(connection, buffer, name)
+                            : clmux_buffer_unlink(connection, name);
+    bool is_free = status == CLMUX_NOT_FOUND || (status == CLMUX_OK && !is_durable);
+    return is_free ? clmux_buffer_publish(connection, buffer, name, flags) : status;
+}
+
 static ExitCode publish(const Invocation *invocation, clmux_connection *connection, Result *result)
 {
     const char *name = result->target + 1;
     Array *array = &result->array;
-    uint64_t flags = CLMUX_PERSIST | (invocation->options[OPTION_READONLY] ? CLMUX_READONLY : 0);
+    uint64_t flags = CLMUX_PERSIST | (invocation->options[OPTION_READONLY] ? CLMUX_READONLY : 0) |
+                     (invocation->options[OPTION_DURABLE] ? CLMUX_DURABLE : 0);
     clmux_status status = array->is_named ? make_private(connection, array) : CLMUX_OK;
     if (status == CLMUX_OK)
         status = clmux_buffer_publish(connection, array->buffer, name, flags);
     if (status == CLMUX_ALREADY_EXISTS && !invocation->options[OPTION_FORCE])
         return cli_error(CLI_FAILED, "a buffer is already named %s; --force replaces it",
                          text_quote(text_of(name)).chars);
-    if (status == CLMUX_ALREADY_EXISTS) {
-        status = clmux_buffer_unlink(connection, name);
-        if (status == CLMUX_OK || status == CLMUX_NOT_FOUND)
-            status = clmux_buffer_publish(connection, array->buffer, name, flags);
-    }
+    if (status == CLMUX_ALREADY_EXISTS)
+        status = replace(connection, array->buffer, name, flags);
     return cli_check(connection, status);
 }
 

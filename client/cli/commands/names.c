@@ -49,6 +49,16 @@ static Phrase describe_shape(const clmux_value *extents)
     return phrase.chars[0] ? phrase : (Phrase){"scalar"};
 }
 
+static const char *describe_lifetime(const clmux_value *entry)
+{
+    if (clmux_value_get(entry, "damage"))
+        return "damaged";
+    if (field_flag(entry, "durable"))
+        return field_number(entry, "version") == field_number(entry, "saved_version") ? "saved"
+                                                                                      : "changed";
+    return field_flag(entry, "persist") ? "until rm" : "if held";
+}
+
 static void print_names(const clmux_value *list)
 {
     printf("%-5s %-14s %10s %8s %8s  %-6s  %-8s  %s\n", "DTYPE", "SHAPE", "SIZE", "VERSION", "PID",
@@ -64,7 +74,7 @@ static void print_names(const clmux_value *list)
                describe_shape(clmux_value_get(entry, "shape")).chars,
                field_bytes(entry, "bytes").chars, field_number(entry, "version"),
                field_number(entry, "pid"), field_flag(entry, "readonly") ? "read" : "write",
-               field_flag(entry, "persist") ? "until rm" : "if held", escaped);
+               describe_lifetime(entry), escaped);
     }
 }
 

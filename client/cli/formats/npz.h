@@ -2,7 +2,7 @@
  * numpy.savez() stores as it is and numpy.savez_compressed() deflates. */
 #pragma once
 
-#include "client/cli/formats/npy.h"
+#include "proto/npy.h"
 
 bool npz_has_magic(Text file);
 /* Reads the array called `name`, or with NULL the only one, and verifies its checksum. The array

@@ -6,7 +6,7 @@
  * settles it. table_layout.c finds where the numbers are, and table.c converts them. */
 #pragma once
 
-#include "client/cli/formats/npy.h"
+#include "proto/npy.h"
 
 /* What the user said about the file. Zeros and NULL leave a matter to the reader. */
 typedef struct {

@@ -51,4 +51,10 @@ export interface NamedBuffer {
   persist: boolean;
   version: number;
   pid: number;
+  /** Only a durable name has these. */
+  durable?: true;
+  loaded?: boolean;
+  saved_version?: number;
+  file?: string;
+  damage?: string;
 }

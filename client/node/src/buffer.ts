@@ -148,11 +148,30 @@ export class DeviceBuffer<D extends Dtype = Dtype> extends Handle {
     return view;
   }
 
-  /** Lets this user's other clients open it. Without `persist` the name goes with its last holder. */
-  async publish(name: string, options: { readonly?: boolean; persist?: boolean } = {}) {
-    checkOptions(options, "readonly", "persist");
+  /**
+   * Lets this user's other clients open it. Without `persist` the name goes with its last holder.
+   * With `durable` it is also saved to disk, and can be opened after a restart or a reboot.
+   */
+  async publish(
+    name: string,
+    options: { readonly?: boolean; persist?: boolean; durable?: boolean } = {},
+  ) {
+    checkOptions(options, "readonly", "persist", "durable");
     this.#memory.isShared = true;
     await this.session.request("buffer.publish", { ...options, id: this.id, name });
+  }
+
+  /**
+   * Stores a newer version of this buffer's durable name, or makes it that of another. Resolves to
+   * the version that was saved, once that is safely on disk.
+   */
+  async save(name?: string): Promise<number> {
+    this.#memory.isShared = true;
+    const saved = await this.session.request<{ version: number }>("buffer.save", {
+      id: this.id,
+      name,
+    });
+    return saved.version;
   }
 
   /**

@@ -193,7 +193,7 @@ export class Connection {
 
   /** Calls any wire method. When creating an object, leave its id to the daemon. */
   call<T = unknown>(method: string, args: Record<string, unknown> = {}): Promise<T> {
-    this.#session.sharesUnknownBuffers ||= method === "buffer.publish";
+    this.#session.sharesUnknownBuffers ||= method === "buffer.publish" || method === "buffer.save";
     const isPlainSync = method === "sync" && !args.queue && args.resume !== false;
     if (isPlainSync) return this.#session.syncQueue(this.#session.scope.queue) as Promise<T>;
     return this.#session.request(method, args);
@@ -201,7 +201,7 @@ export class Connection {
 
   /** The same with no answer. Queued. */
   notify(method: string, args: Record<string, unknown> = {}): void {
-    this.#session.sharesUnknownBuffers ||= method === "buffer.publish";
+    this.#session.sharesUnknownBuffers ||= method === "buffer.publish" || method === "buffer.save";
     this.#session.notify(method, args);
   }
 

@@ -16,6 +16,7 @@ export type ErrorCode =
   | "busy"
   | "timed_out"
   | "device_error"
+  | "disk_error"
   | "no_daemon"
   | "disconnected"
   | "protocol_error"

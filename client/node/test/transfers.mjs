@@ -109,3 +109,17 @@ test("a long write goes out while more answers are due than the daemon will hold
   y.write(data);
   for (const read of await Promise.all([first, y.read()])) assert.deepEqual(read, data);
 });
+
+test("a durable name is saved, and another worker loads it", async (t) => {
+  const [gpu, other] = [await open(t), await open(t, { isolated: true })];
+  const table = gpu.from(Int32Array.of(1, 2));
+  await table.publish("table", { durable: true });
+  table.fill(3);
+  assert.equal(await table.save(), 1);
+  table.fill(4);
+  assert.deepEqual(await (await other.open("table")).read(), Int32Array.of(3, 3));
+  await gpu.from(Float32Array.of(5)).save("table");
+  assert.deepEqual(await (await other.open("table")).read(), Float32Array.of(5));
+  await gpu.unlink("table");
+  await assert.rejects(table.save(), failure("invalid_argument", /durable/));
+});

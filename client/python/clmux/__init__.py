@@ -10,10 +10,10 @@ from ._connection import Connection, connect
 from ._daemon import private_daemon
 from ._elementwise import where
 from ._errors import (AlreadyExistsError, BadMessageError, BuildFailedError, BusyError, DeviceError,
-                      DisconnectedError, Error, ForkedError, InvalidArgumentError, NoDaemonError,
-                      NotFoundError, OutOfMemoryError, OutOfRangeError, PermissionDeniedError,
-                      QuotaExceededError, TimedOutError, TooLargeError, TypeMismatchError,
-                      UnknownMethodError, UnsupportedError)
+                      DisconnectedError, DiskError, Error, ForkedError, InvalidArgumentError,
+                      NoDaemonError, NotFoundError, OutOfMemoryError, OutOfRangeError,
+                      PermissionDeniedError, QuotaExceededError, TimedOutError, TooLargeError,
+                      TypeMismatchError, UnknownMethodError, UnsupportedError)
 from ._events import Event, Queue, Times
 from ._functions import (abs, add, axpy, conj, cos, divide, equal, evaluate, exp, greater,
                          greater_equal, imag, less, less_equal, log, maximum, minimum, multiply,
@@ -43,7 +43,7 @@ __all__ = [
     "DeviceError", "DisconnectedError", "ForkedError", "InvalidArgumentError", "NoDaemonError",
     "NotFoundError", "OutOfMemoryError", "OutOfRangeError", "PermissionDeniedError",
     "QuotaExceededError", "TimedOutError", "TooLargeError", "TypeMismatchError",
-    "UnknownMethodError", "UnsupportedError",
+    "UnknownMethodError", "UnsupportedError", "DiskError",
 ]
 
 # Tracebacks and pickles then use the public names.

@@ -127,10 +127,19 @@ class Array(Buffer):
 
     # Sharing
 
-    def publish(self, name: str, *, readonly: bool = False, persist: bool = False) -> Array:
-        """Lets other processes `open` this memory by name, or unpickle it. Returns the array."""
-        _sharing.publish(self, name, readonly, persist)
+    def publish(self, name: str, *, readonly: bool = False, persist: bool = False,
+                durable: bool = False) -> Array:
+        """Lets other processes `open` this memory by name, or unpickle it. Returns the array.
+
+        With `durable` it is also saved to disk, and can be opened after a restart or a reboot."""
+        _sharing.publish(self, name, readonly, persist, durable)
         return self
+
+    def save(self, name: str | None = None) -> int:
+        """Stores a newer version of this array's durable name, or makes it that of another.
+
+        Waits until it is safely on disk, and returns the `version` that was saved."""
+        return _sharing.save(self, name)
 
     @property
     def version(self) -> int:

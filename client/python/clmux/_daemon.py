@@ -23,13 +23,14 @@ _GUARD = 'read -r _; kill "$1"; rm -rf "$2"'
 def private_daemon(*flags: str, executable: str | os.PathLike[str] = "clmuxd") -> Iterator[str]:
     """Runs `clmuxd` with these flags, and gives the path of its socket.
 
-    `CLMUX_SOCKET` is set meanwhile, so `connect()` finds it here and in child processes."""
+    `CLMUX_SOCKET` is set meanwhile, so `connect()` finds it here and in child processes. Its
+    durable names go with it, unless it is given a `--state-dir`."""
     owner, previous = os.getpid(), os.environ.get("CLMUX_SOCKET")
     with contextlib.ExitStack() as cleanup:
         folder = Path(tempfile.mkdtemp(prefix="clmux-"))
         cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         socket, log = str(folder / "socket"), folder / "log"
-        daemon = _start([os.fspath(executable), "--socket", socket, *flags], log)
+        daemon = _start([os.fspath(executable), "--socket", socket, *flags], log, folder / "state")
         cleanup.callback(_stop, daemon)
         watched, held = os.pipe()
         cleanup.callback(os.close, watched)
@@ -47,11 +48,12 @@ def private_daemon(*flags: str, executable: str | os.PathLike[str] = "clmuxd") -
                 cleanup.pop_all()
 
 
-def _start(command: list[str], log: Path) -> subprocess.Popen[bytes]:
+def _start(command: list[str], log: Path, state: Path) -> subprocess.Popen[bytes]:
     with log.open("wb") as output:
         try:
             # In a session of its own, Ctrl-C at the terminal does not reach it.
             return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                                    env={**os.environ, "STATE_DIRECTORY": str(state)},
                                     start_new_session=True)
         except FileNotFoundError:
             raise NoDaemonError(f"cannot find {command[0]}; install clmux, put its bin folder on "

@@ -89,6 +89,11 @@ class TimedOutError(Error, TimeoutError):
     code = "timed_out"
 
 
+class DiskError(Error):
+    """A durable name's file is damaged, or cannot be read or written."""
+    code = "disk_error"
+
+
 class DeviceError(Error, ConnectionError):
     """The device failed or the daemon's worker was lost. The connection is closed."""
     code = "device_error"

@@ -68,15 +68,28 @@ def _view_pages(array: Array, answer: dict[str, Any], is_writable: bool) -> NDAr
     return np.frombuffer(pages, array.dtype, array.size, offset).reshape(array.shape)
 
 
-def publish(array: Array, name: str, readonly: bool, persist: bool) -> None:
+def publish(array: Array, name: str, readonly: bool, persist: bool, durable: bool) -> None:
+    arguments: dict[str, Any] = {"readonly": bool(readonly), "persist": bool(persist)}
+    if durable:  # an older daemon refuses the key
+        arguments["durable"] = True
+    _give_name(array, name, "buffer.publish", arguments)
+    array._root._is_readonly |= bool(readonly)
+
+
+def save(array: Array, name: str | None) -> int:
+    if name is None:
+        return int(array._channel.call("buffer.save", {"id": array})["version"])
+    return int(_give_name(array, name, "buffer.save", {})["version"])
+
+
+def _give_name(array: Array, name: str, method: str, arguments: dict[str, Any]) -> Any:
     root, channel = array._root, array._channel
     root._is_shared = True  # first, in case the wait is interrupted
-    channel.call("buffer.publish", {
-        "id": array, "name": name, "readonly": bool(readonly), "persist": bool(persist)})
-    root._is_readonly |= bool(readonly)
+    answer = channel.call(method, {"id": array, "name": name, **arguments})
     array._name = name
     channel.expedite_free(array)
     channel.expedite_free(root)
+    return answer
 
 
 def wait(array: Array, version: int, timeout: float | None) -> int:

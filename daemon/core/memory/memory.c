@@ -18,6 +18,7 @@ bool memory_init(Memory *memory, Queues *queues)
     staging_init(&memory->staging, &memory->budgets[BUDGET_HOST]);
     storages_init(&memory->storages, &memory->budgets[BUDGET_HOST]);
     names_init(&memory->published);
+    durables_init(&memory->durables, &memory->published, &memory->storages, &memory->staging);
     if (!residency_init(&memory->residency, &memory->pool, &memory->storages, queues))
         return false;
     warm_up_start(&memory->warm_up, &memory->residency, queues);

@@ -1,7 +1,7 @@
 /* All of a worker's memory, put together. docs/memory.md describes how it behaves. */
 #pragma once
 
-#include "daemon/core/memory/names.h"
+#include "daemon/core/memory/durable.h"
 #include "daemon/core/memory/reclaim.h"
 #include "daemon/core/memory/staging.h"
 #include "daemon/core/memory/warm_up.h"
@@ -14,6 +14,7 @@ typedef struct {
     Storages storages;
     Residency residency;
     Names published;
+    Durables durables;
     WarmUp warm_up;
 } Memory;
 

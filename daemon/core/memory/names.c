@@ -2,6 +2,13 @@
 
 #include <stdlib.h>
 
+bool name_stands_for(const Name *name, const Buffer *buffer)
+{
+    const Layout *own = &name->layout, *other = &buffer->layout;
+    return name->storage == buffer->storage && own->offset == other->offset &&
+           own->dtype == other->dtype && shape_equal(&own->shape, &other->shape);
+}
+
 void names_init(Names *names)
 {
     *names = (Names){0};

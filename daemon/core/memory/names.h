@@ -10,6 +10,13 @@ typedef struct {
     size_t count;
 } Names;
 
+/* The save that a durable name was loaded from or last went to; see durable.h. */
+typedef struct {
+    bool is_durable; /* otherwise the rest is zero */
+    uint32_t checksum;
+    uint64_t version; /* of the storage at that time */
+} NameSave;
+
 typedef struct Name {
     Names *names;
     struct Name *same_hash;
@@ -17,6 +24,7 @@ typedef struct Name {
     Storage *storage;
     Layout layout;
     bool persists; /* holds the storage; otherwise the name goes when the storage does */
+    NameSave saved;
     int32_t client_pid;
     size_t length;
     char chars[];
@@ -26,6 +34,9 @@ static inline Text name_text(const Name *name)
 {
     return (Text){name->chars, name->length};
 }
+
+/* Whether opening the name gives the same memory as this buffer, with the same dtype and shape. */
+bool name_stands_for(const Name *name, const Buffer *buffer);
 
 void names_init(Names *names);
 void names_deinit(Names *names);

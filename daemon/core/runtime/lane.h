@@ -18,8 +18,11 @@ typedef enum {
     LANE_LIBRARY,  /* libraries that enqueue by themselves, one call at a time */
     LANE_ALLOCATE, /* device memory and command queues */
     LANE_PIN,
-    LANE_PIN_LARGE, /* faulting the pages in can take seconds */
-    LANE_RELEASE,   /* releases may wait for running kernels */
+    LANE_PIN_LARGE,   /* faulting the pages in can take seconds */
+    LANE_RELEASE,     /* releases may wait for running kernels */
+    LANE_NAME_LOOKUP, /* the headers of durable names' files */
+    LANE_NAME_LOAD,   /* their contents */
+    LANE_NAME_WRITE,  /* saving and removing them, which also waits for the user's other workers */
     LANE_COUNT
 } LaneKind;
 

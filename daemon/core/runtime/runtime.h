@@ -21,7 +21,9 @@ typedef struct Runtime {
     DeviceList devices;
     const DeviceInfo *info; /* of this worker's device, among `devices` */
     Device *device;
-    Path user_cache; /* this user's folder in the cache */
+    Path user_cache;        /* this user's folder in the cache */
+    Path user_state;        /* and in --state-dir */
+    int user_state_failure; /* the errno with which making that failed, or 0 */
     struct {
         uint32_t landlock; /* the version of its ABI, or 0 */
         bool seccomp;

@@ -77,12 +77,13 @@ class Daemon:
         self.folder = short_temporary_folder()
         self.socket = socket or self.folder / "run/socket"
         self.cache_dir = cache_dir or self.folder / "cache"
+        self.state_dir = self.folder / "state"  # unless a flag says otherwise
         self._clients = []
         self._killed = False
         command = [*launcher, CLMUXD, "--socket", self.socket, "--cache-dir", self.cache_dir,
                    *shlex.split(os.environ.get("CLMUX_TEST_FLAGS", "")), *map(str, flags)]
-        environment = {name: str(value) for name, value in {**os.environ, **(env or {})}.items()
-                       if value is not None}
+        variables = {**os.environ, "STATE_DIRECTORY": self.state_dir, **(env or {})}
+        environment = {name: str(value) for name, value in variables.items() if value is not None}
         with open(self.folder / "log", "wb") as log:
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log,
                                             stderr=log, env=environment)

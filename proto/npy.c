@@ -1,4 +1,4 @@
-#include "client/cli/formats/npy.h"
+#include "proto/npy.h"
 
 #include <inttypes.h>
 
@@ -45,6 +45,19 @@ static bool take_string(Text *rest, Text *string)
     *string = (Text){rest->chars, (size_t)(end - rest->chars)};
     advance(rest, string->length + 1);
     return true;
+}
+
+/* Without the spaces around it. */
+static Text take_line(Text *rest)
+{
+    while (rest->length && rest->chars[0] == ' ')
+        advance(rest, 1);
+    const char *end = memchr(rest->chars, '\n', rest->length);
+    Text line = {rest->chars, end ? (size_t)(end - rest->chars) : rest->length};
+    advance(rest, line.length);
+    while (line.length && line.chars[line.length - 1] == ' ')
+        line.length--;
+    return line;
 }
 
 static bool take_number(Text *rest, uint64_t *number)
@@ -154,6 +167,8 @@ static bool parse_header(Text rest, NpyArray *array, Error *error)
     }
     if (!take(&rest, "}"))
         return malformed(rest, "}", error);
+    if (take(&rest, "#"))
+        array->comment = take_line(&rest);
     skip_space(&rest);
     return rest.length == 0 || malformed(rest, "its end", error);
 }
@@ -194,27 +209,32 @@ static bool check_magic(Text file, Error *error)
                   text_quote((Text){file.chars, min_u64(file.length, 16)}).chars);
 }
 
-bool npy_parse(Text file, NpyArray *array, Error *error)
+bool npy_parse_start(Text start, uint64_t file_bytes, NpyArray *array, Error *error)
 {
     *array = (NpyArray){0};
-    Text header;
-    if (!check_magic(file, error) || !take_header(&file, &header, error) ||
+    Text rest = start, header;
+    if (!check_magic(start, error) || !take_header(&rest, &header, error) ||
         !parse_header(header, array, error))
         return false;
 
-    uint64_t bytes;
+    uint64_t bytes, following = file_bytes - (start.length - rest.length);
     if (!shape_count(&array->shape, &array->count) ||
         !checked_mul(array->count, dtype_size(array->dtype), &bytes))
         return refuse(error, "has the impossible shape %s", shape_describe(&array->shape).chars);
     /* Surplus bytes are a second array, or the mark of a transfer that changed line ends. */
-    if (file.length != bytes)
-        return refuse(error, "%s: %s %s takes %" PRIu64 " bytes, but %zu follow the header",
-                      file.length < bytes ? "is truncated" : "is damaged or holds several arrays",
+    if (following != bytes)
+        return refuse(error, "%s: %s %s takes %" PRIu64 " bytes, but %" PRIu64 " follow the header",
+                      following < bytes ? "is truncated" : "is damaged or holds several arrays",
                       dtype_name(array->dtype), shape_describe(&array->shape).chars, bytes,
-                      file.length);
-    array->elements = file.chars;
+                      following);
+    array->elements = rest.chars;
     array->is_fortran &= array->shape.rank > 1;
     return true;
+}
+
+bool npy_parse(Text file, NpyArray *array, Error *error)
+{
+    return npy_parse_start(file, file.length, array, error);
 }
 
 bool npy_is_plain(const NpyArray *array)
@@ -270,9 +290,10 @@ void npy_copy(const NpyArray *array, uint64_t first, uint64_t count, char *out)
             out[i] = (char)(out[i] != 0);
 }
 
-size_t npy_format_header(char header[NPY_HEADER_BYTES_MAX], Dtype dtype, const Shape *shape)
+size_t npy_format_commented_header(char *header, size_t size, Dtype dtype, const Shape *shape,
+                                   const char *comment)
 {
-    const size_t start = VERSION_END + 2, room = NPY_HEADER_BYTES_MAX - start;
+    const size_t start = VERSION_END + 2, room = size - start;
     char *dict = header + start;
     *dict = '\0';
     text_append(dict, room, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
@@ -281,6 +302,8 @@ size_t npy_format_header(char header[NPY_HEADER_BYTES_MAX], Dtype dtype, const S
     for (uint32_t axis = 0; axis < shape->rank; axis++)
         text_append(dict, room, "%s%" PRIu64, axis ? ", " : "", shape->extents[axis]);
     text_append(dict, room, "%s), }", shape->rank == 1 ? "," : "");
+    if (comment)
+        text_append(dict, room, " # %s", comment);
 
     size_t used = strlen(dict);
     uint16_t length = (uint16_t)(round_up(start + used + 1, ALIGNMENT) - start);
@@ -289,4 +312,9 @@ size_t npy_format_header(char header[NPY_HEADER_BYTES_MAX], Dtype dtype, const S
     memcpy(header, MAGIC "\1", VERSION_END);
     memcpy(header + VERSION_END, &length, sizeof length);
     return start + length;
+}
+
+size_t npy_format_header(char header[NPY_HEADER_BYTES_MAX], Dtype dtype, const Shape *shape)
+{
+    return npy_format_commented_header(header, NPY_HEADER_BYTES_MAX, dtype, shape, NULL);
 }
