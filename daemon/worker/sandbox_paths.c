@@ -52,7 +52,7 @@ static const char *const prefix_parts[] = {
 
 typedef struct {
     Ruleset *ruleset;
-    Path hidden[2]; /* the cache and the state of all users, resolved */
+    Path hidden[2]; /* the cache and the state of all users, resolved; or empty */
     Writer folders; /* of libraries: resolved, distinct, and each ending in a NUL */
 } Search;
 
@@ -313,8 +313,12 @@ static Path resolved(const Path *path)
 void sandbox_paths_allow(Ruleset *ruleset, const Runtime *runtime, const DriverFolder *folder)
 {
     const Settings *settings = &runtime->settings;
+    /* A user's own daemon has nobody to hide the names from, and older versions of systemd put
+     * them in its folder of settings, which may well be its --kernel-dir. */
+    bool is_shared = settings->group != SETTING_NO_GROUP;
     Search search = {.ruleset = ruleset,
-                     .hidden = {resolved(&settings->cache_dir), resolved(&settings->state_dir)}};
+                     .hidden = {resolved(&settings->cache_dir),
+                                is_shared ? resolved(&settings->state_dir) : (Path){""}}};
     allow_system(ruleset);
     allow_drivers(&search);
     allow_sanitizers(&search);

@@ -41,14 +41,14 @@ void scratch_remove(void)
 static _Noreturn void become_daemon(const Daemon *daemon, const char *client_memory)
 {
     const char *folder = getenv("CLMUX_BIN_DIR");
-    char program[PATH_MAX], cache[PATH_MAX];
+    char program[PATH_MAX], cache[PATH_MAX], state[PATH_MAX];
     snprintf(program, sizeof program, "%s/clmuxd", folder ? folder : BUILT_BIN_DIR);
     snprintf(cache, sizeof cache, "%s/cache", scratch);
-    setenv("STATE_DIRECTORY", daemon->folder, 1);
+    snprintf(state, sizeof state, "%s/state", scratch);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     const char *spin = getenv("CLMUX_TEST_SPIN");
     execl(program, program, "--spin", spin ? spin : "auto", "--socket", daemon->socket,
-          "--cache-dir", cache, "--kernel-dir", daemon->folder,
+          "--cache-dir", cache, "--state-dir", state, "--kernel-dir", daemon->folder,
           client_memory ? "--client-memory" : NULL, client_memory, NULL);
     perror(program);
     _exit(127);

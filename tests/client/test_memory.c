@@ -221,10 +221,8 @@ TEST(a_durable_name_is_saved_and_loaded_by_another_worker)
     OK(clmux_buffer_save(gpu, NULL, "kept"));
 
     clmux_connection *other;
-    clmux_options options = CLMUX_OPTIONS_INIT;
-    options.flags = CLMUX_ISOLATED;
     int32_t values[2];
-    OK(clmux_connect(&options, &other));
+    OK(connect_to(NULL, CLMUX_ISOLATED, &other));
     OK(clmux_buffer_open(other, "kept", &opened));
     OK(clmux_buffer_read(other, opened, 0, 2, values));
     assert_memory_equal(values, ((int32_t[]){7, 7}), sizeof values);
