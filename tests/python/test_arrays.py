@@ -74,7 +74,7 @@ def test_results_and_arguments_are_independent_copies(gpu):
     (lambda gpu: gpu.zeros(3, "u1").view("u2"), clmux.InvalidArgumentError),
     (lambda gpu: gpu.zeros(3)[3], clmux.OutOfRangeError),
     (lambda gpu: gpu.zeros(3)[0, 0], clmux.OutOfRangeError),
-    (lambda gpu: gpu.zeros(3)[True], clmux.UnsupportedError),
+    (lambda gpu: gpu.zeros(3)[1.0], IndexError),
     (lambda gpu: gpu.zeros(3).__setitem__(..., [1, 2]), clmux.InvalidArgumentError),
     (lambda gpu: bool(gpu.zeros(2)), clmux.InvalidArgumentError),
     (lambda gpu: len(gpu.zeros(())), clmux.TypeMismatchError),

@@ -21,7 +21,7 @@ from support import require, run, run_script
 pytestmark = pytest.mark.about_other_tools
 
 EXAMPLES = ROOT / "client/examples"
-PAGE = (ROOT / "docs/python.md").read_text()
+PAGES = [(ROOT / "docs" / name).read_text() for name in ("python.md", "python-arrays.md")]
 OFFLINE = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir",
            "--disable-pip-version-check"]
 
@@ -72,24 +72,28 @@ def test_the_page_mentions_every_public_name():
     for kind in (clmux.Array, clmux.Connection, clmux.Future, clmux.Kernel, clmux.Texture,
                  clmux.Queue, clmux.Event):
         names += [name for name in dir(kind) if not name.startswith("_")]
-    words = set(re.findall(r"\w+", " ".join(re.findall(r"`+([^`]+)`+", PAGE))))
+    words = set(re.findall(r"\w+", " ".join(re.findall(r"`+([^`]+)`+", "".join(PAGES)))))
     assert set(names) <= words
 
 
 def test_no_module_imports_itself_back():
     """Imports under `if TYPE_CHECKING` do not run, and do not count."""
     imports = {}
-    for path in (ROOT / "client/python/clmux").glob("*.py"):
-        tree = ast.parse(path.read_text())
+    package = ROOT / "client/python/clmux"
+    for path in package.rglob("*.py"):
+        tree, parts = ast.parse(path.read_text()), path.relative_to(package).with_suffix("").parts
         running = [node for top in tree.body if not isinstance(top, ast.If)
                    for node in ast.walk(top) if isinstance(node, ast.ImportFrom) and node.level]
-        imports[path.stem] = {node.module or name.name for node in running for name in node.names}
+        imports[".".join(parts).removesuffix(".__init__")] = {
+            ".".join([*parts[:-node.level], node.module or name.name])
+            for node in running for name in node.names}
     assert "_buffer" in imports["_array"]
     graphlib.TopologicalSorter(imports).prepare()
 
 
-def test_the_pages_examples_print_what_they_say(daemon):
-    script = "\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL))
+@pytest.mark.parametrize("page", PAGES, ids=["package", "arrays"])
+def test_the_pages_examples_print_what_they_say(daemon, page):
+    script = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     promised = re.findall(r"print\(.*\)  +# (.*)", script)
     assert len(promised) > 5
     assert run_script(script).splitlines() == promised

@@ -1,42 +1,90 @@
-"""The array: its contents, views, names and operators."""
+"""The array: ndarray's methods and operators, and those of the array API standard."""
 from __future__ import annotations
 
-from typing import Any, Callable, ContextManager, Iterator, Literal, SupportsIndex
+import sys
+from typing import (TYPE_CHECKING, Any, Callable, Concatenate, ContextManager, Iterator, Literal,
+                    NamedTuple, ParamSpec, SupportsIndex, TypeVar)
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from . import (_dtypes, _elementwise, _functions, _indexing, _layout, _numpy_dispatch, _products,
-               _reductions, _sharing)
-from ._buffer import Buffer
-from ._dtypes import ShapeLike
+from . import (_assignment, _dlpack, _dtypes, _elementwise, _functions, _indexing, _numpy_dispatch,
+               _products, _sharing, _views)
+from ._buffer import DETACHED, Buffer
+from ._dtypes import Shape, ShapeLike
 from ._errors import InvalidArgumentError, TypeMismatchError
+from ._functions.shapes import Order
 from ._operands import Operand
 
+if TYPE_CHECKING:
+    from ._connection import Connection
+
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 _Operator = Callable[["Array", Operand], "Array"]
+
+
+def _method(function: Callable[Concatenate[Array, _P], _R]) -> Callable[Concatenate[Array, _P], _R]:
+    """Tells a type checker that this function of the namespace binds like a method."""
+    return function
 
 
 def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
     """The plain, the reflected and the in-place form."""
+    binary = _elementwise.binary
+
     def plain(self: Array, other: Any) -> Any:
-        if isinstance(other, _OPERAND_TYPES):
-            return _elementwise.binary(name, self, other)
-        return NotImplemented
+        return binary(name, self, other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
 
     def reflected(self: Array, other: Any) -> Any:
         if isinstance(other, _OPERAND_TYPES):
-            return _elementwise.apply(name, (other, self))
+            return binary(name, self, other, True)
         return NotImplemented
 
     def in_place(self: Array, other: Any) -> Array:
-        rebinds = self._is_scalar and not self._is_shared
-        return _elementwise.apply(name, (self, other), None if rebinds else self)
+        rebinds = self._is_scalar and not self._root._is_shared
+        return binary(name, self, other, False, None if rebinds else self)
 
     return plain, reflected, in_place
 
 
+class Flags(NamedTuple):
+    c_contiguous: bool
+    f_contiguous: bool
+    writeable: bool
+
+
+class Flat:
+    """`x.flat`: the elements in C order, to index, to assign to or to iterate over."""
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __len__(self) -> int:
+        return self._array.size
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(self._array.reshape(-1))
+
+    def __getitem__(self, key: Any) -> Array:
+        picked = self._array.reshape(-1)[key]
+        return picked if picked._base is None else picked.copy()
+
+    def __setitem__(self, key: Any, values: Operand) -> None:
+        array = self._array
+        array._check_writable()
+        flat = array.reshape(-1)
+        flat[key] = values
+        if flat._root is not array._root:
+            array[...] = flat.reshape(array.shape)
+
+
 class Array(Buffer):
-    """A C-ordered array on the device. A `Connection` makes them, and so does any operation."""
+    """An array on the device. `asarray` and its kin make them, and so does any operation."""
+
+    __slots__ = ()
 
     def __repr__(self) -> str:
         name = "" if self._name is None else f" name={self._name!r}"
@@ -51,8 +99,11 @@ class Array(Buffer):
 
     # Reading and writing
 
-    def item(self) -> Any:
-        """Waits, and returns the only element as a Python number."""
+    def item(self, *index: Any) -> Any:
+        """Waits, and returns the only element, or the one at this index, as a Python number."""
+        if index:
+            key = index[0] if len(index) == 1 else index
+            return (self[key] if isinstance(key, tuple) else self.flat[key]).item()
         if self.size != 1:
             raise InvalidArgumentError(f"an array of shape {self._shape} is not a single value; "
                                        "reduce it first, or call numpy()")
@@ -61,29 +112,31 @@ class Array(Buffer):
     def tolist(self) -> Any:
         return self.numpy().tolist()
 
+    def tobytes(self) -> bytes:
+        return self.numpy().tobytes()
+
     def mapped(self, access: Literal["readwrite", "read", "write"] = "readwrite",
                ) -> ContextManager[NDArray[Any]]:
         """For a `with` block: a NumPy view of the array's own host memory."""
         return _sharing.mapped(self, access)
 
-    def fill(self, value: ArrayLike) -> None:
-        if self._dtype.kind == "V":
-            return _indexing.assign(self, value)
-        self._change("buffer.fill", {"id": self, "value": _dtypes.element(value, self._dtype)})
+    def fill(self, value: Operand) -> None:
+        _assignment.fill(self, value)
 
-    def copy(self) -> Array:
+    def copy(self, order: Order = "C") -> Array:
+        """It is in C order, whatever `order` says."""
         return self._copy()
 
     def _detached(self) -> Array:
         """Marks a copy that looks like a part of its source, which a change would not reach."""
-        self._is_detached = True
+        self._refusal = DETACHED
         return self
 
     def __getitem__(self, key: Any) -> Array:
         return _indexing.select(self, key)
 
     def __setitem__(self, key: Any, values: Operand) -> None:
-        _indexing.assign(_indexing.view_of(self, key), values)
+        _indexing.assign(self, key, values)
 
     def __len__(self) -> int:
         if not self._shape:
@@ -112,6 +165,31 @@ class Array(Buffer):
 
     def __complex__(self) -> complex:
         return complex(self.item())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    # Other libraries
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        if api_version not in (None, *API_VERSIONS):
+            raise InvalidArgumentError(f"the array API has no version {api_version!r} that clmux "
+                                       f"knows; it follows {API_VERSIONS[-1]}")
+        return sys.modules[__name__.rpartition(".")[0]]
+
+    def __dlpack__(self, /, *, stream: Any = None, max_version: tuple[int, int] | None = None,
+                   dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> Any:
+        """Waits, and exports a copy on the host."""
+        return _dlpack.export(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        return _dlpack.device_of(self)
+
+    def to_device(self, device: Connection, /, *, stream: None = None) -> Array:
+        """The array itself, or a copy on that other connection."""
+        if stream is not None:
+            raise InvalidArgumentError("to_device takes no stream; call it inside `with queue:`")
+        return _functions.asarray(self, device=device)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         return _numpy_dispatch.apply_ufunc(ufunc, method, inputs, keywords)
@@ -144,7 +222,7 @@ class Array(Buffer):
     @property
     def version(self) -> int:
         """The number of writes to this memory so far. Waits."""
-        return int(self._channel.call("buffer.info", {"id": self})["version"])
+        return int(self._channel.call("buffer.info", {"id": self._run()["id"]})["version"])
 
     def wait(self, version: int | None = None, timeout: float | None = None) -> int:
         """Waits for a version above `version`, by default the present one, and returns it."""
@@ -155,72 +233,118 @@ class Array(Buffer):
 
     # Views and conversions
 
-    def reshape(self, shape: ShapeLike, *more: SupportsIndex) -> Array:
-        """A view. One extent may be -1."""
-        extents = _dtypes.integers(shape) + _dtypes.integers(more)
-        return _indexing.view(self, _indexing.resolve_shape(self, extents))
+    @property
+    def strides(self) -> Shape:
+        """In bytes."""
+        return tuple(stride * self.itemsize for stride in _views.strides_of(self))
 
-    def ravel(self) -> Array:
-        return _indexing.view(self, (self.size,))
+    @property
+    def flags(self) -> Flags:
+        return Flags(self._is_contiguous, _views.is_fortran_order(self),
+                     self._refusal is None and not self._root._is_readonly)
 
-    def view(self, dtype: DTypeLike) -> Array:
+    @property
+    def flat(self) -> Flat:
+        return Flat(self)
+
+    def reshape(self, shape: ShapeLike, *more: SupportsIndex, order: Order = "C",
+                copy: bool | None = None) -> Array:
+        """A view wherever strides allow one. One extent may be -1."""
+        return _functions.reshape(self, (shape, *more) if more else shape,  # type: ignore[arg-type]
+                                  order, copy=copy)
+
+    def flatten(self, order: Order = "C") -> Array:
+        flat = _functions.ravel(self, order)
+        return flat.copy() if flat._root is self._root else flat
+
+    def view(self, dtype: DTypeLike = None) -> Array:
         """The same bytes as another dtype. The last extent makes up for a different size.
 
         As bool they are a read-only copy."""
-        return _indexing.reinterpret(self, dtype)
+        return self[...] if dtype is None else _views.reinterpret(self, dtype)
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
+    def astype(self, dtype: DTypeLike, order: Order = "K", casting: Any = "unsafe", *,
+               copy: bool = True) -> Array:
+        if casting != "unsafe" and not np.can_cast(self._dtype, dtype, casting):
+            raise TypeMismatchError(f"{self._dtype} does not cast to {np.dtype(dtype)} by the rule "
+                                    f"{casting!r}")
         converted = self._connection.asarray(self, _dtypes.storable(dtype))
         return self.copy() if copy and converted is self else converted
 
     def transpose(self, axes: ShapeLike | None = None, *more: SupportsIndex) -> Array:
-        """A read-only copy, unlike NumPy's."""
+        """A read-only copy, unlike NumPy's. `clmux.permute_dims` gives a view."""
         order = None if axes is None else _dtypes.integers(axes) + _dtypes.integers(more)
-        return _layout.transpose(self, order)
+        return _functions.transpose(self, order)
 
     @property
     def T(self) -> Array:
-        return _layout.transpose(self)
+        return _functions.transpose(self)
+
+    @property
+    def mT(self) -> Array:
+        return _functions.matrix_transpose(self)
 
     @property
     def real(self) -> Array:
         return _functions.real(self)
 
+    @real.setter
+    def real(self, values: Operand) -> None:
+        _assignment.assign(self._part(0) if self._dtype.kind == "c" else self, values)
+
     @property
     def imag(self) -> Array:
         return _functions.imag(self)
 
-    def conj(self) -> Array:
-        return _functions.conj(self)
+    @imag.setter
+    def imag(self, values: Operand) -> None:
+        if self._dtype.kind != "c":
+            raise TypeMismatchError(f"an array of {self._dtype} has no imaginary part to set")
+        _assignment.assign(self._part(1), values)
 
-    # Reductions
+    def _part(self, index: int) -> Array:
+        return self[..., None].view(_dtypes.real_part(self._dtype))[..., index]
 
-    def sum(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
-        return _reductions.sum(self, axis, keepdims=keepdims)
+    # Functions of the namespace
 
-    def mean(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
-        return _reductions.mean(self, axis, keepdims=keepdims)
+    def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool | None = None) -> None:
+        _assignment.assign(self, _functions.sort(self, axis))
 
-    def min(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
-        return _reductions.min(self, axis, keepdims=keepdims)
+    def partition(self, kth: ShapeLike, axis: int = -1) -> None:
+        _assignment.assign(self, _functions.partition(self, kth, axis))
 
-    def max(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
-        return _reductions.max(self, axis, keepdims=keepdims)
+    def compress(self, condition: Operand, axis: int | None = None) -> Array:
+        return _functions.compress(condition, self, axis)
 
-    def any(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
-        return _reductions.any(self, axis, keepdims=keepdims)
-
-    def all(self, axis: ShapeLike | None = None, *, keepdims: bool = False) -> Array:
-        return _reductions.all(self, axis, keepdims=keepdims)
-
-    def argmin(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
-        return _reductions.argmin(self, axis, keepdims=keepdims)
-
-    def argmax(self, axis: int | None = None, *, keepdims: bool = False) -> Array:
-        return _reductions.argmax(self, axis, keepdims=keepdims)
-
-    def cumsum(self, axis: int | None = None) -> Array:
-        return _reductions.cumsum(self, axis)
+    conjugate = conj = _method(_functions.conj)
+    dot = _method(_products.dot)
+    all = _method(_functions.all)
+    any = _method(_functions.any)
+    argmax = _method(_functions.argmax)
+    argmin = _method(_functions.argmin)
+    argpartition = _method(_functions.argpartition)
+    argsort = _method(_functions.argsort)
+    clip = _method(_functions.clip)
+    cumprod = _method(_functions.cumprod)
+    cumsum = _method(_functions.cumsum)
+    diagonal = _method(_functions.diagonal)
+    max = _method(_functions.max)
+    mean = _method(_functions.mean)
+    min = _method(_functions.min)
+    nonzero = _method(_functions.nonzero)
+    prod = _method(_functions.prod)
+    put = _method(_functions.put)
+    ravel = _method(_functions.ravel)
+    repeat = _method(_functions.repeat)
+    round = _method(_functions.round)
+    searchsorted = _method(_functions.searchsorted)
+    squeeze = _method(_functions.squeeze)
+    std = _method(_functions.std)
+    sum = _method(_functions.sum)
+    swapaxes = _method(_functions.swapaxes)
+    take = _method(_functions.take)
+    trace = _method(_functions.trace)
+    var = _method(_functions.var)
 
     # Operators
 
@@ -229,9 +353,13 @@ class Array(Buffer):
     __mul__, __rmul__, __imul__ = _operators("mul")
     __truediv__, __rtruediv__, __itruediv__ = _operators("div")
     __pow__, __rpow__, __ipow__ = _operators("pow")
-    __and__, __rand__, __iand__ = _operators("&")
-    __or__, __ror__, __ior__ = _operators("|")
-    __xor__, __rxor__, __ixor__ = _operators("^")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
+    __mod__, __rmod__, __imod__ = _operators("remainder")
+    __and__, __rand__, __iand__ = _operators("bitwise_and")
+    __or__, __ror__, __ior__ = _operators("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _operators("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _operators("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _operators("bitwise_right_shift")
     __lt__ = _operators("lt")[0]
     __le__ = _operators("le")[0]
     __gt__ = _operators("gt")[0]
@@ -244,16 +372,24 @@ class Array(Buffer):
         return _NOT_EQUAL(self, other)
 
     def __neg__(self) -> Array:
-        return _elementwise.apply("neg", (self,))
+        return _elementwise.unary("neg", self)
 
     def __pos__(self) -> Array:
         return self.copy()
 
     def __abs__(self) -> Array:
-        return _elementwise.apply("abs", (self,))
+        return _elementwise.unary("abs", self)
 
     def __invert__(self) -> Array:
-        return _elementwise.apply("^", (self, True))
+        if self._connection._has_arrays:
+            return _elementwise.unary("bitwise_invert", self)
+        return _elementwise.apply("bitwise_xor", (self, True))
+
+    def __divmod__(self, other: Operand) -> tuple[Array, Array]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Operand) -> tuple[Array, Array]:
+        return _functions.floor_divide(other, self), _functions.remainder(other, self)
 
     def __matmul__(self, other: Operand) -> Array:
         return _products.matmul(self, other)

@@ -90,6 +90,15 @@ class Channel(Ledger):
             return reply.result
         return self.collect(reply)
 
+    def call_aside(self, method: str, arguments: Arguments) -> Any:
+        """For a question about the daemon, which must not wait for this thread's queued work."""
+        if not self.caller().queue.is_busy or (
+                queue := self._try_to_open_queue(user := object())) is None:
+            return self.call(method, arguments)
+        with self.using(queue):
+            self.leave(queue, user)
+            return self.call(method, arguments)
+
     def ask(self, method: str, arguments: Arguments, made: Resource | None = None,
             is_work: bool = True) -> Reply:
         """Sends a request and leaves its answer for `collect`. Every `sync` waits for work."""
@@ -195,10 +204,6 @@ class Channel(Ledger):
         with self.lock:
             if hasattr(resource, "_id"):
                 self._registry.add(resource, resource._id, self._default, 0, self._hurry)
-
-    def resources(self) -> list[Resource]:
-        return [each for claim in self._registry.claims.copy().values()
-                if (each := claim()) is not None]
 
     def reserve(self, memory: Resource, is_write: bool, gate: threading.Lock) -> None:
         """Until the caller unlocks `gate`, other threads see its commands on `memory` as one."""

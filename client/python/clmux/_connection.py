@@ -12,17 +12,21 @@ from typing import Any, Iterator, Mapping, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _dtypes, _events, _operands
+from . import _default, _dtypes, _events, _operands
 from ._array import Array
+from ._buffer import Buffer
 from ._build_input import Options, Source, options_text, source_text
+from ._catalogue import Operation
 from ._channel import Channel
 from ._dtypes import BOOL, FLOAT64, INT64, WIRE_NAMES, DType, Shape, ShapeLike
+from ._elementwise import Shortcut
 from ._errors import (Error, InvalidArgumentError, TooLargeError, TypeMismatchError,
                       UnsupportedError, fresh)
 from ._events import Event, Queue
 from ._fault_lookup import explain_loss
 from ._future import Future
 from ._headers import build_with_files
+from ._lending import Loans
 from ._objects import check_owned
 from ._operands import Operand
 from ._program import Program
@@ -31,7 +35,6 @@ from ._texture import Texture
 from ._transfer import Transfers
 
 _PROTOCOL_VERSION = 1
-_OPEN: weakref.WeakKeyDictionary[Connection, None] = weakref.WeakKeyDictionary()
 _KEPT_FOR_PICKLES: list[Connection] = []
 
 
@@ -59,8 +62,11 @@ def connect(socket: str | os.PathLike[str] | None = None, *, device: int | str |
     channel.adopt(greeting)
     channel.explain_loss = functools.partial(explain_loss, channel.path, greeting["worker_pid"])
     connection = Connection(channel, greeting, isolated)
-    _OPEN[connection] = None
+    _default.CONNECTIONS[connection] = None
     return connection
+
+
+_default.connect = connect
 
 
 def _priority_from_environment() -> str | None:
@@ -73,9 +79,7 @@ def _priority_from_environment() -> str | None:
 
 def _sharing_names(socket: str, device: int) -> list[Connection]:
     """This process's connections to that device's shared worker, the oldest first."""
-    return [found for reference in _OPEN.keyrefs()
-            if (found := reference()) is not None and found._channel.ending is None
-            and not found._is_isolated
+    return [found for found in _default.open_connections() if not found._is_isolated
             and (found._channel.path, found.device["index"]) == (socket, device)]
 
 
@@ -99,7 +103,9 @@ def _unpickle(socket: str, device: int, name: str, shape: Shape, dtype: DTypeLik
         # A pool loses a task that fails to unpickle, and then waits for it for ever.
         expected._absence = fresh(error)
         return expected
-    opened._shape, opened._dtype = shape, expected.dtype  # the wire has no bools or structures
+    if (opened.shape, opened.dtype) != (shape, expected.dtype):  # bools and structures are bytes
+        opened = opened._alias(shape, expected.dtype)
+        opened._set_name(name)
     return opened
 
 
@@ -115,7 +121,12 @@ class Connection:
         self._channel = channel
         self._is_isolated = is_isolated
         self._has_fp64: bool = self.device["fp64"]
+        self._has_arrays = "arrays" in self._features
         self._transfers = Transfers(channel, self.limits)
+        self._operations: dict[str, Operation] = {}
+        self._shortcuts: dict[tuple[Any, ...], Shortcut] = {}
+        # The arrays that have a name, by their `id`, since an array cannot be hashed.
+        self._named: weakref.WeakValueDictionary[int, Buffer] = weakref.WeakValueDictionary()
         self._expression_dtypes: dict[tuple[Any, ...], DType] = {}
 
     def __repr__(self) -> str:
@@ -146,10 +157,25 @@ class Connection:
         if (queue := arguments.pop("queue", None)) is not None:
             state = queue._state if isinstance(queue, Queue) else self._channel.find_queue(queue)
             with self._channel.using(state):
-                return self._channel.call(method, arguments)
+                return self._call(method, arguments)
         if method == "sync" and not arguments:
             return self.sync()
-        return self._channel.call(method, arguments)
+        return self._call(method, arguments)
+
+    def _call(self, method: str, arguments: dict[str, Any]) -> Any:
+        loans = Loans()
+        result = self._channel.call(method, loans.lend_arguments(method, arguments))
+        loans.write_back()
+        return result
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator[Connection]:
+        """For a `with` block in which this thread or task has this as its default connection."""
+        token = _default.CHOSEN.set(self)
+        try:
+            yield self
+        finally:
+            _default.CHOSEN.reset(token)
 
     def status(self) -> dict[str, Any]:
         return dict(self.call("status"))
@@ -221,8 +247,11 @@ class Connection:
         return self.full(shape, 1, _dtypes.storable(dtype))
 
     def full(self, shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike = None) -> Array:
-        array = self._describe(shape, np.asarray(fill_value).dtype if dtype is None else dtype)
-        if np.ndim(fill_value) or array.dtype.kind == "V":
+        is_on_device = isinstance(fill_value, Array)
+        if dtype is None:
+            dtype = (fill_value if is_on_device else np.asarray(fill_value)).dtype  # type: ignore
+        array = self._describe(shape, dtype)
+        if is_on_device or np.ndim(fill_value) or array.dtype.kind == "V":
             self._create(array, {})[...] = fill_value
             return array
         return self._create(array, {"fill": _dtypes.element(fill_value, array.dtype)})
@@ -234,8 +263,13 @@ class Connection:
                                 f"past the device's limit of {self.limits['buffer_bytes']}")
         return array
 
+    def _wire_layout(self, shape: Shape, dtype: DType) -> tuple[str, Shape]:
+        if dtype is BOOL and self._has_arrays:
+            return "bool", shape
+        return _dtypes.wire_layout(shape, dtype)
+
     def _create(self, array: Array, arguments: dict[str, Any]) -> Array:
-        arguments["dtype"], arguments["shape"] = _dtypes.wire_layout(array._shape, array._dtype)
+        arguments["dtype"], arguments["shape"] = self._wire_layout(array._shape, array._dtype)
         self._channel.create(array, "buffer.create", arguments, array.nbytes)
         return array
 
@@ -303,7 +337,8 @@ class Connection:
         array = Array(self, (), BOOL)
         answer = self._channel.call("buffer.open", {"name": name}, array)
         array._adopt(answer)
-        array._name, array._is_shared, array._is_readonly = name, True, answer["readonly"]
+        array._is_shared, array._is_readonly = True, answer["readonly"]
+        array._set_name(name)
         return array
 
     def published(self) -> list[dict[str, Any]]:
@@ -316,8 +351,8 @@ class Connection:
         neighbours = () if self._is_isolated else _sharing_names(self._channel.path,
                                                                  self.device["index"])
         for connection in {self, *neighbours}:
-            for each in connection._channel.resources():
-                if isinstance(each, Array) and each._name == name:
+            for reference in connection._named.valuerefs():
+                if (each := reference()) is not None and each._name == name:
                     each._name = None
 
     def _reduce(self, array: Array) -> tuple[Any, ...]:

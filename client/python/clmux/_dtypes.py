@@ -1,6 +1,7 @@
 """Element types: their names on the wire, and NumPy 2's promotion under any version of NumPy."""
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from typing import Any, SupportsIndex, Sequence, Union
@@ -27,8 +28,8 @@ COMPLEX128: DType = np.dtype(np.complex128)
 
 FROM_WIRE: dict[str, DType] = {
     f"{code[0]}{8 * int(code[1:])}": np.dtype(code)
-    for code in "u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8 c8 c16".split()}
-WIRE_NAMES = {dtype: name for name, dtype in FROM_WIRE.items()} | {BOOL: "u8"}
+    for code in "u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8 c8 c16".split()} | {"bool": BOOL}
+WIRE_NAMES = {dtype: name for name, dtype in FROM_WIRE.items()}
 # One object for each type, so that the hot paths can compare with `is`.
 _CANONICAL = {dtype: dtype for dtype in WIRE_NAMES}
 _INTEGER_RANGES = {dtype: range(int(np.iinfo(dtype).min), int(np.iinfo(dtype).max) + 1)
@@ -62,10 +63,10 @@ def field_types(dtype: DType) -> set[DType]:
 
 
 def wire_layout(shape: Shape, dtype: DType) -> tuple[str, Shape]:
-    """The dtype and the shape that the daemon knows an array by."""
+    """The dtype and the shape under which other programs see an array, and an old daemon does."""
     if dtype.kind == "V":
         return "u8", (math.prod(shape) * dtype.itemsize,)
-    return WIRE_NAMES[dtype], shape
+    return "u8" if dtype is BOOL else WIRE_NAMES[dtype], shape
 
 
 def wire_itemsize(dtype: DType) -> int:
@@ -85,6 +86,16 @@ def promote_weakly(dtype: DType, number: Number) -> DType:
     if isinstance(number, float):
         return dtype if kind in "fc" else FLOAT64
     return INT64 if kind == "b" and not isinstance(number, bool) else dtype
+
+
+def common(types: Sequence[Any]) -> DType:
+    """Of dtypes, and of the types of Python numbers, which count as `promote_weakly` says."""
+    dtypes = {canonical(each) for each in types if not isinstance(each, type)}
+    dtype = dtypes.pop() if len(dtypes) == 1 else _CANONICAL[np.result_type(BOOL, *dtypes)]
+    for each in types:
+        if isinstance(each, type):
+            dtype = promote_weakly(dtype, each())
+    return dtype
 
 
 def real_part(dtype: DType) -> DType:
@@ -142,6 +153,22 @@ def as_axis(axis: SupportsIndex, shape: Shape) -> int:
     return number % len(shape)
 
 
+def as_axes(axis: ShapeLike | None, shape: Shape) -> Shape:
+    """None stands for all."""
+    if axis is None:
+        return tuple(range(len(shape)))
+    axes = tuple([as_axis(each, shape) for each in integers(axis)])
+    if len(set(axes)) != len(axes):
+        raise InvalidArgumentError(f"axis {axis} repeats itself")
+    return axes
+
+
+@functools.lru_cache(maxsize=1024)
+def c_strides(shape: Shape) -> Shape:
+    return tuple(math.prod(shape[axis + 1:]) for axis in range(len(shape)))
+
+
+@functools.lru_cache(maxsize=1024)
 def broadcast(*shapes: Shape) -> Shape:
     try:
         return np.broadcast_shapes(*shapes)

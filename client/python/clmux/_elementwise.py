@@ -1,115 +1,254 @@
-"""NumPy's type rules for elementwise operations, in terms of the daemon's, which never promote."""
+"""Elementwise operations, with NumPy's rules for types, shapes and `out`.
+
+The daemon promotes and broadcasts. The result's dtype comes from its catalogue, so nothing here
+waits, and nothing here needs to know an operation. `apply` takes any operands. `unary` and `binary`
+do the same in a few steps for the commonest, since they decide the speed on small arrays."""
 from __future__ import annotations
 
-import functools
 import operator
-from typing import TYPE_CHECKING, Any, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Optional, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from . import _dtypes, _indexing, _operands, _precision
+from . import _assignment, _catalogue, _dtypes, _operands, _precision, _released
 from ._buffer import Buffer
-from ._dtypes import BOOL, FLOAT16, FLOAT64, UINT64, DType
+from ._dtypes import BOOL, UINT64, DType
 from ._errors import InvalidArgumentError, TypeMismatchError, UnsupportedError
 from ._operands import PYTHON_NUMBERS, run
 
 if TYPE_CHECKING:
     from ._array import Array
+    from ._connection import Connection
 
 _COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
-_INEXACT = ("sqrt", "exp", "log", "sin", "cos", "tanh", "sigmoid")
-_REAL_ONLY = ("lt", "le", "gt", "ge", "minimum", "maximum", "relu", "sigmoid")
-_PARTS = ("abs", "real", "imag")
-_ON_BOOL = {"add": "maximum", "mul": "minimum", "|": "maximum", "&": "minimum", "^": "ne"}
+_NUMBERS = frozenset([*PYTHON_NUMBERS, *(dtype.type for dtype in _dtypes.WIRE_NAMES)])
+
+# The operation, its result's dtype, and what makes an input of a number, or None of one that needs
+# `apply`. A connection keeps one of these, or None, for each name and types of operands.
+Shortcut = Optional[tuple[str, DType, Callable[[Any], Any]]]
 
 
-@functools.lru_cache(maxsize=None)
-def _plan(name: str, dtype: DType) -> tuple[str, DType, DType]:
-    """The daemon's operation, the dtype of its operands and that of its result."""
-    _dtypes.canonical(dtype)  # refuses a structured one
-    if dtype is BOOL and name in _ON_BOOL:
-        return _ON_BOOL[name], BOOL, BOOL
-    if name in ("&", "|", "^"):
-        raise TypeMismatchError(f"the operators & | ^ and ~ take bool arrays, not {dtype}")
-    if dtype.kind == "c" and name in _REAL_ONLY:
-        raise TypeMismatchError(f"{name} takes real numbers, not {dtype}")
-    if name in _COMPARISONS:
-        return name, dtype, BOOL
-    if dtype is BOOL and name in ("sub", "neg"):
-        raise TypeMismatchError("a bool array cannot be negated or subtracted; use ~ or ^")
-    if dtype is BOOL and name in ("pow", "conj", "axpy"):
-        dtype = _dtypes.canonical(np.int8)
-    elif name == "div" and dtype.kind in "biu":
-        dtype = FLOAT64
-    elif name in _INEXACT:
-        dtype = _dtypes.promote(dtype, FLOAT16)
-    return name, dtype, _dtypes.real_part(dtype) if name in _PARTS else dtype
+def own_name(connection: Connection, name: str) -> str:
+    """The daemon's name for what may be one of NumPy's."""
+    if connection._has_arrays:
+        return _catalogue.find(connection, name).name
+    return _released.ALIASES.get(name, name)
 
 
-def binary(name: str, first: Buffer, second: Any) -> Array:
-    """`apply`, with a short cut for the commonest operands."""
-    dtype, kind = first._dtype, type(second)
-    if kind is type(first):
-        if (second._dtype is not dtype or second._shape != first._shape
-                or second._channel is not first._channel):
-            return apply(name, (first, second))
-        operand = second
-    elif (kind is float or kind is int) and dtype.kind == "f" and name != "pow":
-        operand = {"scalar": float(second)}
-    else:
-        return apply(name, (first, second))
-    operation, wanted, result = _plan(name, dtype)
-    if wanted is not dtype:
-        return apply(name, (first, second))
-    connection = first._connection
-    if operand is not second or not first._shape or not connection._has_fp64:
-        return run(connection, operation, (first, operand), first._shape, result)
-    made = connection._array_class(connection, first._shape, result)
-    first._channel.combine(made, operation, first, second, made._nbytes)
+def knows(connection: Connection, name: str) -> bool:
+    if not connection._has_arrays:
+        return own_name(connection, name) in _released.ELEMENTWISE
+    operation = _catalogue.operations(connection).get(name)
+    return operation is not None and operation.is_elementwise and bool(operation.results)
+
+
+def _plan(connection: Connection, name: str, common: DType) -> tuple[str, DType, DType]:
+    """The operation, the dtype for operands that come from the host, and that of the result."""
+    if not connection._has_arrays:
+        return _released.plan(name, common)
+    result = _catalogue.find(connection, name).result_of(common)
+    # Integers that are computed as floats need not fit their own type: `uint8 / 300`.
+    return name, result if common.kind in "biu" and result.kind in "fc" else common, result
+
+
+# The short ways
+
+
+def _shortcut(connection: Connection, name: str, *types: Any) -> Shortcut:
+    if not connection._has_arrays:
+        return None
+    name = own_name(connection, name)
+    common = _dtypes.common([each if each.__class__ is type and each in PYTHON_NUMBERS
+                             else np.dtype(each) for each in types])
+    _, dtype, result = _plan(connection, name, common)
+    # These are the cases in which `apply` does more than send the operands.
+    if (name == "pow" and isinstance(types[-1], type)
+            or name in _COMPARISONS and common.kind == "f"
+            and all(np.dtype(each).kind in "iu" for each in types)
+            or any(_operands.affordable(connection, each) is not each for each in (dtype, result))):
+        return None
+    return name, result, _number_packer(dtype)
+
+
+def _number_packer(dtype: DType) -> Callable[[Any], Any]:
+    name = _dtypes.WIRE_NAMES[dtype]
+    if dtype.kind == "f":
+        return lambda number: {"scalar": float(number), "dtype": name}
+    return lambda number: (None if dtype.kind in "iu" and not _dtypes.fits(int(number), dtype)
+                           else {"scalar": _dtypes.element(number, dtype), "dtype": name})
+
+
+def unary(name: str, x: Buffer) -> Array:
+    connection = x._connection
+    try:
+        shortcut = connection._shortcuts[name, x._dtype]
+    except KeyError:
+        shortcut = connection._shortcuts[name, x._dtype] = _shortcut(connection, name, x._dtype)
+    if shortcut is None or not x._shape:
+        return apply(name, (x,))
+    made = connection._array_class(connection, x._shape, shortcut[1])
+    x._channel.create(made, "op", {"name": shortcut[0], "promote": True, "in": (
+        x if x._base is None else x._operand(),)}, made._nbytes, "out")
     return made
 
 
-def apply(name: str, operands: Sequence[Any], out: Array | None = None) -> Array:
+def binary(name: str, x: Buffer, other: Any, is_reflected: bool = False,
+           out: Array | None = None) -> Array:
+    """`x` is the first operand unless `is_reflected`. `out` can only be `x` itself."""
+    connection, shape, kind = x._connection, x._shape, type(other)
+    second = shortcut = None
+    if is_array := kind is type(x) and other._channel is x._channel:
+        kind = other._dtype
+    if is_array or kind in _NUMBERS:
+        key = name, x._dtype, kind
+        try:
+            shortcut = connection._shortcuts[key]
+        except KeyError:
+            shortcut = connection._shortcuts[key] = _shortcut(connection, *key)
+    if shortcut is not None:
+        operation, dtype, pack = shortcut
+        if is_array:
+            second = other if other._base is None else other._operand()
+            if other._shape != shape:
+                shape = _dtypes.broadcast(shape, other._shape)
+        else:
+            second = pack(other)
+    if second is None or out is not None and (dtype is not x._dtype or shape != x._shape):
+        return apply(name, (other, x) if is_reflected else (x, other), out)
+    first = x if x._base is None else x._operand()
+    arguments = {"name": operation, "promote": True,
+                 "in": (second, first) if is_reflected else (first, second)}
+    if out is not None:
+        arguments["out"] = first
+        out._change("op", arguments)
+        return out
+    made = connection._array_class(connection, shape, dtype)
+    if not shape:
+        made._is_scalar = True
+    x._channel.create(made, "op", arguments, made._nbytes, "out")
+    return made
+
+
+# The general way
+
+
+def apply(name: str, operands: Sequence[Any], out: Array | None = None, where: Any = True,
+          dtype: DTypeLike = None) -> Array:
+    """Like a call of a ufunc. `dtype` is that in which it computes."""
     if out is not None:
         _operands.checked(out)
-    connection = _operands.connection_of(*operands, out)
+    connection = _operands.connection_of(*operands, out, where)
+    if where is not True:
+        return _store_where(apply(name, _anchored(connection, operands), dtype=dtype), out, where)
+    name = own_name(connection, name)
     values = [_operands.normalize(value) for value in operands]
-    if name in _COMPARISONS and (exact := _compare_integers(name, values)) is not None:
-        return store(exact, out)
-    operation, dtype, result_dtype = _plan(name, _operands.common_dtype(values))
-    if not connection._has_fp64 and _precision.single(dtype) is not dtype:
+    if name in _COMPARISONS:
+        dtype = None  # NumPy takes only bool, as that of the result
+        if (exact := _compare_integers(name, values)) is not None:
+            return store(exact, out)
+    apart = _inputs_apart(connection, name, len(values))
+    natural = _operands.common_dtype([value for value, skip in zip(values, apart) if not skip])
+    common = natural if dtype is None else _requested(natural, dtype)
+    operation, wanted, result_dtype = _plan(connection, name, common)
+    if not connection._has_fp64 and _precision.single(wanted) is not wanted:
         if name in _COMPARISONS:
-            return store(_compare_without_doubles(name, values, dtype), out)
-        operation, dtype, result_dtype = _plan(name, _precision.single(dtype))
+            return store(_compare_without_doubles(name, values, wanted), out)
+        common = _precision.single(wanted)
+        operation, wanted, result_dtype = _plan(connection, name, common)
     if name == "pow" and not isinstance(values[1], Buffer):
-        if dtype.kind == "i" and np.any(np.less(values[1], 0)):
-            raise InvalidArgumentError("integers cannot be raised to negative powers")
-        if type(values[1]) in (int, float) and values[1] == 2:
-            operation, values = "mul", [values[0], values[0]]
-    inputs = [_operands.as_input(connection, value, dtype) for value in values]
-    if not any(isinstance(each, Buffer) for each in inputs):
-        inputs[0] = connection.asarray(values[0], dtype)
+        if (simpler := _power(values[0], values[1], wanted)) is not None:
+            return apply(*simpler, out)
+    # Left to itself, the daemon would compute in the dtype that the operands have in common.
+    must_cast = common is not natural or not connection._has_arrays
+    inputs = [connection.asarray(value) if skip else
+              value if isinstance(value, Buffer) and not must_cast else
+              _operands.as_input(connection, value, wanted) for value, skip in zip(values, apart)]
+    if not connection._has_arrays and not any(isinstance(each, Buffer) for each in inputs[
+            apart[0]:]):
+        inputs[-1] = connection.asarray(values[-1], wanted)  # scalars alone have no dtype there
     shape = _operands.common_shape(values)
-    if out is None or out._dtype is not result_dtype or out._shape != shape:
+    if out is None or not connection._has_arrays and (
+            out._dtype is not result_dtype or out._shape != shape):
         return store(run(connection, operation, inputs, shape, result_dtype), out)
-    out._change("op", {"name": operation, "in": inputs, "out": out})
+    _check_out(result_dtype, shape, out)
+    _operands.run_into(out, operation, inputs)
     return out
+
+
+def _anchored(connection: Connection, operands: Sequence[Any]) -> Sequence[Any]:
+    """The operands, with one on the device."""
+    if any(isinstance(each, Buffer) for each in operands):
+        return operands
+    return [connection.asarray(operands[0]), *operands[1:]]
+
+
+def _inputs_apart(connection: Connection, name: str, count: int) -> tuple[bool, ...]:
+    if not connection._has_arrays:
+        return (name == "where",) + (False,) * (count - 1)
+    apart = _catalogue.find(connection, name).stands_apart
+    if len(apart) != count:
+        raise TypeMismatchError(f"{name} takes {len(apart)} operands, not {count}")
+    return apart
+
+
+def _requested(natural: DType, dtype: DTypeLike) -> DType:
+    wanted = _dtypes.canonical(dtype)
+    if not np.can_cast(natural, wanted, "same_kind"):
+        raise TypeMismatchError(f"operands of {natural} cannot be computed in {wanted}")
+    return wanted
+
+
+def _power(base: Array, exponent: Any, dtype: DType) -> tuple[str, tuple[Any, ...]] | None:
+    """The cheaper operation for an exponent on the host, if there is one."""
+    if dtype.kind == "i" and np.any(np.less(exponent, 0)):
+        raise InvalidArgumentError("integers cannot be raised to negative powers")
+    if type(exponent) not in (int, float) or not isinstance(base, Buffer):
+        return None
+    if exponent == 2:
+        return "mul", (_operands.cast(base, dtype),) * 2
+    if exponent == 0.5 and dtype.kind == "f":
+        return "sqrt", (_operands.cast(base, dtype),)
+    return None
+
+
+def _check_out(dtype: DType, shape: _dtypes.Shape, out: Array) -> None:
+    if not np.can_cast(dtype, _operands.checked(out)._dtype, "same_kind"):
+        raise TypeMismatchError(f"a result of {dtype} cannot go into {out._dtype}")
+    if shape != out._shape and _dtypes.broadcast(shape, out._shape) != out._shape:
+        raise InvalidArgumentError(f"shape {shape} does not fit into {out._shape}")
+    _operands.check_computable(out._connection, out._dtype)
 
 
 def store(result: Array, out: Array | None) -> Array:
+    """The result, or `out` with the result in it."""
     if out is None:
         return result
-    if not np.can_cast(result._dtype, out._dtype, "same_kind"):
-        raise TypeMismatchError(f"a result of {result._dtype} cannot go into {out._dtype}")
-    _indexing.assign(out, result)
+    _check_out(result._dtype, result._shape, out)
+    _assignment.assign(out, result)
     return out
+
+
+def store_exactly(result: Array, out: Array | None) -> Array:
+    """`store` for the functions that do not broadcast into `out`."""
+    if out is not None and _operands.checked(out)._shape != result._shape:
+        raise InvalidArgumentError(f"out has shape {out._shape}, but the result {result._shape}")
+    return store(result, out)
+
+
+def _store_where(result: Array, out: Array | None, where: Any) -> Array:
+    """Without `out`, the other elements are zeros."""
+    if out is None:
+        return apply("where", (where, result, result._dtype.type(0)))
+    _check_out(result._dtype, result._shape, out)
+    return apply("where", (where, _operands.cast(result, out._dtype), out), out)
 
 
 def _compare_integers(name: str, values: list[Any]) -> Array | None:
     """The comparisons for which no common dtype holds both sides. NumPy makes them exactly."""
     kinds = ["i" if type(value) is int else "" if type(value) in PYTHON_NUMBERS
              else value.dtype.kind for value in values]
-    if not all(kind in ("i", "u") for kind in kinds):
+    if len(kinds) != 2 or not all(kind in ("i", "u") for kind in kinds):
         return None
     compare = _COMPARISONS[name]
     for side, (value, other) in enumerate((values, values[::-1])):
@@ -124,7 +263,8 @@ def _compare_integers(name: str, values: list[Any]) -> Array | None:
     signed = kinds.index("i")
     arrays = [connection.asarray(value) for value in values]
     as_unsigned = apply(name, [_operands.cast(array, UINT64) for array in arrays])
-    return where(arrays[signed] < 0, compare(0, -1) if signed else compare(-1, 0), as_unsigned)
+    return apply("where", (arrays[signed] < 0, compare(0, -1) if signed else compare(-1, 0),
+                           as_unsigned))
 
 
 def _compare_without_doubles(name: str, values: list[Any], dtype: DType) -> Array:
@@ -139,15 +279,3 @@ def _compare_without_doubles(name: str, values: list[Any], dtype: DType) -> Arra
     raise UnsupportedError(
         f"this comparison is only exact in {dtype}, and {array._connection.device['name']} has no "
         "double precision; give both sides one dtype with astype")
-
-
-def where(condition: _operands.Operand, x: _operands.Operand, y: _operands.Operand) -> Array:
-    """`x` where the condition holds, and `y` elsewhere."""
-    connection = _operands.connection_of(condition, x, y)
-    mask = connection.asarray(condition, BOOL)
-    values = [_operands.normalize(x), _operands.normalize(y)]
-    dtype = _operands.affordable(connection, _operands.common_dtype(values))
-    inputs = [_operands.as_input(connection, value, dtype) for value in values]
-    if not any(isinstance(each, Buffer) for each in inputs):
-        inputs[0] = connection.asarray(values[0], dtype)  # scalars alone have no dtype
-    return run(connection, "where", [mask, *inputs], _operands.common_shape([mask, *values]), dtype)

@@ -3,6 +3,13 @@ from __future__ import annotations
 
 from typing import Any
 
+__all__ = [
+    "Error", "AlreadyExistsError", "BadMessageError", "BuildFailedError", "BusyError",
+    "DeviceError", "DisconnectedError", "DiskError", "ForkedError", "InvalidArgumentError",
+    "NoDaemonError", "NotFoundError", "OutOfMemoryError", "OutOfRangeError",
+    "PermissionDeniedError", "QuotaExceededError", "TimedOutError", "TooLargeError",
+    "TypeMismatchError", "UnknownMethodError", "UnsupportedError"]
+
 
 class Error(Exception):
     """The base of every clmux exception. `code` is stable; the message is for people."""
@@ -42,6 +49,10 @@ class AlreadyExistsError(Error):
 class TypeMismatchError(Error, TypeError):
     """An object, element or kernel argument is of the wrong type."""
     code = "type_mismatch"
+
+
+class IndexTypeError(TypeMismatchError, IndexError):
+    """Something cannot be an index. NumPy raises `IndexError` for that."""
 
 
 class OutOfRangeError(Error, IndexError, OverflowError):

@@ -11,6 +11,7 @@ from . import _dtypes
 from ._array import Array
 from ._dtypes import DType, Shape, ShapeLike
 from ._errors import InvalidArgumentError, OutOfRangeError, TypeMismatchError
+from ._lending import Loans
 from ._texture import Sampler, Texture
 
 if TYPE_CHECKING:
@@ -62,18 +63,18 @@ class Parameter:
                 "or give global_size")
         return count
 
-    def encode(self, connection: Connection, value: Any) -> Any:
+    def encode(self, connection: Connection, value: Any, loans: Loans) -> Any:
         if isinstance(value, Array):
             connection._check_owned(value)
             if value._dtype.kind == "V":
                 self._check_structure(value._dtype)
-                return {"memory": value}
+                return {"memory": loans.lend(value, not self.is_read_only)}
             if self._width == 3 and value._shape[-1:] == (3,):
                 raise self._mismatch(
                     f"is a {self._type}, and a 3-vector takes the room of 4, but the array has "
                     f"shape {value._shape}; pad its last axis to 4, or declare a pointer to "
                     "scalars and use vload3")
-            return {"buffer": value}
+            return {"buffer": loans.lend(value, not self.is_read_only)}
         if isinstance(value, Texture):
             connection._check_owned(value)
             return {"texture": value}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _elementwise, _functions, _layout, _products, _reductions, fft
+from . import _elementwise, _functions, _operands, _products, fft
 from ._buffer import Buffer
 from ._errors import TypeMismatchError, UnsupportedError
 
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
                 keywords: dict[str, Any]) -> Array:
-    function = _functions.BY_NUMPY_NAME.get(ufunc.__name__)
+    function: Any = _products.matmul if ufunc is np.matmul else None
+    if _elementwise.knows(_operands.connection_of(*inputs, *keywords.get("out", ())),
+                          ufunc.__name__):
+        function = _functions.elementwise.by_name(ufunc.__name__)
     if function is None or method != "__call__" or set(keywords) - {"out"}:
         call = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
         raise UnsupportedError(f"numpy.{call}{' with these keywords' if keywords else ''} does not "
@@ -32,10 +35,10 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
 
 
 _BY_NUMPY_FUNCTION: dict[Any, Any] = {
-    getattr(np, name): getattr(_reductions, name)
+    getattr(np, name): getattr(_functions, name)
     for name in "sum mean min max any all argmin argmax cumsum histogram".split()
-} | {np.amin: _reductions.min, np.amax: _reductions.max, np.where: _elementwise.where,
-     np.dot: _products.dot, np.take: _layout.take, np.transpose: _layout.transpose,
+} | {np.amin: _functions.min, np.amax: _functions.max, np.where: _functions.where,
+     np.dot: _products.dot, np.take: _functions.take, np.transpose: _functions.transpose,
      np.reshape: lambda x, shape: x.reshape(shape),
      np.ravel: lambda x: x.ravel(), np.real: _functions.real, np.imag: _functions.imag,
      np.fft.fft: fft.fft, np.fft.ifft: fft.ifft, np.fft.rfft: fft.rfft}
@@ -57,7 +60,9 @@ _signature_of = functools.lru_cache(maxsize=None)(inspect.signature)
 
 
 def _runs_on_device(function: Any, args: Any, keywords: Any) -> bool:
-    if function not in _BY_NUMPY_FUNCTION:
+    if function not in _BY_NUMPY_FUNCTION or {"dtype", "out"} & set(keywords):
+        return False
+    if function is np.where and len(args) < 3:
         return False
     try:
         _signature_of(_BY_NUMPY_FUNCTION[function]).bind(*args, **keywords)

@@ -1,7 +1,6 @@
 """What every built-in operation does: bring its operands to one dtype, and queue it."""
 from __future__ import annotations
 
-import functools
 from typing import TYPE_CHECKING, Any, Sequence, Union
 
 import numpy as np
@@ -18,23 +17,50 @@ if TYPE_CHECKING:
 
 Operand = Union["Array", ArrayLike]
 PYTHON_NUMBERS = (bool, int, float, complex)
-_NO_ARRAY = "no operand is on a device; make one with Connection.asarray"
+_NO_ARRAY = "no operand is on a device; make one with clmux.asarray"
+
+
+def request(connection: Connection, name: str, inputs: Sequence[Any],
+            params: dict[str, Any] | None = None) -> dict[str, Any]:
+    """The arguments of `op`, but for `out`."""
+    if not connection._has_fp64 and name != "copy":
+        for each in inputs:
+            if isinstance(each, Buffer):
+                check_computable(connection, each._dtype)
+    arguments: dict[str, Any] = {"name": name, "in": [
+        each._operand() if isinstance(each, Buffer) else each for each in inputs]}
+    if params:
+        arguments["params"] = params
+    if connection._has_arrays:
+        arguments["promote"] = True
+    return arguments
 
 
 def run(connection: Connection, name: str, inputs: Sequence[Any], shape: Shape, dtype: DType,
         params: dict[str, Any] | None = None, input_bytes: int = 0) -> Array:
     """The shape and dtype of the result are worked out here, so that nothing has to wait."""
     if not connection._has_fp64:
-        for each in dtype, *(each._dtype for each in inputs if isinstance(each, Buffer)):
-            check_computable(connection, each)
+        check_computable(connection, dtype)
     result = connection._array_class(connection, shape, dtype)
     if not shape:
         result._is_scalar = True
-    arguments: dict[str, Any] = {"name": name, "in": inputs}
-    if params:
-        arguments["params"] = params
-    connection._channel.create(result, "op", arguments, result._nbytes + input_bytes, "out")
+    connection._channel.create(result, "op", request(connection, name, inputs, params),
+                               result._nbytes + input_bytes, "out")
     return result
+
+
+def ask(connection: Connection, name: str, inputs: Sequence[Any],
+        params: dict[str, Any] | None = None) -> Array:
+    """Waits, and takes the result's shape and dtype from the daemon."""
+    result = connection._array_class(connection, (), BOOL)
+    result._adopt(connection._channel.call("op", request(connection, name, inputs, params), result))
+    return result
+
+
+def run_into(out: Array, name: str, inputs: Sequence[Any], params: dict[str, Any] | None = None,
+             waits: bool = False) -> None:
+    arguments = request(out._connection, name, inputs, params) | {"out": out._operand()}
+    out._change("op", arguments, waits)
 
 
 def check_computable(connection: Connection, dtype: DType) -> None:
@@ -58,13 +84,23 @@ def connection_of(*values: Any) -> Connection:
     return arrays[0]._connection
 
 
-def checked(value: Any) -> Array:
+def on_device(value: Any) -> Array:
     if not isinstance(value, Buffer):
         raise TypeMismatchError(_NO_ARRAY)
-    array: Array = value  # type: ignore[assignment]
+    return value  # type: ignore[return-value]
+
+
+def checked(value: Any) -> Array:
+    """An array on the device, of a dtype that operations take."""
+    array = on_device(value)
     if array._dtype.kind == "V":
         check_computable(array._connection, array._dtype)
     return array
+
+
+def check_real(name: str, value: Any) -> None:
+    if checked(value)._dtype.kind == "c":
+        raise TypeMismatchError(f"{name} takes real numbers, not {value.dtype}")
 
 
 def normalize(value: Any) -> Any:
@@ -75,13 +111,8 @@ def normalize(value: Any) -> Any:
 
 
 def common_dtype(values: Sequence[Any]) -> DType:
-    dtypes = [_dtypes.canonical(value.dtype) for value in values
-              if type(value) not in PYTHON_NUMBERS]
-    dtype = functools.reduce(_dtypes.promote, dtypes) if dtypes else BOOL
-    for value in values:
-        if type(value) in PYTHON_NUMBERS:
-            dtype = _dtypes.promote_weakly(dtype, value)
-    return dtype
+    return _dtypes.common([type(value) if type(value) in PYTHON_NUMBERS else value.dtype
+                           for value in values])
 
 
 def common_shape(values: Sequence[Any]) -> Shape:
@@ -93,6 +124,12 @@ def as_input(connection: Connection, value: Any, dtype: DType) -> Any:
     """One entry of an operation's `in`."""
     if isinstance(value, Buffer) or isinstance(value, np.ndarray) and value.ndim:
         return connection.asarray(value, dtype)
+    return scalar(connection, value, dtype)
+
+
+def scalar(connection: Connection, value: Any, dtype: DType) -> dict[str, Any]:
+    if connection._has_arrays:
+        return {"scalar": _dtypes.element(value, dtype), "dtype": WIRE_NAMES[dtype]}
     return {"scalar": _dtypes.element(value, dtype)}
 
 
@@ -104,22 +141,34 @@ def promoted(*values: Operand) -> list[Array]:
     return [connection.asarray(value, dtype) for value in normalized]
 
 
-def cast(array: Array, dtype: DType) -> Array:
-    """The array itself if it has that dtype."""
-    if array._dtype is dtype:
-        return array
+def promoted_exactly(*values: Any) -> list[Array]:
+    """`promoted` for values that are only compared, so that a Python number keeps its precision."""
+    if not connection_of(*values)._has_fp64:
+        return promoted(*values)
+    arrays: list[Any] = [each if isinstance(each, Buffer) else np.asarray(each) for each in values]
+    return promoted(*arrays)
+
+
+def check_castable(array: Array, dtype: DType) -> None:
     if "V" in (array._dtype.kind, dtype.kind):
-        if array._dtype == dtype:
-            return array
         raise TypeMismatchError(f"cannot convert {array._dtype} to {dtype} on the device")
-    if dtype is BOOL:
-        result = run(array._connection, "ne", (array, {"scalar": 0}), array._shape, BOOL, None,
-                     array._nbytes)
-    elif array._dtype.kind == "c" and dtype.kind != "c":
+    if array._dtype.kind == "c" and dtype.kind not in "bc":
         raise TypeMismatchError(f"{dtype} would lose the imaginary part of {array._dtype}; "
                                 "take .real or abs() first")
+    check_computable(array._connection, array._dtype)
+    check_computable(array._connection, dtype)
+
+
+def cast(array: Array, dtype: DType) -> Array:
+    """The array itself if it has that dtype."""
+    if array._dtype is dtype or dtype.kind == "V" and array._dtype == dtype:
+        return array
+    check_castable(array, dtype)
+    connection, shape = array._connection, array._shape
+    if dtype is BOOL and not connection._has_arrays:
+        result = run(connection, "ne", (array, {"scalar": 0}), shape, BOOL, None, array._nbytes)
     else:
-        result = run(array._connection, "cast", (array,), array._shape, dtype,
-                     {"dtype": WIRE_NAMES[dtype]}, array._nbytes)
+        result = run(connection, "cast", (array,), shape, dtype, {"dtype": WIRE_NAMES[dtype]},
+                     array._nbytes)
     result._is_scalar = array._is_scalar
     return result

@@ -9,6 +9,7 @@ from ._errors import InvalidArgumentError, NotFoundError, TypeMismatchError
 from ._events import Event, Queue
 from ._kernel_arguments import Parameter, grid
 from ._ledger import PROMPT_BYTES
+from ._lending import Loans
 from ._objects import Resource
 
 if TYPE_CHECKING:
@@ -97,11 +98,13 @@ class Kernel:
         if len(args) != len(self._parameters):
             raise TypeMismatchError(
                 f"{self!r} takes {len(self._parameters)} arguments, not {len(args)}")
-        encoded, changes_shared = [], False
+        if wait_for is not None:  # first, since the copy of a strided argument reads it already
+            connection.wait_for(*wait_for)
+        encoded, loans, changes_shared = [], Loans(), False
         for value, parameter in zip(args, self._parameters):
             if parameter.is_read_only and not isinstance(value, Array):
                 value = parameter.upload(connection, value)
-            encoded.append(parameter.encode(connection, value))
+            encoded.append(parameter.encode(connection, value, loans))
             if isinstance(value, Array):
                 if global_size is None:
                     global_size = parameter.count_in(value)
@@ -112,10 +115,12 @@ class Kernel:
             raise InvalidArgumentError(f"{self.name} has no array argument, so give global_size")
         arguments = grid(global_size, local_size, offset, counts_groups)
         arguments.update(program=self._program, kernel=self.name, args=encoded)
-        if wait_for is not None:
-            connection.wait_for(*wait_for)
         if is_timed:
             arguments["timing"] = True
+        answer = None
         if is_timed or changes_shared:
-            return connection._channel.call("dispatch", arguments)
-        return connection._channel.change("dispatch", arguments, PROMPT_BYTES)
+            answer = connection._channel.call("dispatch", arguments)
+        else:
+            connection._channel.change("dispatch", arguments, PROMPT_BYTES)
+        loans.write_back()
+        return answer

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _indexing
+from . import _assignment, _lending, _views
 from ._errors import Error, ForkedError, InvalidArgumentError, TimedOutError
 
 if TYPE_CHECKING:
@@ -27,8 +27,27 @@ def mapped(array: Array, access: str) -> Iterator[NDArray[Any]]:
         raise InvalidArgumentError(f"access must be readwrite, read or write, not {access!r}")
     if access != "read":
         array._check_writable()
-    # The mapping is made through a view. Freeing that ends it, however the block is left.
-    lease = _indexing.view(array, array.shape)
+    _views.settle(array)
+    if array._is_contiguous:
+        with _mapped_in_place(array, access) as view:
+            yield view
+        return
+    copy = array.connection.zeros(array.shape, array.dtype) if access == "write" else array._copy()
+    has_begun = False
+    try:
+        with _mapped_in_place(copy, access) as view:
+            has_begun = True
+            yield view
+    finally:
+        if access != "read" and has_begun:
+            with contextlib.suppress(ForkedError):
+                _assignment.assign(array, copy)
+
+
+@contextlib.contextmanager
+def _mapped_in_place(array: Array, access: str) -> Iterator[NDArray[Any]]:
+    # The mapping is made through a second id. Freeing that ends it, however the block is left.
+    lease = array._alias(array.shape, array.dtype)
     try:
         answer = array._channel.call("buffer.map", {"id": lease, "access": access})
         view = _view_pages(array, answer, is_writable=access != "read")
@@ -83,11 +102,16 @@ def save(array: Array, name: str | None) -> int:
 
 
 def _give_name(array: Array, name: str, method: str, arguments: dict[str, Any]) -> Any:
-    root, channel = array._root, array._channel
+    _views.settle(array)
+    if not array._is_contiguous:
+        raise InvalidArgumentError("only a contiguous array can be published, since other programs "
+                                   "see no strides; publish the whole, or a copy()")
+    root, channel, handle = array._root, array._channel, _lending.with_lasting_id(array)
+    root._expect_change()
     root._is_shared = True  # first, in case the wait is interrupted
-    answer = channel.call(method, {"id": array, "name": name, **arguments})
-    array._name = name
-    channel.expedite_free(array)
+    answer = channel.call(method, {"id": handle, "name": name, **arguments})
+    array._set_name(name)
+    channel.expedite_free(handle)
     channel.expedite_free(root)
     return answer
 
@@ -101,7 +125,7 @@ def wait(array: Array, version: int, timeout: float | None) -> int:
     while True:
         polls = channel.shares_queue()
         seconds = 0 if polls else min(max(deadline - monotonic(), 0), _WAIT_SLICE_SECONDS)
-        arguments = {"id": array, "version": int(version), "timeout": seconds}
+        arguments = {"id": array._run()["id"], "version": int(version), "timeout": seconds}
         reply = channel.ask("buffer.wait", arguments, is_work=False)
         try:
             return int(channel.collect(reply)["version"])

@@ -11,7 +11,7 @@ from . import _dtypes
 from ._array import Array
 from ._dtypes import DType, Shape, ShapeLike
 from ._errors import InvalidArgumentError, TypeMismatchError
-from ._layout import Address
+from ._functions.images import Address
 from ._objects import Resource
 from ._operands import Operand
 
@@ -44,7 +44,8 @@ class Texture(Resource):
         self._dtype = source.dtype
         self._texel: Shape = () if channels == 1 else (channels,)
         self._shape = self._without_channels(source.shape)
-        self._channel.call("texture.create", {"buffer": source, "channels": channels}, self)
+        self._channel.call("texture.create", {"buffer": source._with_id(), "channels": channels},
+                           self)
 
     @property
     def connection(self) -> Connection:
@@ -75,7 +76,7 @@ class Texture(Resource):
         """Replaces the region that starts at `offset`, which is in the order of `shape`."""
         source = self._connection.asarray(texels, self._dtype)
         self._channel.change("texture.write", {
-            "id": self, "buffer": source, "shape": self._without_channels(source.shape),
+            "id": self, "buffer": source._with_id(), "shape": self._without_channels(source.shape),
             "offset": None if offset is None else _dtypes.integers(offset)}, source.nbytes)
 
     def array(self) -> Array:
@@ -98,6 +99,6 @@ class Texture(Resource):
             shape = shape[:-1]
         result = Array(self._connection, shape + self._texel, points.dtype)
         self._channel.create(result, "texture.sample", {
-            "texture": self, "coordinates": points, "address": address, "filter": filter,
+            "texture": self, "coordinates": points._with_id(), "address": address, "filter": filter,
             "normalized": bool(normalized)}, result.nbytes, "out")
         return result

@@ -1,0 +1,87 @@
+"""Sorting and searching. Every sort is stable, and puts NaN last in both directions."""
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from .. import _dtypes, _operands
+from .._dtypes import INT64
+from .._errors import InvalidArgumentError
+from .._operands import Operand
+from .selection import take, take_along_axis
+
+if TYPE_CHECKING:
+    from .._array import Array
+
+__all__ = ["argpartition", "argsort", "partition", "searchsorted", "sort", "top_k"]
+
+
+class TopK(NamedTuple):
+    values: Array
+    indices: Array
+
+
+def _sorted(name: str, x: Array, axis: int | None, descending: bool) -> Array:
+    _operands.check_real(name, x)
+    if axis is None or name == "argsort" and not x.ndim:
+        x, axis = x.reshape(-1), 0
+    params = {"axis": _dtypes.as_axis(axis, x.shape), "descending": bool(descending)}
+    if name == "sort":
+        return _operands.run(x.connection, name, (x,), x.shape, x.dtype, params)
+    result = _operands.run(x.connection, name, (x,), x.shape, INT64, params)
+    result._index_bound = x.shape[axis]
+    return result
+
+
+def sort(x: Array, /, axis: int | None = -1, kind: str | None = None, *, descending: bool = False,
+         stable: bool | None = True) -> Array:
+    return _sorted("sort", x, axis, descending)
+
+
+def argsort(x: Array, /, axis: int | None = -1, kind: str | None = None, *,
+            descending: bool = False, stable: bool | None = True) -> Array:
+    return _sorted("argsort", x, axis, descending)
+
+
+def _check_kth(x: Array, kth: Any, axis: int | None) -> None:
+    extent = _operands.checked(x).size if axis is None else x.shape[_dtypes.as_axis(axis, x.shape)]
+    if x.size and not all(-extent <= each < extent for each in _dtypes.integers(kth)):
+        raise InvalidArgumentError(f"kth {kth} is out of range for an axis of {extent}")
+
+
+def partition(x: Array, /, kth: _dtypes.ShapeLike, axis: int | None = -1) -> Array:
+    """It sorts, which partitions at every place. `top_k` is much quicker."""
+    _check_kth(x, kth, axis)
+    return sort(x, axis)
+
+
+def argpartition(x: Array, /, kth: _dtypes.ShapeLike, axis: int | None = -1) -> Array:
+    _check_kth(x, kth, axis)
+    return argsort(x, axis)
+
+
+def top_k(x: Array, k: int, /, axis: int = -1, *, largest: bool = True) -> TopK:
+    """The k largest or smallest elements along an axis, the best first, and their indices."""
+    _operands.check_real("top_k", x)
+    axis, k = _dtypes.as_axis(axis, x.shape), operator.index(k)
+    if not 0 <= k <= x.shape[axis]:
+        raise InvalidArgumentError(f"an axis of {x.shape[axis]} has no top {k}")
+    indices = _operands.run(x.connection, "argtopk", (x,),
+                            (*x.shape[:axis], k, *x.shape[axis + 1:]), INT64,
+                            {"k": k, "axis": axis, "largest": bool(largest)})
+    indices._index_bound = x.shape[axis]
+    return TopK(take_along_axis(x, indices, axis), indices)
+
+
+def searchsorted(x1: Operand, x2: Operand, /, side: Literal["left", "right"] = "left",
+                 sorter: Operand | None = None) -> Array:
+    """Where the values `x2` belong in the sorted vector `x1`."""
+    table, values = _operands.promoted_exactly(x1, x2)
+    _operands.check_real("searchsorted", table)
+    if table.ndim != 1 or side not in ("left", "right"):
+        raise InvalidArgumentError("searchsorted takes a vector and the side left or right, not "
+                                   f"shape {table.shape} and {side!r}")
+    if sorter is not None:
+        table = take(table, sorter)
+    return _operands.run(table.connection, "searchsorted", (table, values), values.shape, INT64,
+                         {"side": side})

@@ -1,0 +1,153 @@
+"""Spreads, quantiles, counts and differences."""
+from __future__ import annotations
+
+import math
+import operator
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from .. import _dtypes, _operands, _views
+from .._dtypes import FLOAT64, INT64, ShapeLike
+from .._errors import InvalidArgumentError, TypeMismatchError, UnsupportedError
+from .._operands import Operand
+from .joining import concatenate
+from .naming import named
+from .reductions import layout, reduce, store
+
+if TYPE_CHECKING:
+    from .._array import Array
+
+__all__ = ["bincount", "diff", "histogram", "median", "nanmedian", "nanpercentile", "nanquantile",
+           "nanstd", "nanvar", "percentile", "quantile", "std", "var"]
+
+Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
+_METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
+
+
+class Spread(Protocol):
+    def __call__(self, x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None,
+                 out: Array | None = None, ddof: float = 0, keepdims: bool = False, *,
+                 correction: float = 0.0) -> Array: ...
+
+
+def _spread(name: str) -> Spread:
+    @named(name)
+    def function(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None,
+                 out: Array | None = None, ddof: float = 0, keepdims: bool = False, *,
+                 correction: float = 0.0) -> Array:
+        if ddof and correction:
+            raise InvalidArgumentError("ddof and correction are the same thing; give only one")
+        return store(reduce(name, x, axis, keepdims, dtype, correction=float(ddof or correction)),
+                     out)
+
+    return function
+
+
+var, nanvar = _spread("var"), _spread("nanvar")
+std, nanstd = _spread("std"), _spread("nanstd")
+
+
+def _order_statistic(name: str, x: Array, axis: ShapeLike | None, keepdims: bool,
+                     leading: _dtypes.Shape, params: dict[str, Any]) -> Array:
+    """The daemon takes one axis, so the reduced ones are merged into a last one."""
+    _operands.check_real(name, x)
+    axes, shape, count = layout(x, axis, keepdims)
+    kept = [each for each in range(x.ndim) if each not in axes]
+    rows = tuple(x.shape[each] for each in kept)
+    dtype = x.dtype if x.dtype.kind == "f" else _operands.affordable(x.connection, FLOAT64)
+    if not count:
+        return x.connection.full(leading + shape, math.nan, dtype)
+    lines = _views.permuted(x if dtype is FLOAT64 else _operands.cast(x, dtype), [*kept, *axes])
+    queried = (math.prod(leading),) if leading else ()
+    result = _operands.run(x.connection, name, (lines.reshape(*rows, count),), queried + rows,
+                           dtype, params | {"axis": -1}, x.nbytes)
+    return result if result.shape == leading + shape else result.reshape(leading + shape)
+
+
+def median(x: Array, axis: ShapeLike | None = None, out: Array | None = None,
+           overwrite_input: bool = False, keepdims: bool = False) -> Array:
+    return store(_order_statistic("median", x, axis, keepdims, (), {}), out)
+
+
+def nanmedian(x: Array, axis: ShapeLike | None = None, out: Array | None = None,
+              overwrite_input: bool = False, keepdims: bool = False) -> Array:
+    return store(_order_statistic("median", x, axis, keepdims, (), {"skip_nan": True}), out)
+
+
+class Quantile(Protocol):
+    def __call__(self, x: Array, q: Operand, axis: ShapeLike | None = None,
+                 out: Array | None = None, overwrite_input: bool = False, method: Method = "linear",
+                 keepdims: bool = False) -> Array: ...
+
+
+def _quantile(name: str, whole: int) -> Quantile:
+    @named(name)
+    def function(x: Array, q: Operand, axis: ShapeLike | None = None, out: Array | None = None,
+                 overwrite_input: bool = False, method: Method = "linear",
+                 keepdims: bool = False) -> Array:
+        shares = np.asarray(q, float) / whole
+        if not ((shares >= 0) & (shares <= 1)).all():
+            raise InvalidArgumentError(f"q must be from 0 to {whole}, unlike {q!r}")
+        if method not in _METHODS:
+            raise UnsupportedError(f"the device has the methods {_METHODS}, not {method!r}")
+        params = {"q": shares.ravel().tolist() if shares.ndim else float(shares), "method": method,
+                  "skip_nan": name.startswith("nan")}
+        return store(_order_statistic("quantile", x, axis, keepdims, shares.shape, params), out)
+
+    return function
+
+
+quantile, nanquantile = _quantile("quantile", 1), _quantile("nanquantile", 1)
+percentile, nanpercentile = _quantile("percentile", 100), _quantile("nanpercentile", 100)
+
+
+def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) -> Array:
+    """It waits for the greatest element, which decides the length."""
+    connection = _operands.connection_of(x, weights)
+    bins = _operands.checked(connection.asarray(x))
+    if bins.dtype.kind not in "biu":
+        raise TypeMismatchError(f"bincount takes integers, not {bins.dtype}")
+    if bins.ndim != 1 or (minlength := operator.index(minlength)) < 0:
+        raise InvalidArgumentError("bincount takes a vector and a minlength from 0, not shape "
+                                   f"{bins.shape} and {minlength}")
+    inputs = [bins.view(np.uint8) if bins.dtype.kind == "b" else bins]
+    if weights is not None:
+        inputs.append(connection.asarray(weights, _operands.affordable(connection, FLOAT64)))
+    return _operands.ask(connection, "bincount" if weights is None else "bincount_weighted", inputs,
+                         {"minlength": minlength})
+
+
+def histogram(x: Array, bins: int | ArrayLike = 10,
+              range: tuple[float, float] | None = None) -> tuple[Array, NDArray[Any]]:
+    """The counts on the device, and the edges on the host. It waits if it must find the range."""
+    if _operands.checked(x).dtype.kind == "c" or isinstance(bins, str):
+        raise TypeMismatchError("histogram takes real numbers, and a count or edges as bins")
+    extremes = np.empty(0, np.uint8 if x.dtype.kind == "b" else x.dtype)
+    if range is None and x.size and not np.ndim(bins):
+        extremes = np.array([x.min().item(), x.max().item()], extremes.dtype)
+    try:
+        edges = np.histogram_bin_edges(extremes, bins, range)
+    except ValueError as error:
+        raise InvalidArgumentError(str(error)) from None
+    counts = _operands.run(x.connection, "histogram", (x,), (len(edges) - 1,), INT64,
+                           {"bins": edges.tolist()}, x.nbytes)
+    return counts, edges
+
+
+def diff(x: Array, /, n: int = 1, axis: int = -1, prepend: Operand | None = None,
+         append: Operand | None = None) -> Array:
+    axis = _dtypes.as_axis(axis, _operands.checked(x).shape)
+    if operator.index(n) < 0:
+        raise InvalidArgumentError(f"there is no difference of order {n}")
+    if n and (prepend is not None or append is not None):
+        edge = (*x.shape[:axis], 1, *x.shape[axis + 1:])
+        parts = [x.connection.asarray(part) for part in (prepend, x, append) if part is not None]
+        x = concatenate([part if part.ndim else _views.broadcast(part, edge) for part in parts],
+                        axis)
+    before = (slice(None),) * axis
+    for _ in range(n):
+        later, earlier = x[(*before, slice(1, None))], x[(*before, slice(-1))]
+        x = later != earlier if x.dtype.kind == "b" else later - earlier
+    return x
