@@ -14,7 +14,33 @@ const DtypeInfo dtype_table[DTYPE_COUNT] = {
     [DTYPE_F64] = {"f64", "float64", "double", 8, NUMBER_FLOAT, DTYPE_F64},
     [DTYPE_C64] = {"c64", "complex64", "float2", 8, NUMBER_COMPLEX, DTYPE_F32},
     [DTYPE_C128] = {"c128", "complex128", "double2", 16, NUMBER_COMPLEX, DTYPE_F64},
+    [DTYPE_BOOL] = {"bool", "bool", "uchar", 1, NUMBER_UNSIGNED, DTYPE_BOOL},
 };
+
+/* The smallest dtype of this kind whose components have this many bytes, or else the largest. */
+static Dtype smallest_of(NumberKind kind, size_t size)
+{
+    for (Dtype dtype = 0; dtype < DTYPE_BOOL; dtype++)
+        if (dtype_table[dtype].kind == kind && dtype_size(dtype_component(dtype)) >= size)
+            return dtype;
+    return kind == NUMBER_COMPLEX ? DTYPE_C128 : DTYPE_F64;
+}
+
+Dtype dtype_promote(Dtype a, Dtype b)
+{
+    if (a == b || a == DTYPE_BOOL || b == DTYPE_BOOL)
+        return a == DTYPE_BOOL ? b : a;
+    if (dtype_table[a].kind > dtype_table[b].kind) {
+        Dtype higher = a;
+        a = b;
+        b = higher;
+    }
+    /* An integer needs twice its size to fit into a later kind. */
+    NumberKind kind = dtype_table[b].kind;
+    bool grows = dtype_table[a].kind <= NUMBER_SIGNED && dtype_table[a].kind != kind;
+    size_t needed = dtype_size(dtype_component(a)) << grows;
+    return needed <= dtype_size(dtype_component(b)) ? b : smallest_of(kind, needed);
+}
 
 /* "s32" for "i32" */
 static bool is_signed_spelling(Text name, const DtypeInfo *info)

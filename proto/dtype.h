@@ -20,6 +20,7 @@ typedef enum {
     DTYPE_F64,
     DTYPE_C64,
     DTYPE_C128,
+    DTYPE_BOOL, /* one byte, which is true unless 0; its kind is NUMBER_UNSIGNED */
     DTYPE_COUNT
 } Dtype;
 
@@ -40,7 +41,7 @@ typedef struct {
 } DtypeInfo;
 
 #define DTYPE_SIZE_MAX 16
-#define DTYPE_NAMES "u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64 c64 c128"
+#define DTYPE_NAMES "u8 i8 u16 i16 u32 i32 u64 i64 f16 f32 f64 c64 c128 bool"
 
 extern const DtypeInfo dtype_table[DTYPE_COUNT];
 
@@ -63,6 +64,9 @@ static inline bool dtype_is_complex(Dtype dtype)
 {
     return dtype_table[dtype].kind == NUMBER_COMPLEX;
 }
+
+/* The smallest dtype that holds both, as in NumPy's promote_types(). */
+Dtype dtype_promote(Dtype a, Dtype b);
 
 bool dtype_parse(Text name, Dtype *dtype);
 bool dtype_from_value(const Value *value, Dtype *dtype, Error *error);

@@ -46,7 +46,8 @@ double half_to_double(uint16_t half)
 static bool store_integer(const Value *value, Dtype dtype, void *element, Error *error)
 {
     bool is_signed = dtype_table[dtype].kind == NUMBER_SIGNED;
-    uint64_t highest = UINT64_MAX >> (64 - 8 * dtype_size(dtype) + is_signed);
+    uint64_t highest =
+        dtype == DTYPE_BOOL ? 1 : UINT64_MAX >> (64 - 8 * dtype_size(dtype) + is_signed);
     uint64_t lowest_magnitude = is_signed ? highest + 1 : 0;
 
     Integer integer;
@@ -81,6 +82,10 @@ static float nearest_float(const Value *value)
 
 static bool store_real(const Value *value, Dtype dtype, void *element, Error *error)
 {
+    if (dtype == DTYPE_BOOL && value->type == MSGPACK_OBJECT_BOOLEAN) {
+        *(char *)element = (char)value->via.boolean;
+        return true;
+    }
     double number;
     if (!value_get_double(value, &number))
         return error_set(error, ERROR_TYPE_MISMATCH, "must be a number for %s, not %s",
@@ -123,28 +128,31 @@ bool elements_from_list(ValueList numbers, Dtype dtype, void *elements, Error *e
     return true;
 }
 
-static void write_real(const void *element, Dtype dtype, Writer *writer)
+double element_to_double(const void *element, Dtype dtype)
 {
     union {
-        uint64_t bits;
         uint16_t half;
         float single;
         double number;
     } as = {0};
     memcpy(&as, element, dtype_size(dtype));
+    if (dtype == DTYPE_F16)
+        return half_to_double(as.half);
+    return dtype == DTYPE_F32 ? as.single : as.number;
+}
 
-    if (dtype == DTYPE_F16) {
-        writer_double(writer, half_to_double(as.half));
-    } else if (dtype == DTYPE_F32) {
-        writer_double(writer, as.single);
-    } else if (dtype == DTYPE_F64) {
-        writer_double(writer, as.number);
-    } else if (dtype_table[dtype].kind == NUMBER_SIGNED) {
-        uint64_t sign = UINT64_C(1) << (8 * dtype_size(dtype) - 1);
-        writer_i64(writer, (int64_t)((as.bits ^ sign) - sign));
-    } else {
-        writer_u64(writer, as.bits);
-    }
+static void write_real(const void *element, Dtype dtype, Writer *writer)
+{
+    uint64_t bits = 0, sign = UINT64_C(1) << (8 * dtype_size(dtype) - 1);
+    memcpy(&bits, element, dtype_size(dtype));
+    if (dtype == DTYPE_BOOL)
+        writer_bool(writer, bits != 0);
+    else if (dtype_table[dtype].kind == NUMBER_FLOAT)
+        writer_double(writer, element_to_double(element, dtype));
+    else if (dtype_table[dtype].kind == NUMBER_SIGNED)
+        writer_i64(writer, (int64_t)((bits ^ sign) - sign));
+    else
+        writer_u64(writer, bits);
 }
 
 void elements_write_list(const void *elements, uint64_t count, Dtype dtype, Writer *writer)

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "daemon/clients/view_argument.h"
+
 void call_start_progress(Call *call, size_t size)
 {
     if (!call->has_progress)
@@ -131,6 +133,10 @@ static bool parse_argument(Call *call, const ArgSpec *spec, Arg *arg)
         return dtype_from_value(arg->given, &arg->dtype, call->error);
     case ARG_NEW_ID:
         return parse_new_id(arg->given, &arg->number, call->error);
+    case ARG_VIEW:
+        return value_to_u64(view_id(arg->given), &arg->number, call->error) &&
+               (arg->object = call_find(call, arg->number, spec->type)) &&
+               (arg->object = view_parse(call, call->message, arg->given, arg->object));
     case ARG_OBJECT:
         return value_to_u64(arg->given, &arg->number, call->error) &&
                (arg->object = call_find(call, arg->number, spec->type));

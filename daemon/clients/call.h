@@ -11,7 +11,7 @@
 #include "proto/shape.h"
 #include "proto/writer.h"
 
-#define CALL_PROGRESS_BYTES 2048
+#define CALL_PROGRESS_BYTES 4096
 
 typedef struct {
     uint32_t asked_for; /* 0 if the daemon was to pick */
@@ -32,7 +32,7 @@ struct Call {
     Message *message;
     bool has_started;
     Arg args[METHOD_ARGUMENTS_MAX];
-    NewId new_ids[2]; /* the method's own, and its event's */
+    NewId new_ids[5]; /* the method's own, of which `op` has up to four, and its event's */
     size_t new_id_count;
     /* The messages behind this one fill the backlog, so it should fail rather than stay parked. */
     bool must_give_way;

@@ -41,6 +41,7 @@ typedef enum {
     ARG_DTYPE,
     ARG_NEW_ID,
     ARG_OBJECT,
+    ARG_VIEW, /* a buffer's id, or a view of it as in view_argument.h */
 } ArgKind;
 
 /* What a method does with the ids in an argument: one id, or for ARG_ANY also a list of them. */
@@ -74,6 +75,8 @@ typedef struct {
 #define ARG_IS_BUFFER ARG_OBJECT, ROLE_READ, &buffer_type
 #define ARG_IS_WRITTEN_BUFFER ARG_OBJECT, ROLE_WRITE, &buffer_type
 #define ARG_IS_VIEWED_BUFFER ARG_OBJECT, ROLE_VIEWED, &buffer_type
+#define ARG_IS_VIEW ARG_VIEW, ROLE_READ, &buffer_type
+#define ARG_IS_WRITTEN_VIEW ARG_VIEW, ROLE_WRITE, &buffer_type
 #define ARG_IS_SHM ARG_OBJECT, ROLE_READ, &shm_type
 #define ARG_IS_PROGRAM ARG_OBJECT, ROLE_READ, &program_type
 #define ARG_IS_EVENT ARG_OBJECT, ROLE_READ, &event_type
@@ -85,6 +88,7 @@ typedef struct {
 #define ARG_IS_FREED ARG_COUNT, ROLE_FREE, NULL
 #define ARG_IS_WATCHED ARG_COUNT, ROLE_WATCH, NULL
 #define ARG_IS_OUT ARG_COUNT, ROLE_OUT, NULL
+#define ARG_IS_OUTS ARG_ANY, ROLE_OUT, NULL
 #define ARG_IS_READ_IDS ARG_ANY, ROLE_READ, NULL
 #define ARG_IS_KERNEL_ARGS ARG_ANY, ROLE_KERNEL_ARGS, NULL
 #define ARG_REQUIRED true

@@ -1,5 +1,6 @@
 #include "daemon/clients/ordering.h"
 
+#include "daemon/clients/view_argument.h"
 #include "daemon/core/programs/program.h"
 #include "proto/checked.h"
 
@@ -119,7 +120,7 @@ bool ordering_hold_ids(Message *message, Ids *ids)
         if (spec->role == ROLE_KERNEL_ARGS)
             hold_kernel_args(&holder, values);
         for (size_t j = 0; spec->role != ROLE_KERNEL_ARGS && j < values.count; j++)
-            hold(&holder, &values.items[j], spec->role, spec->type);
+            hold(&holder, view_id(&values.items[j]), spec->role, spec->type);
     }
     for (size_t i = 0; i < message->use_count; i++)
         holder.has_failed |= !enter_lists(message, &message->uses[i]);

@@ -1,9 +1,11 @@
 /* Creating buffers and shared memory, and moving their contents. */
 #include <inttypes.h>
 
+#include "daemon/clients/view_argument.h"
 #include "daemon/core/commands/transfer.h"
 #include "daemon/methods/buffer_support.h"
 #include "daemon/methods/table.h"
+#include "daemon/ops/copy.h"
 #include "proto/element.h"
 
 static Step check_data_count(Call *call, const Value *data, const Layout *layout)
@@ -85,8 +87,30 @@ static Step check_count_or_box(Call *call, const Arg *count, const Arg *box)
 
 #define BOX_ARGUMENTS(X) X(box, ANY, OPTIONAL) X(pitch, ANY, OPTIONAL)
 
+typedef struct {
+    HostAddress from;
+    Buffer *packed; /* takes the data for a view with strides */
+    bool is_written;
+} WriteProgress;
+
+static Step write_strided(Call *call, WriteProgress *progress, Buffer *view, const Range *range)
+{
+    if (range->is_box || range->count != view->layout.count)
+        return call_fail(call, ERROR_INVALID_ARGUMENT,
+                         "a view with strides must be written whole, with %" PRIu64
+                         " elements; narrow the view instead",
+                         view->layout.count);
+    if (!view_check_writable(view, call->error))
+        return call_blame(call, "id ");
+    TRY(work_make_buffer(call->work, view->layout.dtype, &view->layout.shape, &progress->packed));
+    if (!progress->is_written)
+        TRY(range_write(call->work, progress->packed, range, progress->from));
+    progress->is_written = true;
+    return copy_elements(call->work, view, progress->packed);
+}
+
 #define WRITE_ARGUMENTS(X)                                                                         \
-    X(id, WRITTEN_BUFFER, REQUIRED)                                                                \
+    X(id, WRITTEN_VIEW, REQUIRED)                                                                  \
     X(offset, COUNT, OPTIONAL)                                                                     \
     X(data, ANY, OPTIONAL)                                                                         \
     X(shm, SHM, OPTIONAL) X(shm_offset, COUNT, OPTIONAL) X(count, COUNT, OPTIONAL) BOX_ARGUMENTS(X)
@@ -112,7 +136,8 @@ METHOD(buffer_write, "buffer.write", WRITE_ARGUMENTS, 0)
                          args->count.number, count);
 
     Range range;
-    HostAddress *from = CALL_PROGRESS(call, HostAddress);
+    WriteProgress *progress = CALL_PROGRESS(call, WriteProgress);
+    HostAddress *from = &progress->from;
     TRY(range_resolve_box(call, buffer, "", args->offset.number, &count, &args->box, &args->pitch,
                           &range));
     if (data && count != range.count)
@@ -121,6 +146,8 @@ METHOD(buffer_write, "buffer.write", WRITE_ARGUMENTS, 0)
                          range.count);
     TRY(data ? data_stage(call, data, dtype, range.bytes, from)
              : shm_resolve(call, &args->shm, &args->shm_offset, range.bytes, from));
+    if (buffer->is_strided)
+        return write_strided(call, progress, buffer, &range);
     return range_write(call->work, buffer, &range, *from);
 }
 
@@ -167,6 +194,7 @@ typedef struct {
     /* A list is written only once the read has finished, which takes another run. */
     bool is_enqueued;
     uint64_t version; /* that was read then */
+    PackedCopy packed; /* of a view with strides */
 } ReadProgress;
 
 static Step read_as_bin(Call *call, Buffer *buffer, const Range *range)
@@ -215,7 +243,7 @@ static Step read_as_list(Call *call, Buffer *buffer, const Range *range)
 }
 
 #define READ_ARGUMENTS(X)                                                                          \
-    X(id, BUFFER, REQUIRED)                                                                        \
+    X(id, VIEW, REQUIRED)                                                                          \
     X(offset, COUNT, OPTIONAL)                                                                     \
     X(count, COUNT, OPTIONAL)                                                                      \
     X(dtype, DTYPE, OPTIONAL)                                                                      \
@@ -241,6 +269,11 @@ METHOD(buffer_read, "buffer.read", READ_ARGUMENTS, 0)
                           &args->box, &args->pitch, &range));
 
     bool is_published = buffer->storage->was_published;
+    if (buffer->is_strided) {
+        PackedCopy *packed = &CALL_PROGRESS(call, ReadProgress)->packed;
+        TRY(copy_packed(call->work, buffer, packed));
+        buffer = packed->buffer;
+    }
     bool is_part = args->offset.given || args->count.given || args->box.given;
     Shape shape = is_part ? shape_flat(range.count) : layout->shape;
     writer_map(call->result, 2U + is_published + !args->shm.given);

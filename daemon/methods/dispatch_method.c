@@ -5,7 +5,8 @@
 #include "daemon/methods/table.h"
 
 typedef struct {
-    bool has_launched; /* a timed dispatch runs again to report */
+    KernelViews views;
+    bool has_launched; /* a dispatch may run again, to write views back or to report its time */
 } DispatchProgress;
 
 static Step report_time(Call *call)
@@ -22,6 +23,13 @@ static Step report_time(Call *call)
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "device_ns"), nanoseconds);
     return STEP_DONE;
+}
+
+static Step finish(Call *call, DispatchProgress *progress, bool is_timed)
+{
+    if (progress->has_launched)
+        TRY(kernel_views_write_back(&progress->views, call->work));
+    return is_timed ? report_time(call) : STEP_DONE;
 }
 
 static Step refuse_kernel(Call *call, const Program *program, Text name)
@@ -69,17 +77,18 @@ METHOD(dispatch, "dispatch", DISPATCH_ARGUMENTS, 0)
     Work *work = call->work;
     DispatchProgress *progress = CALL_PROGRESS(call, DispatchProgress);
     if (progress->has_launched)
-        return report_time(call);
+        return finish(call, progress, args->timing.number);
 
     Kernel *kernel = program_find_kernel(args->program.object, args->kernel.text);
     if (!kernel)
         return refuse_kernel(call, args->program.object, args->kernel.text);
+    TRY(kernel_views_prepare(&progress->views, call, kernel, args->args.given));
     Command command;
     /* Too large for the stack. Only the loop's thread comes here, and keeps nothing in it. */
     static KernelArguments arguments;
     Grid grid;
     command_init(&command, work);
-    TRY(kernel_arguments_parse(call, kernel, args->args.given, &command, &arguments));
+    TRY(kernel_arguments_parse(call, kernel, args->args.given, &progress->views, &command, &arguments));
     TRY(grid_parse(call, kernel, args->global.given, args->local.given, args->offset.given, &grid));
 
     if (!grid_is_empty(&grid)) {
@@ -88,7 +97,7 @@ METHOD(dispatch, "dispatch", DISPATCH_ARGUMENTS, 0)
         TRY(launch(call, &command, kernel, arguments.items, &grid));
         progress->has_launched = true;
     }
-    return args->timing.number ? report_time(call) : STEP_DONE;
+    return finish(call, progress, args->timing.number);
 }
 
 METHOD(output_read, "output.read", NO_ARGUMENTS, METHOD_NEEDS_REQUEST)

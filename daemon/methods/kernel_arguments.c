@@ -14,6 +14,7 @@ typedef struct {
     const Value *value;
     Argument *argument;
     char *scratch;
+    Buffer *view; /* what the kernel gets, if the value is a view of a buffer */
 } Conversion;
 
 static Phrase describe_argument(const Value *value)
@@ -45,7 +46,8 @@ static bool check_elements(const Parameter *parameter, uint64_t id, const Layout
 {
     if (parameter->kind != TYPE_NUMBER)
         return true;
-    if (parameter->dtype != dtype_component(layout->dtype))
+    Dtype held = layout->dtype == DTYPE_BOOL ? DTYPE_U8 : dtype_component(layout->dtype);
+    if (parameter->dtype != held)
         return error_set(error, ERROR_TYPE_MISMATCH,
                          "needs a buffer of %s, but buffer %" PRIu64 " holds %s",
                          dtype_name(parameter->dtype), id, dtype_name(layout->dtype));
@@ -65,7 +67,8 @@ static bool convert_buffer(const Conversion *conversion)
 {
     const Parameter *parameter = conversion->parameter;
     Call *call = conversion->call;
-    const Value *typed = value_unwrap(conversion->value, "buffer");
+    const Value *typed = conversion->view ? value_find(conversion->value, "buffer")
+                                          : value_unwrap(conversion->value, "buffer");
     const Value *wrapped = typed ? typed : value_unwrap(conversion->value, "memory");
     uint64_t id;
     if (!wrapped)
@@ -76,7 +79,7 @@ static bool convert_buffer(const Conversion *conversion)
         *conversion->argument = ARGUMENT_BOUND(NULL);
         return true;
     }
-    Buffer *buffer = call_find(call, id, &buffer_type);
+    Buffer *buffer = conversion->view ? conversion->view : call_find(call, id, &buffer_type);
     if (!buffer)
         return error_wrap(call->error, "buffer ");
 
@@ -285,8 +288,8 @@ static Step refuse_count(Call *call, const Kernel *kernel, size_t given)
     return STEP_FAILED;
 }
 
-Step kernel_arguments_parse(Call *call, const Kernel *kernel, const Value *given, Command *command,
-                            KernelArguments *arguments)
+Step kernel_arguments_parse(Call *call, const Kernel *kernel, const Value *given,
+                            const KernelViews *views, Command *command, KernelArguments *arguments)
 {
     /* Lua and PHP cannot tell an empty array from an empty map. */
     bool is_empty = !given || (value_is_map(given) && given->via.map.size == 0);
@@ -302,7 +305,7 @@ Step kernel_arguments_parse(Call *call, const Kernel *kernel, const Value *given
         const Parameter *parameter = &kernel->parameters[i];
         Argument *argument = &arguments->items[i];
         if (!convert(&(Conversion){call, command, parameter, &values.items[i], argument,
-                                   arguments->values[i]}))
+                                   arguments->values[i], kernel_views_find(views, i)}))
             return call_blame(call, "args[%zu] (%s) of kernel %s ", i,
                               describe_parameter(parameter).chars, text_quote(kernel->name).chars);
         if (argument->kind == ARGUMENT_LOCAL &&

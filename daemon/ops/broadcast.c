@@ -5,7 +5,7 @@ uint64_t extent_from_end(const Shape *shape, uint32_t distance)
     return distance < shape->rank ? shape->extents[shape->rank - 1 - distance] : 1;
 }
 
-static bool stretch(Shape *shape, const Shape *other)
+bool shape_broadcast(Shape *shape, const Shape *other)
 {
     Shape both = {.rank = shape->rank > other->rank ? shape->rank : other->rank};
     for (uint32_t distance = 0; distance < both.rank; distance++) {
@@ -23,7 +23,7 @@ static Step apply_broadcast(OpCall *call)
     call->result_shape = (Shape){0};
     for (size_t i = 0; i < call->input_count; i++) {
         const Buffer *buffer = call->in[i].buffer;
-        if (buffer && !stretch(&call->result_shape, &buffer->layout.shape))
+        if (buffer && !shape_broadcast(&call->result_shape, &buffer->layout.shape))
             return op_fail(call, ERROR_INVALID_ARGUMENT,
                            "in[%zu] has shape %s, which does not broadcast with the %s before it",
                            i, shape_describe(&buffer->layout.shape).chars,
@@ -34,36 +34,3 @@ static Step apply_broadcast(OpCall *call)
 
 const ShapeRule broadcast_rule = {"the inputs' shapes, broadcast", apply_broadcast,
                                   .works_in_place = true};
-
-/* A bit for each input that has more than one element along this axis. */
-static uint32_t advancing_inputs(const OpCall *call, uint32_t distance)
-{
-    uint32_t inputs = 0;
-    for (size_t i = 0; i < call->input_count; i++)
-        if (call->in[i].buffer && extent_from_end(&call->in[i].buffer->layout.shape, distance) != 1)
-            inputs |= 1U << i;
-    return inputs;
-}
-
-void broadcast_init(Broadcast *broadcast, const OpCall *call)
-{
-    *broadcast = (Broadcast){0};
-    Shape *shape = &broadcast->shape;
-    uint32_t previous = 0;
-    for (uint32_t distance = call->result_shape.rank; distance--;) {
-        uint32_t inputs = advancing_inputs(call, distance);
-        if (!inputs)
-            continue;
-        if (inputs != previous) {
-            for (size_t i = 0; i < call->input_count; i++)
-                broadcast->axes[i] |= (uint8_t)((inputs >> i & 1) << shape->rank);
-            shape->extents[shape->rank++] = 1;
-        }
-        shape->extents[shape->rank - 1] *= extent_from_end(&call->result_shape, distance);
-        previous = inputs;
-    }
-    if (shape->rank == 0) {
-        *shape = shape_flat(1);
-        memset(broadcast->axes, 1, sizeof broadcast->axes);
-    }
-}

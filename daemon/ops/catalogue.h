@@ -22,8 +22,12 @@
 OP_FAMILIES(X)
 #undef X
 
-/* NULL if there is none of this name. */
-const Op *family_find(const OpFamily *family, Text name);
+/* By its name or an alias. NULL if there is none. */
 const Op *catalogue_find(Text name);
-/* The result of op.list. */
-void catalogue_write(Writer *writer);
+/* The result of op.list, for calls with or without `promote`. */
+void catalogue_write(Writer *writer, bool promotes);
+
+static inline bool op_is_elementwise(const Op *op)
+{
+    return (uintptr_t)op - (uintptr_t)elementwise_family.ops < elementwise_family.count * sizeof *op;
+}

@@ -1,13 +1,15 @@
-/* The elementwise operations, each run as a formula of one call. */
+#include "daemon/ops/elementwise.h"
+
 #include "daemon/ops/broadcast.h"
 #include "daemon/ops/catalogue.h"
-#include "daemon/ops/formula.h"
 #include "daemon/ops/operands.h"
+#include "daemon/ops/sweep.h"
+#include "proto/element.h"
 
 static Dtype boolean(Dtype dtype)
 {
     (void)dtype;
-    return DTYPE_U8;
+    return DTYPE_BOOL;
 }
 
 static Dtype quotient(Dtype dtype)
@@ -18,35 +20,112 @@ static Dtype quotient(Dtype dtype)
 /* For an integer, the smallest float that is wider. */
 static Dtype floating(Dtype dtype)
 {
-    if (!dtypes_have(DTYPES_INTEGER, dtype))
-        return dtype;
-    return dtype_size(dtype) == 1 ? DTYPE_F16 : dtype_size(dtype) == 2 ? DTYPE_F32 : DTYPE_F64;
+    return dtype_promote(dtype, DTYPE_F16);
 }
 
 static Dtype paired(Dtype dtype)
 {
-    return dtype == DTYPE_F64 ? DTYPE_C128 : DTYPE_C64;
+    return dtype_promote(dtype, DTYPE_C64);
 }
+
+Elementwise elementwise_of(const OpCall *call)
+{
+    return (Elementwise){call->op, operands_working_dtype(call), call->result_dtype,
+                         call->promotes};
+}
+
+static NodeId add_named(Formula *formula, const char *name, Dtype dtype, NodeId a, NodeId b,
+                        NodeId c)
+{
+    return formula_add_call(formula, catalogue_find(text_of(name)), dtype, (NodeId[]){a, b, c});
+}
+
+/* The device's pow() is some ten times slower than these. NumPy has the same short cuts, but for
+ * the cube. The root differs from pow() at -0 and -infinity, so released calls do without it. */
+static NodeId add_power(Formula *formula, const Elementwise *step, const NodeId *inputs)
+{
+    Dtype dtype = step->computed;
+    const char *scalar = formula_scalar(formula, inputs[1]);
+    double exponent =
+        scalar && dtypes_have(DTYPES_FLOAT, dtype) ? element_to_double(scalar, dtype) : 0;
+    const char *name = exponent == 2                        ? "square"
+                       : exponent == 0.5 && step->promotes ? "sqrt"
+                                                            : NULL;
+    if (name)
+        return add_named(formula, name, dtype, inputs[0], 0, 0);
+    if (exponent != 3 || dtype == DTYPE_F16)
+        return formula_add_call(formula, step->function, dtype, inputs);
+    NodeId square = add_named(formula, "square", dtype, inputs[0], 0, 0);
+    return add_named(formula, "mul", dtype, square, inputs[0], 0);
+}
+
+/* Integers are compared exactly, though a signed one and u64 have only f64 in common. The signed
+ * one is either negative, in which case it compares as it does with 0, or it fits u64. */
+static NodeId add_comparison(Formula *formula, const Elementwise *step, const NodeId *inputs)
+{
+    static const int64_t zero = 0;
+    Dtype a = formula_dtype(formula, inputs[0]), b = formula_dtype(formula, inputs[1]);
+    Dtype common = dtype_promote(a, b);
+    if (common != DTYPE_F64 || !dtypes_have(DTYPES_INTEGER, a) || !dtypes_have(DTYPES_INTEGER, b))
+        return formula_add_call(formula, step->function, dtype_promote(common, step->computed),
+                                inputs);
+    size_t signed_one = a == DTYPE_U64;
+    NodeId with_zero[] = {inputs[0], inputs[1]};
+    with_zero[!signed_one] = formula_add_scalar(formula, DTYPE_I64, &zero);
+    NodeId is_negative =
+        add_named(formula, "lt", DTYPE_I64, inputs[signed_one], with_zero[!signed_one], 0);
+    NodeId if_negative = formula_add_call(formula, step->function, DTYPE_I64, with_zero);
+    NodeId otherwise = formula_add_call(formula, step->function, DTYPE_U64, inputs);
+    return add_named(formula, "where", DTYPE_BOOL, is_negative, if_negative, otherwise);
+}
+
+NodeId elementwise_add(Formula *formula, const Elementwise *step, const NodeId *inputs)
+{
+    int variant = step->function->variant;
+    NodeId value = inputs[0];
+    if (variant & FUNCTION_IS_POWER)
+        value = add_power(formula, step, inputs);
+    else if (variant & FUNCTION_COMPARES)
+        value = add_comparison(formula, step, inputs);
+    else if (!(variant & FUNCTION_IS_CAST))
+        value = formula_add_call(formula, step->function, step->computed, inputs);
+    return formula_add_cast(formula, value, step->result);
+}
+
+Step elementwise_check_exponent(const OpCall *call, Dtype dtype, const char *exponent)
+{
+    bool has_top_bit = (unsigned char)exponent[dtype_size(dtype_component(dtype)) - 1] >> 7;
+    if (dtype_table[dtype].kind != NUMBER_SIGNED || !has_top_bit)
+        return STEP_DONE;
+    return op_fail(call, ERROR_OUT_OF_RANGE,
+                   "%s cannot hold a negative power; cast to a float dtype first",
+                   dtype_name(dtype));
+}
+
+static Step apply_function(OpCall *call)
+{
+    if ((call->op->variant & FUNCTION_IS_POWER) && !call->in[1].buffer)
+        TRY(elementwise_check_exponent(call, call->dtype, call->in[1].scalar));
+    return broadcast_rule.apply(call);
+}
+
+static const ShapeRule of_function = {"the inputs' shapes, broadcast", apply_function,
+                                      .works_in_place = true};
 
 static Step run_function(OpCall *call)
 {
-    static const NodeId inputs[OP_OPERANDS_MAX] = {0, 1, 2};
     Formula formula;
-    formula_init(&formula, call, operands_working_dtype(call));
-    formula_add_call(&formula, call->op, inputs);
-    TRY(formula_check_powers(&formula, call));
-    return formula_run(&formula, call);
-}
-
-/* A formula converts its root to the result's dtype anyway. */
-static Step run_cast(OpCall *call)
-{
-    Formula formula;
-    formula_init(&formula, call, call->dtype);
-    return formula_run(&formula, call);
+    NodeId inputs[FORMULA_ARGUMENTS_MAX] = {0};
+    Elementwise step = elementwise_of(call);
+    formula_init(&formula);
+    for (size_t i = 0; i < call->input_count; i++)
+        inputs[i] = formula_add_input(&formula, call, i);
+    return sweep_into(call->work, &formula, elementwise_add(&formula, &step, inputs), call->out);
 }
 
 static const Op ops[] = {
 #include "kernels/elementwise.def"
 };
 OP_FAMILY(elementwise, ops);
+
+_Static_assert(COUNT_OF(ops) <= UINT8_MAX, "a formula's node names its function in one byte");

@@ -1,60 +1,86 @@
-/* Elementwise operations composed into one kernel. A single operation is the shortest formula. */
+/* A formula says how one element of a result follows from one element of each of some buffers, and
+ * from some scalars. A single elementwise operation is a short one, and a `map` or a fused chain a
+ * longer one. It knows nothing of shapes: sweep.h and the reductions put kernels around it.
+ *
+ * Every node has a dtype, and its value is rounded to that as if it had been stored and read again.
+ * That is why a chain gives the same bits fused as unfused. Scalars are arguments of the kernel, so
+ * the source depends only on the structure. */
 #pragma once
 
-#include "daemon/ops/expression.h"
 #include "daemon/ops/op.h"
 
-#define FORMULA_NODES_MAX (OP_INPUTS_MAX + EXPRESSION_TERMS_MAX)
-/* So that the kernel's arguments fit the 1024 bytes that every device takes. */
-#define FORMULA_CONSTANTS_MAX 64
-#define FORMULA_LEAVES_MAX (OP_INPUTS_MAX + FORMULA_CONSTANTS_MAX)
+#define FORMULA_NODES_MAX 640
+#define FORMULA_BUFFERS_MAX OP_INPUTS_MAX
+#define FORMULA_SCALARS_MAX 80
+#define FORMULA_ARGUMENTS_MAX 3 /* of a call */
 
-typedef uint8_t NodeId;
-_Static_assert(FORMULA_NODES_MAX <= UINT8_MAX, "a NodeId is one byte");
+typedef uint16_t NodeId;
 
 typedef enum {
     NODE_SCALAR,
     NODE_BUFFER,
+    NODE_CAST,
     NODE_CALL,
 } NodeKind;
 
 typedef struct {
     uint8_t kind;
-    uint8_t dtype;    /* of a leaf's elements, or that a call computes in */
-    uint8_t axes;     /* of a buffer, as in Broadcast */
-    uint8_t function; /* of a call: an index into the elementwise family */
-    NodeId arguments[OP_OPERANDS_MAX];
+    uint8_t dtype;    /* of its value */
+    uint8_t computed; /* of a call: the dtype of its arguments, other than a condition */
+    uint8_t index;    /* among the buffers, the scalars, or the entries of elementwise.def */
+    NodeId arguments[FORMULA_ARGUMENTS_MAX];
 } Node;
 
-/* All that the kernel's source depends on. It has no padding, so its bytes are the cache's key. */
+/* All that the source depends on. It has no padding, so its bytes can be a cache's key. A node
+ * comes after its arguments. */
 typedef struct {
-    uint8_t real_dtype, result_dtype;
-    uint8_t rank;
-    uint8_t lanes; /* elements for each work-item */
-    uint8_t node_count;
-    NodeId root;
+    uint16_t node_count;
+    uint8_t buffer_count, scalar_count;
     Node nodes[FORMULA_NODES_MAX];
 } FormulaCode;
 
-typedef struct {
+struct Formula {
     FormulaCode code;
-    /* One for each node that is not a call, in order. The call's inputs come first. */
-    size_t leaf_count;
-    struct {
-        Buffer *buffer;
-        char scalar[DTYPE_SIZE_MAX];
-    } leaves[FORMULA_LEAVES_MAX];
-} Formula;
+    NodeId root; /* of a formula that is an OpCall's `chain` */
+    Buffer *buffers[FORMULA_BUFFERS_MAX];
+    _Alignas(DTYPE_SIZE_MAX) char scalars[FORMULA_SCALARS_MAX][DTYPE_SIZE_MAX];
+};
 
-/* Node i is the call's input i. Arithmetic is done in `dtype`, or in its real part's. */
-void formula_init(Formula *formula, const OpCall *call, Dtype dtype);
-/* These two add a node, which becomes the root. The caller keeps to the limits above. */
+void formula_init(Formula *formula);
+
+/* These return the node for a new value. The caller keeps to the limits above. */
+NodeId formula_add_buffer(Formula *formula, Buffer *buffer);
 NodeId formula_add_scalar(Formula *formula, Dtype dtype, const void *element);
-NodeId formula_add_call(Formula *formula, const Op *function, const NodeId *arguments);
-/* The dtype that NumPy would give this node. */
-Dtype formula_dtype(const Formula *formula, NodeId id);
+/* A call's input: a buffer, a scalar, or its whole `chain`, which must be the first thing added. */
+NodeId formula_add_input(Formula *formula, const OpCall *call, size_t index);
+/* Adds nothing if the value has that dtype already. */
+NodeId formula_add_cast(Formula *formula, NodeId value, Dtype dtype);
+/* An elementwise function in one of its own dtypes. The arguments are cast to that. */
+NodeId formula_add_call(Formula *formula, const Op *function, Dtype dtype, const NodeId *arguments);
 
-/* Refuses a negative scalar as the exponent of an integer, as NumPy does. */
-Step formula_check_powers(const Formula *formula, const OpCall *call);
-/* Computes the root into call->out. */
-Step formula_run(Formula *formula, OpCall *call);
+static inline Dtype formula_dtype(const Formula *formula, NodeId id)
+{
+    return formula->code.nodes[id].dtype;
+}
+
+/* The element, if the node is a scalar. Otherwise NULL. */
+const char *formula_scalar(const Formula *formula, NodeId id);
+/* Appends an argument for each scalar, and returns the place after them. */
+Argument *formula_bind_scalars(const Formula *formula, Argument *next);
+/* Fails with `unsupported` if it needs fp64 and the device lacks that. */
+Step formula_check_precision(const FormulaCode *code, Work *work);
+
+static inline Text formula_key(const FormulaCode *code)
+{
+    return (Text){(const char *)code, offsetof(FormulaCode, nodes) + code->node_count * sizeof(Node)};
+}
+
+/* Writes the start of a program that is built with -DGROUP: kernels/share.clh, the functions that
+ * the formula calls, and these macros.
+ *
+ *     FORMULA_BUFFERS(X)     X(k, dtype) for each buffer
+ *     FORMULA_SCALARS        the parameters for the scalars, each after a comma
+ *     FORMULA_SCALAR_NAMES   the same as arguments
+ *     FORMULA_STEPS          from `element<k>` of each buffer, declares `stored<n>` and `value<n>`
+ *                            for each node, as STORED and as VALUE of its dtype */
+void formula_emit(Text key, Writer *program);

@@ -1,95 +1,98 @@
-/* Only numbers and the catalogue's own names are written here, never a client's text. */
 #include "daemon/ops/formula_source.h"
 
 #include <stdio.h>
 
 #include "daemon/ops/catalogue.h"
+#include "kernels/sources.h"
 
-const Op *node_function(const Node *node)
+void formula_emit_functions(DtypeSet dtypes, Writer *program)
 {
-    return &elementwise_family.ops[node->function];
+    writer_append(program, text_of(formula_cl));
+    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        if (!dtypes_have(dtypes, dtype))
+            continue;
+        writer_format(program, "#define ELEMENT %s\n", dtype_name(dtype));
+        writer_append(program, text_of(elementwise_cl));
+        writer_format(program, "#undef ELEMENT\n");
+    }
 }
 
-Dtype node_dtype(const Node *node)
+void formula_emit_cast(const char *value, Dtype from, Dtype to, Writer *program)
 {
-    if (node->kind == NODE_CALL && node_function(node)->result)
-        return node_function(node)->result(node->dtype);
-    return node->dtype;
-}
-
-PRINTF_LIKE(2, 3) static void emit(Writer *program, const char *format, ...)
-{
-    Phrase phrase;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(phrase.chars, sizeof phrase.chars, format, args);
-    va_end(args);
-    writer_raw(program, phrase.chars, strlen(phrase.chars));
-}
-
-/* The type that moves all of a work-item's elements in one access. */
-static void emit_pack_type(Writer *program, const FormulaCode *code, Dtype dtype)
-{
-    static const char *const by_size[] = {
-        [2] = "ushort", [4] = "uint", [8] = "uint2", [16] = "uint4"};
-    if (code->lanes == 1)
-        emit(program, "STORED(%s)", dtype_name(dtype));
+    const char *target = dtype_name(to), *part = dtype_is_complex(from) ? ".x" : "";
+    Dtype real = dtype_component(from);
+    if (to == DTYPE_BOOL && dtype_is_complex(from))
+        writer_format(program, "(uchar)(%s.x != 0 || %s.y != 0)", value, value);
+    else if (to == DTYPE_BOOL)
+        writer_format(program, "(uchar)(%s != 0)", value);
+    else if (dtype_is_complex(to) && dtype_is_complex(from))
+        writer_format(program, "TO_COMPLEX(%s, %s.x, %s.y)", target, value, value);
+    else if (dtype_is_complex(to))
+        writer_format(program, "TO_COMPLEX(%s, %s, 0)", target, value);
+    else if (dtypes_have(DTYPES_INTEGER, to) && dtypes_have(DTYPES_FLOAT, real))
+        writer_format(program, "SATURATE(%s, %s, %s%s)", target, dtype_name(real), value, part);
+    else if (to == DTYPE_F16 && real == DTYPE_F64)
+        writer_format(program, "half_encode_double(%s%s)", value, part);
     else
-        emit(program, "%s", by_size[code->lanes * dtype_size(dtype)]);
+        writer_format(program, "ENCODE(%s, (VALUE(%s))%s%s)", target, target, value, part);
 }
 
-static void emit_leaf(Writer *program, const FormulaCode *code, NodeId id)
+static void emit_call(const Node *node, Writer *program)
 {
-    const Node *node = &code->nodes[id];
-    bool is_streamed = node->axes >> (code->rank - 1) & 1;
-    emit(program, " X(%s, %u, %s, %u, ",
-         node->kind == NODE_SCALAR ? "SCALAR"
-         : is_streamed             ? "STREAMED"
-                                   : "REPEATED",
-         id, dtype_name(node->dtype), node->axes);
-    if (is_streamed)
-        emit_pack_type(program, code, node->dtype);
-    emit(program, "%s", is_streamed ? ")" : "void)");
-}
-
-static const char *conversion(const FormulaCode *code, const Node *call, size_t index)
-{
-    bool is_complex = dtype_is_complex(node_dtype(&code->nodes[call->arguments[index]]));
-    if (node_function(call)->operands[index].dtypes)
-        return is_complex ? "COMPLEX_TRUTH" : "REAL_TRUTH";
-    if (is_complex)
-        return "";
-    return dtype_is_complex(call->dtype) ? "AS_COMPLEX" : "AS_REAL";
-}
-
-static void emit_call(Writer *program, const FormulaCode *code, NodeId id)
-{
-    const Node *node = &code->nodes[id];
-    const Op *function = node_function(node);
-    emit(program, " %s v%u = %s_%s(", dtype_is_complex(node_dtype(node)) ? "Complex" : "Real", id,
-         dtype_is_complex(node->dtype) ? "complex" : "real", function->name);
+    const Op *function = &elementwise_family.ops[node->index];
+    writer_format(program, "ENCODE(%s, %s_%s(", dtype_name(node->dtype), function->name,
+                  dtype_name(node->computed));
     for (size_t i = 0; i < op_operand_count(function); i++)
-        emit(program, "%s%s(v%u)", i ? ", " : "", conversion(code, node, i), node->arguments[i]);
-    emit(program, ");");
+        writer_format(program, "%svalue%u", i ? ", " : "", node->arguments[i]);
+    writer_format(program, "))");
 }
 
-void formula_compose(const char *source, Text variant, Writer *program)
+static void emit_step(const FormulaCode *code, NodeId id, Writer *program)
+{
+    const Node *node = &code->nodes[id];
+    const char *dtype = dtype_name(node->dtype);
+    writer_format(program, " \\\n    STORED(%s) stored%u = ", dtype, id);
+    if (node->kind == NODE_CALL) {
+        emit_call(node, program);
+    } else if (node->kind == NODE_CAST) {
+        char value[16];
+        snprintf(value, sizeof value, "value%u", node->arguments[0]);
+        formula_emit_cast(value, code->nodes[node->arguments[0]].dtype, node->dtype, program);
+    } else {
+        writer_format(program, "%s%u", node->kind == NODE_BUFFER ? "element" : "scalar",
+                      node->index);
+    }
+    writer_format(program, "; VALUE(%s) value%u = DECODE(%s, stored%u);", dtype, id, dtype, id);
+}
+
+static void emit_leaves(const FormulaCode *code, Writer *program)
+{
+    const Node *end = code->nodes + code->node_count;
+    writer_format(program, "#define FORMULA_BUFFERS(X)");
+    for (const Node *node = code->nodes; node < end; node++)
+        if (node->kind == NODE_BUFFER)
+            writer_format(program, " X(%u, %s)", node->index, dtype_name(node->dtype));
+    writer_format(program, "\n#define FORMULA_SCALARS");
+    for (const Node *node = code->nodes; node < end; node++)
+        if (node->kind == NODE_SCALAR)
+            writer_format(program, " , STORED(%s) scalar%u", dtype_name(node->dtype), node->index);
+    writer_format(program, "\n#define FORMULA_SCALAR_NAMES");
+    for (unsigned i = 0; i < code->scalar_count; i++)
+        writer_format(program, " , scalar%u", i);
+}
+
+void formula_emit(Text key, Writer *program)
 {
     FormulaCode code;
-    memcpy(&code, variant.chars, variant.length);
-    emit(program, "#define T %s\n#define RESULT %s\n#define RANK %u\n#define LANES %u\n",
-         dtype_name(code.real_dtype), dtype_name(code.result_dtype), code.rank, code.lanes);
-    emit(program, "#define ROOT v%u\n#define ROOT_IS_COMPLEX %d\n#define RESULT_PACK ", code.root,
-         dtype_is_complex(node_dtype(&code.nodes[code.root])));
-    emit_pack_type(program, &code, code.result_dtype);
-    emit(program, "\n#define LEAVES(X)");
-    for (NodeId id = 0; id < code.node_count; id++)
-        if (code.nodes[id].kind != NODE_CALL)
-            emit_leaf(program, &code, id);
-    emit(program, "\n#define CALLS");
+    memcpy(&code, key.chars, key.length);
+    DtypeSet dtypes = 0;
     for (NodeId id = 0; id < code.node_count; id++)
         if (code.nodes[id].kind == NODE_CALL)
-            emit_call(program, &code, id);
-    emit(program, "\n");
-    writer_raw(program, source, strlen(source));
+            dtypes |= 1U << code.nodes[id].computed;
+    formula_emit_functions(dtypes, program);
+    emit_leaves(&code, program);
+    writer_format(program, "\n#define FORMULA_STEPS");
+    for (NodeId id = 0; id < code.node_count; id++)
+        emit_step(&code, id, program);
+    writer_format(program, "\n");
 }

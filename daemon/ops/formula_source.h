@@ -1,10 +1,10 @@
-/* Writes the macros that make kernels/formula.clh compute one formula. */
+/* The pieces of OpenCL C that formula_emit() is made of, for other programs over the same functions.
+ * Only numbers and the catalogue's own names are written, never a client's text. */
 #pragma once
 
 #include "daemon/ops/formula.h"
 
-/* A Recipe's `compose`, for a variant that is the used part of a FormulaCode. */
-void formula_compose(const char *source, Text variant, Writer *program);
-
-const Op *node_function(const Node *node);
-Dtype node_dtype(const Node *node);
+/* kernels/share.clh, and every elementwise function for each of these dtypes, as NAME_DTYPE(). */
+void formula_emit_functions(DtypeSet dtypes, Writer *program);
+/* An expression of STORED(to), from one of VALUE(from) that is safe to repeat. */
+void formula_emit_cast(const char *value, Dtype from, Dtype to, Writer *program);

@@ -27,11 +27,29 @@ size_t op_operand_count(const Op *op)
     return count;
 }
 
+size_t op_more_result_count(const Op *op)
+{
+    size_t count = 0;
+    while (count < OP_MORE_RESULTS_MAX && op->outputs[count].name)
+        count++;
+    return count;
+}
+
+const OperandSpec *op_operand(const Op *op, size_t index)
+{
+    return &op->operands[op->is_variadic ? min_u64(index, op_operand_count(op) - 1) : index];
+}
+
+Step work_check_precision(Work *work, Dtype dtype)
+{
+    if (dtype_component(dtype) != DTYPE_F64 || work_device_info(work)->fp64)
+        return STEP_DONE;
+    return work_fail(work, ERROR_UNSUPPORTED,
+                     "%s needs double precision, which this device lacks; use f32 or c64",
+                     dtype_name(dtype));
+}
+
 Step op_check_precision(const OpCall *call, Dtype dtype)
 {
-    if (dtype_component(dtype) != DTYPE_F64 || work_device_info(call->work)->fp64)
-        return STEP_DONE;
-    return op_fail(call, ERROR_UNSUPPORTED,
-                   "%s needs double precision, which this device lacks; use f32 or c64",
-                   dtype_name(dtype));
+    return work_check_precision(call->work, dtype);
 }

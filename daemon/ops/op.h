@@ -8,6 +8,10 @@
  *     };
  *     OP_FAMILY(FAMILY, ops);
  *
+ * A call is checked first, from dtypes and shapes alone. Its inputs are then made contiguous and
+ * cast to one dtype, and its launch is given a contiguous result, which is written back if need be.
+ * An entry's `takes` lists what its launch can do without those copies.
+ *
  * Like a handler, a launch runs again from the top after each wait. It keeps what it has made, such
  * as temporaries, in a struct of its own, which OP_PROGRESS() gives it. */
 #pragma once
@@ -16,10 +20,11 @@
 #include "daemon/core/commands/command.h"
 #include "proto/value.h"
 
-#define OP_OPERANDS_MAX 3
+#define OP_OPERANDS_MAX 4
+#define OP_MORE_RESULTS_MAX 3
 #define OP_INPUTS_MAX 16 /* of a variadic operation */
 #define OP_PARAMS_MAX 8
-#define OP_PROGRESS_BYTES 384
+#define OP_PROGRESS_BYTES 1024
 
 typedef uint32_t DtypeSet;
 
@@ -29,6 +34,7 @@ typedef uint32_t DtypeSet;
 #define DTYPES_COMPLEX (DTYPES_OF(C64) | DTYPES_OF(C128))
 #define DTYPES_REAL (DTYPES_INTEGER | DTYPES_FLOAT)
 #define DTYPES_ALL (DTYPES_REAL | DTYPES_COMPLEX)
+#define DTYPES_ANY (DTYPES_ALL | DTYPES_OF(BOOL))
 
 static inline bool dtypes_have(DtypeSet set, Dtype dtype)
 {
@@ -75,24 +81,55 @@ typedef struct {
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 
 typedef struct OpCall OpCall;
+typedef struct Formula Formula;
 
 typedef struct {
     const char *description; /* for op.list */
-    /* Checks what the entry cannot express, and sets result_shape. */
+    /* Checks what the entry cannot express, and sets result_shape. It sees only the inputs' shapes. */
     Step (*apply)(OpCall *call);
     /* Element i of the result needs only element i of an input of its size, so they may be one. */
     bool works_in_place;
     /* The launch itself copes with a result that overlaps the inputs in any way. It must, unless
      * it writes the result with one Command. */
     bool handles_overlap;
+    /* For a shape that depends on the data. It runs once the inputs are ready and before the
+     * results are made, and may launch and wait. */
+    Step (*measure)(OpCall *call);
 } ShapeRule;
+
+enum {
+    TAKES_STRIDES = 1,     /* its inputs may be strided */
+    TAKES_STRIDED_OUT = 2, /* and so may its first result */
+    TAKES_DTYPES = 4,      /* its inputs keep their own dtypes */
+    /* It reads its only input through formula_add_input(), so it can be the end of a chain. */
+    TAKES_FORMULA = 8,
+    /* Its result may have any dtype, and any shape that the inputs broadcast to. */
+    TAKES_ANY_OUT = 16,
+    /* An input of u8 or bool has no say in the dtype, if there are others. */
+    TAKES_MASKS = 32,
+};
+
+typedef struct {
+    const char *name;
+    Dtype (*result)(Dtype dtype); /* NULL for the same */
+} OutputSpec;
 
 typedef struct {
     const char *name;
     OperandSpec operands[OP_OPERANDS_MAX];
-    bool is_variadic; /* its one operand stands for 1 to OP_INPUTS_MAX */
+    bool is_variadic; /* its last operand may be repeated, up to OP_INPUTS_MAX in all */
     DtypeSet dtypes;
-    Dtype (*result)(Dtype dtype); /* NULL for the same */
+    /* With `promote`, a common dtype that is not among `dtypes` becomes widen(common), or else the
+     * smallest of them that holds it. Those in `refuses` are an error instead. */
+    Dtype (*widen)(Dtype common);
+    DtypeSet refuses;
+    /* NULL for the same. Without `promote`, bool becomes u8 unless the inputs are bool. */
+    Dtype (*result)(Dtype dtype);
+    OutputSpec outputs[OP_MORE_RESULTS_MAX]; /* after the first */
+    const char *aliases;                     /* other names, with spaces between them */
+    unsigned takes;
+    bool updates; /* it changes an existing `out`, whose dtype and shape are those of the call */
+    bool assigns; /* an existing `out` may have any dtype, even one that loses information */
     ParamSpec params[OP_PARAMS_MAX];
     const ShapeRule *shape;
     /* Writes every element of `out`, which is not empty. The inputs may be. */
@@ -114,7 +151,16 @@ typedef struct {
     const Value *given; /* of a scalar */
     Dtype dtype;
     char scalar[DTYPE_SIZE_MAX];
+    bool is_weak; /* a scalar without a dtype of its own */
+    Buffer *copy; /* that is being made, to take the place of `buffer` */
 } Operand;
+
+typedef struct {
+    Dtype dtype;
+    Shape shape; /* that of the first result, unless the rule sets `has_shape` */
+    bool has_shape, is_wanted;
+    Buffer *buffer;
+} MoreResult;
 
 typedef struct {
     const Value *given; /* or the default. NULL if there is neither; the rest is then zero */
@@ -133,6 +179,9 @@ struct OpCall {
     const Call *message; /* in which to look ids up */
     Work *work;
     const Op *op;
+    bool promotes; /* as NumPy 2 does; otherwise the inputs must have one dtype */
+    /* Set if the input of an operation that TAKES_FORMULA is still to be computed. */
+    const Formula *chain;
     size_t input_count;
     Operand in[OP_INPUTS_MAX];
     Param params[OP_PARAMS_MAX];
@@ -142,6 +191,7 @@ struct OpCall {
     Shape result_shape;
     /* Overlaps no input, except as the shape rule allows. */
     Buffer *out;
+    MoreResult more[OP_MORE_RESULTS_MAX];
 
     _Alignas(max_align_t) char progress[OP_PROGRESS_BYTES];
 };
@@ -163,5 +213,9 @@ const Param *op_param(const OpCall *call, const char *name);
 /* As in "f16 f32 f64". */
 Phrase dtypes_describe(DtypeSet set);
 size_t op_operand_count(const Op *op);
-/* Fails with `unsupported` if the device cannot compute in this dtype. */
+size_t op_more_result_count(const Op *op);
+/* The entry's description of input `index`. */
+const OperandSpec *op_operand(const Op *op, size_t index);
+/* These fail with `unsupported` if the device cannot compute in this dtype. */
+Step work_check_precision(Work *work, Dtype dtype);
 Step op_check_precision(const OpCall *call, Dtype dtype);

@@ -12,14 +12,18 @@
 /* Less work than this does not repay waking another thread. */
 #define SERIAL_WORK_MIN 16384
 #define GROUPS_MAX 65535
-#define SHARE_ARGUMENTS_MAX 16
+#define SHARE_ARGUMENTS_MAX 160
 
-uint32_t share_group_size(const OpCall *call)
+uint32_t share_device_group_size(const DeviceInfo *info)
 {
-    const DeviceInfo *info = work_device_info(call->work);
     if (info->type == DEVICE_CPU && info->unified_memory)
         return 1;
     return 1U << log2_down(min_u64(OP_GROUP_SIZE, info->max_work_group_size));
+}
+
+uint32_t share_group_size(const OpCall *call)
+{
+    return share_device_group_size(work_device_info(call->work));
 }
 
 Step share_kernel(const OpCall *call, const char *source, const char *name, Kernel **kernel,

@@ -21,6 +21,7 @@ static inline uint32_t log2_up(uint64_t number)
 }
 
 /* 1 on a CPU device, unless --assume-discrete asks for a GPU's code. */
+uint32_t share_device_group_size(const DeviceInfo *info);
 uint32_t share_group_size(const OpCall *call);
 
 /* work_kernel() with -DGROUP and these options. */

@@ -94,7 +94,7 @@ TEST(every_dtype_survives_a_list_at_an_odd_address)
         original[i] = (char)(random_next(&seed) & 0xbf); /* no exponent is all ones, so no NaN */
 
     msgpack_zone *zone = msgpack_zone_new(1024);
-    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+    for (Dtype dtype = 0; dtype <= DTYPE_C128; dtype++) {
         Writer writer = {0};
         Value list;
         memset(restored, 0, sizeof restored);

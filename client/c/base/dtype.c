@@ -5,7 +5,7 @@
 #define SAME(name) ((int)CLMUX_##name == (int)DTYPE_##name)
 _Static_assert(SAME(U8) && SAME(I8) && SAME(U16) && SAME(I16) && SAME(U32) && SAME(I32) &&
                    SAME(U64) && SAME(I64) && SAME(F16) && SAME(F32) && SAME(F64) && SAME(C64) &&
-                   SAME(C128),
+                   SAME(C128) && SAME(BOOL),
                "released numbers cannot change");
 
 size_t clmux_dtype_size(clmux_dtype dtype)

@@ -243,7 +243,8 @@ typedef enum clmux_dtype {
     CLMUX_F32 = 9,
     CLMUX_F64 = 10,
     CLMUX_C64 = 11,
-    CLMUX_C128 = 12
+    CLMUX_C128 = 12,
+    CLMUX_BOOL = 13 /* one byte, 0 or 1 */
 } clmux_dtype;
 
 #define CLMUX_RANK_MAX 8

@@ -33,30 +33,37 @@ void command_init(Command *command, Work *work)
 }
 
 static const Binding *use(Command *command, Buffer *buffer, AccessMode mode,
-                          const ImageFormat *overlay)
+                          const ImageFormat *overlay, bool is_storage)
 {
     for (Binding *binding = command->bindings; binding < command->bindings + command->binding_count;
          binding++) {
         const Buffer *bound = binding->buffer;
         if (bound->storage == buffer->storage && bound->layout.offset == buffer->layout.offset &&
-            bound->layout.bytes == buffer->layout.bytes && binding->overlay == overlay) {
+            bound->layout.bytes == buffer->layout.bytes && binding->overlay == overlay &&
+            binding->is_storage == is_storage) {
             binding->mode |= mode;
             return binding;
         }
     }
     command->bindings[command->binding_count] =
-        (Binding){.buffer = buffer, .mode = mode, .overlay = overlay};
+        (Binding){.buffer = buffer, .mode = mode, .is_storage = is_storage, .overlay = overlay};
     return &command->bindings[command->binding_count++];
 }
 
 const Binding *command_use(Command *command, Buffer *buffer, AccessMode mode)
 {
-    return use(command, buffer, mode, NULL);
+    return use(command, buffer, mode, NULL, false);
+}
+
+const Binding *command_use_storage(Command *command, Buffer *buffer, AccessMode mode)
+{
+    return use(command, buffer, mode, NULL, true);
 }
 
 const Binding *command_use_image(Command *command, const Image *image, AccessMode mode)
 {
-    return use(command, image->memory, mode, image_is_over_buffer(image) ? &image->format : NULL);
+    return use(command, image->memory, mode, image_is_over_buffer(image) ? &image->format : NULL,
+               false);
 }
 
 typedef struct {
@@ -83,7 +90,7 @@ static bool needs_stand_in(const Work *work, const Binding *binding)
     const Layout *layout = &binding->buffer->layout;
     if (binding->overlay)
         return !overlay_can_start_at(work, layout->offset);
-    return layout->offset && layout->bytes &&
+    return !binding->is_storage && layout->offset && layout->bytes &&
            layout->offset % work_device_info(work)->slice_alignment;
 }
 
@@ -139,7 +146,7 @@ static Step bind_memory(Work *work, Binding *binding)
         return STEP_DONE;
     if (binding->overlay) {
         TRY(overlay_obtain(work, buffer, binding->overlay, &binding->memory));
-    } else if (buffer_is_whole(buffer)) {
+    } else if (binding->is_storage || buffer_is_whole(buffer)) {
         binding->memory = buffer->storage->block->memory;
         binding->serial = buffer->storage->block->serial;
     } else {
@@ -175,6 +182,8 @@ Step command_begin(Command *command)
     for (size_t i = 0; i < command->binding_count; i++) {
         Binding *binding = &command->bindings[i];
         const Layout *layout = &binding->buffer->layout;
+        if (binding->buffer->is_strided && !binding->is_storage)
+            return work_fail(work, ERROR_UNSUPPORTED, "this takes no view with strides; copy it");
         access_add(&command->access, binding->buffer->storage, binding->mode, layout->bytes);
         if (binding->buffer->destination)
             access_add(&command->access, binding->buffer->destination->storage, ACCESS_REPLACE,

@@ -27,6 +27,9 @@ void command_init(Command *command, Work *work);
 /* Up to KERNEL_PARAMETERS_MAX times. ACCESS_REPLACE promises that the kernels write every element
  * before anyone can read it: otherwise an earlier owner's data shows through. */
 const Binding *command_use(Command *command, Buffer *buffer, AccessMode mode);
+/* The same for a kernel that is given the whole storage, and finds the buffer's elements in it
+ * through buffer_first() and buffer_stride(). This never needs a copy. */
+const Binding *command_use_storage(Command *command, Buffer *buffer, AccessMode mode);
 const Binding *command_use_image(Command *command, const Image *image, AccessMode mode);
 Step command_begin(Command *command);
 /* `arguments` has one for each parameter. The grid is not empty and has been checked. */

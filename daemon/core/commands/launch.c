@@ -89,6 +89,8 @@ bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
                               has_own_fence ? &fence : NULL, error))
         return false;
     if (launch->timed) {
+        /* The copy of a strided argument may have started the event already. */
+        fence_unref(launch->timed->start);
         launch->timed->start = fence_ref(fence);
         launch->timed->start_is_launch = true;
     }

@@ -8,6 +8,7 @@
 typedef struct {
     Buffer *buffer;
     AccessMode mode;
+    bool is_storage;            /* the kernel sees all of the buffer's storage instead */
     const ImageFormat *overlay; /* set if the kernel sees the buffer as an IMAGE_1D_BUFFER */
     Buffer *stand_in;           /* an aligned copy, for a view that the device cannot address */
     DeviceMemory *memory;

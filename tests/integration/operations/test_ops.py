@@ -28,7 +28,8 @@ def test_the_tables_cover_the_catalogue(client):
     covered = {}
     for row in (row for rows in TABLES.values() for row in rows):
         covered.setdefault(row.op, set()).update(row.dtypes)
-    assert covered == {op["name"]: set(op["dtypes"]) for op in client.call("op.list")}
+    assert covered == {op["name"]: set(op["dtypes"])
+                       for op in client.call("op.list", promote=True)["ops"]}
 
 
 @pytest.mark.parametrize("row, dtype", cases())

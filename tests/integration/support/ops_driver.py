@@ -22,6 +22,7 @@ FLOATS = "f16 f32 f64".split()
 COMPLEXES = "c64 c128".split()
 REALS = INTEGERS + FLOATS
 ALL = REALS + COMPLEXES
+ANY = ALL + ["bool"]
 
 # Empty, one, primes, just past a work-group, and just past a work-group of 16-byte vectors.
 SIZES = (0, 1, 7, 257, 1031, 4099)
@@ -34,7 +35,7 @@ EVERYTHING = bool(os.environ.get("CLMUX_TEST_ALL_OPS"))
 class Row:
     op: str
     dtypes: list
-    # reference(*inputs, **params) is the right result. bool stands for u8.
+    # reference(*inputs, **params) is the right result. Without `promote`, bool stands for u8.
     reference: typing.Callable
     # calls(rng, dtype name) yields (inputs, params). An input that is no ndarray is a scalar.
     calls: typing.Callable
@@ -45,12 +46,15 @@ class Row:
     always: tuple = ()  # dtypes that are never left out
     seldom: tuple = ()  # dtypes so slow to compile that they run only with CLMUX_TEST_ALL_OPS
     label: str = ""  # tells apart the rows of one operation
+    promote: bool = False  # the calls ask for NumPy's promotion, as those with bool always do
     oclgrind: bool = True  # false for kernels that are not the project's own
 
 
 def random(rng, dtype, shape):
     """Integers from the whole range, or floats of ordinary size."""
     dtype = DTYPES.get(dtype, dtype)
+    if dtype.kind == "b":
+        return np.asarray(rng.random(shape) < 0.5)
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
         return np.asarray(rng.integers(limits.min, limits.max, shape, dtype, endpoint=True))
@@ -70,7 +74,7 @@ def select(rows, turn=0):
     """(row, dtype) pairs that cover every row and every dtype. Each `turn` gives other ones."""
     if EVERYTHING:
         return [(row, dtype) for row in rows for dtype in row.dtypes]
-    uses = dict.fromkeys(ALL[::-1] if turn % 2 else ALL, 0)
+    uses = dict.fromkeys(ALL[::-1] + ["bool"] if turn % 2 else ANY, 0)
     pairs = []
     for row in rows:
         rarest = min((dtype for dtype in uses if dtype in row.dtypes), key=uses.get)
@@ -101,10 +105,10 @@ def operand(client, value):
     return {"scalar": [value.real, value.imag] if isinstance(value, complex) else value}
 
 
-def run(client, name, /, *inputs, **params):
+def run(client, name, /, *inputs, promote=None, **params):
     """The result of an operation on arrays and scalars, in a buffer that the daemon creates."""
     operands = [operand(client, value) for value in inputs]
-    out = client.call("op", name=name, in_=operands, params=params)["id"]
+    out = client.call("op", name=name, in_=operands, params=params, promote=promote)["id"]
     result = client.read(out)
     free(client, out, *operands)
     return result
@@ -116,12 +120,12 @@ def free(client, *operands):
             client.notify("free", id=buffer)
 
 
-def run_between_canaries(client, name, inputs, params, like):
+def run_between_canaries(client, name, inputs, params, like, promote=None):
     operands = [operand(client, value) for value in inputs]
     whole = client.create("u8", like.nbytes + 2 * CANARY_BYTES, fill=CANARY)
     out = client.call("buffer.view", src=whole, offset=CANARY_BYTES, count=like.nbytes,
                       dtype=like.dtype.name, shape=like.shape)["id"]
-    client.call("op", name=name, in_=operands, out=out, params=params)
+    client.call("op", name=name, in_=operands, out=out, params=params, promote=promote)
     raw = client.read(whole)
     assert (raw[:CANARY_BYTES] == CANARY).all() and (raw[-CANARY_BYTES:] == CANARY).all()
     for buffer, value in zip(operands, inputs):
@@ -134,7 +138,7 @@ def run_between_canaries(client, name, inputs, params, like):
 def assert_matches(actual, expected, ulps=0, ulps_of_largest=0, context=""):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), context
     actual, expected = actual.ravel(), expected.ravel()
-    if expected.dtype.kind in "iu":
+    if expected.dtype.kind in "biu":
         np.testing.assert_array_equal(actual, expected, context)
         return
     limits = np.finfo(expected.dtype)
@@ -156,19 +160,19 @@ def assert_matches(actual, expected, ulps=0, ulps_of_largest=0, context=""):
 @unless_built_without()
 def check(client, row, dtype, largest=None):
     """Makes the row's calls. Oclgrind needs no canaries, and no array past `largest` elements."""
-    checked = 0
-    for inputs, params in row.calls(np.random.default_rng(ALL.index(dtype)), dtype):
+    checked, promote = 0, row.promote or dtype == "bool"
+    for inputs, params in row.calls(np.random.default_rng(ANY.index(dtype)), dtype):
         with np.errstate(all="ignore"):
             expected = np.asarray(row.reference(*inputs, **params))
-        if expected.dtype == bool:
+        if expected.dtype == bool and not promote:
             expected = expected.astype(np.uint8)
         if largest and max(map(np.size, [expected, *inputs])) > largest:
             continue
         context = f"{row.op} of {dtype} {[np.shape(value) for value in inputs]} {params}"
-        actual = run(client, row.op, *inputs, **params)
+        actual = run(client, row.op, *inputs, promote=promote, **params)
         assert_matches(actual, expected, row.ulps, row.ulps_of_largest, context)
         if not largest:
-            again = run_between_canaries(client, row.op, inputs, params, expected)
+            again = run_between_canaries(client, row.op, inputs, params, expected, promote)
             assert_matches(again, actual, context=context)
         checked += 1
     assert checked

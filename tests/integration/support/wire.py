@@ -18,6 +18,7 @@ DEADLINE = float(os.environ.get("CLMUX_TEST_DEADLINE", 60))
 DTYPES = {name: np.dtype(numpy_name) for name, numpy_name in dict(
     u8="uint8", i8="int8", u16="uint16", i16="int16", u32="uint32", i32="int32", u64="uint64",
     i64="int64", f16="float16", f32="float32", f64="float64", c64="complex64", c128="complex128",
+    bool="bool",
 ).items()}
 
 pack = msgpack.packb
