@@ -56,6 +56,14 @@ typedef struct {
     char text[LOG_LINE_BYTES];
 } ControlLog;
 
+#define SUSPECTS_MAX 32
+
+/* The processes of which one has caused a fault. There are none if the cause may lie elsewhere. */
+typedef struct {
+    uint32_t count; /* past SUSPECTS_MAX if there were too many to list */
+    int32_t pids[SUSPECTS_MAX];
+} Suspects;
+
 typedef struct {
     char cause[256];
     char kernel[128];
@@ -73,6 +81,11 @@ typedef struct {
     uint64_t token;
     FaultRecord record;
 } ControlPastFault;
+
+typedef struct {
+    uint64_t token;
+    OffenderReport report;
+} ControlOffender;
 
 typedef enum {
     WORKER_STARTING,
@@ -163,12 +176,14 @@ typedef struct {
     X(READY, token)             /* worker: the device is open */                                   \
     X(SETTINGS, settings)       /* supervisor: they have been reloaded */                          \
     X(STOP, token)              /* supervisor: finish running work and exit */                     \
+    X(SUSPECTS, suspects)       /* worker: who may have caused its fault; comes first */           \
     X(FAULT, fault)             /* worker: why it is about to exit */                              \
     X(CLIENT, client)           /* supervisor: serve this connection */                            \
     X(ADOPTED, token)           /* worker: has taken the oldest connection sent to it */           \
     X(DECLINED, token)          /* worker: has no descriptors for that connection */               \
     X(HEARTBEAT, token)         /* worker: a HeartbeatState */                                     \
     X(UNUSED, token)            /* worker: has held nothing for --worker-idle */                   \
+    X(PARDON, token)            /* worker: this pid is moved out, and cannot get to names */       \
     X(LOG, log)                 /* worker: a line for the log */                                   \
     X(CLOSED, token)            /* worker: a connection has ended */                               \
     X(BUDGET_ASK, budget)       /* worker: needs more; one ask of a kind at a time */              \
@@ -188,13 +203,14 @@ typedef struct {
     X(COUNTERS, counters)       /* worker: its totals, before a report and before it exits */      \
     X(STATUS_WORKER, standing)  /* supervisor: its own view of one worker */                       \
     X(STATUS_FAULT, past_fault) /* supervisor: one recent fault */                                 \
-    X(STATUS_DONE, totals)      /* supervisor: that was all */                                     \
-    X(BOARD, token)             /* supervisor: your line on the attached board */                  \
-    X(DIRECTIVE_ASK, directive) /* worker: a client wants this done; one ask at a time */          \
-    X(DIRECTIVE, directive)     /* supervisor: do it */                                            \
-    X(DIRECTIVE_REPLY, outcome) /* worker: has done it */                                          \
-    X(DIRECTIVE_DONE, outcome)  /* supervisor: the sum of the replies */                           \
-    X(SPANS, spans)             /* worker, then relayed to the one that collects the trace */
+    X(STATUS_OFFENDER, offender) /* supervisor: one program that is moved out */                   \
+    X(STATUS_DONE, totals)       /* supervisor: that was all */                                    \
+    X(BOARD, token)              /* supervisor: your line on the attached board */                 \
+    X(DIRECTIVE_ASK, directive)  /* worker: a client wants this done; one ask at a time */         \
+    X(DIRECTIVE, directive)      /* supervisor: do it */                                           \
+    X(DIRECTIVE_REPLY, outcome)  /* worker: has done it */                                         \
+    X(DIRECTIVE_DONE, outcome)   /* supervisor: the sum of the replies */                          \
+    X(SPANS, spans)              /* worker, then relayed to the one that collects the trace */
 
 typedef enum {
 #define X(type, member) CONTROL_##type,
@@ -209,6 +225,7 @@ typedef union {
     ControlStart start;
     Settings settings;
     ControlClient client;
+    Suspects suspects;
     ControlFault fault;
     ControlBudget budget;
     ControlClients clients;
@@ -217,6 +234,7 @@ typedef union {
     Counters counters;
     ControlStanding standing;
     ControlPastFault past_fault;
+    ControlOffender offender;
     ControlTotals totals;
     ControlDirective directive;
     ControlOutcome outcome;

@@ -53,10 +53,20 @@ typedef struct {
     char build_warning[256], cache_warning[256];
 } WorkerReport;
 
+#define EXECUTABLE_LABEL_BYTES 192
+
+/* A program whose connections are moved out; see supervisor/offenders.h. */
+typedef struct {
+    char executable[EXECUTABLE_LABEL_BYTES];
+    uint32_t uid, faults;
+    uint64_t remaining_ns;
+} OffenderReport;
+
 /* Filled in by the supervisor, which does not take a worker's word for who it is. */
 typedef struct {
     int32_t pid;
     uint32_t uid;
     uint32_t device;
     bool isolated;
+    bool is_moved_out; /* isolated because its client is an offender, which did not ask for it */
 } WorkerIdentity;

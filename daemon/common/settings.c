@@ -78,6 +78,8 @@ const Setting setting_table[] = {
      "How long a worker may take to start, or be unresponsive, before it is killed."},
     {"worker-idle", SETTING_SECONDS, LIVE(worker_idle_ns), "3600", NS_PER_MS, ANY,
      "How long a shared worker stays warm without clients or persistent buffers."},
+    {"offender-isolation", SETTING_SECONDS, LIVE(offender_isolation_ns), "600", 0, ANY,
+     "How long a program gets isolated workers after it has caused a fault. 0 turns that off."},
     {"message-timeout", SETTING_SECONDS, LIVE(message_timeout_ns), "60", NS_PER_MS, ANY,
      "How long a message may stay unfinished before its sender has to give way to others."},
     {"stalled-bytes", SETTING_SIZE, LIVE(stalled_bytes), "1G", 0, ANY,

@@ -61,6 +61,7 @@ typedef struct {
     uint64_t worker_timeout_ns;
     uint64_t worker_idle_ns;
     uint64_t message_timeout_ns;
+    uint64_t offender_isolation_ns;
 
     uint64_t inline_bytes;
     uint64_t message_depth;

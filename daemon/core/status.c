@@ -9,6 +9,7 @@ static void status_destroy(Object *object)
     writer_deinit(&status->workers);
     writer_deinit(&status->standings);
     writer_deinit(&status->faults);
+    writer_deinit(&status->offenders);
     free(status);
 }
 
@@ -43,7 +44,7 @@ Step status_await(Status *status, Task *task)
     if (!status->is_complete)
         return task_wait(task, &status->waiters);
     bool failed = status->clients.failed || status->workers.failed || status->standings.failed ||
-                  status->faults.failed;
+                  status->faults.failed || status->offenders.failed;
     return failed ? task_out_of_memory(task) : STEP_DONE;
 }
 
@@ -63,6 +64,8 @@ void status_on_message(StatusQueries *queries, ControlType type, const ControlMe
         writer_raw(&status->standings, &message->standing, sizeof message->standing);
     } else if (type == CONTROL_STATUS_FAULT) {
         writer_raw(&status->faults, &message->past_fault.record, sizeof(FaultRecord));
+    } else if (type == CONTROL_STATUS_OFFENDER) {
+        writer_raw(&status->offenders, &message->offender.report, sizeof(OffenderReport));
     } else {
         status->totals = message->totals;
         status->is_complete = true;

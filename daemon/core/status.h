@@ -20,6 +20,7 @@ typedef struct Status {
     Writer workers;   /* an array of ControlReport */
     Writer standings; /* an array of ControlStanding */
     Writer faults;    /* an array of FaultRecord */
+    Writer offenders; /* an array of OffenderReport */
     ControlTotals totals;
 } Status;
 
@@ -41,5 +42,5 @@ typedef struct {
  * overflow the channel to the supervisor. */
 Status *status_request(StatusQueries *queries);
 Step status_await(Status *status, Task *task);
-/* For CONTROL_REPORT_CLIENTS, _REPORT, _STATUS_WORKER, _STATUS_FAULT and _STATUS_DONE. */
+/* For CONTROL_REPORT_CLIENTS, CONTROL_REPORT and the supervisor's CONTROL_STATUS_ messages. */
 void status_on_message(StatusQueries *queries, ControlType type, const ControlMessage *message);

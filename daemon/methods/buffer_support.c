@@ -138,6 +138,17 @@ Step shm_resolve(Call *call, const Arg *shm, const Arg *shm_offset, uint64_t byt
     return STEP_DONE;
 }
 
+Step require_expected_names(Call *call)
+{
+    Runtime *runtime = call->runtime;
+    if (!runtime->identity.is_moved_out)
+        return STEP_DONE;
+    channel_send_token(runtime->supervisor, CONTROL_PARDON, (uint64_t)client_pid(call->client));
+    return call_fail(call, ERROR_UNSUPPORTED,
+                     "this program was given an isolated worker after a fault, and could not be "
+                     "moved from there to its user's named buffers; connect again to get them");
+}
+
 void layout_write(const Layout *layout, MapWriter *map)
 {
     writer_string(map_key(map, "dtype"), dtype_name(layout->dtype));

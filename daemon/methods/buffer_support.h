@@ -45,6 +45,10 @@ Step data_stage(Call *call, const Value *data, Dtype dtype, uint64_t bytes, Host
 Step shm_resolve(Call *call, const Arg *shm, const Arg *shm_offset, uint64_t bytes,
                  HostAddress *address);
 
+/* Comes first in every method on published names. A client that was moved out as an offender has
+ * not asked for names of its own, so it must first get to the worker that has its user's. */
+Step require_expected_names(Call *call);
+
 /* dtype, shape, count and bytes */
 void layout_write(const Layout *layout, MapWriter *map);
 /* Starts the result that describes a buffer, to which the caller may add. */

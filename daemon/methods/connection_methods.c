@@ -50,7 +50,8 @@ static Step check_routing(Call *call, const Value *device, bool isolated)
                          call->message->length, WIRE_HELLO_BYTES);
     const DeviceInfo *chosen = device_list_select(&runtime->devices, device, call->error);
     REQUIRE(chosen);
-    if (chosen != runtime->info || isolated != runtime->identity.isolated)
+    const WorkerIdentity *worker = &runtime->identity;
+    if (chosen != runtime->info || isolated != (worker->isolated && !worker->is_moved_out))
         return call_fail(call, ERROR_UNSUPPORTED,
                          "the devices have changed since the daemon started; restart it");
     return STEP_DONE;

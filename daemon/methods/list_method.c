@@ -105,6 +105,7 @@ METHOD(buffer_list, "buffer.list", LIST_ARGUMENTS, 0)
             write_name(call, name, client_pid(call->client), NULL);
         return STEP_DONE;
     }
+    TRY(require_expected_names(call));
     ListProgress *progress = CALL_PROGRESS(call, ListProgress);
     if (!progress->listing)
         TRY(work_keep(call->work, progress->listing = name_listing_new(&memory->durables)));

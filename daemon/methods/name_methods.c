@@ -48,6 +48,7 @@ typedef struct {
 /* Waits until the name is this message's alone, and the job that it last started has ended. */
 static Step take_turn(Call *call, Text name, NameProgress *progress)
 {
+    TRY(require_expected_names(call));
     if (!progress->turn)
         TRY(work_keep(call->work, progress->turn = name_turn_new(&call->work->memory->durables,
                                                                  name, client_pid(call->client))));

@@ -50,6 +50,20 @@ static void write_faults(Status *status, uint64_t now_ns, Writer *writer)
         write_fault(&faults[i], now_ns, writer);
 }
 
+static void write_offenders(const Status *status, Writer *writer)
+{
+    writer_array(writer, STATUS_COUNT(status->offenders, OffenderReport));
+    STATUS_EACH(OffenderReport, offender, status->offenders)
+    {
+        MapWriter map = map_begin(writer);
+        writer_string(map_key(&map, "executable"), offender->executable);
+        writer_u64(map_key(&map, "uid"), offender->uid);
+        writer_u64(map_key(&map, "faults"), offender->faults);
+        writer_double(map_key(&map, "remaining_seconds"),
+                      (double)offender->remaining_ns / NS_PER_SECOND);
+    }
+}
+
 static size_t count_orphans(const Status *status)
 {
     size_t count = 0;
@@ -121,6 +135,7 @@ static void write_workers(const Status *status, Writer *writer)
     {
         MapWriter map = map_begin(writer);
         write_identity(&worker->identity, "pid", &map);
+        writer_bool(map_key(&map, "moved_out"), worker->identity.is_moved_out);
         writer_string(map_key(&map, "state"), states[worker->state]);
         writer_u64(map_key(&map, "connections"), worker->connections);
         writer_u64(map_key(&map, "uptime_seconds"), worker->uptime_ns / NS_PER_SECOND);
@@ -185,6 +200,7 @@ void status_write_health(Status *status, MapWriter *result)
     uint64_t now_ns = uv_hrtime();
     writer_string(map_key(result, "health"), judge_health(status, now_ns));
     write_faults(status, now_ns, map_key(result, "faults"));
+    write_offenders(status, map_key(result, "offenders"));
     write_orphans(status, map_key(result, "orphans"));
     write_warnings(status, map_key(result, "warnings"));
     write_workers(status, map_key(result, "workers"));

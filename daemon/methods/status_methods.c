@@ -88,6 +88,7 @@ static void write_client(const StatusClient *client, Writer *writer)
     writer_string(map_key(&map, "priority"), priority_name((Priority)report->priority));
     writer_u64(map_key(&map, "client"), report->number);
     writer_bool(map_key(&map, "isolated"), client->worker.isolated);
+    writer_bool(map_key(&map, "moved_out"), client->worker.is_moved_out);
     writer_i64(map_key(&map, "worker"), client->worker.pid);
     writer_u64(map_key(&map, "device"), client->worker.device);
 }

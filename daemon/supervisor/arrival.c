@@ -19,6 +19,8 @@
 /* How long a refused client has to send its first message and read the answer. */
 #define LINGER_MS 1000
 #define LINGERERS_MAX 32
+/* How long a client waits to be told from an offender. It normally takes no time at all. */
+#define IDENTIFYING_MS_MAX 250
 
 static void on_closed(uv_handle_t *handle)
 {
@@ -111,15 +113,42 @@ void arrival_refuse(Arrival *arrival, const Error *error)
     send_refusal(arrival);
 }
 
+/* An isolated worker for an offender that has not asked for one, or NULL. */
+static Child *move_out(const Arrival *arrival)
+{
+    Error unused;
+    WorkerIdentity wanted = arrival->wanted;
+    const User *user = user_find(arrival->supervisor, wanted.uid);
+    if (wanted.isolated || !offenders_include(&user->offenders, arrival->client.pid))
+        return NULL;
+    wanted.isolated = wanted.is_moved_out = true;
+    return child_for(arrival->supervisor, wanted, &unused);
+}
+
 void arrival_route(Arrival *arrival)
 {
     Error error;
-    Child *child = child_for(arrival->supervisor, arrival->wanted, &error);
+    Child *child = move_out(arrival);
+    if (!child)
+        child = child_for(arrival->supervisor, arrival->wanted, &error);
     arrival->attempts++;
     if (child)
         child_hand_over(child, arrival);
     else
         arrival_refuse(arrival, &error);
+}
+
+static void route_once_identified(uv_timer_t *timer)
+{
+    Arrival *arrival = timer->data;
+    if (offenders_are_undecided(&arrival->user->offenders, arrival->client.pid) &&
+        uv_hrtime() - arrival->connected_ns < IDENTIFYING_MS_MAX * NS_PER_MS) {
+        uv_poll_stop(&arrival->poll);
+        uv_timer_start(timer, route_once_identified, 1, 0);
+        return;
+    }
+    stop_waiting(arrival);
+    arrival_route(arrival);
 }
 
 /* Anything amiss is left for the worker to find and explain, on the default device. */
@@ -174,10 +203,9 @@ static void on_readable(uv_poll_t *poll, int status, int events)
         send_refusal(arrival);
         return;
     }
-    stop_waiting(arrival);
     if (first == FRAME_COMPLETE)
         read_hello(arrival, frame.length);
-    arrival_route(arrival);
+    route_once_identified(&arrival->deadline);
 }
 
 /* A client may connect long before it has anything to say. It gives way only when its user needs
@@ -290,6 +318,7 @@ void arrival_begin(Supervisor *supervisor, int fd)
     arrival->user = user;
     user->arrivals++;
     identify_process(arrival, peer.pid);
+    offenders_on_connection(&user->offenders, peer.pid);
     list_append(&supervisor->arrivals, &arrival->link);
     arrival->connected_ns = uv_hrtime();
     uv_poll_start(&arrival->poll, UV_READABLE, on_readable);

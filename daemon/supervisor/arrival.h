@@ -11,7 +11,7 @@ typedef struct {
     User *user; /* set while it counts among that user's arrivals */
     uv_poll_t poll;
     uint64_t connected_ns;
-    uv_timer_t deadline; /* of a refused client, for reading the reason */
+    uv_timer_t deadline; /* to be identified or, once refused, to read the reason */
     int open_handles;
     Error refusal; /* once it has a code, the arrival is among the refused */
     bool is_answered;

@@ -228,6 +228,11 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_READY:
         child->is_ready = true;
         break;
+    case CONTROL_SUSPECTS:
+        if (!child->has_named_suspects)
+            offenders_on_fault(&child->user->offenders, &child->identity, &message->suspects);
+        child->has_named_suspects = true;
+        break;
     case CONTROL_FAULT:
         on_fault(child, &message->fault);
         break;
@@ -244,6 +249,9 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
         /* A client on its way is counted already, and after this the worker gets no more. */
         if (child->connections == 0 && !child->is_retiring)
             child_stop(child);
+        break;
+    case CONTROL_PARDON:
+        offenders_pardon(&child->user->offenders, (int32_t)message->token);
         break;
     case CONTROL_HEARTBEAT:
         heartbeat_monitor_on_heartbeat(child, message->token);

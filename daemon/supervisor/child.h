@@ -26,6 +26,7 @@ typedef struct Child {
     bool is_ready;
     bool is_retiring; /* takes no more clients */
     bool was_told_to_stop;
+    bool has_named_suspects;
     ControlFault fault;
     Counters counters; /* as last reported */
 

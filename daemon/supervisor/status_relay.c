@@ -44,6 +44,10 @@ static void describe_user(const RollCall *roll_call, const User *user, ControlTo
 {
     for (uint64_t i = 0; i < min_u64(user->fault_count, USER_FAULTS_KEPT); i++)
         send_fault(roll_call, user->faults[i]);
+    ControlOffender offender = {.token = roll_call->request.token};
+    for (size_t i = 0; i < OFFENDERS_KEPT; i++)
+        if (offenders_report(&user->offenders, i, &offender.report))
+            channel_send(roll_call->asker->channel, CONTROL_STATUS_OFFENDER, &offender);
     counters_add(&totals->counters, &user->retired);
     totals->faults += user->fault_count;
     totals->refusals += user->refusals;

@@ -25,6 +25,7 @@ User *user_for(Supervisor *supervisor, uint32_t uid)
     if (user || !(user = calloc(1, sizeof *user)))
         return user;
     user->uid = uid;
+    offenders_init(&user->offenders, supervisor->loop, &supervisor->settings, uid);
     list_init(&user->link);
     list_append(&supervisor->users, &user->link);
     return user;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/common/control.h"
+#include "daemon/supervisor/offenders.h"
 #include "daemon/supervisor/supervisor.h"
 
 #define USER_FAULTS_KEPT 16
@@ -26,6 +27,7 @@ typedef struct {
     uint64_t fault_count;
     FaultRecord faults[USER_FAULTS_KEPT]; /* a ring */
     unsigned early_deaths;                /* of shared workers, in a row */
+    Offenders offenders;
 
     uint64_t logged_since_ns, logged_bytes;
     UserTrace trace;

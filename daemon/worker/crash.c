@@ -91,12 +91,16 @@ static void on_alarm(uv_async_t *bell)
         return;
     ControlFault found = {0};
     name_kernel_at(crashed_at, &found);
-    const Queue *suspect =
-        runtime->info->type == DEVICE_CPU ? watchdog_find_suspect(queues, found.kernel) : NULL;
+    bool is_certain = false;
+    const Queue *suspect = runtime->info->type == DEVICE_CPU
+                               ? watchdog_find_suspect(queues, found.kernel, &is_certain)
+                               : NULL;
     const char *culprit = suspect || found.kernel[0] ? "a kernel" : "the worker";
     runtime_fail(runtime, "%s crashed with %s", culprit, first_fatal->meaning);
     if (suspect)
         queue_blame(suspect);
+    if (is_certain)
+        queue_convict(suspect);
     if (found.kernel[0])
         memcpy(runtime->fault.kernel, found.kernel, sizeof found.kernel);
 }

@@ -55,6 +55,7 @@ static _Noreturn void leave(int status)
 static _Noreturn void leave_with_fault(void)
 {
     Engine *engine = &worker.engine;
+    control_send_now(CONTROL_FD, CONTROL_SUSPECTS, &engine->runtime.suspects);
     control_send_now(CONTROL_FD, CONTROL_FAULT, &engine->runtime.fault);
     Error error;
     error_format(&error, ERROR_DEVICE_ERROR, "%s", engine->runtime.fault.cause);
@@ -170,6 +171,7 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_REPORT:
     case CONTROL_STATUS_WORKER:
     case CONTROL_STATUS_FAULT:
+    case CONTROL_STATUS_OFFENDER:
     case CONTROL_STATUS_DONE:
         status_on_message(&engine->status, type, message);
         break;

@@ -27,6 +27,13 @@ static void print_totals(const clmux_value *status)
            field_number(status, "programs.disk_hits"));
 }
 
+static const char *worker_kind(const clmux_value *entry)
+{
+    if (field_flag(entry, "moved_out"))
+        return "offender";
+    return field_flag(entry, "isolated") ? "isolated" : "shared";
+}
+
 /* The name comes last, so that a client cannot choose one that shifts or forges a column. */
 static void print_client(const clmux_value *client)
 {
@@ -37,8 +44,7 @@ static void print_client(const clmux_value *client)
            field_seconds(client, "waiting_ns"), field_seconds(client, "compiling_ns"),
            field_bytes(client, "to_device_bytes").chars,
            field_bytes(client, "from_device_bytes").chars);
-    printf("  %-6s  %-8s  %s\n", field_text(client, "priority").chars,
-           field_flag(client, "isolated") ? "isolated" : "shared",
+    printf("  %-6s  %-8s  %s\n", field_text(client, "priority").chars, worker_kind(client),
            field_text(client, "name").chars);
 }
 
@@ -60,8 +66,7 @@ static void print_workers(const clmux_value *workers)
         printf("%8" PRIu64 " %10" PRIu64 " %10" PRIu64 " %8" PRIu64 "  %-8s  %s\n",
                field_number(worker, "pid"), field_number(worker, "uid"),
                field_number(worker, "device"), field_number(worker, "connections"),
-               field_flag(worker, "isolated") ? "isolated" : "shared",
-               field_text(worker, "state").chars);
+               worker_kind(worker), field_text(worker, "state").chars);
     }
 }
 
@@ -75,6 +80,15 @@ static void print_fault(const clmux_value *fault)
         printf("; suspect: pid %" PRIu64 ", kernel %s", field_number(fault, "client_pid"),
                field_text(fault, "kernel").chars);
     putchar('\n');
+}
+
+static void print_offender(const clmux_value *offender)
+{
+    uint64_t faults = field_number(offender, "faults");
+    printf("  for %.0f s more, after %" PRIu64 " fault%s, uid %" PRIu64 ": %s\n",
+           clmux_value_float(clmux_value_get(offender, "remaining_seconds")), faults,
+           faults == 1 ? "" : "s", field_number(offender, "uid"),
+           field_text(offender, "executable").chars);
 }
 
 static void print_orphan(const clmux_value *orphan)
@@ -101,6 +115,11 @@ static void print_status(const clmux_value *status)
         puts("\nRecent faults:");
     for (size_t i = 0; i < clmux_value_length(faults); i++)
         print_fault(clmux_value_at(faults, i));
+    const clmux_value *offenders = clmux_value_get(status, "offenders");
+    if (clmux_value_length(offenders))
+        puts("\nOffenders, whose connections get isolated workers:");
+    for (size_t i = 0; i < clmux_value_length(offenders); i++)
+        print_offender(clmux_value_at(offenders, i));
     const clmux_value *orphans = clmux_value_get(status, "orphans");
     for (size_t i = 0; i < clmux_value_length(orphans); i++)
         print_orphan(clmux_value_at(orphans, i));

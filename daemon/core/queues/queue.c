@@ -109,9 +109,41 @@ void queue_release(Queue *queue)
     queue_settle(queue);
 }
 
+static bool has_kernels(const Queue *queue)
+{
+    LIST_EACH (const Batch, batch, &queue->sealed, link)
+        if (batch->workload.kernels)
+            return true;
+    return queue->open && queue->open->workload.kernels;
+}
+
+static void add_suspect(Suspects *suspects, const Queue *queue)
+{
+    if (!queue->owner || !has_kernels(queue) || suspects->count > SUSPECTS_MAX)
+        return;
+    for (uint32_t i = 0; i < suspects->count; i++)
+        if (suspects->pids[i] == queue->owner->pid)
+            return;
+    if (suspects->count < SUSPECTS_MAX)
+        suspects->pids[suspects->count] = queue->owner->pid;
+    suspects->count++;
+}
+
+void queue_convict(const Queue *queue)
+{
+    Suspects *suspects = &queue->queues->runtime->suspects;
+    suspects->count = 0;
+    add_suspect(suspects, queue);
+}
+
 void queue_blame(const Queue *queue)
 {
     ControlFault *fault = &queue->queues->runtime->fault;
+    /* A ruined context fails the commands of every queue, so any unfinished kernel may be the
+     * cause. */
+    queue_convict(queue);
+    LIST_EACH (const Queue, other, &queue->queues->busy, link)
+        add_suspect(&queue->queues->runtime->suspects, other);
     fault->client_pid = queue->owner ? queue->owner->pid : 0;
     const Batch *batch = list_is_empty(&queue->sealed) ? queue->open : queue_head(queue);
     if (batch && batch->workload.kernel_name)

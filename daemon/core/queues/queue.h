@@ -149,6 +149,8 @@ Queue *queue_acquire(Queues *queues, QueueOwner *owner);
 void queue_release(Queue *queue);
 /* Names this queue's client and oldest kernel as the suspects of the worker's fault. */
 void queue_blame(const Queue *queue);
+/* After that, if it is certain: no other client is a suspect. */
+void queue_convict(const Queue *queue);
 /* As runtime_fail(), and if that was the first cause, queue_blame(). */
 void queue_fail(const Queue *queue, const char *format, ...) PRINTF_LIKE(2, 3);
 

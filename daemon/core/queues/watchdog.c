@@ -4,6 +4,9 @@
 #include "proto/checked.h"
 
 #define TICK_MS_MAX 250
+/* The evidence against a queue whose oldest batch is running, and ends in the kernel that crashed.
+ */
+#define RUNS_THAT_KERNEL 4
 
 static const LaneKind compiling_lanes[] = {LANE_BUILD, LANE_LOAD, LANE_LIBRARY};
 
@@ -25,9 +28,10 @@ static Queue *longest_ready(Queues *queues, uint64_t now)
     return oldest;
 }
 
-const Queue *watchdog_find_suspect(Queues *queues, const char *kernel)
+const Queue *watchdog_find_suspect(Queues *queues, const char *kernel, bool *is_certain)
 {
     completion_collect(queues);
+    *is_certain = false;
     const Queue *suspect = NULL;
     int strongest = 0;
     LIST_EACH (Queue, queue, &queues->busy, link) {
@@ -37,7 +41,10 @@ const Queue *watchdog_find_suspect(Queues *queues, const char *kernel)
         Error ignored;
         int evidence = 1 + (fence_state(head->fence, &ignored) == FENCE_RUNNING) +
                        2 * (strcmp(head->workload.kernel_name, kernel) == 0);
+        if (evidence == strongest && queue->owner != suspect->owner)
+            *is_certain = false;
         if (evidence > strongest) {
+            *is_certain = evidence == RUNS_THAT_KERNEL;
             strongest = evidence;
             suspect = queue;
         }
@@ -94,6 +101,9 @@ static void time_queue(const Watchdog *watchdog, Queue *queue, uint64_t elapsed_
     else if (queue->compiling_ns > settings->build_timeout_ns)
         queue_fail(queue, "a kernel's first launch took past --build-timeout (%g s)",
                    seconds(settings->build_timeout_ns));
+    /* A first launch may only have been waiting for another client's compile. */
+    if (runtime->failed && !is_compiling)
+        queue_convict(queue);
 }
 
 static bool has_work(const Queues *queues)

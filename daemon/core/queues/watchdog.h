@@ -20,7 +20,8 @@ typedef struct Watchdog {
 void watchdog_init(Watchdog *watchdog, Queues *queues, bool (*is_worker_unused)(const Watchdog *));
 /* Starts the timer if there is something to time. It stops by itself. */
 void watchdog_arm(Watchdog *watchdog);
-/* The queue most likely to be running a kernel, preferably one of this name. NULL if none is. */
-const Queue *watchdog_find_suspect(Queues *queues, const char *kernel);
+/* The queue most likely to be running a kernel, preferably one of this name. NULL if none is. It is
+ * certain if no other client is running a kernel of that name. */
+const Queue *watchdog_find_suspect(Queues *queues, const char *kernel, bool *is_certain);
 /* Leaves the report alone unless a kernel has outlived its client by --orphan-timeout. */
 void watchdog_report_orphan(const Queues *queues, OrphanReport *report);

@@ -37,8 +37,12 @@ typedef struct Runtime {
     WorkerReport figures;
     Counters counters;
 
+    /* Of a worker whose client was moved out: the client has turned out to need names. */
+    bool wants_shared_worker, move_was_refused;
+
     bool failed;
     ControlFault fault;
+    Suspects suspects;
     Tracer tracer;
 } Runtime;
 
