@@ -1,4 +1,4 @@
-"""Moving elements, views and mappings. None of this needs a kernel."""
+"""Moving elements, views and mappings."""
 import copy
 import gc
 import os
@@ -100,7 +100,7 @@ def test_a_small_quota_is_left_to_the_arrays(start_daemon):
             same(gpu.asarray(host), host)
 
 
-def test_an_index_is_a_view_exactly_where_numpys_is_contiguous(gpu):
+def test_integers_and_slices_make_views(gpu):
     generator = np.random.default_rng(5)
     choices = [0, -1, 1, slice(None), slice(None), slice(1, None), slice(1, 2), slice(2, 1),
                slice(None, None, 2), slice(None, None, -1), slice(-99, 99), None]
@@ -110,12 +110,8 @@ def test_an_index_is_a_view_exactly_where_numpys_is_contiguous(gpu):
         key = [choices[i] for i in generator.integers(len(choices), size=generator.integers(4))]
         key.insert(generator.integers(len(key) + 1), ...)
         key = tuple(key)
-        if host[key].flags.c_contiguous:
-            same(array[key], host[key])
-            host[key] = array[key] = host[key] + round_
-        else:
-            with pytest.raises(clmux.UnsupportedError, match="contiguous"):
-                array[key]
+        same(array[key], host[key])
+        host[key] = array[key] = host[key] + round_
     same(array, host)
 
 

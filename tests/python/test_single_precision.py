@@ -62,14 +62,16 @@ def test_doubles_on_the_device_are_stored_but_not_computed_with(gpu):
     doubles, floats = gpu.asarray([[1., 2.], [3., 4.]]), gpu.ones(2, np.float32)
     for attempt in [
         lambda: doubles + doubles, lambda: doubles * 2, lambda: floats + doubles, doubles.sum,
-        lambda: doubles > 1, lambda: floats > doubles, doubles.argmax, lambda: doubles.T,
+        lambda: doubles > 1, lambda: floats > doubles, doubles.argmax,
         lambda: doubles @ doubles, lambda: clmux.add(floats, 1, out=doubles[0]),
         lambda: clmux.add(doubles, 1, out=doubles), lambda: clmux.fft.fft(doubles),
         lambda: doubles.astype(bool), lambda: floats.astype(float), lambda: doubles[[1]],
-        lambda: operator.setitem(doubles, ..., [5, 6]), lambda: clmux.evaluate("a", a=doubles),
+        lambda: operator.setitem(doubles, ..., floats), lambda: clmux.evaluate("a", a=doubles),
         lambda: gpu.linspace(0, 1, dtype=float), lambda: clmux.histogram(doubles, 2, (0, 4)),
     ]:
         with pytest.raises(clmux.UnsupportedError, match="no double precision.*dtype=np."):
             attempt()
     doubles[0] = 7
     same(doubles.copy(), [[7., 7.], [3., 4.]])
+    doubles[...] = [5, 6]
+    same(doubles.T, [[5., 5.], [6., 6.]])

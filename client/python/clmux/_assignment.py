@@ -13,6 +13,8 @@ from ._errors import InvalidArgumentError
 if TYPE_CHECKING:
     from ._array import Array
 
+_FUSED_BYTES_MIN = 256 << 10
+
 
 def converted(target: Array, values: Any) -> Any:
     """The values in the target's dtype, on the side where they are."""
@@ -83,19 +85,24 @@ def _assign_from_host(target: Array, values: np.ndarray[Any, Any]) -> None:
 
 def _assign_from_device(target: Array, source: Array) -> None:
     connection = target._connection
-    is_structured = target._dtype.kind == "V"
-    if connection._has_arrays and not is_structured:
-        if source._dtype is not target._dtype:
-            _operands.check_castable(source, target._dtype)
-        return _operands.run_into(target, "copy", (source,))
-    source = _operands.cast(source, target._dtype)
-    if source.size == target.size and source._is_contiguous and target._is_contiguous:
+    if target._dtype.kind == "V" or not connection._has_arrays:
+        source = _operands.cast(source, target._dtype)
+    elif source._dtype is not target._dtype:
+        _operands.check_castable(source, target._dtype)
+    # The driver's own copy needs no kernel. But `copy` can be fused with the operations that make
+    # the source, which saves a pass over memory.
+    may_fuse = (connection._has_arrays and source._base is None and target._dtype.kind != "V"
+                and target._nbytes >= _FUSED_BYTES_MIN)
+    if (source._nbytes == target._nbytes and source._dtype == target._dtype and not may_fuse
+            and source._is_contiguous and target._is_contiguous):
         target._change("buffer.copy",
                        source._run("src", "src_offset") | target._run("dst", "dst_offset"))
-    elif connection._has_arrays:
-        target._change("op", {"name": "copy", "in": (source._bytes_operand(),),
-                              "out": target._bytes_operand()})
-    else:
+    elif not connection._has_arrays:
         _operands.check_computable(connection, target._dtype)
         # `where` broadcasts. Both choices are the source, so the condition only sets the shape.
         _operands.run_into(target, "where", (connection.zeros(target._shape, BOOL), source, source))
+    elif target._dtype.kind == "V":
+        target._change("op", {"name": "copy", "in": (source._bytes_operand(),),
+                              "out": target._bytes_operand()})
+    else:
+        _operands.run_into(target, "copy", (source,))

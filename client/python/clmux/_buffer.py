@@ -147,6 +147,9 @@ class Buffer(Resource):
     def _alias(self, shape: Shape, dtype: DType) -> Array:
         """A second owner of a contiguous array's bytes."""
         connection = self._connection
+        if (base := self._base) and base[1] * self.itemsize % _dtypes.wire_itemsize(dtype):
+            raise InvalidArgumentError(f"this view does not start at a whole number of {dtype} "
+                                       "from the start of its source; copy() it first")
         result = connection._array_class(connection, shape, dtype)
         result._origin, result._refusal = self._root, self._refusal
         arguments = self._run("src")
@@ -191,10 +194,10 @@ class Buffer(Resource):
     def _copy(self) -> Array:
         """A new owner, in C order."""
         connection, shape, dtype = self._connection, self._shape, self._dtype
-        is_structured = dtype.kind == "V"
-        if self._is_contiguous and (is_structured or not connection._has_arrays):
+        if self._is_contiguous:  # the driver's own copy needs no kernel to be compiled
             arguments = self._run("src", "src_offset")
             return connection._filled_by("buffer.copy", arguments, "dst", shape, dtype)
+        is_structured = dtype.kind == "V"
         result = connection._array_class(connection, shape, dtype)
         source = self._bytes_operand() if is_structured else self._operand()
         self._channel.create(result, "op", {"name": "copy", "in": (source,), "promote": True},

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 class Operation(NamedTuple):
     name: str
-    is_elementwise: bool
+    # Whether it is elementwise and needs no parameters.
+    is_ufunc: bool
     # For each input, whether it has a dtype of its own and so takes no part in promotion.
     stands_apart: tuple[bool, ...]
     # By the name of the inputs' common dtype. It is empty if a parameter decides the result.
@@ -40,7 +41,8 @@ def operations(connection: Connection) -> dict[str, Operation]:
 
 
 def _parse(entry: dict[str, Any]) -> Operation:
-    return Operation(entry["name"], entry["elementwise"],
+    needs_params = any(each["required"] for each in entry["params"])
+    return Operation(entry["name"], entry["elementwise"] and not needs_params,
                      tuple("dtypes" in each for each in entry["in"]), entry.get("results") or {})
 
 

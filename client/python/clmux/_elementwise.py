@@ -40,7 +40,7 @@ def knows(connection: Connection, name: str) -> bool:
     if not connection._has_arrays:
         return own_name(connection, name) in _released.ELEMENTWISE
     operation = _catalogue.operations(connection).get(name)
-    return operation is not None and operation.is_elementwise and bool(operation.results)
+    return operation is not None and operation.is_ufunc
 
 
 def _plan(connection: Connection, name: str, common: DType) -> tuple[str, DType, DType]:

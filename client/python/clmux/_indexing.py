@@ -69,7 +69,8 @@ def combine_at(array: Array, key: Any, values: Any, combine: str) -> None:
     """As `ufunc.at`: an element that the key selects twice is updated twice."""
     parts = _parts(array, key)
     if any(map(_is_array, parts)):
-        return _scatter(_picks(array, parts), values, combine)
+        own_name = _elementwise.own_name(array._connection, combine)
+        return _scatter(_picks(array, parts), values, own_name)
     view = _view(array, parts)[0]
     _elementwise.apply(combine, (view, values), view)
 
@@ -277,7 +278,7 @@ def _gather(picks: _Picks) -> Array:
 
 
 def _scatter(picks: _Picks, values: Any, combine: str) -> None:
-    view, connection = picks.view, picks.view._connection
+    view = picks.view
     view._check_writable()
     source = _assignment.converted(view, values)
     if (mask := picks.mask) is not None and combine == "set":
@@ -294,7 +295,7 @@ def _scatter(picks: _Picks, values: Any, combine: str) -> None:
     indices, shape, params = _index_arrays(picks)
     source = _assignment.fitted(source, shape)
     _operands.run_into(view, "scatter", (view, _input(view, source), *indices),
-                       params | {"combine": _elementwise.own_name(connection, combine)})
+                       params | {"combine": combine})
 
 
 def _input(target: Array, source: Any) -> Any:

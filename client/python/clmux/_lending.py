@@ -56,17 +56,18 @@ class Loans:
 
     def lend_arguments(self, method: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """For a method of which nothing is known but its name."""
-        def lent(value: Any, may_change: bool) -> Any:
-            if isinstance(value, Buffer):
-                if may_change:
-                    _views.settle(value)
-                    value._expect_change()
-                return self.lend(value, may_change and value._refusal is None)  # type: ignore
-            if isinstance(value, dict):
-                return {key: lent(each, may_change) for key, each in value.items()}
-            if type(value) in (list, tuple):
-                return [lent(each, may_change) for each in value]
-            return value
+        return {key: self._lend_within(
+            value, method not in _READING_METHODS and key not in _READ_ARGUMENTS)
+            for key, value in arguments.items()}
 
-        return {key: lent(value, method not in _READING_METHODS and key not in _READ_ARGUMENTS)
-                for key, value in arguments.items()}
+    def _lend_within(self, value: Any, may_change: bool) -> Any:
+        if isinstance(value, dict):
+            return {key: self._lend_within(each, may_change) for key, each in value.items()}
+        if type(value) in (list, tuple):
+            return [self._lend_within(each, may_change) for each in value]
+        if not isinstance(value, Buffer):
+            return value
+        if may_change:
+            _views.settle(value)
+            value._expect_change()
+        return self.lend(value, may_change and value._refusal is None)  # type: ignore[arg-type]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Sequence, Union
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _dtypes, _precision
+from . import _dtypes, _precision, _released
 from ._buffer import Buffer
 from ._dtypes import BOOL, WIRE_NAMES, DType, Shape
 from ._errors import TypeMismatchError
@@ -33,6 +33,8 @@ def request(connection: Connection, name: str, inputs: Sequence[Any],
         arguments["params"] = params
     if connection._has_arrays:
         arguments["promote"] = True
+    elif name not in _released.OPERATIONS:
+        raise _released.too_old(name)
     return arguments
 
 
