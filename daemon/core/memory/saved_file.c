@@ -218,7 +218,7 @@ bool saved_file_read_header(int fd, SavedHeader *header, Error *error)
         error->code = ERROR_DISK_ERROR;
         return error_wrap(error, "is damaged: it ");
     }
-    *header = (SavedHeader){.array = {.dtype = npy.dtype,
+    *header = (SavedHeader){.array = {.dtype = npy.is_bool ? DTYPE_BOOL : npy.dtype,
                                       .shape = npy.shape,
                                       .bytes = npy.count * dtype_size(npy.dtype)},
                             .header_bytes = (uint64_t)(npy.elements - start)};

@@ -121,6 +121,7 @@ def test_the_samples_of_the_stored_format_open(client, daemon):
     """These files were written by a release. Never change them: add new ones beside them."""
     expected = {"table": (np.arange(6, dtype="f4").reshape(2, 3) / 2, True, 0),
                 "größe/2": (np.array([-1, 1 << 40], "i8"), False, 3),
+                "mask": (np.array([True, False, True]), False, 0),
                 "x" * 200: (np.array(1 - 2j, "c8"), False, 0)}
     file_names = {"escaped.npy": "gr%C3%B6%C3%9Fe%2F2.npy", "long.npy": "x" * 180 + "~7ecb6ba6.npy"}
     for sample in SAMPLES.glob("*.npy"):
