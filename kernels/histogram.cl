@@ -1,5 +1,6 @@
 /* Built with -DT=dtype. The host has turned the edges into values of that dtype: floors[i] is the
- * least value in bin i or beyond, and floors[bins] is the greatest value that counts at all. */
+ * least value in bin i or beyond, and floors[bins] is the greatest value that counts at all.
+ * Without floors, each element is the number of its bin. */
 #include "share.clh"
 
 #define LOCAL_BINS 4096
@@ -37,7 +38,7 @@ KERNEL void histogram(global uint *counts, global const STORED(T) *in,
 {
     local uint tally[LOCAL_BINS];
     uint me = get_local_id(0), local_bins = bins <= LOCAL_BINS ? bins : 0;
-    VALUE(T) least = floors[0], greatest = floors[bins];
+    VALUE(T) least = floors ? floors[0] : 0, greatest = floors ? floors[bins] : HIGHEST(T);
 
     EACH_TASK (task, divide_up(count, chunk)) {
         for (uint bin = me; bin < local_bins; bin += GROUP)
@@ -45,9 +46,9 @@ KERNEL void histogram(global uint *counts, global const STORED(T) *in,
         barrier(CLK_LOCAL_MEM_FENCE);
         for (ulong at = task * chunk + me; at < min(count, (task + 1) * chunk); at += GROUP) {
             VALUE(T) x = LOAD(T, in, at);
-            if (!(least <= x && x <= greatest))
+            if (!(least <= x && x <= greatest) || (!floors && x >= bins))
                 continue;
-            uint bin = bin_of(x, floors, bins, line);
+            uint bin = floors ? bin_of(x, floors, bins, line) : (uint)x;
             if (!local_bins)
                 count_add(counts, bin, 1);
             else if (IS_SERIAL)

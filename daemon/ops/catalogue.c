@@ -124,7 +124,7 @@ static void write_op(const Op *op, bool promotes, Writer *writer)
     params_write(op, map_key(&map, "params"));
     writer_string(map_key(&map, "shape"), op->shape->description);
     writer_bool(map_key(&map, "elementwise"), op_is_elementwise(op));
-    writer_bool(map_key(&map, "waits"), op->shape->measure != NULL);
+    writer_bool(map_key(&map, "waits"), op->shape->measure && !op->shape->only_checks);
     writer_bool(map_key(&map, "updates"), op->updates);
 }
 

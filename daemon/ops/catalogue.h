@@ -15,6 +15,12 @@
     X(histogram)                                                                                   \
     X(strided)                                                                                     \
     X(take)                                                                                        \
+    X(indexing)                                                                                    \
+    X(bincount)                                                                                    \
+    X(joining)                                                                                     \
+    X(arrange)                                                                                     \
+    X(sort)                                                                                        \
+    X(quantile)                                                                                    \
     X(convolve)                                                                                    \
     /* Searched in this order. */
 

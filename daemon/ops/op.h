@@ -95,6 +95,8 @@ typedef struct {
     /* For a shape that depends on the data. It runs once the inputs are ready and before the
      * results are made, and may launch and wait. */
     Step (*measure)(OpCall *call);
+    /* `measure` may refuse the data but leaves the shape alone, so a client need not wait. */
+    bool only_checks;
 } ShapeRule;
 
 enum {

@@ -76,6 +76,10 @@ class Channel(Ledger):
         if self._locked(self._change, caller, method, arguments, work_bytes):
             self._flush(caller)
 
+    def name(self, made: list[Resource]) -> None:
+        """Gives ids to the objects that one request is about to create, and may fail to."""
+        self._locked(self._name, made)
+
     def mark(self, event: Resource) -> None:
         if self._locked(self._mark, caller := self.caller(), event):
             self._flush(caller)

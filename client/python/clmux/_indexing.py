@@ -286,7 +286,7 @@ def _scatter(picks: _Picks, values: Any, combine: str) -> None:
         if source.ndim > len(trailing):
             source = _assignment.without_leading_ones(source, view.ndim - mask.ndim + 1)
             # Only the daemon can tell whether the counts agree. Waiting raises its error here.
-            return _operands.run_into(view, "scatter_mask", (view, _input(view, source), mask),
+            return _operands.run_into(view, "scatter_mask", (_input(view, source), mask),
                                       {"axis": picks.axis}, waits=True)
         # Every picked place gets the same values, so nothing has to be counted.
         source = _assignment.fitted(source, trailing)
@@ -294,7 +294,7 @@ def _scatter(picks: _Picks, values: Any, combine: str) -> None:
         return None
     indices, shape, params = _index_arrays(picks)
     source = _assignment.fitted(source, shape)
-    _operands.run_into(view, "scatter", (view, _input(view, source), *indices),
+    _operands.run_into(view, "scatter", (_input(view, source), *indices),
                        params | {"combine": combine})
 
 

@@ -126,6 +126,10 @@ class Ledger(Link):
         self._gathered_bytes += work_bytes + _COMMAND_BYTES
         return self._gathered_bytes >= PROMPT_BYTES and self._send_gathered()
 
+    def _name(self, made: list[Resource]) -> None:
+        for each in made:
+            self._registry.add(each, self._registry.next_id(), self._unknown, 1, self._hurry)
+
     def _mark(self, caller: Caller, event: Resource) -> bool:
         number = self._registry.next_id()
         self._notify(caller, "event.mark", {"id": number})

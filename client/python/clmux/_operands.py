@@ -59,6 +59,20 @@ def ask(connection: Connection, name: str, inputs: Sequence[Any],
     return result
 
 
+def ask_for_several(connection: Connection, name: str, inputs: Sequence[Any],
+                    params: dict[str, Any], wanted: Sequence[bool]) -> list[Array]:
+    """`ask` for an operation with further results. Gives the first, and those that are wanted."""
+    results = [connection._array_class(connection, (), BOOL) if is_wanted else None
+               for is_wanted in (True, *wanted)]
+    made = [result for result in results if result is not None]
+    connection._channel.name([*made])
+    answers = connection._channel.call("op", request(connection, name, inputs, params)
+                                       | {"out": results})
+    for result, description in zip(made, filter(None, answers)):
+        result._adopt(description)
+    return made
+
+
 def run_into(out: Array, name: str, inputs: Sequence[Any], params: dict[str, Any] | None = None,
              waits: bool = False) -> None:
     arguments = request(out._connection, name, inputs, params) | {"out": out._operand()}

@@ -47,6 +47,7 @@ class Row:
     seldom: tuple = ()  # dtypes so slow to compile that they run only with CLMUX_TEST_ALL_OPS
     label: str = ""  # tells apart the rows of one operation
     promote: bool = False  # the calls ask for NumPy's promotion, as those with bool always do
+    updates: bool = False  # the first input stands for `out`, which the operation changes
     oclgrind: bool = True  # false for kernels that are not the project's own
 
 
@@ -120,6 +121,15 @@ def free(client, *operands):
             client.notify("free", id=buffer)
 
 
+def run_update(client, name, target, inputs, params, promote):
+    """What an operation makes of a copy of `target`."""
+    out, *operands = [operand(client, value) for value in (target, *inputs)]
+    client.call("op", name=name, in_=operands, out=out, params=params, promote=promote)
+    result = client.read(out)
+    free(client, out, *operands)
+    return result
+
+
 def run_between_canaries(client, name, inputs, params, like, promote=None):
     operands = [operand(client, value) for value in inputs]
     whole = client.create("u8", like.nbytes + 2 * CANARY_BYTES, fill=CANARY)
@@ -169,9 +179,12 @@ def check(client, row, dtype, largest=None):
         if largest and max(map(np.size, [expected, *inputs])) > largest:
             continue
         context = f"{row.op} of {dtype} {[np.shape(value) for value in inputs]} {params}"
-        actual = run(client, row.op, *inputs, promote=promote, **params)
+        if row.updates:
+            actual = run_update(client, row.op, inputs[0], inputs[1:], params, promote)
+        else:
+            actual = run(client, row.op, *inputs, promote=promote, **params)
         assert_matches(actual, expected, row.ulps, row.ulps_of_largest, context)
-        if not largest:
+        if not largest and not row.updates:
             again = run_between_canaries(client, row.op, inputs, params, expected, promote)
             assert_matches(again, actual, context=context)
         checked += 1

@@ -75,7 +75,7 @@ def put_along_axis(x: Array, indices: Operand, values: Operand, axis: int | None
     places, shape, params = _along(_operands.checked(x), indices, axis)
     source = _assignment.fitted(_assignment.converted(x, values), shape)
     _operands.run_into(x, "put_along_axis",
-                       (x, _operands.as_input(x.connection, source, x.dtype), places), params)
+                       (_operands.as_input(x.connection, source, x.dtype), places), params)
 
 
 def put(x: Array, indices: Operand, values: Operand, mode: Mode = "raise") -> None:
@@ -89,7 +89,7 @@ def put(x: Array, indices: Operand, values: Operand, mode: Mode = "raise") -> No
         source = take(source, connection.arange(places.size), mode="wrap")
     x._check_writable()
     flat = x.reshape(-1)
-    _operands.run_into(flat, "scatter", (flat, source, places),
+    _operands.run_into(flat, "scatter", (source, places),
                        {"mode": _mode(mode, indices, x.size)})
     if flat._root is not x._root:
         x[...] = flat.reshape(x.shape)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .. import _operands
 from .._dtypes import BOOL
 from .._operands import Operand
-from .selection import take
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -31,43 +30,31 @@ class UniqueInverse(NamedTuple):
     inverse_indices: Array
 
 
-def _values(x: Array, equal_nan: bool) -> Array:
-    return _operands.ask(_operands.checked(x).connection, "unique", (x,), {"equal_nan": equal_nan})
-
-
-def _all(x: Array, equal_nan: bool) -> UniqueAll:
-    packed = _operands.ask(_operands.checked(x).connection, "unique_indices", (x,),
-                           {"equal_nan": equal_nan})
-    middle = (x.size + packed.size) // 2
-    inverse, firsts, counts = packed[:x.size], packed[x.size:middle], packed[middle:]
-    return UniqueAll(take(x, firsts, mode="wrap"), firsts, inverse.reshape(x.shape), counts)
-
-
 def unique(x: Array, /, return_index: bool = False, return_inverse: bool = False,
            return_counts: bool = False, *, equal_nan: bool = True) -> Any:
     """As `numpy.unique`, over all the elements."""
-    wanted = True, return_index, return_inverse, return_counts
-    if not any(wanted[1:]):
-        return _values(x, bool(equal_nan))
-    return tuple(part for part, is_wanted in zip(_all(x, bool(equal_nan)), wanted) if is_wanted)
+    connection, params = _operands.checked(x).connection, {"equal_nan": bool(equal_nan)}
+    wanted = return_index, return_inverse, return_counts
+    if not any(wanted):
+        return _operands.ask(connection, "unique", (x,), params)
+    return tuple(_operands.ask_for_several(connection, "unique", (x,), params, wanted))
 
 
 def unique_values(x: Array, /) -> Array:
-    return _values(x, False)
+    values: Array = unique(x, equal_nan=False)
+    return values
 
 
 def unique_all(x: Array, /) -> UniqueAll:
-    return _all(x, False)
+    return UniqueAll(*unique(x, True, True, True, equal_nan=False))
 
 
 def unique_counts(x: Array, /) -> UniqueCounts:
-    found = _all(x, False)
-    return UniqueCounts(found.values, found.counts)
+    return UniqueCounts(*unique(x, return_counts=True, equal_nan=False))
 
 
 def unique_inverse(x: Array, /) -> UniqueInverse:
-    found = _all(x, False)
-    return UniqueInverse(found.values, found.inverse_indices)
+    return UniqueInverse(*unique(x, return_inverse=True, equal_nan=False))
 
 
 def isin(x1: Operand, x2: Operand, /, assume_unique: bool = False, invert: bool = False) -> Array:

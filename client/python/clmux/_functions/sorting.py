@@ -21,11 +21,11 @@ class TopK(NamedTuple):
     indices: Array
 
 
-def _sorted(name: str, x: Array, axis: int | None, descending: bool) -> Array:
+def _sorted(name: str, x: Array, axis: int | None, params: dict[str, Any]) -> Array:
     _operands.check_real(name, x)
     if axis is None or name == "argsort" and not x.ndim:
         x, axis = x.reshape(-1), 0
-    params = {"axis": _dtypes.as_axis(axis, x.shape), "descending": bool(descending)}
+    params["axis"] = _dtypes.as_axis(axis, x.shape)
     if name == "sort":
         return _operands.run(x.connection, name, (x,), x.shape, x.dtype, params)
     result = _operands.run(x.connection, name, (x,), x.shape, INT64, params)
@@ -35,12 +35,12 @@ def _sorted(name: str, x: Array, axis: int | None, descending: bool) -> Array:
 
 def sort(x: Array, /, axis: int | None = -1, kind: str | None = None, *, descending: bool = False,
          stable: bool | None = True) -> Array:
-    return _sorted("sort", x, axis, descending)
+    return _sorted("sort", x, axis, {"descending": bool(descending)})
 
 
 def argsort(x: Array, /, axis: int | None = -1, kind: str | None = None, *,
             descending: bool = False, stable: bool | None = True) -> Array:
-    return _sorted("argsort", x, axis, descending)
+    return _sorted("argsort", x, axis, {"descending": bool(descending)})
 
 
 def _check_kth(x: Array, kth: Any, axis: int | None) -> None:
@@ -56,8 +56,12 @@ def partition(x: Array, /, kth: _dtypes.ShapeLike, axis: int | None = -1) -> Arr
 
 
 def argpartition(x: Array, /, kth: _dtypes.ShapeLike, axis: int | None = -1) -> Array:
+    """With one `kth` near either end, this is as quick as `top_k`. Otherwise it sorts."""
     _check_kth(x, kth, axis)
-    return argsort(x, axis)
+    places = _dtypes.integers(kth)
+    if len(places) != 1:
+        return argsort(x, axis)
+    return _sorted("argpartition", x, axis, {"kth": places[0]})
 
 
 def top_k(x: Array, k: int, /, axis: int = -1, *, largest: bool = True) -> TopK:
