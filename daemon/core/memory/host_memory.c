@@ -13,7 +13,28 @@
 /* Pinning less takes a few milliseconds at most, and does not wait behind pinning more. */
 #define LARGE_PIN_BYTES MIB(16)
 
+#define HUGE_PAGE_BYTES MIB(2)
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* since Linux 6.1 */
+#endif
+
 const ObjectType shm_type = {"shared memory", host_memory_destroy, host_memory_disown};
+
+/* Linux can put a file in huge pages only where its mapping starts on one. NULL if any place will
+ * do. The range is reserved, for the caller to map over. */
+static char *reserve_aligned(uint64_t size)
+{
+    uint64_t reserved = round_up(size, HUGE_PAGE_BYTES) + HUGE_PAGE_BYTES;
+    char *start = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    uint64_t before = round_up((uintptr_t)start, HUGE_PAGE_BYTES) - (uintptr_t)start;
+    uint64_t end = before + round_up(size, (uint64_t)getpagesize());
+    if (before)
+        munmap(start, before);
+    munmap(start + end, reserved - end);
+    return start + before;
+}
 
 static bool map_pages(HostMemory *memory, bool shareable)
 {
@@ -25,12 +46,17 @@ static bool map_pages(HostMemory *memory, bool shareable)
     }
     if (memory->size == 0)
         return true;
-    void *bytes = mmap(NULL, memory->size, PROT_READ | PROT_WRITE,
-                       shareable ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS, memory->fd, 0);
-    if (bytes == MAP_FAILED)
+    bool is_large = memory->size >= HUGE_PAGE_BYTES;
+    char *place = is_large && shareable ? reserve_aligned(memory->size) : NULL;
+    int flags = (shareable ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS) | (place ? MAP_FIXED : 0);
+    void *bytes = mmap(place, memory->size, PROT_READ | PROT_WRITE, flags, memory->fd, 0);
+    if (bytes == MAP_FAILED) {
+        if (place)
+            munmap(place, memory->size);
         return false;
+    }
     memory->bytes = bytes;
-    if (memory->size >= MIB(2))
+    if (is_large)
         madvise(bytes, memory->size, MADV_HUGEPAGE);
     return true;
 }
@@ -100,10 +126,22 @@ void host_memory_destroy(Object *object)
     lane_submit(&memory->budget->runtime->lanes[LANE_RELEASE], &memory->job, &release);
 }
 
+/* The device copies huge pages faster. Shared memory gets them only on request, and only where it
+ * has a page already. If Linux has none to give, the small ones do. */
+static void gather_into_huge_pages(const HostMemory *memory)
+{
+    uint64_t whole = memory->size / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    for (uint64_t at = 0; at < whole; at += HUGE_PAGE_BYTES)
+        madvise(memory->bytes + at, 1, MADV_POPULATE_WRITE);
+    if (whole)
+        madvise(memory->bytes, whole, MADV_COLLAPSE);
+}
+
 static void pin_work(Job *job)
 {
     HostMemory *memory = CONTAINER_OF(job, HostMemory, job);
     Error error;
+    gather_into_huge_pages(memory);
     /* The driver would fault the pages in too, but it takes ten times as long and holds its lock.
      */
     madvise(memory->bytes, memory->size, MADV_POPULATE_WRITE);
