@@ -21,6 +21,7 @@ typedef struct {
 } Device;
 
 typedef struct {
+    const char *table; /* that the rows of the present measure belong to */
     bool quick;
     bool json;
     bool expects_losses; /* a client whose worker dies exits with BENCH_EXIT_LOST */

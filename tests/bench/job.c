@@ -117,3 +117,28 @@ Contender job_pipeline(Job *job)
 {
     return (Contender){.state = job, .sample = sample_pipeline, .end_round = end_round};
 }
+
+static double sample_after_short_pause(void *job)
+{
+    bench_sleep(0.003);
+    return sample_round_trip(job);
+}
+
+static double sample_after_long_pause(void *job)
+{
+    bench_sleep(0.03);
+    return sample_round_trip(job);
+}
+
+Contender job_short_pauses(Job *job)
+{
+    return (Contender){.state = job, .sample = sample_after_short_pause, .end_round = end_round};
+}
+
+Contender job_long_pauses(Job *job)
+{
+    return (Contender){.state = job,
+                       .sample = sample_after_long_pause,
+                       .end_round = end_round,
+                       .round_seconds = 0.15};
+}

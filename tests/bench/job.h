@@ -37,6 +37,9 @@ void job_check(Job *job);
 /* The steps at which a launch over `count` words keeps the device busy for `seconds`. */
 uint32_t job_calibrate(Session *session, size_t count, double seconds);
 
-/* Both sample the seconds that one launch takes. */
+/* These sample the seconds that one launch takes. */
 Contender job_round_trips(Job *job);
 Contender job_pipeline(Job *job);
+/* Round trips with a sleep before each, of 3 ms and of 30 ms. */
+Contender job_short_pauses(Job *job);
+Contender job_long_pauses(Job *job);

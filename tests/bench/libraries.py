@@ -1,101 +1,86 @@
-"""Times matmul and the Fourier transforms through a daemon, and cuBLAS and cuFFT if CuPy is there.
+#!/usr/bin/python3
+"""Times products and Fourier transforms beside cuBLAS and cuFFT, through CuPy, or else NumPy.
 
-CLMUX_BIN_DIR names the folder with clmuxd. Each figure is the best of three pipelined runs.
-"""
-import argparse
-import math
-import statistics
-import sys
-import time
-from pathlib import Path
-
+Both sides pipeline their calls, and their results are compared."""
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "integration/support"))
+from rig import attempt, main, wire
+from tables import speed_row, time_row
 
-from harness import Daemon  # noqa: E402
-from wire import DTYPES, notification  # noqa: E402
-
-try:
-    import cupy
-except ImportError:
-    cupy = None
-
-RUN_SECONDS = 0.04
-SMALL = [("matmul", "f32", [(64, 64)] * 2), ("matmul", "f32", [(1024, 1024)] * 2),
-         ("matmul", "f32", [(1024, 64, 64)] * 2), ("fft", "c64", [(1024,)]),
-         ("fft", "c64", [(1024, 1009)])]
-LARGE = [*(("matmul", dtype, [(4096, 4096)] * 2) for dtype in ("f32", "f64", "c64", "c128", "f16")),
-         ("matmul", "f32", [(8192, 8192), (8192,)]), ("fft", "c64", [(32768, 1024)]),
-         ("fft", "c128", [(16384, 1024)]), ("rfft", "f32", [(65536, 1024)]),
-         ("fft", "c64", [(1 << 24,)]), ("fft", "c64", [(1000003,)]),
-         ("fft", "c64", [(1024, 32768)], 0)]
-
-
-def seconds_each(repeat):
-    """`repeat(count)` makes that many calls and waits for them."""
-    def timed(count):
-        started = time.perf_counter()
-        repeat(count)
-        return (time.perf_counter() - started) / count
-
-    repeat(1)
-    count = math.ceil(RUN_SECONDS / statistics.median(timed(1) for _ in range(3)))
-    return min(timed(count) for _ in range(3))
+TABLE = "Products and transforms"
+TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-11}  # of the largest element, by the bytes of a real number
+PERIOD = 100003  # of the inputs, so that they are quick to make
+# The operation, the dtype, the operands' shapes, and the target against CuPy.
+SMALL = [("matmul", "f32", [(64, 64)] * 2, 0.8), ("matmul", "f32", [(1024, 64, 64)] * 2, 0.8),
+         ("matmul", "f32", [(1024, 1024)] * 2, 0.8),
+         ("matmul", "f32", [(200000, 128), (128,)], 0.9),
+         ("fft", "c64", [(1024,)], None), ("fft", "c64", [(1024, 1009)], None)]
+LARGE = [("matmul", "f32", [(8192, 8192), (8192,)], 0.9),
+         *(("matmul", dtype, [(4096, 4096)] * 2, target)
+           for dtype, target in [("f32", 0.9), ("f64", 0.7), ("f16", 0.45), ("c64", None)]),
+         ("rfft", "f32", [(65536, 1024)], 0.85), ("fft", "c64", [(32768, 1024)], None),
+         ("fft", "c128", [(16384, 1024)], None), ("fft", "c64", [(1 << 24,)], None),
+         ("fft", "c64", [(1000003,)], None)]
+VECTOR_OF_NUMPY_AT_MOST = 1.5
 
 
-def through_clmux(client, name, arrays, params):
-    operands = []
-    for array in arrays:
-        shm, shared = client.share(array.nbytes)
-        shared[:] = array.view(np.uint8).ravel()
-        operands.append(client.create(array.dtype.name, array.shape))
-        client.call("buffer.write", id=operands[-1], shm=shm, count=array.size)
-        client.call("free", id=shm)
-    out = client.call("op", name=name, in_=operands, params=params)["id"]
-    message = notification("op", name=name, in_=operands, out=out, params=params)
-
-    def repeat(count):
-        client.send(message * count)
-        client.call("sync")
-
-    return seconds_each(repeat)
+def upload(client, array):
+    shm, shared = client.share(array.nbytes)
+    shared[:] = array.view(np.uint8).ravel()
+    buffer = client.create(array.dtype.name, array.shape)
+    client.call("buffer.write", id=buffer, shm=shm, count=array.size)
+    client.call("free", id=shm)
+    return buffer
 
 
-def through_cupy(name, arrays, params):
-    function = cupy.matmul if name == "matmul" else getattr(cupy.fft, name)
-    operands = [cupy.asarray(array) for array in arrays]
-
-    def repeat(count):
-        for _ in range(count):
-            function(*operands, **params)
-        cupy.cuda.Device().synchronize()
-
-    return seconds_each(repeat)
+def download(client, description):
+    shm, shared = client.share(description["bytes"])
+    client.call("buffer.read", id=description["id"], shm=shm)
+    return shared.view(wire.DTYPES[description["dtype"]]).reshape(description["shape"])
 
 
-def report(daemon, name, dtype, shapes, axis=None):
-    params = {} if axis is None else dict(axis=axis)
-    rng = np.random.default_rng(0)
-    arrays = [rng.random(shape, "f").astype(DTYPES[dtype]) for shape in shapes]
-    with daemon.connect() as client:
-        ours = through_clmux(client, name, arrays, params)
-    label = " ".join([name, dtype, *(str(list(shape)) for shape in shapes), str(params or "")])
-    line = f"{label:52} {ours * 1e6:10.1f} us"
-    if cupy:
-        theirs = through_cupy(name, arrays, params)
-        line += f"   CuPy {theirs * 1e6:10.1f} us   speed {theirs / ours:5.2f} of CuPy's"
-    print(line, flush=True)
+def measure(rig, title, name, dtype, shapes, target):
+    xp, random = rig.cupy or np, np.random.default_rng(0)
+    arrays = [np.resize((random.random(PERIOD) - 0.5).astype(wire.DTYPES[dtype]), shape)
+              for shape in shapes]
+    function = xp.matmul if name == "matmul" else getattr(xp.fft, name)
+    operands = [xp.asarray(array) for array in arrays]
+
+    def theirs(repeats):
+        for _ in range(repeats):
+            function(*operands)
+        if rig.cupy:
+            xp.cuda.Device().synchronize()
+
+    with rig.connect_plainly() as client:
+        buffers = [upload(client, array) for array in arrays]
+        out = client.call("op", name=name, in_=buffers)
+        message = wire.notification("op", name=name, in_=buffers, out=out["id"])
+
+        def ours(repeats):
+            client.send(message * repeats)
+            client.call("sync")
+
+        seconds = rig.race(ours, theirs)
+        actual, expected = xp.asarray(download(client, out)), function(*operands)
+    allowed = TOLERANCES[actual.real.dtype.itemsize] * float(abs(expected).max())
+    assert float(abs(actual - expected).max()) <= allowed, f"{title} is wrong"
+
+    if rig.cupy:
+        return [speed_row(TABLE, title, "cuBLAS" if name == "matmul" else "cuFFT", *seconds,
+                          target)]
+    is_by_vector = name == "matmul" and len(shapes[1]) == 1
+    return [time_row(TABLE, title, "NumPy", *seconds, is_by_vector and VECTOR_OF_NUMPY_AT_MOST)]
 
 
-def main():
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    with Daemon() as daemon:
-        device = daemon.connect().call("hello")["device"]
-        print(f"OpenCL device: {device['name']}")
-        for case in SMALL + (LARGE if device["type"] == "gpu" else []):
-            report(daemon, *case)
+def products_and_transforms(rig):
+    for case in rig.size(SMALL + LARGE, SMALL, SMALL[:1]):
+        name, dtype, shapes, _ = case
+        title = f"`{name}` {dtype}, " + " by ".join(
+            " x ".join(f"{extent:,}" for extent in shape) for shape in shapes)
+        if rig.wants(title):
+            yield from attempt(TABLE, title, measure, rig, title, *case)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, products_and_transforms)

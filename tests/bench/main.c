@@ -167,14 +167,17 @@ static bool attempt(const char *name, void (*work)(const void *), const void *ar
 
 static bool run_measures(char **filters)
 {
+    bench.table = "Failures";
     if (!attempt("start", probe, NULL))
         return false;
     bench.device = *probed_device;
     report_heading();
     bool passed = true;
-    for (size_t i = 0; i < measure_count && !process_interruption(); i++)
+    for (size_t i = 0; i < measure_count && !process_interruption(); i++) {
+        bench.table = measures[i].table;
         if (is_selected(&measures[i], filters))
             passed &= attempt(measures[i].name, run_measure, &measures[i]);
+    }
     return passed;
 }
 

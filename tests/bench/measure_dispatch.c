@@ -19,6 +19,17 @@ void measure_pipelined(const Row *rows)
     compare_small_jobs(rows, job_pipeline);
 }
 
+void measure_pauses(const Row *rows)
+{
+    Job clmux = job_new(session_clmux(daemon_start(), 0), JOB_SMALL, 1);
+    Job direct = job_new(session_direct(), JOB_SMALL, 1);
+    /* A service has long since moved to its rings. */
+    for (int i = 0; i < 32; i++)
+        job_run(&clmux);
+    compare(&rows[0], job_short_pauses(&clmux), job_short_pauses(&direct));
+    compare(&rows[1], job_long_pauses(&clmux), job_long_pauses(&direct));
+}
+
 void measure_long_kernel(const Row *rows)
 {
     /* Wide enough to take every core of a CPU device, for which the daemon then has to compete. */

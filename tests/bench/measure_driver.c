@@ -46,6 +46,11 @@ void measure_driver_launches(const Row *rows)
     compare_programs(rows, WORKLOAD_ROUND_TRIPS, WORKLOAD_PIPELINE);
 }
 
+void measure_driver_pauses(const Row *rows)
+{
+    compare_programs(rows, WORKLOAD_SHORT_PAUSES, WORKLOAD_LONG_PAUSES);
+}
+
 void measure_driver_transfers(const Row *rows)
 {
     compare_programs(rows, WORKLOAD_UPLOADS, WORKLOAD_DOWNLOADS);

@@ -5,6 +5,7 @@
 
 typedef struct {
     const char *name;
+    const char *table; /* of docs/performance.md */
     void (*run)(const Row *rows);
     Row rows[2];
 } Measure;
@@ -15,6 +16,7 @@ extern const size_t measure_count;
 /* measure_dispatch.c */
 void measure_round_trip(const Row *rows);
 void measure_pipelined(const Row *rows);
+void measure_pauses(const Row *rows);
 void measure_long_kernel(const Row *rows);
 
 /* measure_transfers.c */
@@ -24,6 +26,7 @@ void measure_inline_transfers(const Row *rows);
 
 /* measure_driver.c */
 void measure_driver_launches(const Row *rows);
+void measure_driver_pauses(const Row *rows);
 void measure_driver_transfers(const Row *rows);
 
 /* measure_allocation.c */

@@ -35,6 +35,8 @@ typedef struct {
 typedef enum {
     WORKLOAD_ROUND_TRIPS,
     WORKLOAD_PIPELINE,
+    WORKLOAD_SHORT_PAUSES,
+    WORKLOAD_LONG_PAUSES,
     WORKLOAD_UPLOADS, /* these two move an ordinary array */
     WORKLOAD_DOWNLOADS,
 } Workload;

@@ -81,9 +81,13 @@ static double pipeline_until(double deadline)
 
 static double run_round(Workload workload)
 {
+    static Contender (*const of_job[])(Job *) = {[WORKLOAD_ROUND_TRIPS] = job_round_trips,
+                                                 [WORKLOAD_PIPELINE] = job_pipeline,
+                                                 [WORKLOAD_SHORT_PAUSES] = job_short_pauses,
+                                                 [WORKLOAD_LONG_PAUSES] = job_long_pauses};
     Contender contender;
-    if (workload == WORKLOAD_ROUND_TRIPS || workload == WORKLOAD_PIPELINE) {
-        contender = (workload == WORKLOAD_PIPELINE ? job_pipeline : job_round_trips)(&self.job);
+    if (workload < COUNT_OF(of_job)) {
+        contender = of_job[workload](&self.job);
     } else {
         if (!self.transfer.buffer)
             self.transfer =

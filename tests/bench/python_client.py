@@ -1,125 +1,92 @@
 #!/usr/bin/python3
-"""Times a small operation and its read back in Python: clmux, PyOpenCL and, on a GPU, CuPy.
+"""Times a small operation and its read back in Python, beside CuPy or else `pyopencl.array`.
 
-The contenders take turns in short rounds, and every result is checked. CLMUX_BIN_DIR names the
-folder with clmuxd."""
-import argparse
-import json
-import os
+It does so in a loop, and after pauses such as a service has between its requests."""
+import statistics
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 
-ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "client/python"))
+from rig import main
+from tables import Row, amounts, time_row
 
-import clmux  # noqa: E402
-
+TABLE = "Python"
 COUNT = 256
-ROUND_CALLS = 100
 # They take turns, so that reused memory does not hold the right answer already.
 ADDENDS = 5
-ADD = """kernel void add(global float *out, global const float *x, global const float *y)
-         { size_t i = get_global_id(0); out[i] = x[i] + y[i]; }"""
+# The title, the pause, the calls in a round, the rounds, and the target against CuPy.
+CASES = [("`x + y` and its read back", 0, 100, 100, 1),
+         ("`x + y` after a pause of 3 ms", 0.003, 15, 10, 1.2),
+         ("`x + y` after a pause of 30 ms", 0.03, 5, 7, 1.2)]
 
 
 def with_clmux(gpu, a, addends):
     x, ys = gpu.asarray(a), [gpu.asarray(b) for b in addends]
-    return {"clmux": lambda turn: (x + ys[turn]).numpy()}
+    return lambda turn: (x + ys[turn]).numpy()
 
 
-def with_pyopencl(gpu, a, addends):
+def with_cupy(cupy, a, addends):
+    x, ys = cupy.asarray(a), [cupy.asarray(b) for b in addends]
+    return lambda turn: (x + ys[turn]).get()
+
+
+def with_pyopencl(name, a, addends):
     import pyopencl as cl
     import pyopencl.array
     import pyopencl.tools
 
     device = next(device for platform in cl.get_platforms() for device in platform.get_devices()
-                  if device.name.strip() == gpu.device["name"])
+                  if device.name.strip() == name)
     queue = cl.CommandQueue(cl.Context([device]))
     pool = pyopencl.tools.MemoryPool(pyopencl.tools.ImmediateAllocator(queue))
-    x, out, *ys = (pyopencl.array.to_device(queue, host, allocator=pool)
-                   for host in (a, a, *addends))
-    program = cl.Program(queue.context, ADD).build()
-    kernels = [cl.Kernel(program, "add") for _ in ys]
-    for kernel, y in zip(kernels, ys):
-        kernel.set_args(out.data, x.data, y.data)
-
-    def by_hand(turn):
-        result = np.empty_like(a)
-        cl.enqueue_nd_range_kernel(queue, kernels[turn], a.shape, None)
-        cl.enqueue_copy(queue, result, out.data)
-        return result
-
-    return {"PyOpenCL array": lambda turn: (x + ys[turn]).get(), "PyOpenCL by hand": by_hand}
+    x, *ys = (pyopencl.array.to_device(queue, host, allocator=pool) for host in (a, *addends))
+    return lambda turn: (x + ys[turn]).get()
 
 
-def with_cupy(gpu, a, addends):
-    import cupy
-
-    x, ys = cupy.asarray(a), [cupy.asarray(b) for b in addends]
-    return {"CuPy": lambda turn: (x + ys[turn]).get()}
-
-
-def measure(jobs, sums, seconds):
-    turns = [call % ADDENDS for call in range(ROUND_CALLS)]
-
-    def run_round(name):
-        job, times, results = jobs[name], [], []
-        for turn in turns:
-            start = time.perf_counter_ns()
-            result = job(turn)
-            times.append(time.perf_counter_ns() - start)
-            results.append(result)
-        if not (np.array(results) == sums[turns]).all():
-            sys.exit(f"{name} gave a wrong result")
-        return times
-
-    samples = {name: [] for name in jobs}
-    for name in jobs:
-        run_round(name)  # compiles
-    end = time.monotonic() + seconds
-    while not samples["clmux"] or time.monotonic() < end:
-        for name in jobs:
-            samples[name] += run_round(name)
-    return {name: np.percentile(times, [50, 99]) / 1000 for name, times in samples.items()}
+def run_round(job, sums, pause, calls):
+    turns, times, results = [call % ADDENDS for call in range(calls)], [], []
+    for turn in turns:
+        if pause:
+            time.sleep(pause)
+        start = time.perf_counter()
+        result = job(turn)
+        times.append(time.perf_counter() - start)
+        results.append(result)
+    assert (np.array(results) == sums[turns]).all(), "a sum is wrong"
+    return times
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", help="an index, a type or part of a name")
-    parser.add_argument("--seconds", type=float, default=3, help="how long to measure")
-    parser.add_argument("--no-baselines", action="store_true", help="time clmux alone")
-    parser.add_argument("--json", action="store_true")
-    parser.add_argument("flags", nargs="*", help="for clmuxd, after --")
-    options = parser.parse_args()
-    device = int(options.device) if (options.device or "").isdecimal() else options.device
-    clmuxd = Path(os.environ.get("CLMUX_BIN_DIR", ROOT / "build/bin")) / "clmuxd"
-    a, *addends = np.random.default_rng(1).random((1 + ADDENDS, COUNT), np.float32)
-
-    with (clmux.private_daemon(*options.flags, executable=clmuxd),
-          clmux.connect(device=device) as gpu):
-        jobs = with_clmux(gpu, a, addends)
-        baselines = [with_pyopencl] + [with_cupy] * ("NVIDIA" in gpu.device["vendor"])
-        for baseline in [] if options.no_baselines else baselines:
-            try:
-                jobs.update(baseline(gpu, a, addends))
-            except ImportError as error:
-                print(f"left out: {error}", file=sys.stderr)
-        figures = measure(jobs, a + np.array(addends), options.seconds)
-
-    rows = [{"name": name, "median_us": median, "p99_us": p99,
-             "clmux_ratio": figures["clmux"][0] / median}
-            for name, (median, p99) in figures.items()]
-    if options.json:
-        print(json.dumps({"device": gpu.device["name"], "rows": rows}))
+def small_requests(rig):
+    if not (cases := [case for case in CASES if rig.wants(case[0])]):
         return
-    print(f"x + y of {COUNT} float32 and its read back, on {gpu.device['name']}")
-    print(f"{'':18}{'median':>12}{'p99':>12}  clmux takes")
-    for row in rows:
-        print("{name:18}{median_us:9.1f} us{p99_us:9.1f} us{clmux_ratio:12.2f}x".format(**row))
+    a, *addends = np.random.default_rng(1).random((1 + ADDENDS, COUNT), np.float32)
+    sums = a + np.array(addends)
+    with rig.connect() as gpu:
+        jobs = [with_clmux(gpu, a, addends)]
+        if rig.cupy:
+            jobs.append(with_cupy(rig.cupy, a, addends))
+        elif not rig.is_quick:
+            try:
+                jobs.append(with_pyopencl(rig.device["name"], a, addends))
+            except ImportError as error:
+                print(f"no baseline: {error}", file=sys.stderr)
+        for job in jobs:
+            run_round(job, sums, 0, ADDENDS)  # compiles
+
+        for title, pause, calls, rounds, target in cases:
+            samples = [[] for _ in jobs]
+            for _ in range(rig.size(rounds, rounds, 1)):
+                for job, times in zip(jobs, samples):
+                    times += run_round(job, sums, pause, calls)
+            ours, *theirs = map(statistics.median, samples)
+            if not theirs:
+                yield Row(TABLE, title, "", amounts("seconds", ours))
+            elif rig.cupy:
+                yield time_row(TABLE, title, "CuPy", ours, *theirs, target)
+            else:
+                yield time_row(TABLE, title, "`pyopencl.array`", ours, *theirs, not pause and 1)
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, small_requests)

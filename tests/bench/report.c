@@ -45,15 +45,23 @@ static Phrase scale_phrase(const Scale *scale, double cost)
     return phrase;
 }
 
+typedef struct {
+    double subject, baseline;
+} Pair;
+
+/* The two figures whose ratio the row is about. */
+static Pair row_figures(const Row *row, Summary subject, Summary baseline)
+{
+    bool is_tail = row->goal == TAIL_AT_MOST || row->goal == TAIL_IN_MEDIANS_AT_MOST;
+    return (Pair){is_tail ? subject.p99 : subject.median,
+                  row->goal == TAIL_AT_MOST ? baseline.p99 : baseline.median};
+}
+
 static double row_ratio(const Row *row, Summary subject, Summary baseline)
 {
-    if (row->goal == TAIL_AT_MOST)
-        return subject.p99 / baseline.p99;
-    if (row->goal == TAIL_IN_MEDIANS_AT_MOST)
-        return subject.p99 / baseline.median;
-    if (row->goal == COST_AT_MOST || row->goal == RATIO_NEAR)
-        return subject.median / baseline.median;
-    return baseline.median / subject.median;
+    Pair pair = row_figures(row, subject, baseline);
+    return row->goal == BENEFIT_AT_LEAST ? pair.baseline / pair.subject
+                                         : pair.subject / pair.baseline;
 }
 
 /* The targets are for the sizes of a full run. */
@@ -96,6 +104,7 @@ static void print_json_text(const char *before, const char *key, const char *tex
 static void print_json_start(const char *title, const char *outcome)
 {
     print_json_text("{", "title", title);
+    print_json_text(", ", "table", bench.table);
     print_json_text(", ", "outcome", outcome);
     print_json_text(", ", "device", bench.device.name);
 }
@@ -115,7 +124,10 @@ static void print_json_row(const Row *row, Summary subject, Summary baseline, do
     print_json_text(", ", "unit", scale->name);
     print_json_summary("clmux", scale, subject);
     print_json_summary("baseline", scale, baseline);
-    printf(", \"ratio\": %.6g", ratio);
+    Pair compared = row_figures(row, subject, baseline);
+    printf(", \"compared\": [%.6g, %.6g], \"ratio\": %.6g, \"is_cost\": %s",
+           scale_value(scale, compared.subject), scale_value(scale, compared.baseline), ratio,
+           row->goal == BENEFIT_AT_LEAST || row->goal == RATIO_NEAR ? "false" : "true");
     if (row_target(row) != NO_TARGET)
         printf(", \"%s\": %g", row_bound(row).key, row_target(row));
     puts("}");

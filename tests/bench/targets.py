@@ -1,0 +1,49 @@
+#!/usr/bin/python3
+"""Measures the main rows of docs/performance.md in about two minutes on a GPU, and prints them.
+
+With CLMUX_BENCH_ALL=1 it runs every measure of clmux-bench, and so gives every row of that page."""
+import json
+import os
+import subprocess
+
+import bandwidth
+import first_use
+import jobs
+import libraries
+import python_client
+from rig import BIN_DIR, main
+from tables import Row, amounts, ratio_text, verdict
+
+# A measure of clmux-bench runs if its name contains one of these.
+MAIN_MEASURES = ["round-trip", "pipelined", "pause", "transfer-shared", "processes",
+                 "opencl-launch"]
+
+
+def row_from(measured):
+    table, title = measured["table"], measured["title"]
+    if "ratio" not in measured:
+        return Row(table, title, "", f"{measured['outcome']}: {measured['reason']}",
+                   has_failed=measured["outcome"] == "failed")
+    result = f"**{ratio_text(measured['ratio'])}{' the time' * measured['is_cost']}**: "
+    target = measured.get("at_most") or measured.get("at_least") or measured.get("near")
+    return Row(table, title, measured["against"],
+               result + amounts(measured["unit"], *measured["compared"]),
+               verdict(f"{target}x", measured["outcome"] == "met") if target else "")
+
+
+def programs_in_c(rig):
+    if not rig.wants("clmux-bench"):
+        return
+    command = [BIN_DIR / "clmux-bench", "--json", "--device", str(rig.device["index"]),
+               *["--quick"] * rig.is_quick,
+               *([] if os.environ.get("CLMUX_BENCH_ALL") else MAIN_MEASURES)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as bench:
+        yield from (row_from(json.loads(line)) for line in bench.stdout)
+    if bench.returncode:
+        yield Row("Failures", "clmux-bench", "", f"status {bench.returncode}", has_failed=True)
+
+
+if __name__ == "__main__":
+    main(__doc__, programs_in_c, python_client.small_requests, jobs.whole_jobs,
+         bandwidth.operations, libraries.products_and_transforms, first_use.first_products,
+         first_use.new_row_counts)
