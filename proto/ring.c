@@ -18,13 +18,13 @@ void rings_init(Rings *rings, void *memory, bool is_daemon)
 {
     RingHeader *headers = memory;
     char *data = (char *)memory + RING_HEADERS_BYTES;
-    RingEnd requests = {&headers[0], data, 0}, answers = {&headers[1], data + RING_BYTES, 0};
+    RingEnd requests = {&headers[0], data, 0, 0}, answers = {&headers[1], data + RING_BYTES, 0, 0};
     *rings = is_daemon ? (Rings){requests, answers} : (Rings){answers, requests};
 }
 
-static uint32_t unread(const RingEnd *in)
+uint32_t rings_unread(const Rings *rings)
 {
-    return atomic_load(&in->header->written) - in->position;
+    return atomic_load(&rings->in.header->written) - rings->in.position;
 }
 
 static uint32_t occupied(const RingEnd *out)
@@ -34,12 +34,12 @@ static uint32_t occupied(const RingEnd *out)
 
 bool rings_can_read(const Rings *rings)
 {
-    return unread(&rings->in) != 0;
+    return rings_unread(rings) != 0;
 }
 
 bool rings_can_write(const Rings *rings)
 {
-    return occupied(&rings->out) != RING_BYTES;
+    return rings->out.room || occupied(&rings->out) != RING_BYTES;
 }
 
 /* Every access to the headers is sequentially consistent. So either the sleeper's last look sees
@@ -61,7 +61,7 @@ static size_t step_at(const RingEnd *end, size_t left)
 ssize_t rings_read(Rings *rings, char *bytes, size_t size, bool *must_wake)
 {
     RingEnd *in = &rings->in;
-    uint32_t available = unread(in);
+    uint32_t available = rings_unread(rings);
     if (available > RING_BYTES)
         return -1;
     size = min_u64(size, available);
@@ -77,12 +77,19 @@ ssize_t rings_read(Rings *rings, char *bytes, size_t size, bool *must_wake)
 ssize_t rings_write(Rings *rings, const struct iovec *parts, size_t count, bool *must_wake)
 {
     RingEnd *out = &rings->out;
-    uint32_t used = occupied(out);
-    if (used > RING_BYTES)
-        return -1;
+    size_t wanted = 0;
+    for (size_t i = 0; i < count; i++)
+        wanted += parts[i].iov_len;
+    /* Each look at the reader's position costs both ends a cache miss. */
+    if (wanted > out->room) {
+        uint32_t used = occupied(out);
+        if (used > RING_BYTES)
+            return -1;
+        out->room = RING_BYTES - used;
+    }
     size_t total = 0;
     for (const struct iovec *part = parts; part < parts + count; part++) {
-        size_t size = min_u64(part->iov_len, RING_BYTES - used - total);
+        size_t size = min_u64(part->iov_len, out->room - total);
         for (size_t done = 0, step; done < size; done += step) {
             step = step_at(out, size - done);
             memcpy(out->data + out->position % RING_BYTES, (const char *)part->iov_base + done,
@@ -93,10 +100,16 @@ ssize_t rings_write(Rings *rings, const struct iovec *parts, size_t count, bool 
         }
         total += size;
     }
+    out->room -= (uint32_t)total;
     if (total)
         atomic_store(&out->header->written, out->position);
     *must_wake = total && take_flag(&out->header->reader_sleeps);
     return (ssize_t)total;
+}
+
+bool rings_rouse(Rings *rings)
+{
+    return take_flag(&rings->out.header->reader_sleeps);
 }
 
 void rings_announce_sleep(Rings *rings, bool for_input, bool for_room)

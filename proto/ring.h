@@ -28,6 +28,7 @@ typedef struct {
     RingHeader *header;
     char *data;
     uint32_t position;
+    uint32_t room; /* for the writer: known to be free, as of its last look at the reader */
 } RingEnd;
 
 typedef struct {
@@ -36,6 +37,8 @@ typedef struct {
 
 void rings_init(Rings *rings, void *memory, bool is_daemon);
 
+/* The bytes that have arrived. More than RING_BYTES means a corrupt ring. */
+uint32_t rings_unread(const Rings *rings);
 /* These two are also true of a corrupt ring, so that the next call finds out. */
 bool rings_can_read(const Rings *rings);
 bool rings_can_write(const Rings *rings);
@@ -44,6 +47,8 @@ bool rings_can_write(const Rings *rings);
  * asleep and waiting for this. */
 ssize_t rings_read(Rings *rings, char *bytes, size_t size, bool *must_wake);
 ssize_t rings_write(Rings *rings, const struct iovec *parts, size_t count, bool *must_wake);
+/* For an end that will write soon, so that the other can wake meanwhile. Returns `must_wake`. */
+bool rings_rouse(Rings *rings);
 
 /* Says what this end will sleep for; two falses say that it is awake. Before sleeping, look at the
  * rings once more: the other end may have acted just before it could know. */

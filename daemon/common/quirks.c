@@ -42,6 +42,10 @@ static const struct {
     /* An event's callback can come 20 ms late, so the loop sleeps on a timer instead. */
     [QUIRK_LATE_CALLBACKS] = {"late-callbacks", NVIDIA | ASSUMED_GPU},
 
+    /* Making an event and asking about it takes microseconds. So a batch of quick launches ends in
+     * a flag that the device clears; see opencl/beacon.h. */
+    [QUIRK_SLOW_EVENTS] = {"slow-events", NVIDIA | ASSUMED_GPU},
+
     /* A copy between a buffer and a 1-D image array is refused with CL_INVALID_VALUE. So each layer
      * passes through a temporary 1-D image. */
     [QUIRK_NO_1D_ARRAY_COPIES] = {"no-1d-array-copies", NVIDIA | ASSUMED_GPU},

@@ -118,7 +118,8 @@ static bool try_to_sleep(Link *link)
     return false;
 }
 
-void links_poll(const Completion *completion)
+/* Reports the links that are ready, and puts quiet ones to sleep. */
+static void poll_awake(const Completion *completion)
 {
     List due;
     list_init(&due);
@@ -135,10 +136,23 @@ void links_poll(const Completion *completion)
     }
 }
 
-bool links_sleep(void)
+/* False if the loop must not sleep, because a link turned out to be ready. */
+static bool put_all_to_sleep(void)
 {
     for (Link *link; (link = LIST_FIRST(&awake, Link, awake_link));)
         if (!try_to_sleep(link))
             return false;
+    return true;
+}
+
+bool links_serve(Engine *engine)
+{
+    uint64_t started_ns = uv_hrtime();
+    do {
+        poll_awake(&engine->completion);
+        if (!engine_turn(engine))
+            return !put_all_to_sleep();
+    } while (!engine->runtime.failed && !list_is_empty(&awake) &&
+             completion_may_skip_sockets(&engine->completion, started_ns));
     return true;
 }

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "daemon/clients/client.h"
-#include "daemon/core/queues/completion.h"
+#include "daemon/core/engine.h"
 #include "proto/ring.h"
 
 typedef struct Link Link;
@@ -43,7 +43,6 @@ int link_watch_rings(Link *link, bool wants_input, bool wants_room);
 /* For a readable socket beside rings. False if the client has closed it. */
 bool link_hear_bell(Link *link);
 
-/* Reports the links that are ready, and puts quiet ones to sleep. */
-void links_poll(const Completion *completion);
-/* Before the loop sleeps. False if it must not, because a link turned out to be ready. */
-bool links_sleep(void);
+/* Reports the links that are ready and turns the engine, once or for a few microseconds. Returns
+ * whether the loop should come round again at once. If not, every link is asleep. */
+bool links_serve(Engine *engine);

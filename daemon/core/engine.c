@@ -52,7 +52,7 @@ bool engine_turn(Engine *engine)
     completion_collect(&engine->queues);
     scheduler_wake_admitted(&engine->scheduler);
     if (!list_is_empty(&runtime->ready))
-        engine->completion.active_ns = runtime->now_ns;
+        completion_note_activity(&engine->completion);
     tasks_run_ready(runtime);
     watchdog_arm(&engine->watchdog);
     bool keeps_going = runtime->failed || !list_is_empty(&runtime->ready) ||

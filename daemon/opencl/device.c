@@ -3,8 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "daemon/opencl/driver.h"
-#include "daemon/opencl/memory.h"
+#include "daemon/opencl/beacon.h"
 #include "daemon/opencl/registry.h"
 
 #define QUERY(id, name, field) clGetDeviceInfo(id, name, sizeof(field), &(field), NULL)
@@ -134,17 +133,6 @@ void device_list_load(DeviceList *list, const Settings *settings)
     }
 }
 
-static bool create_beacon(Device *device, Error *error)
-{
-    static _Alignas(BEACON_BYTES) char target[BEACON_BYTES];
-    static DeviceMemory *pin;
-    if (!device_has_quirk(&device->info, QUIRK_SERIAL_MARKERS))
-        return true;
-    device->beacon_target = target;
-    device->beacon = device_memory_new(device, BEACON_BYTES, error);
-    return device->beacon && (pin = device_memory_wrap(device, target, BEACON_BYTES, error));
-}
-
 /* The driver's threads are running by now and may be reading the environment, whose array setenv()
  * could free. So the process gets a longer copy, and the old one stays. */
 static void add_variable(char *assignment)
@@ -186,7 +174,7 @@ Device *device_open(const DeviceInfo *info, Error *error)
     device->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &status);
     if (driver_check(status, "clCreateContext", error)) {
         device->allocation_queue = clCreateCommandQueue(device->context, device->id, 0, &status);
-        if (driver_check(status, "clCreateCommandQueue", error) && create_beacon(device, error)) {
+        if (driver_check(status, "clCreateCommandQueue", error) && beacon_open(device, error)) {
             device_prepare_images(device);
             return device;
         }

@@ -3,21 +3,19 @@
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <stdatomic.h>
 
 #include "daemon/common/device_info.h"
 #include "daemon/opencl/image.h"
 
 #define PLATFORMS_MAX 16
-#define BEACON_BYTES 4096
 
 struct Device {
     DeviceInfo info;
     cl_device_id id;
     cl_context context;
     cl_command_queue allocation_queue; /* shared by the lanes; see device_finish_allocation() */
-    /* The source and the pinned target of stream_mark_by_copy(), with QUIRK_SERIAL_MARKERS. */
-    cl_mem beacon;
-    char *beacon_target;
+    cl_mem beacon;                     /* what beacon.c copies from, or NULL */
     ImageOffer *image_offers;
     size_t image_offer_count;
     size_t max_image_layers, max_buffer_image_width;
@@ -29,7 +27,23 @@ struct Stream {
     cl_command_queue queue;
 };
 
+/* See beacon.h. */
+typedef struct {
+    _Alignas(4) atomic_bool is_set;
+    bool is_taken;
+} Flag;
+
+typedef struct {
+    const uint32_t *words;
+    uint64_t size;
+    uint32_t pattern;
+} Download;
+
 struct Fence {
+    /* A fence with a flag has no events until fence_add_event(). */
+    Flag *flag;
+    Stream *stream;
+    Download download; /* empty, unless it comes from stream_read_with_flag() */
     cl_event command;
     /* What is polled and waited for: `command`, or with QUIRK_BLOCKING_EVENT_QUERY a marker. */
     cl_event signal;

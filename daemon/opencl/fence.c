@@ -1,7 +1,7 @@
 /* The fences that stream.h declares. */
 #include <stdlib.h>
 
-#include "daemon/opencl/driver.h"
+#include "daemon/opencl/beacon.h"
 
 bool fence_prepare(Fence **fence, cl_event **event, Error *error)
 {
@@ -40,6 +40,14 @@ void fence_settle(Fence **fence, Stream *stream, cl_int status)
 
 FenceState fence_state(Fence *fence, Error *error)
 {
+    if (fence->flag && flag_is_cleared(fence->flag)) {
+        if (beacon_sees_download(fence))
+            return FENCE_PASSED;
+        if (!fence_add_event(fence, error))
+            return FENCE_FAILED;
+    }
+    if (!fence->signal)
+        return FENCE_QUEUED;
     cl_int state = CL_QUEUED;
     cl_int status = clGetEventInfo(fence->signal, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
                                    &state, NULL);
@@ -51,6 +59,24 @@ FenceState fence_state(Fence *fence, Error *error)
     if (state == CL_COMPLETE)
         return FENCE_PASSED;
     return state == CL_RUNNING ? FENCE_RUNNING : FENCE_QUEUED;
+}
+
+bool fence_has_flag(const Fence *fence)
+{
+    return fence->flag;
+}
+
+bool fence_add_event(Fence *fence, Error *error)
+{
+    if (fence->signal)
+        return true;
+    Fence *mark = stream_mark_by_copy(fence->stream, error);
+    if (!mark)
+        return false;
+    fence->command = mark->command;
+    fence->signal = mark->signal;
+    free(mark);
+    return stream_flush(fence->stream, error);
 }
 
 static void CL_CALLBACK on_complete(cl_event event, cl_int status, void *data)
@@ -78,6 +104,9 @@ void fence_unref(Fence *fence)
         return;
     if (fence->signal != fence->command)
         clReleaseEvent(fence->signal);
-    clReleaseEvent(fence->command);
+    if (fence->command)
+        clReleaseEvent(fence->command);
+    if (fence->flag)
+        flag_give_back(fence->flag);
     free(fence);
 }

@@ -134,18 +134,6 @@ Fence *stream_mark(Stream *stream, Error *error)
     return fence;
 }
 
-Fence *stream_mark_by_copy(const Device *device, Stream *stream, Error *error)
-{
-    if (!device->beacon)
-        return stream_mark(stream, error);
-    /* In rotation, so that streams which run at once do not write the same byte. */
-    static uint32_t marks;
-    char *target = device->beacon_target + marks++ * sizeof marks % BEACON_BYTES;
-    Fence *fence = NULL;
-    stream_read(stream, target, (DeviceAddress){device->beacon, 0}, 1, &fence, error);
-    return fence;
-}
-
 bool stream_flush(Stream *stream, Error *error)
 {
     return driver_check(clFlush(stream->queue), "clFlush", error);

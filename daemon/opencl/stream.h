@@ -40,15 +40,27 @@ bool stream_fill(const Device *device, Stream *stream, DeviceAddress to, uint64_
 bool stream_make_coherent(Stream *stream, DeviceMemory *memory, uint64_t size, bool host_wrote,
                           Error *error);
 
-/* Later commands wait for a fence of another stream, which must have been flushed. */
+/* Later commands wait for the event of another stream's fence, which must have been flushed. */
 bool stream_await(Stream *stream, Fence *fence, Error *error);
 Fence *stream_mark(Stream *stream, Error *error);
 /* A mark that does not wait for other streams, even on a device with QUIRK_SERIAL_MARKERS. */
-Fence *stream_mark_by_copy(const Device *device, Stream *stream, Error *error);
+Fence *stream_mark_by_copy(Stream *stream, Error *error);
+/* The same without an event, which is quicker on a device with QUIRK_SLOW_EVENTS. Its passing says
+ * only that the earlier commands have run, not that the host can see what they wrote. Until
+ * fence_add_event(), it never fails, and can be neither awaited nor watched. */
+Fence *stream_mark_by_flag(Stream *stream, Error *error);
+/* stream_read() and such a mark, whose passing also says that the host can see this data. Nothing
+ * else may be using `to`, which is aligned to 4 bytes and has room for `size` rounded up to those.
+ * The fence may come back NULL. */
+bool stream_read_with_flag(Stream *stream, void *to, DeviceAddress from, uint64_t size,
+                           Fence **fence, Error *error);
 bool stream_flush(Stream *stream, Error *error);
 
 /* After FENCE_PASSED, the host sees everything that earlier commands wrote. */
 FenceState fence_state(Fence *fence, Error *error);
+bool fence_has_flag(const Fence *fence);
+/* If the fence has none, gives it the event of a new mark, behind all that its stream holds now. */
+bool fence_add_event(Fence *fence, Error *error);
 
 typedef struct {
     void (*ring)(void *data);

@@ -81,8 +81,7 @@ static void on_turn(uv_prepare_t *turn)
     (void)turn;
     Engine *engine = &worker.engine;
     heartbeat_begin_turn(&worker.heartbeat);
-    links_poll(&engine->completion);
-    bool keeps_going = engine_turn(engine) || !links_sleep();
+    bool keeps_going = links_serve(engine);
     if (engine->runtime.failed)
         leave_with_fault();
     if (worker.is_stopping && list_is_empty(&engine->clients) &&

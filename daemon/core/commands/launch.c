@@ -82,8 +82,10 @@ bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
     if (stands_alone && queue->open->workload.kernels)
         queue_checkpoint(queue);
     bool is_metered = queue->is_metered && queue_should_meter(queue);
-    bool has_own_fence = launch->timed || ((stands_alone || is_metered || launch->wants_fence) &&
-                                           !queue_is_crowded(queue));
+    bool is_plain = !stands_alone && !kernel->program->prints;
+    bool saves_marker = launch->wants_fence && !(is_plain && queue_can_end_in_flag(queue));
+    bool has_own_fence =
+        launch->timed || ((stands_alone || is_metered || saves_marker) && !queue_is_crowded(queue));
     Fence *fence = NULL;
     if (!device_kernel_launch(kernel->handle, queue->stream, launch->grid,
                               has_own_fence ? &fence : NULL, error))
@@ -102,6 +104,7 @@ bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
     workload_add_launch(&queue->open->workload, kernel->name.chars, fingerprint, stands_alone,
                         cost);
     queue->open->workload.has_launch_fence = has_own_fence;
+    queue->open->workload.plain_launches += is_plain;
     return true;
 }
 

@@ -5,11 +5,15 @@
 #include "daemon/core/commands/access.h"
 #include "daemon/core/commands/slicing.h"
 
+/* Past this, looking through a download for its end would cost what the flag saves. */
+#define FLAGGED_READ_BYTES_MAX KIB(8)
+
 /* A run of bytes to write, read, copy or fill, whole or in slices. */
 typedef struct {
     Slicer slicer;
     DeviceAddress to, from; /* without `memory`, that side is the host or the pattern */
     char *host;
+    bool ends_in_flag; /* of a read */
     char pattern[FILL_PATTERN_MAX];
     size_t pattern_size;
     uint64_t size, slice_bytes;
@@ -30,6 +34,9 @@ static bool enqueue_part(const Move *move, Queue *queue, uint64_t at, uint64_t s
         is_enqueued = stream_copy(queue->stream, to, from, size, error);
     else if (to.memory)
         is_enqueued = stream_write(queue->stream, to, move->host + at, size, error);
+    else if (move->ends_in_flag)
+        is_enqueued =
+            stream_read_with_flag(queue->stream, move->host + at, from, size, &fence, error);
     else
         is_enqueued = stream_read(queue->stream, move->host + at, from, size,
                                   wants_fence ? &fence : NULL, error);
@@ -49,11 +56,29 @@ static Step enqueue_slice(Slicer *slicer, uint64_t index)
     return STEP_DONE;
 }
 
+/* A CPU device copies on one core. While it has another left, a long copy is in nobody's way. Its
+ * slices would be: the driver's threads take them up in turn, and a neighbour's kernel then waits
+ * behind one. */
+static bool leaves_a_core(const Work *work)
+{
+    const DeviceInfo *info = work_device_info(work);
+    if (info->type != DEVICE_CPU || !info->unified_memory)
+        return false;
+    uint32_t copying = 1;
+    LIST_EACH (Queue, other, &work->queue->queues->busy, link)
+        copying += other != work->queue && other->long_copy > other->finished;
+    return copying < info->compute_units;
+}
+
 /* Ends an access that has begun. */
 static Step perform(Access *access, const Move *move)
 {
     Work *work = access->work;
     uint64_t slices = access_slice_count(access);
+    if (slices > 1 && leaves_a_core(work)) {
+        slices = 1;
+        work->queue->long_copy = work->queue->newest;
+    }
     Move *sliced = slices > 1 ? malloc(sizeof *sliced) : NULL;
     if (sliced) {
         *sliced = *move;
@@ -141,8 +166,13 @@ Step transfer_read(Work *work, HostAddress to, Buffer *from, uint64_t offset, ui
         return read_where_it_lies(work, to, from, offset, size);
     TRY(step);
     TRY(queue_hold(queue, task, to.memory));
-    return perform(&access,
-                   &(Move){.from = buffer_address(from, offset), .host = to.bytes, .size = size});
+    /* A piece of the arena is this read's alone, unlike a client's shared memory. */
+    bool ends_in_flag = work->answer_is_near && size <= FLAGGED_READ_BYTES_MAX &&
+                        to.memory == work->downloads.chunk && queue_can_end_in_flag(queue);
+    return perform(&access, &(Move){.from = buffer_address(from, offset),
+                                    .host = to.bytes,
+                                    .ends_in_flag = ends_in_flag,
+                                    .size = size});
 }
 
 Step transfer_fill(Work *work, Buffer *to, uint64_t offset, Text pattern, uint64_t size)

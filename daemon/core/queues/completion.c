@@ -10,6 +10,12 @@
 #define SHORT_SPIN_NS (100 * NS_PER_US)
 /* From here on, polling gives way to any thread that wants the core. */
 #define YIELD_AFTER_NS (20 * NS_PER_US)
+/* With many cores, the loop polls through pauses between requests of up to this length. */
+#define PAUSE_SPIN_NS_MAX (5 * NS_PER_MS)
+/* While it polls rings, the loop leaves its sockets alone for this long at a time. */
+#define SOCKET_PERIOD_NS (10 * NS_PER_US)
+/* A flag that is still set after this long gets an event, in case the device has faulted. */
+#define FLAG_PATIENCE_NS (2 * NS_PER_MS)
 #define NAP_FRACTION 128
 #define NAP_NS_MIN (20 * NS_PER_US)
 #define NAP_NS_MAX (5 * NS_PER_MS)
@@ -38,7 +44,9 @@ void completion_init(Completion *completion, Queues *queues)
     completion->queues = queues;
     uv_async_init(runtime->loop, &completion->alarm, on_alarm);
     completion->bell = (FenceBell){ring, &completion->alarm};
-    completion->sleeps_on_timer = device_has_quirk(runtime->info, QUIRK_LATE_CALLBACKS);
+    /* A flag cannot call back. */
+    completion->sleeps_on_timer = device_has_quirk(runtime->info, QUIRK_LATE_CALLBACKS) ||
+                                  device_has_quirk(runtime->info, QUIRK_SLOW_EVENTS);
     if (completion->sleeps_on_timer)
         fine_timer_init(&completion->timer, runtime->loop);
     cpu_set_t cores;
@@ -56,6 +64,10 @@ static void collect_from(Queue *queue)
     for (Batch *batch;
          !queue->queues->runtime->failed && (batch = LIST_FIRST(&queue->sealed, Batch, link));) {
         FenceState state = fence_state(batch->fence, &error);
+        if (state == FENCE_QUEUED &&
+            queue->queues->runtime->now_ns > queue->head_since_ns + FLAG_PATIENCE_NS &&
+            !fence_add_event(batch->fence, &error))
+            state = FENCE_FAILED;
         if (state == FENCE_FAILED)
             queue_fail(queue, "%s", error.message);
         if (state != FENCE_PASSED) {
@@ -72,6 +84,30 @@ void completion_collect(Queues *queues)
 {
     LIST_EACH (Queue, queue, &queues->busy, link)
         collect_from(queue);
+}
+
+/* Waking takes longer than a small job does. So after a pause that polling could have bridged, the
+ * loop polls for longer next time, and after one that it could not, for half as long. */
+static void learn_from_pause(Completion *completion, uint64_t pause_ns)
+{
+    uint64_t least_ns = min_u64(completion->busy_spin_ns, SHORT_SPIN_NS);
+    uint64_t most_ns = min_u64(completion->busy_spin_ns, PAUSE_SPIN_NS_MAX);
+    completion->idle_spin_ns = pause_ns < most_ns ? min_u64(2 * pause_ns, most_ns)
+                                                  : max_u64(completion->idle_spin_ns / 2, least_ns);
+}
+
+void completion_note_activity(Completion *completion)
+{
+    uint64_t now_ns = completion->queues->runtime->now_ns;
+    uint64_t quiet_ns = now_ns - completion->active_ns;
+    if (completion->is_idle && quiet_ns > completion->idle_spin_ns)
+        learn_from_pause(completion, quiet_ns);
+    completion->active_ns = now_ns;
+}
+
+bool completion_may_skip_sockets(const Completion *completion, uint64_t polled_ns)
+{
+    return !completion->has_few_cores && uv_hrtime() - polled_ns < SOCKET_PERIOD_NS;
 }
 
 static void ask_for_callbacks(Completion *completion)
@@ -122,6 +158,7 @@ bool completion_keep_polling(Completion *completion)
     const Runtime *runtime = completion->queues->runtime;
     bool busy = !list_is_empty(&completion->queues->busy);
     uint64_t quiet_ns = runtime->now_ns - completion->active_ns;
+    completion->is_idle = !busy;
     if (quiet_ns < (busy ? completion->busy_spin_ns : completion->idle_spin_ns) &&
         yield_if_due(completion, quiet_ns))
         return true;

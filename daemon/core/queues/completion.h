@@ -17,7 +17,8 @@ typedef struct {
     FineTimer timer;
 
     uint64_t busy_spin_ns; /* while the device has work */
-    uint64_t idle_spin_ns; /* for a client's next message */
+    uint64_t idle_spin_ns; /* for a client's next message; it follows the pauses between them */
+    bool is_idle;          /* the device had no work at the end of the last turn */
     bool has_few_cores;
     SpinBudget spin_budget;
     uint64_t active_ns; /* when something last happened */
@@ -26,5 +27,10 @@ typedef struct {
 void completion_init(Completion *completion, Queues *queues);
 /* Retires every batch that has finished. */
 void completion_collect(Queues *queues);
+/* For a turn that has tasks to run. */
+void completion_note_activity(Completion *completion);
+/* Whether a loop that polls may take another turn first, having polled its sockets at that time.
+ * The system call takes longer than a whole turn, and would delay what comes through memory. */
+bool completion_may_skip_sockets(const Completion *completion, uint64_t polled_ns);
 /* Whether the loop should come round again at once. If not, it is safe to sleep. */
 bool completion_keep_polling(Completion *completion);

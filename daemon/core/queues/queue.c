@@ -254,9 +254,26 @@ bool queue_is_crowded(const Queue *queue)
 Fence *queue_mark(Queue *queue)
 {
     Error error;
-    Fence *fence = queue_is_crowded(queue)
-                       ? stream_mark_by_copy(queue->queues->runtime->device, queue->stream, &error)
-                       : stream_mark(queue->stream, &error);
+    Fence *fence = queue_is_crowded(queue) ? stream_mark_by_copy(queue->stream, &error)
+                                           : stream_mark(queue->stream, &error);
+    if (!fence)
+        queue_fail(queue, "%s", error.message);
+    return fence;
+}
+
+bool queue_can_end_in_flag(const Queue *queue)
+{
+    /* Only an event makes printed text visible to the host, or tells the watchdog whether a kernel
+     * has started. And behind other batches a flag would save nobody any waiting. */
+    const Workload *workload = &queue->open->workload;
+    return device_has_quirk(queue->queues->runtime->info, QUIRK_SLOW_EVENTS) && !queue->is_timed &&
+           workload->plain_launches == workload->commands && list_is_empty(&queue->sealed);
+}
+
+static Fence *mark_by_flag(Queue *queue)
+{
+    Error error;
+    Fence *fence = stream_mark_by_flag(queue->stream, &error);
     if (!fence)
         queue_fail(queue, "%s", error.message);
     return fence;
@@ -374,6 +391,8 @@ void queue_seal(Queue *queue)
     Batch *batch = queue->open;
     if (!batch || queue->is_lent)
         return;
+    if (!batch->fence && batch->workload.commands && queue_can_end_in_flag(queue))
+        batch->fence = mark_by_flag(queue);
     queue->open = NULL;
     queue->newest_sealed = batch->number;
     append_sealed(queue, batch);
@@ -407,15 +426,19 @@ Step queue_follow(Queue *queue, Task *task, Ticket ticket)
     if (other->is_lent && ticket.batch > other->newest_sealed)
         return task_wait(task, &other->waiters);
     queue_submit(other);
+    const Batch *awaited = queue_head(other);
+    while (awaited->number < ticket.batch)
+        awaited = CONTAINER_OF(awaited->link.next, Batch, link);
+    /* The device can wait only for an event. One that is added to a flag would also stand for the
+     * commands behind its batch, so if there are any, the task waits instead. */
+    bool is_last = !other->open && awaited->link.next == &other->sealed;
+    if (task->runtime->failed || (fence_has_flag(awaited->fence) && !is_last))
+        return task_wait(task, &other->waiters);
+    REQUIRE(fence_add_event(awaited->fence, &task->error));
+
     queue_seal(queue);
     TRY(open_batch(queue, task));
-
-    LIST_EACH (Batch, batch, &other->sealed, link) {
-        if (batch->number >= ticket.batch) {
-            REQUIRE(stream_await(queue->stream, batch->fence, &task->error));
-            break;
-        }
-    }
+    REQUIRE(stream_await(queue->stream, awaited->fence, &task->error));
     queue_count(queue, NULL);
     queue->open->awaits = ticket;
     return STEP_DONE;

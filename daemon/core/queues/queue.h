@@ -80,8 +80,9 @@ struct Queue {
     Batch *open;
     List sealed;
     uint64_t newest, newest_sealed, finished; /* batch numbers */
-    uint32_t commands;                        /* in flight */
-    uint64_t staged_bytes;                    /* of inline data that is still to be uploaded */
+    uint64_t long_copy;    /* the latest batch with a copy that could have gone in slices */
+    uint32_t commands;     /* in flight */
+    uint64_t staged_bytes; /* of inline data that is still to be uploaded */
     bool needs_flush;
     bool is_lent;   /* see queue_lend() */
     List waiters;   /* woken by all progress */
@@ -181,6 +182,9 @@ void queue_count_staged(Queue *queue, uint64_t bytes);
 void queue_count_moved(Queue *queue, bool to_device, uint64_t bytes);
 /* Whether a launch's own fence would also wait for other queues, unlike one from queue_mark(). */
 bool queue_is_crowded(const Queue *queue);
+/* Whether the open batch, as it is now, would end in a flag, which is the quickest kind of fence.
+ */
+bool queue_can_end_in_flag(const Queue *queue);
 /* A fence behind the commands so far. If there is none to be had, the worker has failed. */
 Fence *queue_mark(Queue *queue);
 /* Gives the commands so far a fence for the watchdog, without ending the batch. */

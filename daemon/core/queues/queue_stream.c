@@ -97,7 +97,8 @@ static Step change_stream(Queue *queue, Task *task)
         if (!old)
             return task_out_of_memory(task);
         Step step = queue_hold(queue, task, old);
-        if (step == STEP_DONE && !stream_await(queue->next.stream, last->fence, &task->error))
+        if (step == STEP_DONE && !(fence_add_event(last->fence, &task->error) &&
+                                   stream_await(queue->next.stream, last->fence, &task->error)))
             step = STEP_FAILED;
         if (step == STEP_DONE) {
             old->stream = queue->stream;

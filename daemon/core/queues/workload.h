@@ -14,7 +14,8 @@
 
 typedef struct {
     uint32_t commands, kernels;
-    uint64_t fingerprint; /* set if its only kernel is not known to be quick */
+    uint32_t plain_launches; /* of those: known to be quick, and with no effect on the host */
+    uint64_t fingerprint;    /* set if its only kernel is not known to be quick */
     const char *kernel_name;
     bool has_launch_fence; /* it ends in its last kernel's own fence, and not in a marker */
     uint64_t moved_bytes;  /* between the host and the device */

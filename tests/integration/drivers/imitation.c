@@ -213,6 +213,45 @@ cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocks,
     return end_late_write(late, status, event);
 }
 
+/* NVIDIA: after a fault nothing more runs, and only events tell of it. Here the 21st launch of 77
+ * work-items is the one that faults. */
+static bool has_faulted;
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t *offset, const size_t *global, const size_t *local,
+                              cl_uint count, const cl_event *waits, cl_event *event)
+{
+    static unsigned launches;
+    if (imitates("faulting") && global[0] == 77 && ++launches == 21)
+        has_faulted = true;
+    return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, count,
+                                        waits, event);
+}
+
+/* With "late-download", a read of 77 words without an event reaches the host only when a later
+ * read has one, which is all that OpenCL promises. */
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset,
+                           size_t size, void *to, cl_uint count, const cl_event *waits,
+                           cl_event *event)
+{
+    static cl_uint held[77];
+    static void *late_target;
+    if (has_faulted && !event) {
+        fprintf(stderr, "a read was lost\n");
+        return CL_SUCCESS;
+    }
+    if (imitates("late-download") && size == sizeof held && !event) {
+        late_target = to;
+        to = held;
+    } else if (late_target && event) {
+        fprintf(stderr, "a read was late\n");
+        REAL(clFinish)(queue);
+        memcpy(late_target, held, sizeof held);
+        late_target = NULL;
+    }
+    return REAL(clEnqueueReadBuffer)(queue, buffer, blocks, offset, size, to, count, waits, event);
+}
+
 /* Rusticl: an offset in bytes is taken for one in texels, and asking about a kernel waits for it.
  */
 cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem image, cl_mem buffer,
@@ -226,6 +265,8 @@ cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem image, cl_mem b
 
 cl_int clGetEventInfo(cl_event event, cl_event_info key, size_t room, void *out, size_t *written)
 {
+    if (has_faulted && key == CL_EVENT_COMMAND_EXECUTION_STATUS)
+        return answer(&(cl_int){CL_OUT_OF_RESOURCES}, sizeof(cl_int), room, out, written);
     cl_command_type type = 0;
     REAL(clGetEventInfo)(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, NULL);
     if (imitates("rusticl") && type == CL_COMMAND_NDRANGE_KERNEL)

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from cli_support import Shell
-from harness import ROOT, imitation, run_clmuxd
+from harness import ROOT, eventually, imitation, run_clmuxd
 from programs import COMMON, SlowKernel, buffer, run_put
 from texture_reference import FORMATS, create, random_texels, read
-from wire import GIB, MIB, refused
+from wire import GIB, MIB, notification, refused, request
 
 
 @pytest.fixture
@@ -50,6 +50,50 @@ def test_a_blocking_write_that_lands_late_is_waited_for(imitate):
     assert (read(client, made[1]) == 7).all()
 
 
+def quick_launch(client):
+    """A buffer of 77 words, and the arguments of a launch on it that is known to be quick."""
+    target = client.create("u32", 77)
+    arguments = dict(program=client.build(COMMON), kernel="advance", args=[buffer(target), 1],
+                     global_=77)
+    for _ in range(20):  # on a busy machine, some of these take too long to count as quick
+        client.call("dispatch", **arguments)
+    return target, arguments
+
+
+def test_a_fault_is_noticed_though_its_batch_ends_in_a_flag(imitate):
+    daemon = imitate("faulting", "--assume-discrete")
+    client = daemon.connect()
+    _, arguments = quick_launch(client)
+    with refused("device_error", "CL_OUT_OF_RESOURCES"):
+        client.call("dispatch", **arguments)
+    eventually(lambda: "a read was lost" in daemon.log())
+
+
+def test_a_download_that_its_flag_overtakes_is_waited_for(imitate):
+    daemon = imitate("late-download", "--assume-discrete")
+    client = daemon.connect()
+    assert client.values(client.upload(np.arange(77, dtype=np.uint32))) == list(range(77))
+    eventually(lambda: "a read was late" in daemon.log())
+
+
+def test_another_queue_follows_batches_that_end_in_flags(start_daemon, shared_daemon):
+    client = start_daemon("--assume-discrete", cache_dir=shared_daemon.cache_dir).connect()
+    target, arguments = quick_launch(client)
+    other, spare = client.call("queue.create")["id"], client.create("u32", 77)
+    on_spare = arguments | {"args": [buffer(spare), 1]}
+    client.call("dispatch", **on_spare, queue=other)
+    expected = client.values(target)[0]
+    for step in range(40):
+        expected = (expected * 3 + 1) % 2**32
+        # On odd steps the batch that the read must follow is no longer its queue's last.
+        client.send(request(900, "dispatch", **arguments)
+                    + notification("dispatch", **on_spare) * (step % 2)
+                    + request(901, "buffer.read", id=target, queue=other))
+        answers = {answer[1]: answer[2:] for answer in (client.receive(), client.receive())}
+        assert answers[900] == [None, None]
+        assert answers[901][1]["data"] == np.full(77, expected, np.uint32).tobytes()
+
+
 def test_a_long_kernel_does_not_stall_the_loop_on_rusticl(imitate):
     daemon = imitate("rusticl")
     assert "blocking-event-query" in quirks_of(daemon)
@@ -79,8 +123,8 @@ def test_opencl_c_2_is_built_as_3_on_rusticl(imitate):
     assert run_put(client, client.build(source, options="-w -cl-std=CL2.0")) == 300
 
 
-@pytest.mark.parametrize("quirks, pins", [("-serial-markers", False),
-                                          ("-serial-markers,-costly-pinning", True)])
+@pytest.mark.parametrize("quirks, pins", [("-slow-events,-serial-markers", False),
+                                          ("-slow-events,-serial-markers,-costly-pinning", True)])
 def test_nothing_is_pinned_on_intels_discrete_gpus(imitate, quirks, pins):
     daemon = imitate("intel-gpu", "--assume-discrete", f"--driver-quirks={quirks}")
     client = daemon.connect()

@@ -166,7 +166,11 @@ def test_a_corrupt_counter_closes_only_that_connection(daemon, client, counter):
     rings.send(request(1, "buffer.create", dtype="u8", shape=100))
     assert rings.receive()[2] is None
     rings.words[counter] += 2 * CAPACITY
-    rings.ring() if counter == OURS + WRITTEN else rings.send(request(2, "sync"))
+    if counter == OURS + WRITTEN:
+        rings.ring()
+    else:  # the daemon looks at this counter only when it runs out of room
+        rings.send(request(2, "buffer.create", id=1, dtype="u8", shape=CAPACITY)
+                   + request(3, "buffer.read", id=1))
     eventually(rings.is_closed)
     assert client.pool()["live_bytes"] == 0
 
