@@ -6,10 +6,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-sys.path[1:1] = [str(ROOT / "client/python"), str(ROOT / "tests/integration/support")]
+# The package's C extension, if it has been built, lies beside the programs.
+PACKAGE_PATH = [str(ROOT / "client/python"),
+                str(Path(os.environ.get("CLMUX_BIN_DIR", ROOT / "build/bin")).resolve())]
+sys.path[1:1] = [*PACKAGE_PATH, str(ROOT / "tests/integration/support")]
 # The interpreters that the tests start need the package too.
 os.environ["PYTHONPATH"] = os.pathsep.join(
-    filter(None, [str(ROOT / "client/python"), os.environ.get("PYTHONPATH")]))
+    filter(None, [*PACKAGE_PATH, os.environ.get("PYTHONPATH")]))
 os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
 pytest.register_assert_rewrite("harness", "support")
 

@@ -1,7 +1,6 @@
 """The package as its users meet it: installed, documented, and in the examples."""
 import ast
 import graphlib
-import json
 import os
 import re
 import shutil
@@ -26,16 +25,18 @@ OFFLINE = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--no-c
            "--disable-pip-version-check"]
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_it_installs_and_runs_without_the_checkout(daemon, tmp_path, route):
+@pytest.mark.parametrize("route, has_compiler", [("wheel", True), ("git", False)])
+def test_it_installs_and_runs_without_the_checkout(daemon, tmp_path, route, has_compiler):
     require("pip", "setuptools", "wheel")
     if not shutil.which("git"):
         pytest.skip("needs git")
     environment = {key: value for key, value in os.environ.items()
-                   if key != "PYTHONPATH" and not key.startswith("GIT_")}
+                   if not key.startswith(("PYTHONPATH", "GIT_", "CLMUX_PURE_PYTHON"))}
+    environment |= {"CFLAGS": "-O0"} if has_compiler else {"CC": str(tmp_path / "no-compiler")}
     checkout, python = tmp_path / "checkout", tmp_path / "venv/bin/python"
     shutil.copytree(ROOT / "client/python", checkout / "client/python",
                     ignore=shutil.ignore_patterns("build", "*.egg-info"))
+    shutil.copytree(ROOT / "proto", checkout / "proto")
     venv.create(tmp_path / "venv", system_site_packages=True, symlinks=True)
 
     def pip(command, *arguments):
@@ -43,7 +44,7 @@ def test_it_installs_and_runs_without_the_checkout(daemon, tmp_path, route):
 
     if route == "wheel":
         pip("wheel", checkout / "client/python")
-        source, = tmp_path.glob("clmux-*-py3-none-any.whl")
+        source, = tmp_path.glob("clmux-*-cp310-abi3-*.whl")
         assert any(name.endswith("/LICENSE") for name in zipfile.ZipFile(source).namelist())
     else:
         git = "git", "-C", checkout, "-c", "user.name=test", "-c", "user.email=test@example.com"
@@ -56,10 +57,11 @@ def test_it_installs_and_runs_without_the_checkout(daemon, tmp_path, route):
     # The dependencies may lie where the new environment does not look, such as in another one.
     environment["PYTHONPATH"] = os.pathsep.join(
         os.path.dirname(sys.modules[name].__path__[0]) for name in ("numpy", "msgpack"))
-    folder, value = run(python, "-c", "import clmux; print(clmux.__path__[0], "
-                        "clmux.connect().full(1, 7).item())",
-                        env=environment, cwd=tmp_path).stdout.split()
+    folder, value, is_native = run(
+        python, "-c", "import clmux; print(clmux.__path__[0], clmux.connect().full(1, 7).item(), "
+        "clmux._speedups.ARE_IN_USE)", env=environment, cwd=tmp_path).stdout.split()
     assert folder.startswith(str(tmp_path / "venv")) and value == "7"
+    assert is_native == str(has_compiler)
     assert os.path.exists(f"{folder}/py.typed")
 
 
@@ -129,8 +131,8 @@ def test_spectrogram(daemon, tmp_path):
 
 
 def test_the_benchmark_runs(daemon):
-    script = ROOT / "tests/bench/python_client.py"
-    report = json.loads(run(sys.executable, script, "--json", "--seconds", "0", "--no-baselines",
-                            "--", "--cache-dir", daemon.cache_dir).stdout)
-    row, = report["rows"]
-    assert 0 < row["median_us"] <= row["p99_us"]
+    """Only rows whose kernels other tests compile too, unless all operations are asked for."""
+    words = [] if os.environ.get("CLMUX_TEST_ALL_OPS") else ["x + y"]
+    tables = run(sys.executable, ROOT / "tests/bench/targets.py", "--quick", "--cache-dir",
+                 daemon.cache_dir, *words).stdout
+    assert re.search(r"^\| `x \+ y` and its read back \|.*\d [µm]s", tables, re.M)

@@ -24,6 +24,7 @@ from ._link import Arguments, Reply, Sleeper
 from ._objects import Resource
 from ._queues import Caller, QueueState
 from ._reservations import Reservation
+from ._rings import RingStream
 from ._stream import Stream
 
 # What the daemon charges for a queue. Threads' queues take at most a sixteenth of a budget.
@@ -53,6 +54,19 @@ class Channel(Ledger):
             # Half of the limit is left for the program's own queues.
             self._thread_queues_max = min(limits["queues"] // 2,
                                           budget // _BUDGET_SHARE // _QUEUE_BYTES)
+        if (isinstance(self._stream, RingStream) and "ring" in greeting["features"]
+                and self._waiter.polls):
+            self._start_rings(self._stream)
+
+    def _start_rings(self, stream: RingStream) -> None:
+        """Nothing may be sent meanwhile, which is certain only before the program has the channel.
+        """
+        try:
+            rings = stream.map_rings(self.call("ring.create", {})["fds"][0])
+        except (OutOfMemoryError, OSError):
+            return  # the socket will do, and if that has failed too, the next call says so
+        self.call("ring.start", {})
+        stream.start_rings(rings)
 
     # Commands
 
@@ -61,13 +75,6 @@ class Channel(Ledger):
         """Queues the command that creates `made`."""
         caller = self._callers.get(get_ident()) or self._enlist()
         if self._locked(self._create, caller, made, method, arguments, work_bytes, id_key):
-            self._flush(caller)
-
-    def combine(self, made: Resource, name: str, first: Resource, second: Resource,
-                work_bytes: int) -> None:
-        """`create` for an operation on two arrays, which is the commonest command of all."""
-        caller = self._callers.get(get_ident()) or self._enlist()
-        if self._locked(self._combine, caller, made, name, first, second, work_bytes):
             self._flush(caller)
 
     def change(self, method: str, arguments: Arguments, work_bytes: int) -> None:

@@ -12,7 +12,7 @@ from typing import Any, Iterator, Mapping, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _default, _dtypes, _events, _operands
+from . import _default, _dtypes, _events, _operands, _rings
 from ._array import Array
 from ._buffer import Buffer
 from ._build_input import Options, Source, options_text, source_text
@@ -30,7 +30,6 @@ from ._lending import Loans
 from ._objects import check_owned
 from ._operands import Operand
 from ._program import Program
-from ._stream import dial
 from ._texture import Texture
 from ._transfer import Transfers
 
@@ -53,14 +52,14 @@ def connect(socket: str | os.PathLike[str] | None = None, *, device: int | str |
         priority = _priority_from_environment()
     if priority is not None:  # an older daemon refuses the key, even with nil
         hello["priority"] = priority
-    channel = Channel(dial(socket))
+    channel = Channel(_rings.dial(socket))
     try:
         greeting = channel.call("hello", hello)
+        channel.explain_loss = functools.partial(explain_loss, channel.path, greeting["worker_pid"])
+        channel.adopt(greeting)
     except BaseException:
         channel.close()
         raise
-    channel.adopt(greeting)
-    channel.explain_loss = functools.partial(explain_loss, channel.path, greeting["worker_pid"])
     connection = Connection(channel, greeting, isolated)
     _default.CONNECTIONS[connection] = None
     return connection

@@ -90,28 +90,7 @@ class Ledger(Link):
         self._notify(caller, method, arguments)
         registry.add(made, number, queue, self._sequence,
                      self._hurry if work_bytes >= PROMPT_BYTES else None)
-        self._gathered_bytes += work_bytes + _COMMAND_BYTES
-        return self._gathered_bytes >= PROMPT_BYTES and self._send_gathered()
-
-    def _combine(self, caller: Caller, made: Resource, name: str, first: Resource, second: Resource,
-                 work_bytes: int) -> bool:
-        """`_create`, with the message packed by hand unless there is anything unusual about it."""
-        registry, queue = self._registry, caller.queue
-        try:
-            message = queue.pack_op(name, number := registry.next_id(), first._id, second._id)
-        except AttributeError:
-            message = b""
-        if not message or self._reservations or caller.recorder:
-            return self._create(caller, made, "op", {"name": name, "in": (first, second)},
-                                work_bytes, "out")
-        if registry.dropped:
-            self._queue_frees(queue)
-        self._stream.unsent += message
-        queue.last_work = self._sequence = self._sequence + 1
-        registry.add(made, number, queue, self._sequence,
-                     self._hurry if work_bytes >= PROMPT_BYTES else None)
-        self._gathered_bytes += work_bytes + _COMMAND_BYTES
-        return self._gathered_bytes >= PROMPT_BYTES and self._send_gathered()
+        return self._gather(work_bytes)
 
     def _change(self, caller: Caller, method: str, arguments: Arguments, work_bytes: int) -> bool:
         queue = caller.queue
@@ -123,8 +102,7 @@ class Ledger(Link):
         if method == "dispatch":
             self._expect_output(queue, arguments)
         self._notify(caller, method, arguments)
-        self._gathered_bytes += work_bytes + _COMMAND_BYTES
-        return self._gathered_bytes >= PROMPT_BYTES and self._send_gathered()
+        return self._gather(work_bytes)
 
     def _name(self, made: list[Resource]) -> None:
         for each in made:
@@ -219,6 +197,13 @@ class Ledger(Link):
         reply = Reply("", NO_QUEUE, 0, None)
         reply.error, reply.is_done = error, True
         return reply
+
+    def _gather(self, work_bytes: int) -> bool:
+        """Counts a command that has been queued, and sends all so far if that is worth it."""
+        if not self._gathered_bytes:
+            self._stream.rouse()
+        self._gathered_bytes += work_bytes + _COMMAND_BYTES
+        return self._gathered_bytes >= PROMPT_BYTES and self._send_gathered()
 
     def _send_gathered(self) -> bool:
         self._gathered_bytes = 0

@@ -28,11 +28,12 @@ from typing import Any, Callable
 
 import msgpack
 
-from . import _errors
+from . import _errors, _speedups
 from ._errors import (BadMessageError, DeviceError, DisconnectedError, Error, ForkedError,
                       TooLargeError, TypeMismatchError)
 from ._objects import Resource
 from ._stream import Stream
+from ._waiter import Waiter
 
 Arguments = dict[str, Any]
 
@@ -47,7 +48,7 @@ _METHODS: dict[str, bytes] = {}
 _METHODS_MAX = 256
 
 _MSGID_MAX = 2**31
-_DESCRIPTOR_METHODS = frozenset(["buffer.map", "shm.create"])
+_DESCRIPTOR_METHODS = frozenset(["buffer.map", "ring.create", "shm.create"])
 # A sender looks up this often, since another thread may have sent its bytes or left the line.
 _ROOM_SECONDS = 0.02
 _REENTERED = ("a signal handler or finalizer used a clmux connection in the middle of another call "
@@ -129,7 +130,7 @@ class Link(abc.ABC):
     # With this many attributes, slots are much faster than a dictionary.
     __slots__ = ("lock", "path", "message_bytes", "ending", "explain_loss", "_stream", "_pid",
                  "_pack", "_sequence", "_replies", "_line", "_descriptors_due", "_is_entered",
-                 "_is_torn", "_has_chores", "_is_finishing", "__weakref__")
+                 "_is_torn", "_has_chores", "_is_finishing", "_waiter", "__weakref__")
 
     def __init__(self, stream: Stream) -> None:
         self.lock = threading.RLock()
@@ -139,6 +140,7 @@ class Link(abc.ABC):
         self.explain_loss: Callable[[], Error] = lambda: DisconnectedError(
             f"the daemon on {stream.path} closed the connection; see its log")
         self._stream = stream
+        self._waiter = Waiter(stream)
         self._pid = os.getpid()
         self._pack = msgpack.Packer(default=operator.attrgetter("_id")).pack
         self._sequence = 0  # of the last message, as the daemon counts them
@@ -191,6 +193,14 @@ class Link(abc.ABC):
 
     def _encode(self, start: bytes, method: str, arguments: Arguments) -> bytes:
         """`start` is `NOTIFICATION`, or a request's type and msgid."""
+        packed = (_speedups.encode and _speedups.encode(start, method, arguments)
+                  or self._encode_with_msgpack(start, method, arguments))
+        if len(packed) > self.message_bytes:
+            raise TooLargeError(f"the command takes {len(packed)} bytes, past the daemon's limit "
+                                f"of {self.message_bytes}")
+        return packed
+
+    def _encode_with_msgpack(self, start: bytes, method: str, arguments: Arguments) -> bytes:
         try:
             packed: bytes = start + _METHODS[method] + (
                 self._pack(arguments) if arguments else _EMPTY_MAP)
@@ -199,9 +209,6 @@ class Link(abc.ABC):
             if len(_METHODS) < _METHODS_MAX:
                 _METHODS[method] = name
             packed = start + name + msgpack.packb(arguments, default=_id_or_reason)
-        if len(packed) > self.message_bytes:
-            raise TooLargeError(f"the command takes {len(packed)} bytes, past the daemon's limit "
-                                f"of {self.message_bytes}")
         return packed
 
     def _queue_request(self, method: str, arguments: Arguments, queue: int,
@@ -305,7 +312,7 @@ class Link(abc.ABC):
                     self._locked(self._send)
                 elif is_reader:
                     if deadline is None:
-                        self._stream.waiter.wait_for_input()
+                        self._waiter.wait_for_input()
                     elif not self._stream.wait_for_input(deadline):
                         return
                     self._receive()

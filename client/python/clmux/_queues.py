@@ -16,7 +16,6 @@ from ._objects import Resource
 
 # A placeholder that msgpack packs in four bytes, for which any id can be put in.
 _SLOT, _SLOT_BYTES = 2**32 - 1, b"\xff" * 4
-_OP_END = struct.Struct(">I5sIBI")
 
 
 class QueueState:
@@ -45,14 +44,6 @@ class QueueState:
         # Packed by hand because nearly every operation is followed by one.
         start = msgpack.packb((2, "free", (self.address(id=_SLOT),))).removesuffix(_SLOT_BYTES)
         self.pack_free = functools.partial(struct.Struct(f">{len(start)}sI").pack, start)
-        self._op_starts: dict[str, bytes] = {}
-
-    def pack_op(self, name: str, out: int, first: int, second: int) -> bytes:
-        """The notification `op` with the arguments `name`, `out` and `in`, in that order."""
-        if name not in self._op_starts:
-            arguments = self.address(name=name, out=_SLOT) | {"in": (_SLOT, _SLOT)}
-            self._op_starts[name] = msgpack.packb((2, "op", (arguments,)))[:-_OP_END.size]
-        return self._op_starts[name] + _OP_END.pack(out, b"\xa2in\x92\xce", first, 0xce, second)
 
     def address(self, **arguments: Any) -> dict[str, Any]:
         """The arguments of a message for this queue."""

@@ -14,7 +14,6 @@ from typing import Any, Sequence
 import msgpack
 
 from ._errors import Error, InvalidArgumentError, NoDaemonError, PermissionDeniedError
-from ._waiter import Waiter
 
 _SYSTEM_SOCKET = "/run/clmux/socket"
 _PATH_BYTES_MAX = 107
@@ -35,7 +34,7 @@ def _candidates(path: str | os.PathLike[str] | None) -> list[str]:
     return [f"{folder}/clmux/socket", _SYSTEM_SOCKET] if folder else [_SYSTEM_SOCKET]
 
 
-def dial(path: str | os.PathLike[str] | None) -> Stream:
+def dial(path: str | os.PathLike[str] | None, kind: type[Stream] | None = None) -> Stream:
     paths = _candidates(path)
     error: Error = NoDaemonError(
         f"no daemon listens on {' or '.join(paths)}; start one with "
@@ -47,7 +46,7 @@ def dial(path: str | os.PathLike[str] | None) -> Stream:
                 f"the socket path {candidate!r} must have 1 to {_PATH_BYTES_MAX} bytes")
             continue
         try:
-            return Stream(candidate)
+            return (kind or Stream)(candidate)
         except PermissionError:
             error = PermissionDeniedError(
                 f"this user may not connect to {candidate}; check its owner, group and folder")
@@ -67,10 +66,13 @@ class Descriptor:
         if self._number >= 0:
             self._close(self._number)
 
-    def map(self, size: int, is_writable: bool) -> mmap.mmap:
+    def fileno(self) -> int:
         if self._number < 0:
             raise OSError(errno.EMFILE, "no descriptor is left to receive shared memory")
-        return mmap.mmap(self._number, size,
+        return self._number
+
+    def map(self, size: int, is_writable: bool) -> mmap.mmap:
+        return mmap.mmap(self.fileno(), size,
                          prot=mmap.PROT_READ | (mmap.PROT_WRITE if is_writable else 0))
 
 
@@ -96,17 +98,17 @@ class Stream:
         self._descriptor = self._socket.fileno()
         self._readable = select.poll()
         self._readable.register(self._socket, select.POLLIN)
-        self.waiter = Waiter(self._readable.poll)
+
+    def rouse(self) -> None:
+        """Lets the daemon wake while a message is being put together. Only rings can do that."""
 
     def send(self) -> None:
         """Sends as much of `unsent` as the socket takes."""
         try:
-            count = self._socket.send(self.unsent, _SEND_FLAGS)
-            self.is_midway = count < len(self.unsent)
-            if self.is_midway:
-                del self.unsent[:count]
-            else:
-                self.unsent.clear()
+            count = self._write()
+            if count:
+                self.is_midway = count < len(self.unsent)
+            del self.unsent[:count]
             self.sent_bytes += count
         except BlockingIOError:
             pass
@@ -118,10 +120,7 @@ class Stream:
     def receive(self, wants_descriptors: bool, expects_one: bool) -> Sequence[Any] | None:
         """The messages that have arrived whole, or None at the end of the stream."""
         try:
-            if wants_descriptors:
-                data = self._receive_with_descriptors()
-            else:
-                data = os.read(self._descriptor, _RECEIVE_BYTES)
+            data = self._read(wants_descriptors)
         except BlockingIOError:
             return ()
         except ConnectionError:
@@ -140,7 +139,13 @@ class Stream:
             self._partial_bytes = self._fed_bytes - self._unpacker.tell()
         return messages if data else None
 
-    def _receive_with_descriptors(self) -> bytes:
+    def _write(self) -> int:
+        return self._socket.send(self.unsent, _SEND_FLAGS)
+
+    def _read(self, wants_descriptors: bool) -> bytes:
+        """Empty at the end of the stream. Raises BlockingIOError if nothing has arrived."""
+        if not wants_descriptors:
+            return os.read(self._descriptor, _RECEIVE_BYTES)
         data, extras, flags, _ = self._socket.recvmsg(_RECEIVE_BYTES, socket.CMSG_SPACE(64),
                                                       _RECEIVE_FLAGS)
         for _, _, numbers in extras:
@@ -149,10 +154,18 @@ class Stream:
             self.descriptors.append(Descriptor(-1))
         return data
 
+    def wait_for_input_awake(self, seconds: float) -> bool:
+        """Polls at least once, and for no longer than this. Returns whether there is input."""
+        return bool(self._readable.poll(0))
+
+    def wait_for_input_asleep(self, seconds: float | None) -> bool:
+        """False if the time ran out."""
+        return bool(self._readable.poll(None if seconds is None else 1000 * seconds))
+
     def wait_for_input(self, deadline: float) -> bool:
-        """False if the deadline came first. For a wait without one there is `waiter`."""
-        poll = self._readable.poll
-        while not poll(1000 * min(max(deadline - monotonic(), 0), _POLL_SECONDS_MAX)):
+        """False if the deadline came first. For a wait without one there is `Waiter`."""
+        while not self.wait_for_input_asleep(
+                min(max(deadline - monotonic(), 0), _POLL_SECONDS_MAX)):
             if monotonic() >= deadline:
                 return False
         return True

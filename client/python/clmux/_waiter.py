@@ -3,7 +3,8 @@ from __future__ import annotations
 
 import os
 from time import monotonic
-from typing import Callable
+
+from ._stream import Stream
 
 _FEW_CORES_BELOW = 4
 _SPIN_MICROSECONDS = 300
@@ -22,25 +23,28 @@ _CREDIT_SECONDS = 0.2
 
 
 class Waiter:
-    def __init__(self, poll: Callable[..., object]) -> None:
-        self._poll = poll
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
         self._has_few_cores = len(os.sched_getaffinity(0)) < _FEW_CORES_BELOW
         usual = _FEW_CORES_SPIN_MICROSECONDS if self._has_few_cores else _SPIN_MICROSECONDS
         setting = os.environ.get("CLMUX_SPIN_US", "")
         self._spin_seconds = (int(setting) if setting.isdecimal() else usual) / 1e6
+        self.polls = self._spin_seconds > 0
+        # With few cores a round of polling is one look. Otherwise it is short enough for signals.
+        self._round_seconds = 0.0 if self._has_few_cores else min(self._spin_seconds, 0.001)
         self._long_waits = 0
         self._repaid_at = 0.0
 
     def wait_for_input(self) -> None:
-        poll, now = self._poll, monotonic()
+        now = monotonic()
         spin_end = now + self._spin_seconds
         if self._long_waits < _LONG_WAITS_MAX and self._repaid_at < now + _CREDIT_SECONDS:
             while now < spin_end:
-                if poll(0):
+                if self._stream.wait_for_input_awake(self._round_seconds):
                     self._long_waits = 0
                     return
                 now = self._give_way() if self._has_few_cores else monotonic()
-        poll()
+        self._stream.wait_for_input_asleep(None)
         self._long_waits = self._long_waits + 1 if monotonic() > spin_end else 0
 
     def _give_way(self) -> float:

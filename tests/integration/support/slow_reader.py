@@ -33,7 +33,9 @@ class SlowReader:
         self._peer.settimeout(DEADLINE)
         self.read_until(lambda: self.methods)
         with Client(self._daemon.socket) as client:
-            self._peer.sendall(msgpack.packb([1, 1, None, client.call("hello")]))
+            greeting = client.call("hello")
+        greeting["features"].remove("ring")
+        self._peer.sendall(msgpack.packb([1, 1, None, greeting]))
 
     def is_between_messages(self):
         return self._whole == self._received
