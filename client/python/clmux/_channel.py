@@ -13,7 +13,7 @@ import functools
 import threading
 import weakref
 from threading import get_ident
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any, Callable, Iterator, NoReturn
 
 from . import _errors, _output
@@ -30,6 +30,7 @@ from ._stream import Stream
 # What the daemon charges for a queue. Threads' queues take at most a sixteenth of a budget.
 _QUEUE_BYTES = 64 << 10
 _BUDGET_SHARE = 16
+_GIVE_WAY_SECONDS = 0.0001
 
 
 class _Token:
@@ -219,7 +220,12 @@ class Channel(Ledger):
     def reserve(self, memory: Resource, is_write: bool, gate: threading.Lock) -> None:
         """Until the caller unlocks `gate`, other threads see its commands on `memory` as one."""
         reservation = Reservation(weakref.ref(memory), is_write, gate)
-        self._locked(self._reserve, self.caller(), reservation)
+        caller = self.caller()
+        # Those whom its last transfer held up go first. Otherwise a thread that transfers without a
+        # pause could keep the interpreter, and them waiting, for ever.
+        while self.ending is None and caller in list(self._postponed.values()):
+            sleep(_GIVE_WAY_SECONDS)
+        self._locked(self._reserve, caller, reservation)
 
     # Threads and their queues
 

@@ -112,8 +112,9 @@ class Sleeper:
 class Postponed(Exception):
     """Raised by a step that has changed nothing yet, to run again once `gate` is unlocked."""
 
-    def __init__(self, gate: threading.Lock) -> None:
+    def __init__(self, gate: threading.Lock, holder: object) -> None:
         self.gate = gate
+        self.holder = holder
 
 
 def _id_or_reason(value: object) -> int:
@@ -130,7 +131,8 @@ class Link(abc.ABC):
     # With this many attributes, slots are much faster than a dictionary.
     __slots__ = ("lock", "path", "message_bytes", "ending", "explain_loss", "_stream", "_pid",
                  "_pack", "_sequence", "_replies", "_line", "_descriptors_due", "_is_entered",
-                 "_is_torn", "_has_chores", "_is_finishing", "_waiter", "__weakref__")
+                 "_is_torn", "_has_chores", "_is_finishing", "_waiter", "_postponed",
+                 "__weakref__")
 
     def __init__(self, stream: Stream) -> None:
         self.lock = threading.RLock()
@@ -146,6 +148,8 @@ class Link(abc.ABC):
         self._sequence = 0  # of the last message, as the daemon counts them
         self._replies: dict[int, Reply] = {}
         self._line: list[Sleeper] = []
+        # For each thread that has yet to run a postponed step again: who held it up.
+        self._postponed: dict[int, object] = {}
         self._descriptors_due = 0
         self._is_entered = self._is_torn = self._has_chores = self._is_finishing = False
         _LINKS.add(self)
@@ -167,8 +171,12 @@ class Link(abc.ABC):
                     self._end(self.ending)
 
     def _locked(self, step: Callable[..., Any], *arguments: Any) -> Any:
+        gate = None
         while True:
             try:
+                if gate is not None:
+                    with gate:
+                        pass
                 with self.lock:
                     if self.ending is not None:
                         raise _errors.fresh(self.ending)
@@ -182,12 +190,13 @@ class Link(abc.ABC):
                         if self._is_torn:
                             self._end(DisconnectedError(_TORN))
             except Postponed as postponed:
-                gate = postponed.gate
+                gate, holder = postponed.gate, postponed.holder
             finally:
+                if gate is not None:
+                    self._postponed.pop(threading.get_ident(), None)
                 if self._has_chores:
                     self._try_chores()
-            with gate:
-                pass
+            self._postponed[threading.get_ident()] = holder
 
     # Sending
 

@@ -35,4 +35,4 @@ def check(reservations: dict[Any, Reservation], asker: object, arguments: Any,
             del reservations[holder]
         elif (holder is not asker and (is_write or may_write)
               and any(each is memory() for each in _memories(arguments))):
-            raise Postponed(gate)
+            raise Postponed(gate, holder)
