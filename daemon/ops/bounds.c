@@ -1,5 +1,6 @@
 #include "daemon/ops/bounds.h"
 
+#include "daemon/ops/reduction.h"
 #include "proto/element.h"
 
 static Integer integer_at(const char *element, Dtype dtype)
@@ -31,19 +32,21 @@ static Step measure(const OpCall *call, Buffer *buffer, BoundsProgress *progress
 {
     Work *work = call->work;
     Dtype dtype = buffer->layout.dtype;
-    TRY(reduction_prepare_extreme(&progress->reduction, call, dtype,
-                                  lines_of(&buffer->layout, AXIS_NONE), 0));
+    Reduction reduction;
+    terms_init_buffer(&reduction.terms, buffer);
+    terms_arrange(&reduction.terms, AXES_ALL, true);
+    reduction_plan(&reduction, call, (Folding){FOLD_EXTREME, .result = dtype});
+    TRY(reduction_prepare(&reduction, call, &progress->partials));
     TRY(work_make_buffer(work, dtype, &(Shape){0}, &progress->result));
     TRY(work_make_staging(work, 2 * (uint64_t)DTYPE_SIZE_MAX, &progress->staged));
 
-    Reduction reduction = progress->reduction;
     Command command;
     command_init(&command, work);
     command.is_indivisible = true;
-    ReductionBindings bound = reduction_bind(&reduction, &command, progress->result, buffer, NULL);
+    reduction_bind(&reduction, &command, progress->result);
     TRY(command_begin(&command));
-    for (size_t i = 0; i < 2; i++, reduction.mode |= EXTREME_LEAST) {
-        TRY(reduction_launch(&reduction, &command, &bound));
+    for (size_t i = 0; i < 2; i++, reduction.split.mode |= FOLD_FINDS_LEAST) {
+        TRY(reduction_launch(&reduction, &command));
         TRY(queue_hold(work->queue, &work->task, progress->staged.memory));
         REQUIRE(stream_read(work->queue->stream, progress->staged.bytes + i * DTYPE_SIZE_MAX,
                             buffer_address(progress->result, 0), dtype_size(dtype), NULL,

@@ -9,8 +9,7 @@ typedef struct {
 } Bounds;
 
 typedef struct {
-    Reduction reduction;
-    Buffer *result;
+    Buffer *partials, *result;
     HostAddress staged; /* gets the greatest element, and then the least */
     bool is_enqueued;
     uint64_t version; /* of the buffer at that time */

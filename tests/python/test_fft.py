@@ -27,12 +27,27 @@ def test_out_takes_the_result(gpu):
     np.testing.assert_allclose(out.numpy(), np.fft.rfft(SIGNAL), atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["fftfreq", "rfftfreq"])
+def test_frequencies(gpu, name):
+    result = getattr(clmux.fft, name)(7, d=0.1, dtype=np.float32, device=gpu)
+    assert result.numpy().tolist() == getattr(np.fft, name)(7, 0.1).astype(np.float32).tolist()
+
+
+@pytest.mark.parametrize("name", ["fftshift", "ifftshift"])
+@pytest.mark.parametrize("axes", [None, -1, (0, 1), ()])
+def test_shifts(gpu, name, axes):
+    odd = SIGNAL[:5, :, :7]
+    np.testing.assert_array_equal(getattr(clmux.fft, name)(gpu.asarray(odd), axes).numpy(),
+                                  odd if axes == () else getattr(np.fft, name)(odd, axes))
+
+
 @pytest.mark.parametrize("attempt, error, words", [
     (lambda x: clmux.fft.fft(x, 0), ValueError, "0 are asked for"),
     (lambda x: clmux.fft.irfft(x[:1], axis=0), ValueError, "no points"),
     (lambda x: clmux.fft.fft(x, norm="unit"), ValueError, "'unit'"),
     (lambda x: clmux.fft.fftn(x, (4,), (0, 1)), ValueError, "axes has 2"),
     (lambda x: clmux.fft.rfftn(x, axes=()), ValueError, "at least one axis"),
+    (lambda x: clmux.fft.fftfreq(0, device=x.connection), ValueError, "at least 1"),
     (lambda x: clmux.fft.ihfft(clmux.fft.fft(x)), TypeError, "real array"),
 ])
 def test_a_wrong_call_raises_at_once(gpu, attempt, error, words):

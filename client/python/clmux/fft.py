@@ -6,16 +6,21 @@
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Sequence
 
-from . import _dtypes, _elementwise, _operands
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _default, _dtypes, _elementwise, _functions, _operands
+from ._dtypes import ShapeLike
 from ._errors import InvalidArgumentError, TypeMismatchError
 
 if TYPE_CHECKING:
     from ._array import Array
+    from ._connection import Connection
 
-__all__ = ["fft", "fft2", "fftn", "hfft", "ifft", "ifft2", "ifftn", "ihfft", "irfft", "irfft2",
-           "irfftn", "rfft", "rfft2", "rfftn"]
+__all__ = ["fft", "fft2", "fftfreq", "fftn", "fftshift", "hfft", "ifft", "ifft2", "ifftn",
+           "ifftshift", "ihfft", "irfft", "irfft2", "irfftn", "rfft", "rfft2", "rfftfreq", "rfftn"]
 
 _TO_HALF = ("rfft", "ihfft", "rfftn")
 _FROM_HALF = ("irfft", "hfft", "irfftn")
@@ -161,3 +166,45 @@ def irfft2(x: Array, s: Sequence[int] | None = None, axes: Sequence[int] | None 
            norm: str | None = None, out: Array | None = None) -> Array:
     """The inverse of `rfft2`."""
     return _along_several("irfftn", x, s, axes, norm, out)
+
+
+def _frequencies(function: Callable[[int, float], NDArray[Any]], n: int, d: float,
+                 dtype: DTypeLike, device: Connection | None) -> Array:
+    """They are computed on the host, so that a device without fp64 still rounds them only once."""
+    connection = _default.connection(device)
+    wanted = (_operands.affordable(connection, _dtypes.FLOAT64) if dtype is None
+              else _dtypes.canonical(dtype))
+    if wanted.kind != "f":
+        raise TypeMismatchError(f"frequencies need a float dtype, not {wanted}")
+    if operator.index(n) < 1 or d == 0:
+        raise InvalidArgumentError(f"n must be at least 1, and d not 0; they are {n} and {d}")
+    return connection.asarray(function(operator.index(n), float(d)).astype(wanted))
+
+
+def fftfreq(n: int, d: float = 1.0, device: Connection | None = None, *,
+            dtype: DTypeLike = None) -> Array:
+    """The frequency of each bin of `fft`, for `n` samples that are `d` apart."""
+    return _frequencies(np.fft.fftfreq, n, d, dtype, device)
+
+
+def rfftfreq(n: int, d: float = 1.0, device: Connection | None = None, *,
+             dtype: DTypeLike = None) -> Array:
+    """The frequency of each bin of `rfft`, for `n` samples that are `d` apart."""
+    return _frequencies(np.fft.rfftfreq, n, d, dtype, device)
+
+
+def _shift(x: Array, axes: ShapeLike | None, direction: int) -> Array:
+    shape = _operands.checked(x).shape
+    chosen = [_dtypes.as_axis(axis, shape)
+              for axis in (range(len(shape)) if axes is None else _dtypes.integers(axes))]
+    return _functions.roll(x, [direction * (shape[axis] // 2) for axis in chosen], chosen)
+
+
+def fftshift(x: Array, axes: ShapeLike | None = None) -> Array:
+    """Moves the bin of frequency 0 to the middle of each axis."""
+    return _shift(x, axes, 1)
+
+
+def ifftshift(x: Array, axes: ShapeLike | None = None) -> Array:
+    """The inverse of `fftshift`."""
+    return _shift(x, axes, -1)

@@ -1,9 +1,10 @@
-"""Reductions, cumsum and histogram. Rows share dtypes where they share a program."""
+"""Reductions, scans and histogram. Rows share dtypes where they share a program."""
 import functools
+import warnings
 
 import numpy as np
 
-from ops_driver import ALL, REALS, SIZES, Row, random
+from ops_driver import ALL, ANY, EVERYTHING, REALS, SIZES, Row, random
 from wire import DTYPES
 
 # Short and long lines, contiguous and not, in one part and in several, starting at any alignment.
@@ -11,19 +12,28 @@ SHAPES = [(5, 7), (3, 331), (331, 3), (2, 1, 515), (3, 37, 9), (2, 3, 2, 3, 2), 
           (70001, 3), (2, 140003)]
 
 
-def shapes_and_axes():
+# Axes that merge and axes that do not, on either side, and none.
+SEVERAL_AXES = [((3, 4, 40), dict(axis=[0, 2])), ((3, 5, 7), dict(axis=[-1, 0], keepdims=True)),
+                ((4, 9, 2, 10), dict(axis=[1, 2])), ((2, 3), dict(axis=[]))]
+# Enough for an operation that shares its way through memory with `sum`.
+FEW = [((), {}), ((1031,), {}), ((3, 331), dict(axis=1)), ((331, 3), dict(axis=0)),
+       ((5, 20), dict(axis=0)), ((140003,), {}), ((3000, 40), dict(axis=0))]
+
+
+def shapes_and_axes(several=True):
     for shape in [(), *((size,) for size in SIZES), (300007,)]:
         yield shape, {}
     yield (3, 4, 5), {}
     for shape in SHAPES:
         for axis in range(len(shape)):
             yield shape, dict(axis=axis - len(shape) * (len(shape) % 2))
+    yield from SEVERAL_AXES * several
 
 
 def terms(rng, dtype, shape):
     """Floats have one sign, so that the error can be measured against the result."""
     values = random(rng, dtype, shape)
-    if values.dtype.kind in "iu":
+    if values.dtype.kind in "biu":
         return values
     positive = abs(values.real) + (0.25j * abs(values.imag) if values.dtype.kind == "c" else 0)
     return np.asarray(positive / 32, values.dtype)
@@ -38,7 +48,7 @@ def with_infinities(rng, dtype):
 
 
 def adding(rng, dtype, operands=1, keepdims=True):
-    for shape, params in shapes_and_axes():
+    for shape, params in shapes_and_axes(several=keepdims):
         yield [terms(rng, dtype, shape) for _ in range(operands)], params
     for params in (dict(keepdims=True), dict(axis=1, keepdims=True)) * keepdims:
         yield [terms(rng, dtype, (2, 3, 4)) for _ in range(operands)], params
@@ -47,21 +57,99 @@ def adding(rng, dtype, operands=1, keepdims=True):
             yield [values] * operands, params
 
 
-def precisely(function):
+def numpys(name):
+    """NumPy's function, with the wire's parameters."""
+    def reference(x, axis=None, correction=None, include_initial=False, dtype=None, **params):
+        params.update({} if correction is None else dict(ddof=correction))
+        params.update({} if dtype is None else dict(dtype=DTYPES[dtype]))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            result = getattr(np, name)(x, tuple(axis) if isinstance(axis, list) else axis, **params)
+        if include_initial:
+            result = np.insert(result, 0, "prod" in name, axis)
+        return result
+    return reference
+
+
+def precisely(function, result=lambda dtype: dtype):
     """NumPy's own sums along an axis are less accurate than ours."""
     def reference(*inputs, **params):
-        dtype = inputs[0].dtype
-        if dtype.kind in "iu":
+        dtype = result(inputs[0].dtype)
+        if dtype.kind in "biu" or "dtype" in params:
             return function(*inputs, **params)
-        wide = np.clongdouble if dtype.kind == "c" else np.longdouble
+        wide = np.clongdouble if inputs[0].dtype.kind == "c" else np.longdouble
         return np.asarray(function(*(x.astype(wide) for x in inputs), **params)).astype(dtype)
     return reference
 
 
-def mean(x, axis=None, **params):
-    total = x.sum(axis, np.result_type(x, np.longdouble), **params)
-    quotient = np.asarray(total / (x.size if axis is None else x.shape[axis]))
-    return quotient.astype(float if x.dtype.kind in "iu" else x.dtype)
+def inexact(dtype):
+    return np.dtype(float) if dtype.kind in "biu" else dtype
+
+
+def magnitude(dtype):
+    return np.finfo(inexact(dtype)).dtype
+
+
+def few(values, nan=False, extra=()):
+    """Calls on values(rng, dtype, shape). With `nan`, a third are NaN, and then all."""
+    def calls(rng, dtype):
+        for shape, params in [*FEW, *extra]:
+            x = values(rng, dtype, shape)
+            if nan and x.dtype.kind in "fc":
+                x[rng.random(shape) < 0.3] = np.nan
+            yield [x], params
+        if nan and DTYPES[dtype].kind in "fc":
+            yield [np.full(70, np.nan, DTYPES[dtype])], {}
+    return calls
+
+
+def factors(rng, dtype, shape):
+    """Units and a few small numbers, so that the product is exact in any order."""
+    kind = DTYPES[dtype].kind
+    if kind in "iu":
+        return np.asarray(random(rng, dtype, shape) | 1, DTYPES[dtype])
+    values = np.array(rng.choice({"b": [1], "f": [1, -1], "c": [1, -1, 1j]}[kind], shape), complex)
+    values.flat[rng.integers(values.size, size=4) if values.size else []] = (
+        0 if kind == "b" else [3, 0.5, -1.25, 2 + 1j * (kind == "c")])
+    return np.asarray(values if kind == "c" else values.real, DTYPES[dtype])
+
+
+def offset(rng, dtype, shape):
+    """So far from 0 that the mean of the squares would hold nothing of the variance."""
+    values = random(rng, dtype, shape)
+    if values.dtype.kind in "biu":
+        return values
+    return np.asarray(values + 0.01 / float(np.finfo(values.dtype).eps) ** 0.75, values.dtype)
+
+
+def sparse(rng, dtype, shape):
+    """Hardly any zeros, or hardly anything else."""
+    rare = rng.random(shape) < 2 / max(np.prod(shape), 1)
+    values = np.where(rare ^ (rng.random() < 0.5), random(rng, dtype, shape), 0)
+    return np.asarray(values, DTYPES[dtype])
+
+
+def locate(name):
+    """Over several axes the index is a flat one, and among nothing but NaN it is -1."""
+    def reference(x, axis=None, keepdims=False):
+        axes = sorted(np.arange(x.ndim)[slice(None) if axis is None else axis].flat)
+        kept = [each for each in range(x.ndim) if each not in axes]
+        lines = x.transpose(kept + axes).reshape(*(x.shape[each] for each in kept),
+                                                 int(np.prod([x.shape[each] for each in axes])))
+        is_lost = np.isnan(lines).all(-1) & ("nan" in name)
+        lines = np.where(is_lost[..., None], x.dtype.type(0), lines)
+        found = np.where(is_lost, -1, getattr(np, name)(lines, -1))
+        return np.expand_dims(found, axes) if keepdims else found
+    return reference
+
+
+def norm(x, axis=None, ord=2):
+    sizes = abs(x)
+    if np.isinf(ord):
+        return sizes.max(axis, initial=0) if ord > 0 else sizes.min(axis)
+    if ord == 0:
+        return (sizes != 0).sum(axis)
+    return (sizes ** ord).sum(axis) ** (1 / sizes.dtype.type(ord))
 
 
 def averaging(rng, dtype):
@@ -72,7 +160,8 @@ def averaging(rng, dtype):
 
 
 def dot(a, b, **params):
-    return np.sum(a * b, dtype=a.dtype, **params)
+    products = a * b
+    return np.asarray(numpys("sum")(products, **params), products.dtype)
 
 
 def choosing(rng, dtype):
@@ -80,7 +169,9 @@ def choosing(rng, dtype):
     for shape, params in shapes_and_axes():
         if 0 not in shape or params.get("axis") == 1:
             yield [random(rng, dtype, shape)], params
-    if numpy_dtype.kind == "f":
+    if numpy_dtype.kind == "b":
+        palettes = [[False], [True]]
+    elif numpy_dtype.kind == "f":
         tiny = np.finfo(numpy_dtype).smallest_subnormal
         palettes = [[-1, 0, 1], [-np.inf], [np.inf], [-tiny, 0, tiny],
                     [-np.nan, np.nan, np.inf, -np.inf, *range(99)]]
@@ -134,16 +225,63 @@ def binning(rng, dtype):
             bins=2, range=[2.0**60, 2.0**60 + 512])
 
 
+ORDERED = REALS + ["bool"]
+EMPTY = [((0, 3), dict(axis=0))]
+INITIAL = [(shape, dict(axis=axis, include_initial=True))
+           for shape, axis in [((2, 0, 3), 1), ((2, 1, 3), 1), ((3, 40, 9), 1), ((2, 140003), 1)]]
+CORRECTED = [((5, 20), dict(axis=1, correction=1.5)), ((2,), dict(correction=2)), *EMPTY]
+# Each of these orders is a program of its own.
+ORDERS = [((3, 331), dict(axis=1, ord=order))
+          for order in [np.inf, -np.inf, 3, -1.5, *[0, 1] * EVERYTHING]]
+# The row shares its program with another that runs under Oclgrind, but for a few lines.
+SHARED = dict(always=("f32",), oclgrind=EVERYTHING)
+
+
+def row(name, calls, reference=None, dtypes=ANY, **options):
+    return Row(name, dtypes, reference or precisely(numpys(name)), calls, **options)
+
+
+def averaged(name, result, calls, **options):
+    return row(name, calls, precisely(numpys(name), result), **options)
+
+
 ROWS = [
-    Row("min", REALS, np.min, choosing, always=("f32", "i8")),
-    Row("max", REALS, np.max, choosing, always=("f16", "u32")),
-    Row("argmin", REALS, np.argmin, locating, always=("f64", "i16")),
-    Row("argmax", REALS, np.argmax, locating, always=("f32", "u8", "i64")),
-    Row("sum", ALL, precisely(np.sum), adding, ulps=2, always=("i8", "f16", "f32", "c64")),
-    Row("mean", ALL, mean, averaging, ulps=2, always=("i8", "f16", "f32", "c64")),
-    Row("dot", ALL, precisely(dot), functools.partial(adding, operands=2), ulps=3,
-        always=("i8", "f32", "c64")),
-    Row("cumsum", ALL, precisely(np.cumsum), functools.partial(adding, keepdims=False), ulps=2,
-        always=("i8", "f32")),
+    row("min", choosing, numpys("min"), ORDERED, always=("f32", "i8"), oclgrind=EVERYTHING),
+    row("max", choosing, numpys("max"), ORDERED, always=("f16", "u32")),
+    row("argmin", locating, locate("argmin"), ORDERED, always=("f64", "i16"), oclgrind=EVERYTHING),
+    row("argmax", locating, locate("argmax"), ORDERED, always=("f32", "u8", "i64")),
+    *(row(name, few(random, nan=True), numpys(name), ORDERED, **SHARED)
+      for name in ("nanmin", "nanmax")),
+    *(row(name, few(random, nan=True), locate(name), ORDERED, **SHARED)
+      for name in ("nanargmin", "nanargmax")),
+
+    row("sum", adding, ulps=2, always=("i8", "f16", "f32", "c64", "bool")),
+    row("nansum", few(terms, nan=True), ulps=2, **SHARED),
+    averaged("mean", inexact, averaging, ulps=2, always=("i8", "f16", "f32", "c64"),
+             oclgrind=EVERYTHING),
+    averaged("nanmean", inexact, few(terms, nan=True), ulps=2, always=("f32", "c64")),
+    row("dot", functools.partial(adding, operands=2), precisely(dot), ALL, ulps=3,
+        always=("i8", "c64"), oclgrind=EVERYTHING),
+    row("any", few(sparse, extra=EMPTY), numpys("any"), **SHARED),
+    row("all", few(sparse, extra=EMPTY), numpys("all"), **SHARED),
+    row("count_nonzero", few(sparse, extra=EMPTY), numpys("count_nonzero"), always=("bool",),
+        oclgrind=EVERYTHING),
+    row("vector_norm", few(terms, extra=ORDERS + EMPTY), precisely(norm, magnitude), ulps=8,
+        **SHARED),
+
+    row("prod", few(factors, extra=EMPTY), ulps=1, always=("f32", "u16")),
+    row("nanprod", few(factors, nan=True), ulps=1, **SHARED),
+
+    averaged("var", magnitude, few(offset, extra=CORRECTED), ulps=4, always=("f32", "c128")),
+    averaged("std", magnitude, few(offset), ulps=4, **SHARED),
+    averaged("nanvar", magnitude, few(offset, nan=True, extra=CORRECTED), ulps=4, **SHARED),
+    averaged("nanstd", magnitude, few(offset, nan=True), ulps=4, **SHARED),
+
+    row("cumsum", functools.partial(adding, keepdims=False), ulps=2, always=("i8", "f32"),
+        oclgrind=EVERYTHING),
+    row("nancumsum", few(terms, nan=True, extra=INITIAL), ulps=2, always=("f32",)),
+    row("cumprod", few(factors, extra=INITIAL), ulps=1, always=("f32",)),
+    row("nancumprod", few(factors, nan=True), ulps=1, **SHARED),
+
     Row("histogram", REALS, histogram, binning, always=("i8", "f32")),
 ]

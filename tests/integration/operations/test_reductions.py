@@ -1,0 +1,96 @@
+"""Reductions and scans of views, with a dtype, and at the edges of their accuracy."""
+import numpy as np
+import pytest
+
+from ops_driver import assert_matches, free, run
+from ops_table_reduce import locate, numpys
+from views import Mirror, random_view
+from wire import refused
+
+
+def of_view(client, name, view, **params):
+    out = client.call("op", name=name, in_=[view], params=params)["id"]
+    result = client.read(out)
+    free(client, out)
+    return result
+
+
+@pytest.mark.parametrize("name", ["sum", "max", "argmax", "cumsum"])
+def test_random_views(ops_client, device, name):
+    """The values are small whole numbers, so their sums are exact in any order."""
+    rng = np.random.default_rng(0)
+    mirror = Mirror(ops_client, rng.integers(-99, 99, (16, 80, 16, 16)).astype(np.float32))
+    reference = locate(name) if name == "argmax" else numpys(name)
+    # A GPU compiles for each kind of view.
+    for _ in range(150 if device["type"] == "cpu" else 12):
+        view = random_view(rng, mirror.host, rng.choice([1, 2, 5, 8], 4))
+        if rng.random() < 0.5:
+            view = mirror.host[1:, rng.integers(3):, :rng.choice([3, 16])][::5].transpose(
+                rng.permutation(4))
+        if rng.random() < 0.3:
+            view = np.broadcast_to(view[:, :1], view.shape)
+        axis = np.flatnonzero(rng.random(4) < 0.5).tolist()
+        if name == "cumsum":
+            axis = axis[0] if axis else None
+        assert_matches(of_view(ops_client, name, mirror.view(view), axis=axis),
+                       np.asarray(reference(view, axis)), context=f"{mirror.view(view)} {axis}")
+
+
+def test_a_view_is_not_copied(ops_daemon, ops_client):
+    x = ops_client.create("f32", [512, 512], fill=1)
+    view = dict(buffer=x, offset=511, shape=[512, 256], strides=[-1, 1024])
+    assert of_view(ops_client, "sum", view, axis=0).tolist() == [512] * 256
+    assert max(each["peak_bytes"] for each in ops_daemon.status()["clients"]) < 1.1 * 512 * 512 * 4
+
+
+def test_elements_are_cast_to_the_dtype_first(ops_client):
+    x = np.array([100.9, 100.9, -0.9], np.float32)
+    assert_matches(run(ops_client, "sum", x, dtype="i8"), np.array(-56, np.int8))
+    assert_matches(run(ops_client, "cumsum", x[::-1].copy(), dtype="i8"), np.int8([0, 100, -56]))
+
+
+def test_a_product_survives_what_its_parts_could_not(ops_client):
+    factors = np.tile(np.float32([2.0**100, 2.0**-100]), 70001)
+    assert run(ops_client, "prod", factors) == 1
+    assert (run(ops_client, "cumprod", factors) == np.tile([2.0**100, 1], 70001)).all()
+    assert run(ops_client, "prod", np.float32([0] + [1e30] * 999)) == 0
+    assert run(ops_client, "prod", np.float32([-1e30] * 999)) == -np.inf
+    assert run(ops_client, "prod", np.float32([2.0**-30] * 999)) == 0
+    assert np.isnan(run(ops_client, "prod", np.float32([0, np.inf])))
+
+
+@pytest.mark.parametrize("count", [3, 7, 77, 1031, 140003])
+def test_equal_values_are_their_mean_and_have_no_variance(ops_client, count):
+    for value in np.float32([0.1, 1e30, -1 / 3]):
+        assert run(ops_client, "mean", np.full(count, value)) == value
+        assert run(ops_client, "std", np.full(count, value)) == 0
+
+
+def test_a_variance_with_an_infinity_is_nan(ops_client):
+    assert np.isnan(run(ops_client, "var", np.float32([1, np.inf, 2])))
+
+
+def test_a_nan_that_is_skipped_loses_to_an_infinity(ops_client):
+    x = np.float32([np.nan, -np.inf, np.nan])
+    assert (run(ops_client, "nanargmax", x), run(ops_client, "nanmax", x)) == (1, -np.inf)
+
+
+@pytest.mark.parametrize("name, shape, params, code, words", [
+    ("sum", [2, 3], dict(axis=[1, -1]), "invalid_argument", "axis 1 twice"),
+    ("sum", [2, 3], dict(axis=[0, 2]), "out_of_range", "axis 2"),
+    ("sum", [2, 3], dict(axis=[0.5]), "invalid_argument", "0.5"),
+    ("mean", [2], dict(dtype="i32"), "type_mismatch", "i32"),
+    ("var", [2], dict(dtype="bool"), "type_mismatch", "bool"),
+    ("nanmax", [2, 0], dict(axis=[0, 1]), "invalid_argument", "no elements"),
+    ("vector_norm", [0], dict(ord=-np.inf), "invalid_argument", "no elements"),
+    ("vector_norm", [2], dict(ord=np.nan), "invalid_argument", "ord"),
+])
+def test_refusals(client, name, shape, params, code, words):
+    with refused(code, name, words):
+        client.call("op", name=name, in_=[client.create("f32", shape)], params=params)
+
+
+def test_a_view_of_endless_repeats_is_refused(client):
+    view = dict(buffer=client.create("f32", 1), shape=[2**21, 2**21], strides=[0, 0])
+    with refused("too_large"):
+        client.call("op", name="sum", in_=[view])
