@@ -3,7 +3,7 @@ project(clmux VERSION 0.1.0 LANGUAGES C DESCRIPTION "One GPU, many processes, an
 
 option(CLMUX_WERROR "Treat compiler warnings as errors" OFF)
 option(CLMUX_TESTS "Build the tests and the benchmark" OFF)
-option(CLMUX_CLBLAST "Use CLBlast, if it is installed, for matmul" ON)
+option(CLMUX_CLBLAST "Use CLBlast, if it is installed, for large matrix products" ON)
 option(CLMUX_SYSTEMD "Use libsystemd, if it is installed, and install the units" ON)
 set(CLMUX_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

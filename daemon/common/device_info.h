@@ -20,6 +20,7 @@ typedef struct {
     char name[128], platform[128], vendor[64], driver[64], version[128];
     uint32_t compute_units;
     uint32_t address_bits;
+    uint32_t cuda_capability; /* of an NVIDIA GPU, as in 90 for 9.0; otherwise 0 */
     uint32_t slice_alignment; /* of a sub-buffer's start, in bytes */
     uint64_t memory_bytes, max_buffer_bytes, local_memory_bytes, max_constant_bytes;
     uint64_t max_work_group_size, max_work_item_sizes[3];

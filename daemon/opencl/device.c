@@ -103,6 +103,12 @@ static void describe(cl_device_id id, DeviceInfo *info)
     QUERY(id, CL_DEVICE_EXTENSIONS, extensions);
     info->fp16 = strstr(extensions, "cl_khr_fp16");
     info->fp64 = strstr(extensions, "cl_khr_fp64");
+    if (strstr(extensions, "cl_nv_device_attribute_query")) {
+        cl_uint major = 0, minor = 0;
+        QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major);
+        QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor);
+        info->cuda_capability = 10 * major + minor;
+    }
     cl_device_fp_config single = 0;
     clGetDeviceInfo(id, CL_DEVICE_SINGLE_FP_CONFIG, sizeof single, &single, NULL);
     info->exact_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;

@@ -10,6 +10,7 @@
     X(window)                                                                                      \
     X(random)                                                                                      \
     X(matmul)                                                                                      \
+    X(solve)                                                                                       \
     X(fft)                                                                                         \
     X(reduce)                                                                                      \
     X(histogram)                                                                                   \
@@ -35,5 +36,6 @@ void catalogue_write(Writer *writer, bool promotes);
 
 static inline bool op_is_elementwise(const Op *op)
 {
-    return (uintptr_t)op - (uintptr_t)elementwise_family.ops < elementwise_family.count * sizeof *op;
+    return (uintptr_t)op - (uintptr_t)elementwise_family.ops <
+           elementwise_family.count * sizeof *op;
 }

@@ -232,7 +232,6 @@ def test_the_shapes_of_products_and_transforms(gpu):
     (lambda x: x.transpose(0, 0), ValueError),
     (lambda x: clmux.frame(x, 4, 1), ValueError),
     (lambda x: x @ x, ValueError),
-    (lambda x: x @ x[0], TypeError),
     (lambda x: x[[True, False, True]], IndexError),
     (lambda x: x[[2]], IndexError),
     (lambda x: x[:0].__iadd__(0.5), TypeError),

@@ -13,6 +13,7 @@ import numpy as _np
 
 from . import _default, _elementwise, _functions
 from . import fft as fft
+from . import linalg as linalg
 from ._array import API_VERSIONS as _API_VERSIONS
 from ._array import Array as Array
 from ._connection import Connection as Connection
@@ -27,8 +28,7 @@ from ._functions import *
 from ._future import Future as Future
 from ._inspection import __array_namespace_info__ as __array_namespace_info__
 from ._kernel_arguments import Local as Local
-from ._products import dot as dot
-from ._products import matmul as matmul
+from ._products import *
 from ._program import Kernel as Kernel
 from ._program import Program as Program
 from ._texture import Sampler as Sampler

@@ -17,39 +17,19 @@ typedef struct {
     Job job;
     Queue *queue;
     Stream *stream;
-    const Gemm *gemm;
+    Device *device;
     GemmSchedule schedule;
     DeviceMemory *operands[GEMM_OPERANDS], *scratch;
-    Dtype dtype;
-    /* Where an operand really is, if CLBlast has a stand-in for it. */
-    DeviceAddress homes[GEMM_OPERANDS];
-    uint64_t counts[GEMM_OPERANDS];
     Error failure;
 } Matmul;
-
-/* An input to its stand-in, or the result from its own. */
-static bool move(Matmul *matmul, int operand)
-{
-    DeviceAddress home = matmul->homes[operand], stand_in = {matmul->operands[operand], 0};
-    uint64_t count = matmul->counts[operand];
-    if (!home.memory)
-        return true;
-    if (matmul->dtype == DTYPE_F16)
-        return gemm_convert(matmul->gemm, matmul->stream, home, stand_in.memory, count,
-                            operand != GEMM_C, &matmul->failure);
-    return stream_copy(matmul->stream, home, stand_in, count * dtype_size(matmul->dtype),
-                       &matmul->failure);
-}
 
 static void matmul_work(Job *job)
 {
     Matmul *matmul = CONTAINER_OF(job, Matmul, job);
     /* A new shape may need a compile. It is too late to refuse, so this only moves the folder. */
     scratch_tend(&(Error){0});
-    if (move(matmul, GEMM_A) && move(matmul, GEMM_B) &&
-        gemm_enqueue(matmul->gemm, &matmul->schedule, matmul->stream, matmul->operands,
-                     matmul->scratch, &matmul->failure))
-        move(matmul, GEMM_C);
+    gemm_enqueue(matmul->device, &matmul->schedule, matmul->stream, matmul->operands,
+                 matmul->scratch, &matmul->failure);
 }
 
 static void matmul_finish(Job *job)
@@ -79,91 +59,39 @@ static Step submit(Work *work, const Matmul *matmul)
     return STEP_DONE;
 }
 
-static Step obtain_plan(Work *work, Dtype dtype, bool is_batched, MatmulProgress *progress,
-                        PlanUse **use)
+static Step schedule(Work *work, Dtype dtype, const GemmProblem *problem, Matmul *matmul)
 {
-    TRY(work_make_plan(work, &(PlanKey){.dtype = dtype, .is_batched = is_batched},
-                       &progress->plans[is_batched]));
-    *use = progress->plans[is_batched];
-    return STEP_DONE;
+    REQUIRE(gemm_schedule(matmul->device, dtype, problem, &matmul->schedule, &work->task.error));
+    if (matmul->schedule.calls <= CALLS_MAX)
+        return STEP_DONE;
+    return work_fail(work, ERROR_TOO_LARGE,
+                     "these shapes need %" PRIu64 " launches, but the limit is %" PRIu64
+                     "; split the batch",
+                     matmul->schedule.calls, CALLS_MAX);
 }
 
-static Step schedule(Work *work, const GemmProblem *problem, Matmul *matmul,
-                     MatmulProgress *progress, PlanUse **use)
-{
-    bool expects_batches = gemm_expects_batches(problem);
-    TRY(obtain_plan(work, matmul->dtype, expects_batches, progress, use));
-    REQUIRE(gemm_schedule((*use)->gemm, problem, &matmul->schedule, &work->task.error));
-    if (matmul->schedule.calls > CALLS_MAX)
-        return work_fail(work, ERROR_TOO_LARGE,
-                         "these shapes need %" PRIu64 " launches, but the limit is %" PRIu64
-                         "; split the batch, or broadcast along fewer axes",
-                         matmul->schedule.calls, CALLS_MAX);
-    if ((matmul->schedule.batch > 1) != expects_batches)
-        TRY(obtain_plan(work, matmul->dtype, !expects_batches, progress, use));
-    matmul->gemm = (*use)->gemm;
-    return STEP_DONE;
-}
-
-static Step add_temporary(Access *access, Dtype dtype, uint64_t count, Buffer **buffer)
-{
-    Shape shape = shape_flat(count);
-    TRY(work_make_buffer(access->work, dtype, &shape, buffer));
-    access_add(access, (*buffer)->storage, ACCESS_REPLACE, (*buffer)->layout.bytes);
-    return STEP_DONE;
-}
-
-/* Copying an overlapping result back within this command keeps other clients from coming between.
- */
-static bool needs_stand_in(Buffer *const operands[GEMM_OPERANDS], int operand)
-{
-    const Buffer *result = operands[GEMM_C];
-    return result->layout.dtype == DTYPE_F16 ||
-           (operand == GEMM_C && (buffers_overlap(result, operands[GEMM_A]) ||
-                                  buffers_overlap(result, operands[GEMM_B])));
-}
-
-static Step begin(Access *access, Buffer *const operands[GEMM_OPERANDS], Matmul *matmul,
-                  MatmulProgress *progress)
-{
-    for (int i = 0; i < GEMM_OPERANDS; i++) {
-        const Layout *layout = &operands[i]->layout;
-        access_add(access, operands[i]->storage, i == GEMM_C ? ACCESS_REPLACE : ACCESS_READ,
-                   layout->bytes);
-        if (needs_stand_in(operands, i))
-            TRY(add_temporary(access, layout->dtype == DTYPE_F16 ? DTYPE_F32 : layout->dtype,
-                              layout->count, &progress->stand_ins[i]));
-    }
-    TRY(add_temporary(access, DTYPE_U8, matmul->schedule.scratch_bytes, &progress->scratch));
-    TRY(access_begin(access));
-
-    for (int i = 0; i < GEMM_OPERANDS; i++) {
-        const Buffer *stand_in = progress->stand_ins[i];
-        matmul->operands[i] = buffer_address(stand_in ? stand_in : operands[i], 0).memory;
-        matmul->counts[i] = operands[i]->layout.count;
-        if (stand_in)
-            matmul->homes[i] = buffer_address(operands[i], 0);
-    }
-    if (progress->scratch->layout.bytes)
-        matmul->scratch = buffer_address(progress->scratch, 0).memory;
-    return STEP_DONE;
-}
-
-Step matmul_enqueue(Work *work, Buffer *const operands[GEMM_OPERANDS], GemmProblem problem,
+Step matmul_enqueue(Work *work, Buffer *const operands[GEMM_OPERANDS], const GemmProblem *problem,
                     MatmulProgress *progress)
 {
-    Matmul matmul = {.dtype = operands[GEMM_C]->layout.dtype};
-    for (int i = 0; i < GEMM_OPERANDS; i++)
-        if (!needs_stand_in(operands, i))
-            problem.offsets[i] = operands[i]->layout.offset / dtype_size(matmul.dtype);
-    gemm_simplify(&problem);
-    PlanUse *use;
-    TRY(schedule(work, &problem, &matmul, progress, &use));
+    Dtype dtype = operands[GEMM_C]->layout.dtype;
+    Matmul matmul = {.device = work->task.runtime->device};
+    TRY(work_await_plan(work, dtype, &progress->plan));
+    TRY(schedule(work, dtype, problem, &matmul));
+    Shape shape = shape_flat(matmul.schedule.scratch_bytes);
+    TRY(work_make_buffer(work, DTYPE_U8, &shape, &progress->scratch));
 
     Access access;
     access_init(&access, work);
-    TRY(begin(&access, operands, &matmul, progress));
-    TRY(work_hold_plan(work, use));
+    for (int i = 0; i < GEMM_OPERANDS; i++)
+        access_add(&access, operands[i]->storage, i == GEMM_C ? ACCESS_REPLACE : ACCESS_READ,
+                   operands[i]->layout.count * dtype_size(dtype));
+    access_add(&access, progress->scratch->storage, ACCESS_REPLACE, matmul.schedule.scratch_bytes);
+    TRY(access_begin(&access));
+
+    for (int i = 0; i < GEMM_OPERANDS; i++)
+        matmul.operands[i] = operands[i]->storage->block->memory;
+    if (matmul.schedule.scratch_bytes)
+        matmul.scratch = progress->scratch->storage->block->memory;
     TRY(submit(work, &matmul));
     access_commit(&access);
     return STEP_DONE;

@@ -142,18 +142,11 @@ Step work_kernel(Work *work, const char *source, const char *options, const char
     return work_kernel_from(work, &(Recipe){.source = source, .options = options}, name, kernel);
 }
 
-Step work_make_plan(Work *work, const PlanKey *key, PlanUse **use)
+Step work_await_plan(Work *work, Dtype dtype, Plan **plan)
 {
-    if (!*use) {
-        TRY(plan_use(work->plans, &work->task, key, use));
-        TRY(work_keep(work, *use));
-    }
-    return plan_await(*use, &work->task);
-}
-
-Step work_hold_plan(Work *work, PlanUse *use)
-{
-    return queue_hold(work->queue, &work->task, use);
+    if (!*plan)
+        TRY(work_keep(work, *plan = plan_obtain(work->plans, dtype)));
+    return plan_await(*plan, &work->task);
 }
 
 void work_count_upload(Work *work, const HostMemory *source, uint64_t bytes)

@@ -79,9 +79,7 @@ Step work_kernel_from(Work *work, const Recipe *recipe, const char *name, Kernel
 Step work_kernel(Work *work, const char *source, const char *options, const char *name,
                  Kernel **kernel);
 
-/* Waits for a library's plan. */
-Step work_make_plan(Work *work, const PlanKey *key, PlanUse **use);
-/* Keeps the plan for the command that is about to be enqueued. */
-Step work_hold_plan(Work *work, PlanUse *use);
+/* Waits until CLBlast has compiled its kernels for a dtype. */
+Step work_await_plan(Work *work, Dtype dtype, Plan **plan);
 /* Accounts for an upload that has just been enqueued from this memory. */
 void work_count_upload(Work *work, const HostMemory *source, uint64_t bytes);

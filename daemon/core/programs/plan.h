@@ -1,11 +1,11 @@
-/* What CLBlast has compiled, shared by a worker's clients. There are at most two plans for each
- * dtype, so all are kept. */
+/* A plan is the compiling of CLBlast's kernels for one dtype, which a worker's clients share. The
+ * library keeps them for good, so a plan that has succeeded is kept too. */
 #pragma once
 
 #include "daemon/core/runtime/object.h"
 #include "daemon/core/runtime/runtime.h"
 #include "daemon/core/runtime/task.h"
-#include "daemon/opencl/gemm.h"
+#include "proto/dtype.h"
 
 typedef struct Plan Plan;
 
@@ -14,20 +14,8 @@ typedef struct {
     List all;
 } Plans;
 
-/* One message's claim on a plan. */
-typedef struct {
-    Object object;
-    Plan *plan;
-    Gemm *gemm;
-} PlanUse;
-
-typedef struct {
-    Dtype dtype;
-    bool is_batched;
-} PlanKey;
-
 void plans_init(Plans *plans, Runtime *runtime);
-/* Gives a reference to a use of the plan, which may still be compiling. */
-Step plan_use(Plans *plans, Task *task, const PlanKey *key, PlanUse **use);
+/* A reference to a plan that may still be compiling, or NULL if out of memory. */
+Plan *plan_obtain(Plans *plans, Dtype dtype);
 /* Waits for the compiler, and fails as it did. */
-Step plan_await(PlanUse *use, Task *task);
+Step plan_await(Plan *plan, Task *task);
