@@ -107,11 +107,6 @@ ssize_t rings_write(Rings *rings, const struct iovec *parts, size_t count, bool 
     return (ssize_t)total;
 }
 
-bool rings_rouse(Rings *rings)
-{
-    return take_flag(&rings->out.header->reader_sleeps);
-}
-
 void rings_announce_sleep(Rings *rings, bool for_input, bool for_room)
 {
     atomic_store(&rings->in.header->reader_sleeps, for_input);

@@ -47,9 +47,6 @@ bool rings_can_write(const Rings *rings);
  * asleep and waiting for this. */
 ssize_t rings_read(Rings *rings, char *bytes, size_t size, bool *must_wake);
 ssize_t rings_write(Rings *rings, const struct iovec *parts, size_t count, bool *must_wake);
-/* For an end that will write soon, so that the other can wake meanwhile. Returns `must_wake`. */
-bool rings_rouse(Rings *rings);
-
 /* Says what this end will sleep for; two falses say that it is awake. Before sleeping, look at the
  * rings once more: the other end may have acted just before it could know. */
 void rings_announce_sleep(Rings *rings, bool for_input, bool for_room);

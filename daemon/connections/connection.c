@@ -222,10 +222,9 @@ static void on_socket(uv_poll_t *poll, int status, int events)
 {
     Connection *connection = poll->data;
     if (link_uses_rings(&connection->link)) {
-        /* A client may ring before it writes. Running a task has the loop poll for that. */
         if (status < 0 || !link_hear_bell(&connection->link))
             connection_close(connection);
-        else
+        else if (events & UV_WRITABLE)
             task_wake(&connection->exchange.client.sender);
         return;
     }

@@ -55,8 +55,9 @@ class Channel(Ledger):
             # Half of the limit is left for the program's own queues.
             self._thread_queues_max = min(limits["queues"] // 2,
                                           budget // _BUDGET_SHARE // _QUEUE_BYTES)
+        self._waiter.adapt_to(greeting["device"]["type"])
         if (isinstance(self._stream, RingStream) and "ring" in greeting["features"]
-                and self._waiter.polls):
+                and self._waiter.spin_seconds):
             self._start_rings(self._stream)
 
     def _start_rings(self, stream: RingStream) -> None:

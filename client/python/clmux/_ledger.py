@@ -200,10 +200,14 @@ class Ledger(Link):
 
     def _gather(self, work_bytes: int) -> bool:
         """Counts a command that has been queued, and sends all so far if that is worth it."""
-        if not self._gathered_bytes:
-            self._stream.rouse()
+        is_first = not self._gathered_bytes
         self._gathered_bytes += work_bytes + _COMMAND_BYTES
-        return self._gathered_bytes >= PROMPT_BYTES and self._send_gathered()
+        if self._gathered_bytes >= PROMPT_BYTES:
+            return self._send_gathered()
+        if is_first and self._stream.sends_cheaply:
+            self._send()  # the daemon wakes and starts on it while the next is being made
+            return bool(self._stream.unsent)
+        return False
 
     def _send_gathered(self) -> bool:
         self._gathered_bytes = 0

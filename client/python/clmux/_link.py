@@ -275,8 +275,9 @@ class Link(abc.ABC):
             # Inside the `try`, because a signal handler may raise just as the lock is taken.
             if self.lock.acquire(blocking=False) and not self._is_entered:
                 self._has_chores = False
-                with contextlib.suppress(Error):  # a connection that has ended holds nothing
-                    self._locked(self._do_chores)
+                self._locked(self._do_chores)
+        except Error:
+            pass  # a connection that has ended holds nothing
         finally:
             try:
                 self.lock.release()

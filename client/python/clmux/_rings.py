@@ -35,10 +35,7 @@ class RingStream(Stream):
     def start_rings(self, rings: Rings) -> None:
         """Right after the answer to `ring.start`, with nothing sent since."""
         self._rings = rings
-
-    def rouse(self) -> None:
-        if self._rings is not None:
-            self._rings.rouse()
+        self.sends_cheaply = True
 
     def _write(self) -> int:
         if self._rings is None:

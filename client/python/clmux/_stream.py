@@ -83,6 +83,7 @@ class Stream:
         self.path = os.path.abspath(path)
         self.unsent = bytearray()
         self.sent_bytes = 0
+        self.sends_cheaply = False  # without a system call
         self.is_midway = False  # the daemon may hold the start of a message whose rest is unsent
         self.descriptors: deque[Descriptor] = deque()
         self._unpacker = msgpack.Unpacker(max_buffer_size=2**31 - 1, read_size=_RECEIVE_BYTES)
@@ -98,9 +99,6 @@ class Stream:
         self._descriptor = self._socket.fileno()
         self._readable = select.poll()
         self._readable.register(self._socket, select.POLLIN)
-
-    def rouse(self) -> None:
-        """Lets the daemon wake while a message is being put together. Only rings can do that."""
 
     def send(self) -> None:
         """Sends as much of `unsent` as the socket takes."""
@@ -155,8 +153,12 @@ class Stream:
         return data
 
     def wait_for_input_awake(self, seconds: float) -> bool:
-        """Polls at least once, and for no longer than this. Returns whether there is input."""
-        return bool(self._readable.poll(0))
+        """Polls at least once. False if the time ran out."""
+        end = monotonic() + seconds
+        while not self._readable.poll(0):
+            if monotonic() >= end:
+                return False
+        return True
 
     def wait_for_input_asleep(self, seconds: float | None) -> bool:
         """False if the time ran out."""

@@ -9,6 +9,10 @@ from ._stream import Stream
 _FEW_CORES_BELOW = 4
 _SPIN_MICROSECONDS = 300
 _FEW_CORES_SPIN_MICROSECONDS = 150
+# Where the kernels leave the host's cores alone, polling can last until waking hardly matters.
+_GPU_SPIN_MICROSECONDS = 2000
+# With many cores, polling offers its core to others this often.
+_ROUND_SECONDS = 0.00005
 # After this many waits in a row that outlasted the polling, it stops until a wait is short again.
 _LONG_WAITS_MAX = 2
 
@@ -26,24 +30,27 @@ class Waiter:
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
         self._has_few_cores = len(os.sched_getaffinity(0)) < _FEW_CORES_BELOW
-        usual = _FEW_CORES_SPIN_MICROSECONDS if self._has_few_cores else _SPIN_MICROSECONDS
-        setting = os.environ.get("CLMUX_SPIN_US", "")
-        self._spin_seconds = (int(setting) if setting.isdecimal() else usual) / 1e6
-        self.polls = self._spin_seconds > 0
-        # With few cores a round of polling is one look. Otherwise it is short enough for signals.
-        self._round_seconds = 0.0 if self._has_few_cores else min(self._spin_seconds, 0.001)
+        self._round_seconds = 0.0 if self._has_few_cores else _ROUND_SECONDS
+        self.spin_seconds = 0.0
+        self.adapt_to("cpu")
         self._long_waits = 0
         self._repaid_at = 0.0
 
+    def adapt_to(self, device_type: str) -> None:
+        usual = (_FEW_CORES_SPIN_MICROSECONDS if self._has_few_cores
+                 else _SPIN_MICROSECONDS if device_type == "cpu" else _GPU_SPIN_MICROSECONDS)
+        setting = os.environ.get("CLMUX_SPIN_US", "")
+        self.spin_seconds = (int(setting) if setting.isdecimal() else usual) / 1e6
+
     def wait_for_input(self) -> None:
         now = monotonic()
-        spin_end = now + self._spin_seconds
+        spin_end = now + self.spin_seconds
         if self._long_waits < _LONG_WAITS_MAX and self._repaid_at < now + _CREDIT_SECONDS:
             while now < spin_end:
                 if self._stream.wait_for_input_awake(self._round_seconds):
                     self._long_waits = 0
                     return
-                now = self._give_way() if self._has_few_cores else monotonic()
+                now = self._give_way()
         self._stream.wait_for_input_asleep(None)
         self._long_waits = self._long_waits + 1 if monotonic() > spin_end else 0
 

@@ -17,9 +17,6 @@ class Rings:
     def read(self) -> bytes:
         """All that has arrived, which may be nothing."""
 
-    def rouse(self) -> None:
-        """Wakes the daemon, if it sleeps, for bytes that will be written soon."""
-
     def announce_sleep(self, sleeps: bool, /) -> bool:
         """Says whether new input must come with a bell. Returns whether there is input already."""
 

@@ -92,13 +92,6 @@ static PyObject *read_bytes(PyObject *self, PyObject *unused)
     return bytes;
 }
 
-static PyObject *rouse(PyObject *self, PyObject *unused)
-{
-    (void)unused;
-    ring_if(rings_rouse(rings_of(self)), self);
-    Py_RETURN_NONE;
-}
-
 static PyObject *announce_sleep(PyObject *self, PyObject *sleeps)
 {
     rings_announce_reader(rings_of(self), sleeps == Py_True);
@@ -151,7 +144,6 @@ bool rings_register(PyObject *module)
 {
     static PyMethodDef methods[] = {{"write", write_bytes, METH_O, NULL},
                                     {"read", read_bytes, METH_NOARGS, NULL},
-                                    {"rouse", rouse, METH_NOARGS, NULL},
                                     {"announce_sleep", announce_sleep, METH_O, NULL},
                                     {"poll", poll_for_input, METH_O, NULL},
                                     {"nap_for_room", nap_for_room, METH_O, NULL},

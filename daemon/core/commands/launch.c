@@ -83,7 +83,7 @@ bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
         queue_checkpoint(queue);
     bool is_metered = queue->is_metered && queue_should_meter(queue);
     bool is_plain = !stands_alone && !kernel->program->prints;
-    bool saves_marker = launch->wants_fence && !(is_plain && queue_can_end_in_flag(queue));
+    bool saves_marker = launch->wants_fence && !(is_plain && queue_will_end_in_flag(queue));
     bool has_own_fence =
         launch->timed || ((stands_alone || is_metered || saves_marker) && !queue_is_crowded(queue));
     Fence *fence = NULL;

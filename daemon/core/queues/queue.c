@@ -261,13 +261,19 @@ Fence *queue_mark(Queue *queue)
     return fence;
 }
 
+/* Only an event makes printed text visible to the host, or tells the watchdog whether a kernel has
+ * started. Plain launches need neither. */
 bool queue_can_end_in_flag(const Queue *queue)
 {
-    /* Only an event makes printed text visible to the host, or tells the watchdog whether a kernel
-     * has started. And behind other batches a flag would save nobody any waiting. */
     const Workload *workload = &queue->open->workload;
     return device_has_quirk(queue->queues->runtime->info, QUIRK_SLOW_EVENTS) && !queue->is_timed &&
-           workload->plain_launches == workload->commands && list_is_empty(&queue->sealed);
+           workload->plain_launches == workload->commands;
+}
+
+/* Behind other batches a flag saves nobody any waiting, and its copy slows a pipeline down. */
+bool queue_will_end_in_flag(const Queue *queue)
+{
+    return list_is_empty(&queue->sealed) && queue_can_end_in_flag(queue);
 }
 
 static Fence *mark_by_flag(Queue *queue)
@@ -391,7 +397,7 @@ void queue_seal(Queue *queue)
     Batch *batch = queue->open;
     if (!batch || queue->is_lent)
         return;
-    if (!batch->fence && batch->workload.commands && queue_can_end_in_flag(queue))
+    if (!batch->fence && batch->workload.commands && queue_will_end_in_flag(queue))
         batch->fence = mark_by_flag(queue);
     queue->open = NULL;
     queue->newest_sealed = batch->number;

@@ -182,9 +182,10 @@ void queue_count_staged(Queue *queue, uint64_t bytes);
 void queue_count_moved(Queue *queue, bool to_device, uint64_t bytes);
 /* Whether a launch's own fence would also wait for other queues, unlike one from queue_mark(). */
 bool queue_is_crowded(const Queue *queue);
-/* Whether the open batch, as it is now, would end in a flag, which is the quickest kind of fence.
- */
+/* Whether a flag, which is the quickest kind of fence, could stand for the open batch so far. */
 bool queue_can_end_in_flag(const Queue *queue);
+/* Whether the open batch would get one if it were sealed now. */
+bool queue_will_end_in_flag(const Queue *queue);
 /* A fence behind the commands so far. If there is none to be had, the worker has failed. */
 Fence *queue_mark(Queue *queue);
 /* Gives the commands so far a fence for the watchdog, without ending the batch. */
