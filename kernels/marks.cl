@@ -91,18 +91,20 @@ KERNEL void add_up(global ulong *starts, global ulong *totals, global const ucha
     }
 }
 
-/* Lists where the marked elements lie along x of the route, from out[first] on. An item takes a
- * word on a CPU, and one bit of it on a GPU. */
-KERNEL void list_marked(global long *out, ulong first, global const uint *marks, SUMS, ulong items,
-                        ROUTE(route), SLICE)
+/* Lists where the marked elements lie along x of the route, from out[first] on. Given a table, it
+ * lists the table's elements at those places instead. An item takes a word on a CPU, and one bit of
+ * it on a GPU. */
+KERNEL void list_marked(global uchar *out, ulong first, global const uchar *table, uint size,
+                        global const uint *marks, SUMS, ulong items, ROUTE(route), SLICE)
 {
     EACH_ITEM (item, items) {
         ulong word = IS_SERIAL ? item : item / 32;
         uint bits = marks[word];
         for (uint left = IS_SERIAL ? bits : bits & 1u << item % 32; left; left &= left - 1) {
             uint below = (left & -left) - 1;
-            out[first + SUM_BEFORE(word) + popcount(bits & below)] =
-                ROUTE_AT(route, 32 * word + popcount(below)).x;
+            long place = ROUTE_AT(route, 32 * word + popcount(below)).x;
+            element_move(out, first + SUM_BEFORE(word) + popcount(bits & below), table, place, size,
+                         (ulong2)place);
         }
     }
 }

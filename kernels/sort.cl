@@ -64,10 +64,38 @@ KERNEL void sort_tiles(global Record *out, SOURCE, ulong tasks, uint shift, SLIC
     }
 }
 
-#define SAME(at) (at)
-DEFINE_MERGE_SPLIT(split_global, global, ulong, SAME)
 #if IS_SERIAL
 DEFINE_MERGE(merge_global, global)
+#else
+#define PROBE_SHIFT (GROUP >= 32 ? 4 : 1)
+#if GROUP < 4
+#error "a group needs an item for each probe"
+#endif
+
+/* split_merge() in global memory, for two values of `taken`. Each step of a search waits for the
+ * memory, so the group takes few: it probes 2^PROBE_SHIFT evenly spaced points at once. */
+INLINE ulong2 split_together(global const Record *runs, ulong begin, ulong middle, ulong end,
+                             ulong2 taken, local uint *passed)
+{
+    ulong2 low = taken - min(taken, (ulong2)(end - middle));
+    uint me = get_local_id(0), side = me % 2;
+    ulong mine = side ? taken.y : taken.x, high = min(mine, middle - begin);
+    for (int shift = (63 - clz(middle - begin)) / PROBE_SHIFT * PROBE_SHIFT; shift >= 0;
+         shift -= PROBE_SHIFT) {
+        if (me < 2)
+            passed[me] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        ulong probe = (side ? low.y : low.x) + ((ulong)(me / 2 + 1) << shift) - 1;
+        if (me < 2 << PROBE_SHIFT && probe < high &&
+            !precedes(runs[middle + mine - 1 - probe], runs[begin + probe]))
+            atomic_inc(passed + side);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        low.x += (ulong)passed[0] << shift;
+        low.y += (ulong)passed[1] << shift;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    return low;
+}
 #endif
 
 /* Merges pairs of runs of `width` records, a power of two. A task makes one tile of the result. */
@@ -76,23 +104,24 @@ KERNEL void merge_runs(global Record *restrict out, global const Record *restric
 {
 #if !IS_SERIAL
     local Record tile[TILE_SLOTS];
+    local uint passed[2];
 #endif
-    /* How much of the first run comes before the task's tile, and before the next one. */
-    local ulong splits[2];
     ulong pieces = divide_up(length, TILE);
     EACH_TASK (task, tasks) {
         ulong line = task / pieces * length, first = task % pieces * TILE;
         ulong begin = first & -(2 * width), middle = min(begin + width, length);
         ulong end = min(middle + width, length);
         uint count = min(end - first, (ulong)TILE);
-        for (uint side = get_local_id(0); side < 2; side += GROUP)
-            splits[side] =
-                split_global(in + line, begin, middle, end, first - begin + side * count);
-#if !IS_SERIAL
-        barrier(CLK_LOCAL_MEM_FENCE);
+        /* How much of the merge comes before this tile, and before the next one. */
+        ulong2 taken = (ulong2)(first - begin, first - begin + count);
+#if IS_SERIAL
+        ulong2 splits = (ulong2)(split_merge(in + line, begin, middle, end, taken.x),
+                                 split_merge(in + line, begin, middle, end, taken.y));
+#else
+        ulong2 splits = split_together(in + line, begin, middle, end, taken, passed);
 #endif
-        ulong a = line + begin + splits[0], b = line + middle + first - begin - splits[0];
-        uint from_a = splits[1] - splits[0];
+        ulong a = line + begin + splits.x, b = line + middle + taken.x - splits.x;
+        uint from_a = splits.y - splits.x;
 #if IS_SERIAL
         merge_global(out + line + first, in, a, a + from_a, b, b + count - from_a);
 #else

@@ -245,6 +245,9 @@ static Step move_selected(Passes *passes)
     OpCall *call = passes->call;
     IndexingProgress *progress = progress_of(call);
     bool is_masked = call->op->variant == BY_MASK;
+    /* Single elements can be copied as they are found, with no list of places in between. */
+    if (is_masked && !call->op->updates && progress->selection.shape.rank == 1)
+        return marks_gather(passes, &progress->marks, table_of(call), call->out);
     if (is_masked)
         TRY(locate_marks(passes));
     else if (mode_of(call) != INDEX_RAISE)

@@ -73,14 +73,34 @@ Step marks_of_changes(Passes *passes, Marks *marks, Buffer *in, bool nans_are_eq
     return mark(passes, marks, in, "mark_changes", ARGUMENT_OF(format), ARGUMENT_OF(flag));
 }
 
+static Step list_marked(Passes *passes, Marks *marks, Route route, Argument table, Buffer *out,
+                        uint64_t first)
+{
+    uint32_t size = (uint32_t)dtype_size(out->layout.dtype);
+    uint64_t items = share_group_size(passes->call) == 1 ? marks->words->layout.count : route.count;
+    Argument arguments[] = {passes_write(passes, out),
+                            ARGUMENT_OF(first),
+                            table,
+                            ARGUMENT_OF(size),
+                            passes_read(passes, marks->words),
+                            SUMS_ARGUMENTS(passes, marks->sums),
+                            ARGUMENT_OF(items),
+                            ROUTE_ARGUMENTS(route)};
+    return passes_launch(
+        passes, &(Pass){marks_cl, "list_marked", .items = items, .work = route.count}, arguments);
+}
+
 Step marks_list(Passes *passes, Marks *marks, const Shape *shape, const Strides *strides,
                 Buffer *out, uint64_t first)
 {
-    Route route = route_of(shape, strides, NULL, NULL);
-    uint64_t items = share_group_size(passes->call) == 1 ? marks->words->layout.count : route.count;
-    Argument arguments[] = {
-        passes_write(passes, out),           ARGUMENT_OF(first), passes_read(passes, marks->words),
-        SUMS_ARGUMENTS(passes, marks->sums), ARGUMENT_OF(items), ROUTE_ARGUMENTS(route)};
-    return passes_launch(
-        passes, &(Pass){marks_cl, "list_marked", .items = items, .work = route.count}, arguments);
+    return list_marked(passes, marks, route_of(shape, strides, NULL, NULL), ARGUMENT_BOUND(NULL),
+                       out, first);
+}
+
+Step marks_gather(Passes *passes, Marks *marks, Buffer *table, Buffer *out)
+{
+    const Shape *shape = &table->layout.shape;
+    Strides strides = strides_of(table, shape);
+    return list_marked(passes, marks, route_of(shape, &strides, NULL, NULL),
+                       passes_storage(passes, table, ACCESS_READ), out, 0);
 }

@@ -32,3 +32,5 @@ Step marks_of_changes(Passes *passes, Marks *marks, Buffer *in, bool nans_are_eq
 /* Writes to `out`, from element `first` on, where each marked element of the shape lies. */
 Step marks_list(Passes *passes, Marks *marks, const Shape *shape, const Strides *strides,
                 Buffer *out, uint64_t first);
+/* Fills `out` with the marked elements of a table that has a mark's bit for each of its own. */
+Step marks_gather(Passes *passes, Marks *marks, Buffer *table, Buffer *out);

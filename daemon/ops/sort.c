@@ -31,7 +31,7 @@ typedef struct {
     Buffer *sorted, *order;
     Marks changes;
     Question question;
-    Selection firsts; /* of each run of equal elements in `sorted` */
+    Buffer *firsts; /* where each run of equal elements starts in `sorted` */
 } SortProgress;
 
 static Buffer *if_wanted(const OpCall *call, size_t further)
@@ -215,31 +215,26 @@ static Step list_distinct(Passes *passes)
 {
     OpCall *call = passes->call;
     SortProgress *progress = OP_PROGRESS(call, SortProgress);
-    Selection *firsts = &progress->firsts;
-    firsts->table = progress->sorted->layout.shape;
-    firsts->picks = call->result_shape;
-    firsts->strides = strides_packed(&firsts->table);
-    firsts->indexed = 1;
-    TRY(selection_complete(call, firsts));
-    TRY(passes_temporary(passes, DTYPE_U64, firsts->pick_count, &firsts->places));
-    TRY(marks_list(passes, &progress->changes, &firsts->table, &firsts->strides, firsts->places,
-                   0));
-    TRY(selection_gather(passes, firsts, passes_read(passes, progress->sorted), call->out));
+    TRY(marks_gather(passes, &progress->changes, progress->sorted, call->out));
     if (!progress->order && !if_wanted(call, UNIQUE_COUNTS))
         return STEP_DONE;
 
-    uint64_t count = progress->sorted->layout.count;
+    const Shape *flat = &progress->sorted->layout.shape;
+    Strides packed = strides_packed(flat);
+    uint64_t count = flat->extents[0], distinct = call->out->layout.count;
+    TRY(passes_temporary(passes, DTYPE_I64, distinct, &progress->firsts));
+    TRY(marks_list(passes, &progress->changes, flat, &packed, progress->firsts, 0));
     Argument arguments[] = {passes_write(passes, if_wanted(call, UNIQUE_INDEX)),
                             passes_write(passes, if_wanted(call, UNIQUE_INVERSE)),
                             passes_write(passes, if_wanted(call, UNIQUE_COUNTS)),
                             passes_read(passes, progress->changes.words),
                             SUMS_ARGUMENTS(passes, progress->changes.sums),
                             passes_read(passes, progress->order),
-                            passes_read(passes, firsts->places),
+                            passes_read(passes, progress->firsts),
                             ARGUMENT_OF(count),
-                            ARGUMENT_OF(firsts->pick_count)};
+                            ARGUMENT_OF(distinct)};
     Pass pass = {marks_cl, "describe_unique",
-                 .items = if_wanted(call, UNIQUE_INVERSE) ? count : firsts->pick_count};
+                 .items = if_wanted(call, UNIQUE_INVERSE) ? count : distinct};
     return passes_launch(passes, &pass, arguments);
 }
 
@@ -259,8 +254,8 @@ static const ShapeRule best = {"that of x, with k elements along the axis", .app
 static const ShapeRule partitioned = {"that of x", .apply = apply_partitioned};
 static const ShapeRule searched = {"that of values", .apply = apply_searched};
 static const ShapeRule tested = {"that of x", .apply = apply_tested};
-static const ShapeRule distinct = {"[the number of distinct elements]; inverse has that of x",
-                                   .apply = apply_distinct, .measure = measure_distinct};
+static const ShapeRule deduplicated = {"[the number of distinct elements]; inverse has that of x",
+                                       .apply = apply_distinct, .measure = measure_distinct};
 
 static const Op ops[] = {
 #include "kernels/sort.def"

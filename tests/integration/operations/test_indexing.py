@@ -28,7 +28,7 @@ def random_calls(rng):
     axis = int(rng.integers(2))
     indices = [rng.integers(-length, length, shape) for length, shape in
                zip(x.shape[axis:], [(3, 1), (4,)][:rng.integers(1, 3)])]
-    mask = rng.random(x.shape[axis:axis + 2]) < 0.5
+    mask = rng.random(x.shape[axis:axis + rng.integers(2, 4)]) < 0.5
     along = rng.integers(0, x.shape[axis], [5 if i == axis else n for i, n in enumerate(x.shape)])
     for read, write, chosen in (("gather", "scatter", indices),
                                 ("take_along_axis", "put_along_axis", [along]),
@@ -68,7 +68,7 @@ def check_views(client, rounds):
 
 
 def test_views_with_any_strides(ops_client):
-    check_views(ops_client, 20)
+    check_views(ops_client, 40 if EVERYTHING else 6)
 
 
 @pytest.mark.skipif(not EVERYTHING, reason="slow to compile; set CLMUX_TEST_ALL_OPS=1")
