@@ -61,6 +61,26 @@ def test_a_result_that_is_copied_into_place_goes_in_slices_too(client, slices_of
     eventually(is_sliced)
 
 
+def test_sorts_and_scatters_keep_their_order_in_slices(client, slices_of):
+    if client.call("status")["device"]["type"] != "cpu":
+        pytest.skip("sized for a CPU")
+    labels = np.random.default_rng(3).integers(0, 1000, 1 << 20, np.int32)
+    positions = np.arange(len(labels))
+    last = np.zeros(1000, np.int64)
+    last[labels] = positions
+    order = np.argsort(labels.astype(np.int16), kind="stable")
+    indices, values = client.upload(labels), client.upload(positions)
+
+    def is_sliced(launches, expected, **arguments):
+        result, slices = slices_of(**arguments)
+        assert np.array_equal(client.read(result), expected)
+        return slices > 2 * launches
+
+    eventually(lambda: is_sliced(11, order, name="argsort", in_=[indices]))
+    eventually(lambda: is_sliced(2, last, name="scatter", in_=[values, indices],
+                                 out=client.create("i64", 1000), params=dict(mode="wrap")))
+
+
 def test_slices_end_with_their_client_if_nobody_could_see_the_result(start_daemon, shared_daemon):
     daemon = start_daemon(cache_dir=shared_daemon.cache_dir)
     client = daemon.connect()
