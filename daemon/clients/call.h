@@ -43,6 +43,7 @@ struct Call {
     int fd;              /* to send with the answer and close, or -1 */
     bool starts_rings;   /* the answer is the last to go through the socket */
     bool is_parked;      /* see QueueState */
+    size_t fused_count;  /* of the later messages that it has marked `is_fused` */
     const char *log;     /* for the details of an error */
     Writer wanted_files; /* likewise; released once the error has been written */
     Halt *inherited;     /* the failure to report in place of `error` */

@@ -20,6 +20,7 @@ bool client_init(Client *client, Engine *engine, int32_t pid, void (*read)(Task 
     task_init(&client->sender, client->runtime, send);
     names_init(&client->scratch);
     list_init(&client->active_queues);
+    list_init(&client->arrivals);
     list_init(&client->link);
     list_append(&engine->clients, &client->link);
     if (client->owner)

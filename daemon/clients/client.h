@@ -35,6 +35,7 @@ typedef struct {
     uint32_t halts_in_force;
     uint32_t input_holds; /* messages that must finish before the next is read */
 
+    List arrivals; /* tasks to wake when the next message joins a queue */
     Task reader; /* takes in messages; woken when waiting ones make progress */
     Task sender; /* sends answers; woken when the device finishes something */
 } Client;

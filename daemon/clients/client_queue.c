@@ -49,6 +49,7 @@ ClientQueue *client_queue_new(Client *client, Charge charge)
     list_init(&queue->link);
     list_init(&queue->messages);
     list_init(&queue->state.waiters);
+    queue->state.messages = &queue->messages;
     call_init(&queue->call, client, &queue->work, &queue->outbox.text);
     if (!work_init(&queue->work, client->resources, client->account, client->owner, run)) {
         object_unref(queue);
@@ -157,6 +158,19 @@ static void keep_spoilers_before(const Client *client, const Message *sync)
     }
 }
 
+static void drop_fused_messages(ClientQueue *queue, size_t count)
+{
+    LIST_EACH (Message, message, &queue->messages, link) {
+        if (!count)
+            break;
+        if (message->is_fused) {
+            execute_count(&queue->call, message);
+            drop_message(queue, message);
+            count--;
+        }
+    }
+}
+
 /* Returns whether the message is done with. If not, the queue's task will be woken. */
 static bool run_message(ClientQueue *queue, Message *message, bool is_last)
 {
@@ -195,7 +209,9 @@ static bool run_message(ClientQueue *queue, Message *message, bool is_last)
                                    .payload_bytes = call->payload_bytes,
                                    .fd = call->fd,
                                    .starts_rings = call->starts_rings});
+    queue->state.is_within_chain &= !message->envelope.is_request;
     drop_message(queue, message);
+    drop_fused_messages(queue, call->fused_count);
     return true;
 }
 
@@ -203,12 +219,13 @@ static void run(Task *task)
 {
     ClientQueue *queue = CONTAINER_OF(task, ClientQueue, work.task);
     int served = 0;
-    LIST_EACH (Message, message, &queue->messages, link) {
+    for (Message *message; (message = LIST_FIRST(&queue->messages, Message, link));) {
         if (served++ == MESSAGES_PER_TURN) {
             task_wake(task);
             break;
         }
-        bool is_last = !message_next || message_has_flag(message_next, METHOD_RESUMES);
+        const Message *next = LIST_AFTER(&queue->messages, &message->link, Message, link);
+        bool is_last = !next || message_has_flag(next, METHOD_RESUMES);
         if (queue->is_broken || task->runtime->failed || !run_message(queue, message, is_last))
             break;
     }
@@ -221,6 +238,7 @@ void client_queue_accept(ClientQueue *queue, Message *message, bool is_last)
     Client *client = queue->client;
     bool is_first = list_is_empty(&queue->messages);
     append(queue, message);
+    tasks_wake(&client->arrivals);
 
     /* In the usual case nothing waits and nothing is spoiled, so the table of ids tells all. */
     if (client->backlog_bytes || client->halts_in_force)

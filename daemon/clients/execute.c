@@ -183,10 +183,16 @@ static Step attempt(Call *call, HaltState *state)
     return step;
 }
 
+void execute_count(const Call *call, const Message *message)
+{
+    call->client->finished++;
+    call->runtime->counters.commands[message->method_index] += message->method != NULL;
+}
+
 Step execute_message(Call *call, HaltState *state)
 {
     const Message *message = call->message;
-    call->payload_bytes = 0;
+    call->payload_bytes = call->fused_count = 0;
     call->fd = -1;
     call->starts_rings = call->is_parked = false;
     call->log = NULL;
@@ -206,7 +212,6 @@ Step execute_message(Call *call, HaltState *state)
         queue_submit(queue);
     if (call->payload_bytes)
         object_ref(call->payload.memory);
-    call->client->finished++;
-    call->runtime->counters.commands[message->method_index] += message->method != NULL;
+    execute_count(call, message);
     return STEP_DONE;
 }

@@ -26,3 +26,5 @@ bool message_resumes(const Message *message);
  *
  * Without a `state` there is no queue to halt, so a failed notification gives STEP_FAILED too. */
 Step execute_message(Call *call, HaltState *state);
+/* Adds a message that has been carried out to the figures. execute_message() does so itself. */
+void execute_count(const Call *call, const Message *message);

@@ -40,6 +40,8 @@ void message_free(Message *message)
     message->memory = NULL;
     message->refusal = NULL;
     message->weight = 0;
+    message->link_of_chain = NULL;
+    message->runs_alone = message->is_fused = false;
     list_append(&spare, &message->link);
     spare_count++;
 }

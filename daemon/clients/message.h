@@ -6,13 +6,18 @@
 #include "daemon/core/memory/host_memory.h"
 
 typedef struct Message Message;
+typedef struct Link Link;
 
-/* What the other queues of a connection need to know about the one that a message waits in. */
+/* What other queues, and a handler that looks ahead, know about the queue that a message is in. */
 typedef struct {
     /* Its first message waits for something that a later message may have to bring about, as
      * buffer.wait does. Other queues must therefore not wait for it unless they have to. */
     bool is_parked;
     List waiters; /* woken when it finishes a message, or becomes parked */
+    List *messages;
+    /* Hints for ops/fusion.h, which change no result. */
+    uint64_t silent_after; /* the message after which the client was last found to be silent */
+    bool is_within_chain;  /* what was run last is only the first piece of a chain */
 } QueueState;
 
 /* A waiting message's hold on one of the ids that it names. */
@@ -48,6 +53,11 @@ struct Message {
     IdUse *uses;
     size_t use_count;
     Halt *spoiler;
+
+    /* See ops/fusion.h. */
+    Link *link_of_chain; /* what looking ahead has found out; it is in `zone` */
+    bool runs_alone;
+    bool is_fused; /* an earlier message has done its work, and its queue is about to drop it */
 };
 
 /* Decodes the bytes that frame_scan() has accepted. They are copied, unless they lie in `memory`.

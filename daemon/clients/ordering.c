@@ -119,8 +119,10 @@ bool ordering_hold_ids(Message *message, Ids *ids)
         ValueList values = listed_values(message, i);
         if (spec->role == ROLE_KERNEL_ARGS)
             hold_kernel_args(&holder, values);
+        bool takes_views = spec->kind == ARG_ANY || spec->kind == ARG_VIEW;
         for (size_t j = 0; spec->role != ROLE_KERNEL_ARGS && j < values.count; j++)
-            hold(&holder, view_id(&values.items[j]), spec->role, spec->type);
+            hold(&holder, takes_views ? view_id(&values.items[j]) : &values.items[j], spec->role,
+                 spec->type);
     }
     for (size_t i = 0; i < message->use_count; i++)
         holder.has_failed |= !enter_lists(message, &message->uses[i]);
@@ -179,6 +181,31 @@ Step ordering_await_turn(const Message *message, Task *task, bool *is_parked)
             TRY(await_earlier_uses(message, &use->slot->family->readers, task));
     }
     return STEP_DONE;
+}
+
+static bool has_earlier_stranger(const Message *message, const List *uses, size_t link_offset)
+{
+    for (const List *link = uses->next; link != uses; link = link->next) {
+        const Message *other = ((const IdUse *)(const void *)((const char *)link - link_offset))->message;
+        if (other->sequence >= message->sequence)
+            break;
+        if (other->queue != message->queue)
+            return true;
+    }
+    return false;
+}
+
+bool ordering_depends_on_other_queue(const Message *message)
+{
+    for (const IdUse *use = message->uses; use < message->uses + message->use_count; use++) {
+        const Family *family = touches_memory(use) ? use->slot->family : NULL;
+        size_t in_family = offsetof(IdUse, family_link);
+        if (has_earlier_stranger(message, &use->slot->creators, offsetof(IdUse, creator_link)) ||
+            (family && has_earlier_stranger(message, &family->writers, in_family)) ||
+            (family && writes(use) && has_earlier_stranger(message, &family->readers, in_family)))
+            return true;
+    }
+    return false;
 }
 
 static bool spoil(const Message *message, const IdUse *use, Halt *halt)

@@ -22,6 +22,8 @@ void ordering_release_ids(Message *message);
 Step ordering_await_turn(const Message *message, Task *task, bool *is_parked);
 /* The same for just one slot, which is waited for only until its creator has run. */
 Step ordering_await_creation(const Message *message, const Slot *slot, Task *task, bool *is_parked);
+/* Whether an earlier message of another queue, parked or not, is in this one's way. */
+bool ordering_depends_on_other_queue(const Message *message);
 /* The earlier message that would fill this slot, or NULL. */
 const Message *ordering_find_creator(const Message *message, const Slot *slot);
 

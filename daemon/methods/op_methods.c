@@ -4,6 +4,7 @@
 #include "daemon/methods/table.h"
 #include "daemon/ops/catalogue.h"
 #include "daemon/ops/copy.h"
+#include "daemon/ops/fusion.h"
 #include "daemon/ops/op_check.h"
 
 /* How far a call has got. Each stage may wait, and none is done twice. */
@@ -16,6 +17,7 @@ typedef enum {
 } Stage;
 
 typedef struct {
+    FusionProgress fusion;
     Stage stage;
     Arg ids[1 + OP_MORE_RESULTS_MAX]; /* of the results */
     Output output;                    /* the first of them */
@@ -188,6 +190,9 @@ METHOD(op, "op", OP_ARGUMENTS, 0)
     if (!op->op && !(op->op = catalogue_find(args->name.text)))
         return call_fail(call, ERROR_NOT_FOUND, "there is no operation %s; op.list names them",
                          text_quote(args->name.text).chars);
+    TRY(fusion_attempt(call, op->op, &progress->fusion));
+    if (call->fused_count)
+        return STEP_DONE;
     Step step = perform(call, progress);
     if (step == STEP_FAILED)
         return call_blame(call, "%s: ", op->op->name);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "daemon/ops/multikernel.h"
 #include "daemon/ops/share.h"
 #include "daemon/ops/traversal.h"
 #include "kernels/sources.h"
@@ -269,6 +270,8 @@ Step sweep_run(Work *work, const Formula *formula, const SweepResults *results)
     Sweep sweep;
     Kernel *kernel;
     TRY(formula_check_precision(&formula->code, work));
+    if (multikernel_fits(work, formula, results))
+        return multikernel_run(work, formula, results);
     plan(&sweep, formula, results, group);
     TRY(find_kernel(work, &sweep.code, &formula->code, group, &kernel));
 

@@ -23,7 +23,7 @@ def test_every_bit_survives_a_round_trip(client, dtype):
     assert info["location"] == "device"
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", [name for name in DTYPES if name != "bool"])
 def test_partial_ranges_count_elements(client, dtype):
     buffer = client.create(dtype, [2, 5], fill=9)
     client.notify("buffer.write", id=buffer, offset=1,

@@ -1,12 +1,14 @@
 import numpy as np
 import scipy.special
 
-from ops_driver import ALL, COMPLEXES, EVERYTHING, FLOATS, REALS, SIZES, Row, random
+from ops_driver import ALL, ANY, COMPLEXES, EVERYTHING, FLOATS, REALS, SIZES, Row, random
 from wire import DTYPES
 
 
 def special_values(dtype):
     dtype = DTYPES.get(dtype, dtype)
+    if dtype.kind == "b":
+        return np.array([False, True])
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
         return np.array([0, 1, 2, 3, limits.max, limits.max - 1, limits.min]
@@ -27,9 +29,9 @@ def pair(re, im):
     return np.stack([re, im], -1).view(np.result_type(re, np.complex64))[..., 0]
 
 
-def calls_of(count, specials=special_values):
+def calls_of(count, specials=special_values, sizes=SIZES):
     def calls(rng, dtype):
-        for size in SIZES:
+        for size in sizes:
             yield [random(rng, dtype, size) for _ in range(count)], {}
         yield combinations(specials(dtype), min(count, 2)) + [
             random(rng, dtype, len(specials(dtype)) ** 2) for _ in range(count - 2)], {}
@@ -75,7 +77,7 @@ def where_calls(rng, dtype):
 def cast(x, dtype):
     """NumPy's, except that a float saturates an integer and NaN is 0."""
     target = DTYPES[dtype]
-    x = x if target.kind == "c" else x.real
+    x = x if target.kind in "bc" else x.real
     if x.dtype.kind != "f" or target.kind not in "iu":
         return x.astype(target)
     limits = np.iinfo(target)
@@ -89,7 +91,8 @@ def cast_row(target, *always):
             yield [x], dict(dtype=target)
         if dtype == "f64":  # just past ties of f16, which rounding through f32 would lose
             yield [np.array([1 + 2**-11 + 2**-40, -1 - 3 * 2**-11 + 2**-40])], dict(dtype=target)
-    return Row("cast", ALL, cast, calls, always=always, label=f"to-{target}")
+    return Row("cast", ANY, cast, calls, always=always, label=f"to-{target}",
+               promote=target == "bool")
 
 
 def in_single(function):
@@ -106,7 +109,7 @@ def in_double(function):
     """NumPy's own vectorised f32 functions are a few ulps off."""
     def reference(*inputs):
         dtype = function(*(x[:0] for x in inputs)).dtype
-        if dtype.kind in "iu":
+        if dtype.kind in "biu":
             return function(*inputs)
         return function(*(x.astype(np.result_type(x, float)) for x in inputs)).astype(dtype)
     return reference
@@ -128,29 +131,30 @@ def sigmoid(x):
     return scipy.special.expit(x.astype(float)).astype(x.dtype)
 
 
+ORDERED = REALS + ["bool"]
 UNARY, BINARY, TERNARY = calls_of(1), calls_of(2), calls_of(3)
 TRIGONOMETRIC = calls_of(1, finite_if_complex)
 
 ROWS = [
-    Row("add", ALL, np.add, BINARY),
+    Row("add", ANY, np.add, BINARY),
     Row("add", ["u8", "f32", "c64"], np.add, broadcast_calls, always=("f32",), label="broadcast"),
     Row("sub", ALL, np.subtract, BINARY),
-    Row("mul", ALL, multiply, BINARY, always=("u16", "c64")),
+    Row("mul", ANY, multiply, BINARY, always=("u16", "c64")),
     Row("div", REALS, np.divide, BINARY, always=("f32",)),
     Row("div", COMPLEXES, np.divide, BINARY, ulps=2, always=("c64",), label="complex"),
     Row("pow", ALL, in_double(np.power), power_calls, ulps=24, always=("i32", "f32", "c64")),
-    Row("minimum", REALS, extreme(np.minimum), BINARY, always=("f16",)),
-    Row("maximum", REALS, extreme(np.maximum), BINARY, always=("f64",)),
+    Row("minimum", ORDERED, extreme(np.minimum), BINARY, always=("f16",)),
+    Row("maximum", ORDERED, extreme(np.maximum), BINARY, always=("f64",)),
     Row("axpy", ALL, in_single(lambda a, x, y: multiply(a, x) + y), TERNARY, always=("f32",)),
-    Row("eq", ALL, np.equal, BINARY),
-    Row("ne", ALL, np.not_equal, BINARY),
-    Row("lt", REALS, np.less, BINARY),
-    Row("le", REALS, np.less_equal, BINARY),
-    Row("gt", REALS, np.greater, BINARY),
-    Row("ge", REALS, np.greater_equal, BINARY),
-    Row("where", ALL, np.where, where_calls),
+    Row("eq", ANY, np.equal, BINARY),
+    Row("ne", ANY, np.not_equal, BINARY),
+    Row("lt", ORDERED, np.less, BINARY),
+    Row("le", ORDERED, np.less_equal, BINARY),
+    Row("gt", ORDERED, np.greater, BINARY),
+    Row("ge", ORDERED, np.greater_equal, BINARY),
+    Row("where", ANY, np.where, where_calls),
     Row("neg", ALL, np.negative, UNARY),
-    Row("abs", REALS, np.abs, UNARY),
+    Row("abs", ORDERED, np.abs, UNARY),
     Row("abs", COMPLEXES, np.abs, UNARY, ulps=4, always=("c64",), label="complex"),
     Row("sqrt", REALS, np.sqrt, UNARY),
     Row("sqrt", COMPLEXES, np.sqrt, UNARY, ulps=4, label="complex"),
@@ -162,14 +166,15 @@ ROWS = [
     Row("relu", REALS, lambda x: np.where(x <= 0, x.dtype.type(0), x), UNARY),
     Row("sigmoid", FLOATS, sigmoid, UNARY, ulps=6, always=("f32",)),
     Row("conj", ALL, np.conj, UNARY, always=("c64",)),
-    Row("real", ALL, np.real, UNARY, always=("c128",)),
-    Row("imag", ALL, np.imag, UNARY, always=("c64",)),
+    Row("real", ANY, np.real, UNARY, always=("c128",)),
+    Row("imag", ANY, np.imag, UNARY, always=("c64",)),
     Row("complex", ["f32", "f64"], pair, BINARY),
     cast_row("f16", "f64"),
     cast_row("i32", "f32"),
     cast_row("u64", "c64"),
     cast_row("u8", "i64"),
     cast_row("c128", "i16"),
+    cast_row("bool", "c64"),
 ]
 if EVERYTHING:
     ROWS += [cast_row(target) for target in "i8 u16 i16 u32 i64 f32 f64 c64".split()]
