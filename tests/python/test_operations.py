@@ -165,7 +165,7 @@ def test_reductions(gpu):
     same(clmux.dot(x[0, 0], host[0, 1]), np.dot(host[0, 0], host[0, 1]), 1e-6)
     for bins in (5,), (3, (1, 1.5)), ([0, 1, 1.25],):
         for actual, expected in zip(clmux.histogram(x, *bins), np.histogram(host, *bins)):
-            assert np.array_equal(actual, expected)
+            assert actual.tolist() == expected.tolist()
 
 
 def test_numpys_functions_stay_on_the_device_where_they_can(gpu):
@@ -176,15 +176,7 @@ def test_numpys_functions_stay_on_the_device_where_they_can(gpu):
     mask = np.array([[0, 0, 1], [0, 1, 1]], bool)
     same(np.any(gpu.asarray(mask), axis=0), [False, True, True])
     same(gpu.asarray(mask).all(0), [False, False, True])
-    assert np.array_equal(np.concatenate([x, x]), np.concatenate([host, host]))
-    assert np.prod(x) == np.prod(host) and np.array_equal(np.flip(x), np.flip(host))
     assert np.shape(x) == (2, 3) and True in gpu.asarray(mask)
-    for change in (lambda: np.copyto(x, 0), lambda: np.nan_to_num(x, copy=False),
-                   lambda: np.squeeze(x).fill(0)):
-        with pytest.raises(ValueError, match="read-only"):
-            change()
-    with pytest.raises(clmux.UnsupportedError, match="cannot write to a device array"):
-        np.cumprod(host, 0, out=x)
 
 
 @pytest.mark.usefixtures("doubles")
@@ -256,12 +248,3 @@ def test_any_byte_but_zero_views_as_true(gpu):
     same(flags.sum(), np.int64(3))
     with pytest.raises(clmux.InvalidArgumentError, match="read-only"):
         flags[0] = True
-
-
-def test_numpy_arguments_that_the_device_lacks_go_to_the_host(gpu):
-    x = gpu.asarray(np.uint8([200, 0, 100]))
-    assert np.sum(x, dtype=np.uint8) == 44
-    assert np.where(x)[0].tolist() == [0, 2]
-    assert np.reshape(x, (1, 3), "F").tolist() == [[200, 0, 100]]
-    with pytest.raises(clmux.UnsupportedError, match="assign"):
-        np.sum(x, 0, out=gpu.zeros((), np.uint64))

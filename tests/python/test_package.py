@@ -20,7 +20,8 @@ from support import require, run, run_script
 pytestmark = pytest.mark.about_other_tools
 
 EXAMPLES = ROOT / "client/examples"
-PAGES = [(ROOT / "docs" / name).read_text() for name in ("python.md", "python-arrays.md")]
+PAGES = [(ROOT / "docs" / name).read_text()
+         for name in ("python.md", "python-arrays.md", "numpy.md")]
 OFFLINE = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir",
            "--disable-pip-version-check"]
 
@@ -93,17 +94,23 @@ def test_no_module_imports_itself_back():
     graphlib.TopologicalSorter(imports).prepare()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=["package", "arrays"])
+@pytest.mark.parametrize("page", PAGES, ids=["package", "arrays", "numpy"])
 def test_the_pages_examples_print_what_they_say(daemon, page):
     script = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     promised = re.findall(r"print\(.*\)  +# (.*)", script)
-    assert len(promised) > 5
+    assert len(promised) > 1
     assert run_script(script).splitlines() == promised
 
 
 def test_shared_table(daemon):
     output = run(sys.executable, EXAMPLES / "shared_table.py").stdout
     assert "embedded 32 sentences" in output
+    assert "takes 25.6 MB, and the device holds 25.6 MB" in output
+
+
+def test_top_ten(daemon):
+    output = run(sys.executable, EXAMPLES / "top_ten.py").stdout
+    assert "answered 128 queries as NumPy does" in output
     assert "takes 25.6 MB, and the device holds 25.6 MB" in output
 
 

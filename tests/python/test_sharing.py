@@ -113,16 +113,13 @@ def test_nobody_sees_half_of_a_large_frame(gpu):
 
 
 def test_pickling(gpu):
-    with pytest.raises(TypeError, match="publish"):
-        pickle.dumps(gpu.zeros(1))
     mask = gpu.asarray([True, False]).publish("mask")
     pickled = pickle.dumps(mask)
     assert pickle.loads(pickled).connection is gpu
     same(pickle.loads(pickled), [True, False])
     with clmux.connect() as other:
         other.unlink("mask")
-    with pytest.raises(TypeError, match="publish"):
-        pickle.dumps(mask)
+    same(pickle.loads(pickle.dumps(mask)), [True, False])  # by value, now that it has no name
     gone = pickle.loads(pickled)
     usurper = gpu.zeros(3).publish("mask")
     with pytest.raises(clmux.NotFoundError, match="mask"):
@@ -130,6 +127,23 @@ def test_pickling(gpu):
     with pytest.raises(clmux.TypeMismatchError, match="another array"):
         pickle.loads(pickled).numpy()
     assert usurper.name == "mask"
+
+
+def test_an_unpublished_array_pickles_by_value(gpu, tmp_path):
+    x = gpu.asarray([[1, 2], [3, 4]])
+    pickled = pickle.dumps(x[1])
+    x.fill(0)
+    assert pickle.loads(pickled).connection is gpu
+    same(pickle.loads(pickled), [3, 4])
+    forwarded = run_script(f"""
+        import clmux, pickle
+        stranded = pickle.loads({pickled!r})
+        try:
+            stranded.sum()
+        except clmux.NoDaemonError:
+            print(pickle.dumps(stranded).hex())
+    """, env={**os.environ, "CLMUX_SOCKET": str(tmp_path / "none")})
+    same(pickle.loads(bytes.fromhex(forwarded)), [3, 4])
 
 
 def test_a_child_connects_for_itself_and_its_exit_is_harmless(daemon):

@@ -14,6 +14,7 @@ import numpy as _np
 from . import _default, _elementwise, _functions
 from . import fft as fft
 from . import linalg as linalg
+from . import random as random
 from ._array import API_VERSIONS as _API_VERSIONS
 from ._array import Array as Array
 from ._connection import Connection as Connection
@@ -26,8 +27,14 @@ from ._events import Queue as Queue
 from ._events import Times as Times
 from ._functions import *
 from ._future import Future as Future
+from ._host_trips import HostFallbackWarning as HostFallbackWarning
 from ._inspection import __array_namespace_info__ as __array_namespace_info__
 from ._kernel_arguments import Local as Local
+from ._numpy.numerics import *
+from ._numpy.ordering import *
+from ._numpy.selection import *
+from ._numpy.shapes import *
+from ._numpy.statistics import *
 from ._products import *
 from ._program import Kernel as Kernel
 from ._program import Program as Program

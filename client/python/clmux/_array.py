@@ -8,12 +8,13 @@ from typing import (TYPE_CHECKING, Any, Callable, Concatenate, ContextManager, I
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import (_assignment, _dlpack, _dtypes, _elementwise, _functions, _indexing, _numpy_dispatch,
-               _products, _sharing, _views)
+from . import (_assignment, _dlpack, _dtypes, _elementwise, _functions, _indexing, _products,
+               _sharing, _views)
 from ._buffer import DETACHED, Buffer
 from ._dtypes import Shape, ShapeLike
 from ._errors import InvalidArgumentError, TypeMismatchError
 from ._functions.shapes import Order
+from ._numpy import dispatch, ufuncs
 from ._operands import Operand
 
 if TYPE_CHECKING:
@@ -192,10 +193,10 @@ class Array(Buffer):
         return _functions.asarray(self, device=device)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        return _numpy_dispatch.apply_ufunc(ufunc, method, inputs, keywords)
+        return ufuncs.apply_ufunc(ufunc, method, inputs, keywords)
 
     def __array_function__(self, function: Any, types: Any, args: Any, keywords: Any) -> Any:
-        return _numpy_dispatch.apply_function(function, args, keywords)
+        return dispatch.apply_function(self, function, args, keywords)
 
     def __copy__(self) -> Array:
         return self.copy()
@@ -230,6 +231,10 @@ class Array(Buffer):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._connection._reduce(self)
+
+    def __sizeof__(self) -> int:
+        """With the elements, since Dask places tasks by what their inputs would cost to move."""
+        return super().__sizeof__() + self._nbytes
 
     # Views and conversions
 

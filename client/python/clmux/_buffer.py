@@ -9,13 +9,14 @@ from __future__ import annotations
 
 import math
 import mmap
+import sys
 import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _dtypes
+from . import _dtypes, _host_trips
 from ._dtypes import DType, Shape
 from ._errors import InvalidArgumentError, NotFoundError
 from ._future import Future
@@ -187,9 +188,7 @@ class Buffer(Resource):
         return np.ndarray(self._shape, self._dtype, bytearray(answer["data"]))
 
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise InvalidArgumentError("a device array must be copied to the host, or mapped")
-        return np.asarray(self.numpy(), dtype)
+        return _host_trips.convert(self, dtype, copy, sys._getframe().f_back)
 
     def _copy(self) -> Array:
         """A new owner, in C order."""

@@ -12,7 +12,7 @@ from typing import Any, Iterator, Mapping, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _default, _dtypes, _events, _operands, _rings
+from . import _by_value, _default, _dtypes, _events, _host_trips, _operands, _rings
 from ._array import Array
 from ._buffer import Buffer
 from ._build_input import Options, Source, options_text, source_text
@@ -39,13 +39,16 @@ _KEPT_FOR_PICKLES: list[Connection] = []
 
 def connect(socket: str | os.PathLike[str] | None = None, *, device: int | str | None = None,
             name: str | None = None, isolated: bool = False,
-            priority: str | None = None) -> Connection:
+            priority: str | None = None, host_fallback: bool | None = None) -> Connection:
     """Connects to the daemon on `socket`, by default `$CLMUX_SOCKET` or the usual places.
 
     `device` is an index, a type such as "gpu", or part of a name. `name` labels this client in
     `status`. `isolated` asks for a worker process that shares nothing with other clients.
     `priority` is "low", "normal" or "high" among this user's clients. By default it is
-    `$CLMUX_PRIORITY`, or else low for a niced process and normal for any other."""
+    `$CLMUX_PRIORITY`, or else low for a niced process and normal for any other.
+    With `host_fallback` false, or `$CLMUX_HOST_FALLBACK` 0, NumPy's functions run on the device or
+    raise, where otherwise most of them copy the arrays to the host."""
+    host_fallback = _host_trips.fallback_setting(host_fallback)
     hello = {"version": _PROTOCOL_VERSION, "device": device, "name": name,
              "isolated": bool(isolated)}
     if priority is None:
@@ -60,7 +63,7 @@ def connect(socket: str | os.PathLike[str] | None = None, *, device: int | str |
     except BaseException:
         channel.close()
         raise
-    connection = Connection(channel, greeting, isolated)
+    connection = Connection(channel, greeting, isolated, host_fallback)
     _default.CONNECTIONS[connection] = None
     return connection
 
@@ -113,12 +116,15 @@ class Connection:
 
     _array_class = Array  # for the operations' modules, which `Array` imports
 
-    def __init__(self, channel: Channel, greeting: dict[str, Any], is_isolated: bool) -> None:
+    def __init__(self, channel: Channel, greeting: dict[str, Any], is_isolated: bool,
+                 host_fallback: bool = True) -> None:
         self.device: dict[str, Any] = greeting["device"]
         self.limits: dict[str, int] = greeting["limits"]
         self._features: list[str] = greeting["features"]
         self._channel = channel
         self._is_isolated = is_isolated
+        self._host_fallback = host_fallback
+        self._warned_about: set[str] = set()  # the functions that have taken arrays to the host
         self._has_fp64: bool = self.device["fp64"]
         self._has_arrays = "arrays" in self._features
         self._transfers = Transfers(channel, self.limits)
@@ -355,10 +361,9 @@ class Connection:
                     each._name = None
 
     def _reduce(self, array: Array) -> tuple[Any, ...]:
-        """An array pickles as its name."""
+        """An array pickles as its name, or else as its values."""
         if array._name is None:
-            raise TypeMismatchError("only a published array can be pickled; call publish(name) on "
-                                    "it, or send its numpy() instead")
+            return _by_value.unpickle, (array.numpy(),)
         if self._is_isolated:
             raise TypeMismatchError("no other process can open an isolated connection's arrays")
         return _unpickle, (self._channel.path, self.device["index"], array._name, array._shape,

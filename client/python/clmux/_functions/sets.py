@@ -10,7 +10,7 @@ from .._operands import Operand
 if TYPE_CHECKING:
     from .._array import Array
 
-__all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+__all__ = ["isin", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
 
 class UniqueAll(NamedTuple):

@@ -19,7 +19,7 @@ from .reductions import layout, reduce, store
 if TYPE_CHECKING:
     from .._array import Array
 
-__all__ = ["bincount", "diff", "histogram", "median", "nanmedian", "nanpercentile", "nanquantile",
+__all__ = ["bincount", "diff", "median", "nanmedian", "nanpercentile", "nanquantile",
            "nanstd", "nanvar", "percentile", "quantile", "std", "var"]
 
 Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
@@ -94,7 +94,10 @@ def _quantile(name: str, whole: int) -> Quantile:
             raise UnsupportedError(f"the device has the methods {_METHODS}, not {method!r}")
         params = {"q": shares.ravel().tolist() if shares.ndim else float(shares), "method": method,
                   "skip_nan": name.startswith("nan")}
-        return store(_order_statistic("quantile", x, axis, keepdims, shares.shape, params), out)
+        result = _order_statistic("quantile", x, axis, keepdims, shares.shape, params)
+        if shares.ndim:  # in NumPy, only a Python number leaves the precision to `x`
+            result = _operands.cast(result, _operands.affordable(x.connection, FLOAT64))
+        return store(result, out)
 
     return function
 

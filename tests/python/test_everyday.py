@@ -1,0 +1,86 @@
+"""Each line of everyday_lines.txt gives NumPy's result, without its arrays leaving the device."""
+import contextlib
+import os
+from pathlib import Path
+
+import clmux
+import numpy as np
+import pytest
+
+EVERYTHING = bool(os.environ.get("CLMUX_TEST_ALL_OPS"))
+LINES = [line for line in Path(__file__).with_name("everyday_lines.txt").read_text().splitlines()
+         if line and not line.startswith("#")]
+# A line may read a count, a verdict or the two ends of a range.
+READ_ELEMENTS_MAX = 2
+
+
+def variables():
+    rng = np.random.default_rng(3)
+    x, y, m, t = (rng.standard_normal(shape, np.float32) for shape in (12, 12, (4, 6), (2, 3, 4)))
+    return dict(x=x, y=y, m=m, t=t, z=x + 1j * y, p=abs(y) + np.float32(0.5),
+                n=np.where(y > 0.5, np.float32("nan"), x), a=m @ m.T + np.eye(4, dtype=np.float32),
+                k=np.array([3, 0, 1, 3, 2, 2, 0, 4, 1, 1, 3, 0]),
+                image=rng.integers(256, size=(3, 2), dtype=np.uint8))
+
+
+def run(line, names):
+    """The value of an expression, and all the variables afterwards."""
+    scope = {"np": np, **names}
+    try:
+        code = compile(line, "line", "eval")
+    except SyntaxError:
+        code = compile(line, "line", "exec")
+    return eval(code, scope), [scope[name] for name in names]
+
+
+@contextlib.contextmanager
+def promoting_as_numpy_2():
+    if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
+        yield
+        return
+    np._set_promotion_state("weak")
+    try:
+        yield
+    finally:
+        np._set_promotion_state("legacy")
+
+
+def assert_same(actual, expected, line):
+    if isinstance(expected, (list, tuple)):
+        assert len(actual) == len(expected)
+        for pair in zip(actual, expected):
+            assert_same(*pair, line)
+    elif not isinstance(expected, (np.ndarray, np.generic)):
+        assert actual == expected
+    elif not isinstance(actual, clmux.Array):
+        assert "histogram" in line, "only a histogram's edges are on the host"
+        np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-6)
+    else:
+        assert actual.shape == expected.shape
+        # NumPy 1 transforms in double precision.
+        assert actual.dtype == expected.dtype or "fft" in line and np.__version__ < "2"
+        np.testing.assert_allclose(actual.numpy() * 1, expected * 1, rtol=2e-4, atol=2e-5)
+
+
+@pytest.fixture(scope="module")
+def strict(daemon):
+    with clmux.connect(host_fallback=False) as connection:
+        if not connection.device["fp64"]:
+            pytest.skip("NumPy's dtypes need fp64")
+        yield connection
+
+
+@pytest.mark.parametrize("line", [line.removeprefix("* ") for line in LINES
+                                  if EVERYTHING or line.startswith("*")])
+def test_line(strict, line, monkeypatch):
+    with promoting_as_numpy_2(), np.errstate(all="ignore"):
+        expected = run(line, variables())
+
+    def read_little(array, read=clmux.Array.numpy):
+        assert array.size <= READ_ELEMENTS_MAX, f"{array!r} went to the host"
+        return read(array)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(clmux.Array, "numpy", read_little)
+        actual = run(line, {name: strict.asarray(each) for name, each in variables().items()})
+    assert_same(actual, expected, line)
