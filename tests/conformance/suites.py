@@ -14,9 +14,7 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pytest
-
-from harness import ROOT
+import conda
 
 PYOPENCL_VERSION = "2025.1"
 # These files test the API itself. The others test PyOpenCL's kernels.
@@ -44,13 +42,8 @@ def piglit(side):
 
 def install_pyopencl():
     """Gives the interpreter and the tests, which Debian's package leaves out."""
-    drivers = Path(os.environ.get("CLMUX_DRIVERS_DIR", ROOT / "build-drivers")).resolve()
-    prefix = drivers / f"pyopencl-{PYOPENCL_VERSION}"
+    prefix = conda.install(f"pyopencl-{PYOPENCL_VERSION}", f"pyopencl={PYOPENCL_VERSION}")
     if not (prefix / "tests").exists():
-        if not shutil.which("micromamba"):
-            pytest.skip("PyOpenCL's tests come from conda-forge, and micromamba is not on the PATH")
-        subprocess.run(["micromamba", "create", "-y", "-q", "-p", prefix, "--override-channels",
-                        "-c", "conda-forge", f"pyopencl={PYOPENCL_VERSION}", "pytest"], check=True)
         [record] = prefix.glob("conda-meta/pyopencl-*.json")
         package = Path(json.loads(record.read_text())["extracted_package_dir"])
         shutil.copytree(package / "info/test/test", prefix / "tests")
