@@ -53,8 +53,9 @@ KERNEL void extend(global uchar *out, global const uchar *in, ulong count, uint 
         for (ulong k = 0; k < run;) {
             long position = position_inside(column + k, lengths.s0, mode);
             bool is_read = is_inside && position >= 0;
-            /* A CPU copies all at once as far as the input goes on in order. */
-            if (IS_SERIAL && is_read && strides.s0 == 1 && (mode == WRAP || position == column + k)) {
+            bool runs_forward = mode == WRAP || position == column + k;
+            /* A CPU copies the rest of the input's row at once. */
+            if (IS_SERIAL && is_read && runs_forward && strides.s0 == 1) {
                 ulong stretch = min(run - k, (ulong)(lengths.s0 - position));
                 elements_copy(out, first + k, in, row + position, size, stretch);
                 k += stretch;

@@ -128,8 +128,9 @@ KERNEL void describe_unique(global long *index, global long *inverse, global lon
                             global const long *changes, ulong count, ulong distinct, SLICE)
 {
     EACH_ITEM (at, inverse ? count : distinct) {
+        ulong word = at / 32;
         if (inverse)
-            inverse[order[at]] = SUM_BEFORE(at / 32) + popcount(marks[at / 32] << (31 - at % 32)) - 1;
+            inverse[order[at]] = SUM_BEFORE(word) + popcount(marks[word] << (31 - at % 32)) - 1;
         if (index && at < distinct)
             index[at] = order[changes[at]];
         if (counts && at < distinct)

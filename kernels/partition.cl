@@ -18,8 +18,10 @@ KERNEL void place_best(PARAMETERS)
     EACH_RUN (first, run, 0, shape.x * LENGTH, INNER == 1 ? LENGTH : INNER, ULONG_MAX) {
         ulong row = INNER == 1 ? first : first / INNER, position = row % LENGTH;
         ulong line = row / LENGTH * keep * INNER + first - row * INNER;
-        for (ulong at = first; at < first + run; at++, position += INNER == 1, line += INNER != 1)
-            out[at] = MIRRORED(position) < keep ? best[line + MIRRORED(position) * INNER] : position;
+        for (ulong at = first; at < first + run; at++, position += INNER == 1, line += INNER != 1) {
+            ulong rank = MIRRORED(position);
+            out[at] = rank < keep ? best[line + rank * INNER] : position;
+        }
     }
 }
 

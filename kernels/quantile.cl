@@ -25,7 +25,8 @@ INLINE VALUE(R) between(VALUE(R) a, VALUE(R) b, VALUE(R) weight, uint method)
 /* The result is [quantiles, outer, inner]. The lines are [outer, length, inner], and
  * `shape` has outer * inner, the length and inner. */
 KERNEL void quantile(global STORED(R) *out, global const STORED(T) *sorted,
-                     global const VALUE(Q) *q, ulong count, ulong4 shape, uint method, uint skips_nan, SLICE)
+                     global const VALUE(Q) *q, ulong count, ulong4 shape, uint method,
+                     uint skips_nan, SLICE)
 {
 #define ELEMENT(index) ((VALUE(R))LOAD(T, sorted, start + (index) * shape.z))
     EACH_ITEM (at, count) {

@@ -68,7 +68,7 @@ def ask_for_several(connection: Connection, name: str, inputs: Sequence[Any],
     connection._channel.name([*made])
     answers = connection._channel.call("op", request(connection, name, inputs, params)
                                        | {"out": results})
-    for result, description in zip(made, filter(None, answers)):
+    for result, description in zip(made, (answer for answer in answers if answer)):
         result._adopt(description)
     return made
 

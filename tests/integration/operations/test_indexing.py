@@ -83,7 +83,8 @@ def test_a_cpu_runs_the_kernels_of_a_gpu(start_daemon, device):
             check(client, row, dtype)
 
 
-@pytest.mark.parametrize("dtype, bad", [("i8", 5), ("i32", -6), ("i64", -2**63), ("u64", 2**64 - 1)])
+@pytest.mark.parametrize("dtype, bad",
+                         [("i8", 5), ("i32", -6), ("i64", -2**63), ("u64", 2**64 - 1)])
 def test_an_index_out_of_range_changes_nothing(ops_client, dtype, bad):
     x = np.arange(20, dtype=np.float32).reshape(4, 5)
     columns = random(np.random.default_rng(0), dtype, (4, 900)) % 5
@@ -204,7 +205,8 @@ def test_refusals_name_their_cause(ops_client, name, inputs, params, code, words
 
 
 def test_a_scatter_refuses_what_does_not_fit(ops_client):
-    x, three, indices, mask = map(ops_client.upload, (zeros(4), zeros(3) + 1, whole(2), whole(4) + 1))
+    x, three = ops_client.upload(zeros(4)), ops_client.upload(zeros(3) + 1)
+    indices, mask = ops_client.upload(whole(2)), ops_client.upload(whole(4) + 1)
     with refused("invalid_argument", "values has the shape [3]", "[2]"):
         ops_client.call("op", name="scatter", in_=[three, indices], out=x)
     with refused("invalid_argument", "values has the shape [3]", "[4]"):

@@ -18,8 +18,8 @@ def stacking(rng, dtype):
 
 
 def repeating(rng, dtype):
-    for shape, repeats, axis in (((), 3, None), ((2, 3), 0, 1), ((2, 3), 2, None), ((2, 3, 4), 3, 1),
-                                 ((5, 2), 1, 0), ((301, 7), 33, -1)):
+    for shape, repeats, axis in (((), 3, None), ((2, 3), 0, 1), ((2, 3), 2, None),
+                                 ((2, 3, 4), 3, 1), ((5, 2), 1, 0), ((301, 7), 33, -1)):
         yield [random(rng, dtype, shape)], dict(repeats=repeats, axis=axis)
 
 
@@ -70,7 +70,8 @@ def tiling(rng, dtype):
 
 
 def cutting(rng, dtype):
-    for shape, k in ((0, 3), 0), ((4, 6), 0), ((2, 5, 3), -1), ((3, 1), 1), ((3, 3), 9), ((99, 201), 7):
+    for shape, k in (((0, 3), 0), ((4, 6), 0), ((2, 5, 3), -1), ((3, 1), 1), ((3, 3), 9),
+                     ((99, 201), 7)):
         yield [random(rng, dtype, shape)], dict(k=k)
 
 

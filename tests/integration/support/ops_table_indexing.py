@@ -137,7 +137,8 @@ def locating(rng, dtype):
 
 def counting(rng, dtype):
     top = min(np.iinfo(DTYPES[dtype]).max, 9000)
-    for count, greatest, minlength in (0, 0, 0), (0, 0, 3), (99, 9, 12), (50000, 9, 0), (50000, top, 0):
+    for count, greatest, minlength in ((0, 0, 0), (0, 0, 3), (99, 9, 12), (50000, 9, 0),
+                                       (50000, top, 0)):
         yield [rng.integers(0, greatest, count, DTYPES[dtype], True)], dict(minlength=minlength)
 
 

@@ -33,8 +33,9 @@ def sorting(rng, dtype):
     """A tile has 128 or 256 records under Oclgrind, and otherwise 1024 or 2048."""
     for shape, axis, descending in (((0,), 0, False), ((3, 0), 0, False), ((1,), 0, True),
                                     ((37, 3), 1, False), ((2, 9, 3), 1, True), ((523,), -1, False),
-                                    ((2049,), 0, True), ((3, 5003), -1, False), ((5003, 3), 0, True),
-                                    ((700, 33), -1, False), ((70001,), 0, False)):
+                                    ((2049,), 0, True), ((3, 5003), -1, False),
+                                    ((5003, 3), 0, True), ((700, 33), -1, False),
+                                    ((70001,), 0, False)):
         yield [awkward(rng, dtype, shape)], dict(axis=axis, descending=descending)
 
 
@@ -82,15 +83,16 @@ def argpartition(x, kth, axis):
 
 
 def partitioning(rng, dtype):
-    for shape, axis, kth in (((1,), 0, 0), ((2, 21, 3), 1, 9), ((5, 21), 1, -10), ((9001, 2), 0, -1),
-                             ((3, 9001), 1, 255), ((9001,), 0, 4000)):
+    for shape, axis, kth in (((1,), 0, 0), ((2, 21, 3), 1, 9), ((5, 21), 1, -10),
+                             ((9001, 2), 0, -1), ((3, 9001), 1, 255), ((9001,), 0, 4000)):
         yield [awkward(rng, dtype, shape)], dict(kth=kth, axis=axis)
 
 
 def searching(rng, dtype):
     for length, shape in (0, 3), (1, ()), (6, 0), (57, (3, 41)), (5000, 5000):
         for side in "left", "right":
-            yield [np.sort(awkward(rng, dtype, length)), awkward(rng, dtype, shape)], dict(side=side)
+            table = np.sort(awkward(rng, dtype, length))
+            yield [table, awkward(rng, dtype, shape)], dict(side=side)
 
 
 def testing(rng, dtype):
