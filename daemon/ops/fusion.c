@@ -11,6 +11,8 @@
 /* A kernel that may never be needed again is compiled only once it would have saved this many
  * launches. */
 #define LAUNCHES_TO_REPAY 64
+/* On arrays up to this size, a GPU takes longer to launch a kernel than to run it. */
+#define LAUNCH_BOUND_BYTES KIB(128)
 #define TALLY_SLOTS 1024
 
 struct Fusion {
@@ -165,7 +167,8 @@ static Step launch(Call *call, Fusion *fusion)
     Client *client = call->client;
     SweepResults *results = &fusion->results;
     /* One by one, the messages might have run out of ids. */
-    TRY(ids_check_room(&client->ids, call->task, &buffer_type, client->scratch.count + fusion->last));
+    TRY(ids_check_room(&client->ids, call->task, &buffer_type,
+                       client->scratch.count + fusion->last));
     for (size_t i = 0; i < results->count; i++) {
         const Layout *layout = &fusion->chain.steps[fusion->result_steps[i]].link->result.layout;
         TRY(work_make_buffer(call->work, layout->dtype, &layout->shape, &results->buffers[i]));
@@ -220,14 +223,46 @@ static bool may_start_chain(const Call *call, const Op *op)
     return !slot || !slot->target;
 }
 
+/* Whether the inputs are scalars and whole small buffers of one shape, so that the result is small.
+ */
+static bool has_small_inputs(const Call *call)
+{
+    const Value *in = call->args[OP_ARGUMENT_in].given;
+    ValueList inputs = in ? value_as_list(in) : (ValueList){0};
+    const Buffer *first = NULL;
+    for (size_t i = 0; i < inputs.count; i++) {
+        Integer id;
+        if (value_find(&inputs.items[i], "scalar"))
+            continue;
+        const Slot *slot =
+            value_get_integer(&inputs.items[i], &id) ? call_find_slot(call, id.magnitude) : NULL;
+        if (!slot || !slot->target || slot->target->type != &buffer_type)
+            return false;
+        const Buffer *buffer = (const Buffer *)slot->target;
+        first = first ? first : buffer;
+        if (buffer->layout.bytes > LAUNCH_BOUND_BYTES ||
+            !shape_equal(&buffer->layout.shape, &first->layout.shape))
+            return false;
+    }
+    return first;
+}
+
+/* A client on rings sends the first of its commands at once. An idle GPU can launch a small one in
+ * the time that the client takes to make the next, so waiting for that would save nothing. */
+static bool should_start_at_once(const Call *call)
+{
+    return call->client->uses_rings && !call->runtime->info->unified_memory &&
+           queue_is_idle(call->work->queue) && has_small_inputs(call);
+}
+
 Step fusion_attempt(Call *call, const Op *op, FusionProgress *progress)
 {
     Message *message = call->message;
     if (!progress->fusion && may_start_chain(call, op)) {
         const Message *next = LIST_AFTER(message->queue->messages, &message->link, Message, link);
-        if (!next)
+        if (!next && !should_start_at_once(call))
             TRY(await_more(call, progress, message->sequence));
-        else if (!next->envelope.is_request)
+        else if (next && !next->envelope.is_request)
             TRY(decide(call, progress));
     }
     Fusion *fusion = progress->fusion;
