@@ -18,6 +18,8 @@
 #define SPIN_US_DEFAULT 300
 #define SPIN_US_MAX 1000000
 #define SPIN_NS_BEFORE_YIELDING 40000
+/* A long wait varies more, so its polling starts and ends this part of it early and late. */
+#define MARGIN_FRACTION 8
 /* Past this, the time to wake is too small a part of the wait to matter. */
 #define EXPECTED_NS_MAX 20000000
 /* A longer sleep goes on to watch the socket, which alone tells of the daemon's death. */
@@ -213,17 +215,21 @@ static void yield(Stream *stream)
 }
 
 /* Waking from a blocking read takes longer than a small kernel runs, but polling all the time would
- * waste a core. So this expects the wait to last as long as the shorter of the last two did. It
- * sleeps until `spin_ns` before that moment, polls until `spin_ns` after it, and then blocks. */
+ * waste a core. So this expects the wait to last about as long as one of the last two did. It
+ * sleeps until a little before the shorter, polls until a little after the longer, and then blocks.
+ */
 static StreamStatus read_more(Stream *stream)
 {
-    uint64_t expected_ns = min_u64(stream->recent_waits_ns[0], stream->recent_waits_ns[1]);
+    const uint64_t *recent_ns = stream->recent_waits_ns;
+    uint64_t expected_ns = min_u64(recent_ns[0], recent_ns[1]);
+    uint64_t longest_ns = min_u64(max_u64(recent_ns[0], recent_ns[1]), 2 * expected_ns);
     uint64_t started = host_now_ns(), waited = 0;
     bool polls = expected_ns < (stream->has_few_cores ? stream->spin_ns : EXPECTED_NS_MAX) &&
                  spin_budget_allows_polling(&stream->spin_budget, started);
     uint64_t spin_ns = polls ? stream->spin_ns : 0;
-    uint64_t spin_from = spin_ns && expected_ns > spin_ns ? expected_ns - spin_ns : 0;
-    uint64_t spin_until = spin_from ? expected_ns + spin_ns : spin_ns;
+    uint64_t margin_ns = max_u64(spin_ns, expected_ns / MARGIN_FRACTION);
+    uint64_t spin_from = spin_ns && expected_ns > margin_ns ? expected_ns - margin_ns : 0;
+    uint64_t spin_until = spin_from ? longest_ns + margin_ns : spin_ns;
 
     StreamStatus status = STREAM_OK;
     for (bool got_bytes = false; !got_bytes && status == STREAM_OK;) {
