@@ -206,10 +206,6 @@ Step execute_message(Call *call, HaltState *state)
     Queue *queue = call->work->queue;
     if (message->envelope.is_request || queue_is_batch_full(queue))
         queue_seal(queue);
-    /* The device need not wait while the `sync` behind this command is decoded. */
-    if (!message->envelope.is_request && call->work->answer_is_near &&
-        device_has_quirk(call->runtime->info, QUIRK_SLOW_EVENTS))
-        queue_submit(queue);
     if (call->payload_bytes)
         object_ref(call->payload.memory);
     execute_count(call, message);

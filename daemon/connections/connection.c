@@ -276,6 +276,7 @@ void connection_adopt(Engine *engine, const ControlClient *arrival, Descriptors 
     uv_timer_init(runtime->loop, &connection->linger);
     connection->linger.data = connection;
     connection->open_handles = 1;
+    connection->exchange.link = &connection->link;
     connection->sink.send = send_to_link;
     stall_init(&connection->stall, drop_stalled);
     link_init(&connection->link, connection->fd);
@@ -301,6 +302,7 @@ void connections_wind_down(Engine *engine)
     LIST_EACH (Client, client, &engine->clients, link) {
         Connection *connection = connection_of(client);
         connection->input_has_ended = connection->is_winding_down = true;
+        connection->exchange.link = NULL;
         serve_soon(connection);
     }
 }

@@ -111,6 +111,16 @@ static bool has_only_sync_left(const Inbox *inbox)
            (rest.length <= SYNC_BYTES_MAX && memmem(rest.chars, rest.length, "sync", 4));
 }
 
+/* What the client has written while the last command was enqueued can still join that command's
+ * batch, which saves a fence. Only rings make the look cheap enough. A failure shows again later.
+ */
+static void look_for_more(Exchange *exchange)
+{
+    Link *link = exchange->link;
+    if (link && link_uses_rings(link) && link_has_input(link))
+        inbox_receive(&exchange->inbox, &exchange->client.resources->memory->staging, link);
+}
+
 static ExchangeState serve_messages(Exchange *exchange)
 {
     Client *client = &exchange->client;
@@ -149,6 +159,11 @@ static ExchangeState serve_messages(Exchange *exchange)
             error_format(&error, ERROR_BAD_MESSAGE, "the host has no memory for the message");
             return reject(exchange, 0, &error);
         }
+        if (!inbox_pending(inbox).length)
+            look_for_more(exchange);
+        /* The device need not wait while a `sync` is decoded. */
+        if (inbox_pending(inbox).length && has_only_sync_left(inbox))
+            client_queues_submit(client);
     }
     return EXCHANGE_WAITS;
 }

@@ -9,6 +9,7 @@ typedef struct {
     Client client;
     ClientQueue *default_queue;
     Inbox inbox;
+    Link *link; /* optional: where more input may be taken from, between two messages */
 
     /* The bad_message that ends the connection, until every other answer has gone before it. */
     bool owes_rejection;

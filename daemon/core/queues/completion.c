@@ -10,7 +10,9 @@
 #define SHORT_SPIN_NS (100 * NS_PER_US)
 /* From here on, polling gives way to any thread that wants the core. */
 #define YIELD_AFTER_NS (20 * NS_PER_US)
-/* With many cores, the loop polls through pauses between requests of up to this length. */
+/* With a GPU and many cores, the loop polls for a client's next message for a time between these.
+ * The least covers the steps of one request by a client whose caches have gone cold. */
+#define PAUSE_SPIN_NS_MIN (500 * NS_PER_US)
 #define PAUSE_SPIN_NS_MAX (5 * NS_PER_MS)
 /* While it polls rings, the loop leaves its sockets alone for this long at a time. */
 #define SOCKET_PERIOD_NS (10 * NS_PER_US)
@@ -55,7 +57,7 @@ void completion_init(Completion *completion, Queues *queues)
     uint64_t setting = runtime->settings.spin_ns;
     completion->busy_spin_ns =
         setting == SETTING_AUTO ? choose_spin(completion, runtime->info) : setting;
-    completion->idle_spin_ns = min_u64(completion->busy_spin_ns, SHORT_SPIN_NS);
+    completion->idle_spin_ns = min_u64(completion->busy_spin_ns, PAUSE_SPIN_NS_MIN);
 }
 
 static void collect_from(Queue *queue)
@@ -90,7 +92,7 @@ void completion_collect(Queues *queues)
  * loop polls for longer next time, and after one that it could not, for half as long. */
 static void learn_from_pause(Completion *completion, uint64_t pause_ns)
 {
-    uint64_t least_ns = min_u64(completion->busy_spin_ns, SHORT_SPIN_NS);
+    uint64_t least_ns = min_u64(completion->busy_spin_ns, PAUSE_SPIN_NS_MIN);
     uint64_t most_ns = min_u64(completion->busy_spin_ns, PAUSE_SPIN_NS_MAX);
     completion->idle_spin_ns = pause_ns < most_ns ? min_u64(2 * pause_ns, most_ns)
                                                   : max_u64(completion->idle_spin_ns / 2, least_ns);
