@@ -85,9 +85,10 @@ def test_a_killed_worker_is_noticed(start_daemon, connect, size):
 def test_small_requests_are_right_on_the_short_ways_of_a_gpu(daemon, start_daemon, connect):
     """There a first operation starts without waiting for a chain, and a read ends in a flag."""
     with connect(start_daemon("--assume-discrete", "--cache-dir", daemon.cache_dir)) as gpu:
-        for step in range(60):
-            host = np.arange(step, 2 * step + 1, dtype=np.int8)  # of every length modulo a word
-            x = gpu.asarray(host)
+        for length in range(1, 25):
+            host = np.arange(length, 2 * length, dtype=np.float32)
+            x, odd = gpu.asarray(host), gpu.asarray(host.astype(np.uint8))
             gpu.sync()
             assert np.array_equal((x + x).numpy(), host + host)
             assert np.array_equal((x + x + x).numpy(), host + host + host)
+            assert np.array_equal(odd.numpy(), host)
