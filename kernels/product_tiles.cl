@@ -48,9 +48,13 @@ INLINE void multiply_slabs(Sum sums[ITEM_M][ITEM_N], local const Sum *a, local c
             PACKET_LOAD(16, x[i], local, a + k * PITCH(A, TILE_M) + i * ITEMS_M * RUN);
         UNROLL for (int j = 0; j < ITEM_N / RUN; j++)
             PACKET_LOAD(16, y[j], local, b + k * PITCH(B, TILE_N) + j * ITEMS_N * RUN);
-        UNROLL for (int i = 0; i < ITEM_M; i++)
-            UNROLL for (int j = 0; j < ITEM_N; j++)
+        /* Going back and forth lets each multiplication reuse a factor of the one before. */
+        UNROLL for (int i = 0; i < ITEM_M; i++) {
+            UNROLL for (int turn = 0; turn < ITEM_N; turn++) {
+                int j = i % 2 ? ITEM_N - 1 - turn : turn;
                 sums[i][j] = accumulate(sums[i][j], x[i / RUN].sums[i % RUN], y[j / RUN].sums[j % RUN]);
+            }
+        }
     }
 }
 

@@ -27,7 +27,7 @@
 #define PART_STEPS_MIN 4
 #define PART_LOADS_MIN 24
 /* This many neighbouring items read whole lines of the cache. */
-#define COALESCED_ITEMS 32
+#define COALESCED_ITEMS 16
 /* On a CPU: the most results in a task of `dots`, and about how many terms such a task should have.
  */
 #define SERIAL_RUN_MAX 1024
@@ -340,16 +340,21 @@ static Step plan_dots_in_parts(const OpCall *call, ProductPlan *plan, bool may_c
     uint64_t width = dots_width(product, is_across), depth = product->depth.extent;
     uint64_t loads = is_across ? depth : depth / width;
     uint64_t sums = product_result_count(product) / (is_across ? width : 1);
-    /* Finding its place costs an item as much as several loads, so each gets a few. */
-    uint64_t lanes = min_u64(loads / (is_across || width == 1 ? 16 : 4), group);
+    /* Finding its place costs an item as much as several loads, so each gets a few, unless the
+     * device would then stand idle. */
+    uint64_t busy = GROUPS_PER_UNIT * (uint64_t)work_device_info(call->work)->compute_units;
+    uint64_t lanes = max_u64(loads / (is_across || width == 1 ? 16 : 4),
+                             min_u64(loads / 2, busy * group / sums));
+    lanes = min_u64(lanes, group);
     if (is_across)
         lanes = min_u64(lanes, group >> log2_up(min_u64(sums, COALESCED_ITEMS)));
     plan->spread = log2_down(lanes);
     plan->part_tasks = divide_up(sums, group >> plan->spread);
 
     loads = divide_up(loads, UINT64_C(1) << plan->spread);
-    uint64_t busy = 2 * (uint64_t)GROUPS_PER_UNIT * work_device_info(call->work)->compute_units;
-    uint64_t parts = max_u64(min_u64(busy / plan->part_tasks, loads / PART_LOADS_MIN),
+    /* Once the depth is cut at all, more parts even out the last turn of groups. */
+    uint64_t wanted = plan->part_tasks < busy ? 4 * busy / plan->part_tasks : 1;
+    uint64_t parts = max_u64(min_u64(wanted, loads / PART_LOADS_MIN),
                              divide_up(loads * (is_across ? 1 : width), SEQUENCE_MAX));
     cut_depth(plan, may_cut ? parts : 1, width << plan->spread);
     plan->task_work =
