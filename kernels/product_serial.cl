@@ -22,10 +22,18 @@
 
 typedef VECTOR Vector;
 
-#define EACH_SHARED_TASK(task)                                                                     \
-    for (ulong task = first + count * get_group_id(0) / get_num_groups(0),                         \
-               end_ = first + count * (get_group_id(0) + 1) / get_num_groups(0);                   \
-         task < end_; task++)
+/* The body that follows gets its group's share of the tasks in `first` and `count`. It is a function
+ * apart because PoCL generates the code of a kernel three times, and that of its callees once. */
+#define SERIAL_KERNEL(name)                                                                        \
+    __attribute__((noinline)) void share_of_##name(PRODUCT);                                       \
+    KERNEL void name(PRODUCT)                                                                      \
+    {                                                                                              \
+        ulong begin = count * get_group_id(0) / get_num_groups(0);                                 \
+        ulong end = count * (get_group_id(0) + 1) / get_num_groups(0);                             \
+        share_of_##name(c, a, b, extents, c_steps, a_steps, b_steps, starts, depth_steps, depth,   \
+                        part_depth, part_tasks, first + begin, end - begin, spread, flags);        \
+    }                                                                                              \
+    void share_of_##name(PRODUCT)
 
 INLINE Vector load_vector(global const Factor *from)
 {
@@ -105,10 +113,10 @@ INLINE Sum dot_of(global const Factor *a, global const Factor *b, long a_step, l
 /* The most that `spread` can be. It is the number of results in a task, which lie along axis 0. */
 #define RUN_MAX 1024
 
-KERNEL void dots(PRODUCT)
+SERIAL_KERNEL(dots)
 {
     ulong runs = divide_up(extents.s0, spread);
-    EACH_SHARED_TASK (task) {
+    for (ulong task = first; task < first + count; task++) {
         ulong part = PART_OF(task), index = task - part * part_tasks;
         long start = index % runs * spread, run = min(extents.s0 - start, (long)spread);
         long4 at = LOCATE(part, index / runs, 1) + start * STEPS_ALONG(s0);
@@ -206,11 +214,11 @@ INLINE void store_strip(global STORED(R) *to, long step, const Strip *strip, int
         store_sum(to + j * step, strip->sums[j], flags);
 }
 
-KERNEL void tiles(PRODUCT)
+SERIAL_KERNEL(tiles)
 {
     ulong across = divide_up(extents.s0, TILE_N), down = divide_up(extents.s1, TILE_M);
     Strip panel[TILE_K], sums[TILE_N / STRIP][TILE_M + ROWS];
-    EACH_SHARED_TASK (task) {
+    for (ulong task = first; task < first + count; task++) {
         ulong part = PART_OF(task), index = task - part * part_tasks;
         long left = index % across * TILE_N, top = index / across % down * TILE_M;
         long4 at = LOCATE(part, index / across / down, 2);

@@ -48,12 +48,12 @@ class Placed:
 
     def __init__(self, client, rng, values, order=None, steps=(1, 1, 1, 1, 2, -1)):
         order = rng.permutation(values.ndim) if order is None else np.array(order)
-        margin = rng.choice([0, 0, 8, 3])
+        margins = rng.choice([0, 0, 8, 3]) * (np.arange(values.ndim) >= values.ndim - 2)
         steps = rng.choice(steps, values.ndim)
         spans = np.array(values.shape, int) * abs(steps)
-        self.whole = np.full((spans + 2 * margin)[order], np.nan if values.dtype.kind in "fc" else 1,
+        self.whole = np.full((spans + 2 * margins)[order], np.nan if values.dtype.kind in "fc" else 1,
                              values.dtype)
-        inside = [slice(margin, margin + span) for span in spans]
+        inside = [slice(margin, margin + span) for margin, span in zip(margins, spans)]
         self.view = self.whole.transpose(np.argsort(order))[(*inside, ...)][
             (*(slice(None, None, step) for step in steps), ...)]
         self.view[...] = values
