@@ -1,5 +1,5 @@
-/* Products on a CPU, where each group is one item that works on vectors. `dots` is for the shapes that
- * product_dots.cl describes, and `tiles` for whole matrices. */
+/* Products on a CPU, where each group is one item that works on vectors. `dots` is for the shapes
+ * that product_dots.cl describes, and `tiles` for whole matrices. */
 #include "product.clh"
 
 /* Twelve of these must fit into the registers, with a few to spare. */
@@ -22,8 +22,9 @@
 
 typedef VECTOR Vector;
 
-/* The body that follows gets its group's share of the tasks in `first` and `count`. It is a function
- * apart because PoCL generates the code of a kernel three times, and that of its callees once. */
+/* The body that follows gets its group's share of the tasks in `first` and `count`. It is a
+ * function apart because PoCL generates the code of a kernel three times, and that of its callees
+ * once. */
 #define SERIAL_KERNEL(name)                                                                        \
     __attribute__((noinline)) void share_of_##name(PRODUCT);                                       \
     KERNEL void name(PRODUCT)                                                                      \
@@ -141,8 +142,8 @@ SERIAL_KERNEL(dots)
     }
 }
 
-/* A task is a tile of TILE_M rows and TILE_N columns. A panel of b, one strip wide and TILE_K deep, is
- * copied to where it stays in the first cache, and each few rows of a are multiplied by it in
+/* A task is a tile of TILE_M rows and TILE_N columns. A panel of b, one strip wide and TILE_K deep,
+ * is copied to where it stays in the first cache, and each few rows of a are multiplied by it in
  * registers. */
 #define STRIP (2 * ELEMENTS)
 #define ROWS (6 / PARTS)
@@ -187,7 +188,8 @@ INLINE void multiply_rows(Strip *sums, bool is_first, global const Factor *a, lo
             } x = {WIDEN(lines[i][k * depth_step])};
             UNROLL for (int p = 0; p < PARTS; p++)
                 UNROLL for (int v = 0; v < 2; v++)
-                    totals[i][p][v] = MULTIPLY_ADD((Vector)x.parts[p], panel[k].vectors[v], totals[i][p][v]);
+                    totals[i][p][v] =
+                        MULTIPLY_ADD((Vector)x.parts[p], panel[k].vectors[v], totals[i][p][v]);
         }
     }
     UNROLL for (int i = 0; i < ROWS; i++) {
@@ -200,14 +202,17 @@ INLINE void multiply_rows(Strip *sums, bool is_first, global const Factor *a, lo
     }
 }
 
-INLINE void store_strip(global STORED(R) *to, long step, const Strip *strip, int columns, uint flags)
+INLINE void store_strip(global STORED(R) *to, long step, const Strip *strip, int columns,
+                        uint flags)
 {
     int j = 0;
 #if BYTES(R) == SUM_BYTES
     for (; step == 1 && j + ELEMENTS <= columns; j += ELEMENTS) {
         Vector sum = strip->vectors[j / ELEMENTS];
         global SUM_PART *parts = (global SUM_PART *)(to + j);
-        PASTE(vstore, LANES)(flags & SUBTRACTS ? PASTE(vload, LANES)(0, parts) - sum : sum, 0, parts);
+        if (flags & SUBTRACTS)
+            sum = PASTE(vload, LANES)(0, parts) - sum;
+        PASTE(vstore, LANES)(sum, 0, parts);
     }
 #endif
     NO_UNROLL for (; j < columns; j++)
@@ -223,7 +228,8 @@ SERIAL_KERNEL(tiles)
         long left = index % across * TILE_N, top = index / across % down * TILE_M;
         long4 at = LOCATE(part, index / across / down, 2);
         at += left * STEPS_ALONG(s0) + top * STEPS_ALONG(s1);
-        int rows = min(extents.s1 - top, (long)TILE_M), columns = min(extents.s0 - left, (long)TILE_N);
+        int rows = min(extents.s1 - top, (long)TILE_M);
+        int columns = min(extents.s0 - left, (long)TILE_N);
         long length = DEPTH_OF(part);
         for (long k = 0; k < length; k += TILE_K) {
             int panel_length = min(length - k, (long)TILE_K);

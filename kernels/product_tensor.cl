@@ -1,10 +1,10 @@
-/* Whole matrices of f16 or f64 on NVIDIA's tensor cores, through inline PTX. f16 is added up in f32,
- * and f64 in f64. A warp of 32 items keeps ITEM_M by ITEM_N sums, spread over its registers.
+/* Whole matrices of f16 or f64 on NVIDIA's tensor cores, through inline PTX. f16 is added up in
+ * f32, and f64 in f64. A warp of 32 items keeps ITEM_M by ITEM_N sums, spread over its registers.
  *
- * Slabs are copied to local memory asynchronously, STAGES of them ahead, and lie there as they do in
- * the matrix: in lines along the depth or along the side. One mma instruction multiplies 16 rows by 8
- * columns over a depth of STEP. The PTX manual's section on its "matrix fragments" says which item
- * holds which elements. */
+ * Slabs are copied to local memory asynchronously, STAGES of them ahead, and lie there as they do
+ * in the matrix: in lines along the depth or along the side. One mma instruction multiplies 16 rows
+ * by 8 columns over a depth of STEP. The PTX manual's section on its "matrix fragments" says which
+ * item holds which elements. */
 #include "product_tiling.clh"
 
 #define CHUNK (16 / BYTES(T)) /* elements in 16 bytes */
@@ -14,7 +14,8 @@
 #define STAGE_BYTES (A_BYTES + TILE_N * TILE_K * BYTES(T))
 
 /* The byte of a slab that holds an element. One access takes the same 16 bytes of eight lines (for
- * f64, 32 bytes of four), so the chunks of each line are permuted to put those in different banks. */
+ * f64, 32 bytes of four), so the chunks of each line are permuted to put those in different
+ * banks. */
 INLINE uint slab_offset(uint line, uint element, uint line_length)
 {
     uint chunks = line_length / CHUNK, period = chunks < 8 ? chunks : 8, unit = IS_HALF(T) ? 1 : 2;
@@ -70,8 +71,9 @@ INLINE void copy_packet(uint to, global const Factor *from, bool is_inside, int 
         barrier(CLK_LOCAL_MEM_FENCE);                                                              \
     } while (0)
 
-/* A fragment is an item's four registers of a block that is 16 along the side and STEP deep, one for
- * each quarter. In a, the half of the side changes fastest among them, and in b that of the depth. */
+/* A fragment is an item's four registers of a block that is 16 along the side and STEP deep, one
+ * for each quarter. In a, the half of the side changes fastest among them, and in b that of the
+ * depth. */
 #define SIDE_HALF(quarter, is_a) ((is_a) ? (quarter) % 2 : (quarter) / 2)
 #define DEPTH_HALF(quarter, is_a) ((is_a) ? (quarter) / 2 : (quarter) % 2)
 

@@ -1,7 +1,7 @@
 /* Whole matrices of any dtype on any GPU. An item keeps ITEM_M by ITEM_N sums in registers.
  *
- * While one pair of slabs in local memory is being multiplied, the next is on its way into registers,
- * from where it goes to a second pair. So each step needs one barrier. */
+ * While one pair of slabs in local memory is being multiplied, the next is on its way into
+ * registers, from where it goes to a second pair. So each step needs one barrier. */
 #include "product_tiling.clh"
 
 /* An item's rows and columns come in runs of 16 bytes, which local memory gives in one access. */
@@ -52,7 +52,8 @@ INLINE void multiply_slabs(Sum sums[ITEM_M][ITEM_N], local const Sum *a, local c
         UNROLL for (int i = 0; i < ITEM_M; i++) {
             UNROLL for (int turn = 0; turn < ITEM_N; turn++) {
                 int j = i % 2 ? ITEM_N - 1 - turn : turn;
-                sums[i][j] = accumulate(sums[i][j], x[i / RUN].sums[i % RUN], y[j / RUN].sums[j % RUN]);
+                sums[i][j] =
+                    accumulate(sums[i][j], x[i / RUN].sums[i % RUN], y[j / RUN].sums[j % RUN]);
             }
         }
     }
@@ -63,7 +64,8 @@ KERNEL void tiles(PRODUCT)
     local Sum a_slabs[2][TILE_K * PITCH(A, TILE_M)] __attribute__((aligned(16)));
     local Sum b_slabs[2][TILE_K * PITCH(B, TILE_N)] __attribute__((aligned(16)));
     BEGIN_TILE;
-    /* Four neighbouring items make a square, so that local memory serves each run to two at once. */
+    /* Four neighbouring items make a square, so that local memory serves each run to two at
+     * once. */
     int row = (id / 4 / (ITEMS_N / 2) * 2 + id / 2 % 2) * RUN;
     int column = (id / 4 % (ITEMS_N / 2) * 2 + id % 2) * RUN;
 

@@ -1,8 +1,8 @@
-/* The steps of Gaussian elimination and of Cholesky's factorisation that are not products. Built with
- * -DT and -DPANEL; daemon/ops/solve.c says how they fit together.
+/* The steps of Gaussian elimination and of Cholesky's factorisation that are not products. Built
+ * with -DT and -DPANEL; daemon/ops/solve.c says how they fit together.
  *
- * They work in place on a batch of matrices of `n` rows, which lie `pitch` elements apart. Each call
- * is about one panel: the `width` rows and columns, at most PANEL, from `corner` on. */
+ * They work in place on a batch of matrices of `n` rows, which lie `pitch` elements apart. Each
+ * call is about one panel: the `width` rows and columns, at most PANEL, from `corner` on. */
 #include "share.clh"
 
 #define MATRICES global Number *matrices, ulong count, long n, long pitch, long corner, int width
@@ -15,7 +15,8 @@
 #if IS_SERIAL
 #pragma OPENCL FP_CONTRACT ON
 #define SYNCHRONISE
-/* A CPU vectorises a loop of any length, whereas a GPU needs a constant one to keep to registers. */
+/* A CPU vectorises a loop of any length, whereas a GPU needs a constant one to keep to
+ * registers. */
 #define EACH_IN_PANEL(i, from) for (int i = (from); i < width; i++)
 #else
 #define SYNCHRONISE barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
@@ -69,8 +70,8 @@ INLINE void subtract_row(global Number *restrict row, Number factor,
 }
 
 /* Eliminates below the diagonal in the panel's columns, and leaves the factors there. The largest
- * element of each column is its pivot, whose whole row is exchanged from `corner` on. A NaN counts as
- * the largest, so that it spreads to the result as in LAPACK. */
+ * element of each column is its pivot, whose whole row is exchanged from `corner` on. A NaN counts
+ * as the largest, so that it spreads to the result as in LAPACK. */
 KERNEL void eliminate(MATRICES, global uint *failure, SLICE)
 {
     local Real magnitudes[GROUP];

@@ -92,7 +92,8 @@ class Bench:
         options = f"-DT={self.dtype} -DR={self.dtype} -DLOGICAL=0 -DUNARY=0 {options}"
         if self.cl.clBuildProgram(program, 0, None, options.encode(), None, None):
             log = ctypes.create_string_buffer(1 << 20)
-            self.cl.clGetProgramBuildInfo(program, self.id, BUILD_LOG, c_size_t(len(log)), log, None)
+            self.cl.clGetProgramBuildInfo(program, self.id, BUILD_LOG, c_size_t(len(log)), log,
+                                          None)
             raise RuntimeError(log.value.decode()[:600])
         return c_void_p(self.cl.clCreateKernel(program, name.encode(), None))
 

@@ -6,8 +6,8 @@ from clmux import linalg
 from support import random, same
 
 STANDARD = """cholesky cross det diagonal eig eigh eigvals eigvalsh inv matmul matrix_norm
-    matrix_power matrix_rank matrix_transpose outer pinv qr slogdet solve svd svdvals tensordot trace
-    vecdot vector_norm""".split()
+    matrix_power matrix_rank matrix_transpose outer pinv qr slogdet solve svd svdvals tensordot
+    trace vecdot vector_norm""".split()
 MATRICES = random((2, 3, 3)) + 3 * np.eye(3, dtype="f")
 
 
@@ -128,7 +128,8 @@ def test_norms(gpu):
     (lambda x: clmux.tensordot(x, x[:2], 1), ValueError),
     (lambda x: clmux.tensordot(x, x, 3), ValueError),
     *((lambda x, subscripts=subscripts: clmux.einsum(subscripts, x, x[:2]), ValueError)
-      for subscripts in ["ij,ij", "ij", "i,ij", "ij,kk", "ij,kj->ii", "ij,kj->z", "...j,kj->k", "?"]),
+      for subscripts in ["ij,ij", "ij", "i,ij", "ij,kk", "ij,kj->ii", "ij,kj->z", "?",
+                         "...j,kj->k"]),
 ])
 def test_mistakes_are_raised_by_the_call_that_makes_them(gpu, attempt, error):
     with pytest.raises(error):

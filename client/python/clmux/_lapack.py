@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _dtypes, _operands
 from ._buffer import Buffer
-from ._dtypes import COMPLEX64
+from ._dtypes import COMPLEX64, FLOAT64
 from ._errors import InvalidArgumentError
 from ._operands import Operand
 
@@ -111,7 +111,7 @@ def svdvals(x: Array, /) -> Array:
 
 def _precision_of(x: Array) -> float:
     """The relative tolerance that the standard takes for granted."""
-    dtype = x.dtype if x.dtype.kind in "fc" else np.float64
+    dtype = x.dtype if x.dtype.kind in "fc" else FLOAT64
     return max(x.shape[-2:], default=1) * float(np.finfo(dtype).eps)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import operator
 import re
 import string
 from typing import TYPE_CHECKING, Any, Sequence, Union
@@ -70,8 +69,8 @@ def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[ShapeLike] = 2) 
     """As `numpy.tensordot`."""
     a, b = _operands.promoted(x1, x2)
     pair: Any = axes
-    if np.isscalar(pair):
-        count = operator.index(pair)
+    if isinstance(pair, (int, np.integer)):
+        count = int(pair)
         if not 0 <= count <= min(a.ndim, b.ndim):
             raise InvalidArgumentError(
                 f"cannot sum over {count} axes of shapes {a.shape} and {b.shape}")

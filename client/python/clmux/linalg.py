@@ -10,7 +10,6 @@ import math
 import operator
 from typing import TYPE_CHECKING, Any, Literal, Sequence, Union
 
-import numpy as np
 from numpy.linalg import LinAlgError
 from numpy.typing import DTypeLike
 

@@ -2,6 +2,8 @@
 
 The tests keep to the dtypes of those rows where they can, to share what is compiled.
 """
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -44,15 +46,15 @@ def whole_numbers(rng, shape, dtype="f"):
 
 
 class Placed:
-    """An array amid other elements of a buffer, with its axes in some order, spaced out or flipped."""
+    """An array amid other elements of a buffer, its axes in some order, spaced or flipped."""
 
     def __init__(self, client, rng, values, order=None, steps=(1, 1, 1, 1, 2, -1)):
         order = rng.permutation(values.ndim) if order is None else np.array(order)
         margins = rng.choice([0, 0, 8, 3]) * (np.arange(values.ndim) >= values.ndim - 2)
         steps = rng.choice(steps, values.ndim)
         spans = np.array(values.shape, int) * abs(steps)
-        self.whole = np.full((spans + 2 * margins)[order], np.nan if values.dtype.kind in "fc" else 1,
-                             values.dtype)
+        self.whole = np.full((spans + 2 * margins)[order],
+                             np.nan if values.dtype.kind in "fc" else 1, values.dtype)
         inside = [slice(margin, margin + span) for margin, span in zip(margins, spans)]
         self.view = self.whole.transpose(np.argsort(order))[(*inside, ...)][
             (*(slice(None, None, step) for step in steps), ...)]
@@ -162,8 +164,8 @@ def test_random_einsums(ops_client, rng):
         result = "".join(rng.permutation(sorted(set("".join(words))))[:rng.integers(4)])
         subscripts = ",".join(words) + rng.choice(["", "->" + result])
         inputs = [whole_numbers(rng, [extents[letter] for letter in word]) for word in words]
-        check_anywhere(ops_client, rng, "einsum", inputs, np.asarray(np.einsum(subscripts, *inputs)),
-                       subscripts=subscripts)
+        expected = np.asarray(np.einsum(subscripts, *inputs))
+        check_anywhere(ops_client, rng, "einsum", inputs, expected, subscripts=subscripts)
 
 
 def test_einsum_of_sixteen_inputs_picks_a_cheap_order(ops_client):
@@ -199,15 +201,20 @@ def test_transposed_operands_are_not_copied(start_daemon):
 @pytest.mark.parametrize("dtype, a_order, b_order, batch", [
     ("f", (0, 2, 1), (0, 1, 2), 1), ("f", (0, 1, 2), (0, 2, 1), 2),
     *(pytest.param(dtype, (0, 1, 2), (0, 1, 2), 1, marks=thorough) for dtype in "dFD")])
-def test_large_products_on_a_gpu(discrete_client, rng, dtype, a_order, b_order, batch):
+def test_large_products_on_a_gpu(discrete_daemon, discrete_client, device, rng, dtype, a_order,
+                                 b_order, batch):
     m, k, n = LIBRARY_SIDE + 1, LIBRARY_SIDE + 2, LIBRARY_SIDE + 3
     a, b = whole_numbers(rng, (batch, m, k), dtype), whole_numbers(rng, (batch, k, n), dtype)
     expected = a @ b
     *inputs, out = (Placed(discrete_client, rng, x, order, [1]) for x, order in [
         (a, a_order), (b, b_order), (np.ones_like(expected), (0, 1, 2))])
+    before = discrete_client.pool()["live_bytes"]
     check_placed(discrete_client, "matmul", inputs, out, expected)
     discrete_client.call("sync")
     assert discrete_client.pool()["live_bytes"] == 0
+    if device["type"] == "cpu" and "libclblast" in Path(
+            f"/proc/{discrete_daemon.worker_pid()}/maps").read_text():
+        assert peak_bytes(discrete_client) > before, "CLBlast's temporary was not charged"
 
 
 def test_a_client_may_leave_amid_a_large_product(discrete_daemon, discrete_client):
@@ -230,11 +237,11 @@ def test_a_thin_product_has_no_temporary(ops_client, m, k, n):
         assert ops_client.values(out, offset=offset, count=64) == [2 * k] * 64
 
 
-def test_a_product_that_would_take_days_is_refused(ops_client):
-    endless = dict(buffer=ops_client.create("f32", [1]), shape=[2 ** 26], strides=[0])
-    matrix = dict(endless, shape=[2 ** 25, 2 ** 25], strides=[0, 0])
+def test_a_product_that_would_take_hours_is_refused(ops_client):
+    vector = dict(buffer=ops_client.create("f32", [1]), shape=[2 ** 25], strides=[0])
+    matrix = dict(vector, shape=[2 ** 25] * 2, strides=[0, 0])
     with refused("too_large"):
-        ops_client.call("op", name="matmul", in_=[matrix, dict(endless, shape=[2 ** 25])])
+        ops_client.call("op", name="matmul", in_=[matrix, vector])
 
 
 def test_a_long_inner_product_stays_accurate(ops_client):
@@ -303,7 +310,8 @@ def test_clients_may_leave_amid_their_products(ops_daemon, ops_client):
 def test_matmul_past_two_billion_elements(ops_client, rng, device, batch, m):
     if device["type"] != "gpu" or device["max_buffer_bytes"] < 12 * GIB:
         pytest.skip("needs a large GPU")
-    a, b = ops_client.create("f32", [batch, m, 64], fill=1), ops_client.create("f32", [batch, 64, 64], fill=2)
+    a = ops_client.create("f32", [batch, m, 64], fill=1)
+    b = ops_client.create("f32", [batch, 64, 64], fill=2)
     row, matrix = whole_numbers(rng, 64), whole_numbers(rng, (64, 64))
     last = (batch * m - 1) * 64
     ops_client.call("buffer.write", id=a, offset=last, data=row.tobytes())

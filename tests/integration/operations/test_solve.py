@@ -23,7 +23,8 @@ def test_wrong_shapes_are_shown(client, name, shapes, words):
 
 @pytest.mark.parametrize("name, fault", [("solve", "is singular"),
                                          ("cholesky", "is not positive definite")])
-@pytest.mark.parametrize("batch, n, where", [((), 3, "a "), ((2, 3), 40, "at [1, 0] of the batch ")])
+@pytest.mark.parametrize("batch, n, where", [((), 3, "a "),
+                                             ((2, 3), 40, "at [1, 0] of the batch ")])
 def test_the_first_matrix_without_a_factor_is_named_and_out_stays(ops_client, name, fault, batch, n,
                                                                   where):
     a = identities(*batch, n=n)

@@ -9,8 +9,7 @@ from harness import BIN_DIR
 
 LANDLOCK_CREATE_RULESET, LANDLOCK_ASK_VERSION = 444, 1
 # For each optional library, its CMake option and the files that show it to be installed.
-LIBRARIES = {"CLBlast": ("CLMUX_CLBLAST", ["clblast_c.h"]),
-             "libsystemd": ("CLMUX_SYSTEMD", ["systemd/sd-daemon.h"])}
+LIBRARIES = {"libsystemd": ("CLMUX_SYSTEMD", ["systemd/sd-daemon.h"])}
 
 
 def can_sandbox():

@@ -4,7 +4,6 @@ Each file ops_table_FAMILY.py has a list ROWS, and test_ops.py runs them all. A 
 of a second to compile on a CPU device, so a row runs with only some of its dtypes, chosen so that
 a family covers them all. CLMUX_TEST_ALL_OPS=1 runs every row with every dtype.
 """
-import contextlib
 import dataclasses
 import importlib
 import os
@@ -12,10 +11,8 @@ import typing
 from pathlib import Path
 
 import numpy as np
-import pytest
 
-from host import check_absence_is_meant
-from wire import DTYPES, Refusal
+from wire import DTYPES
 
 INTEGERS = "u8 i8 u16 i16 u32 i32 u64 i64".split()
 FLOATS = "f16 f32 f64".split()
@@ -87,18 +84,6 @@ def select(rows, turn=0):
     return [(row, dtype) for row, dtype in pairs if dtype not in row.seldom]
 
 
-@contextlib.contextmanager
-def unless_built_without():
-    """Skips a test that needs an optional library which the daemon lacks."""
-    try:
-        yield
-    except Refusal as refusal:
-        if refusal.code == "unsupported" and "built without" in refusal.message:
-            check_absence_is_meant(refusal.message)
-            pytest.skip(refusal.message)
-        raise
-
-
 def operand(client, value):
     if isinstance(value, np.ndarray):
         return client.upload(value)
@@ -167,7 +152,6 @@ def assert_matches(actual, expected, ulps=0, ulps_of_largest=0, context=""):
     assert good.all(), f"{context}: at {wrong} got {actual[wrong]}, not {expected[wrong]}"
 
 
-@unless_built_without()
 def check(client, row, dtype, largest=None):
     """Makes the row's calls. Oclgrind needs no canaries, and no array past `largest` elements."""
     checked, promote = 0, row.promote or dtype == "bool"

@@ -49,8 +49,7 @@ def squares(rng, dtype):
 
 
 ROWS = [
-    Row("solve", DTYPES, solve, systems, ulps_of_largest=128, always=["f32", "c64"],
-        seldom=["f64", "c128"]),
-    Row("cholesky", DTYPES, cholesky, squares, ulps_of_largest=8, always=["f32", "c64"],
-        seldom=["f64", "c128"]),
+    Row("solve", DTYPES, solve, systems, ulps_of_largest=128, always=["f32", "c128"],
+        seldom=["f64", "c64"]),
+    Row("cholesky", DTYPES, cholesky, squares, ulps_of_largest=8, always=["f32", "c128"]),
 ]
