@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _dtypes, _elementwise, _operands, _views
+from ._buffer import Buffer
 from ._dtypes import Shape, ShapeLike
 from ._errors import InvalidArgumentError, TooLargeError, TypeMismatchError
 from ._ledger import PROMPT_BYTES
@@ -38,6 +39,14 @@ def _run(name: str, factors: Sequence[Array], shape: Shape,
                          PROMPT_BYTES)
 
 
+def _factors(x1: Any, x2: Any) -> Sequence[Array]:
+    """`promoted`, with a short cut for two arrays that are ready as they are."""
+    if (isinstance(x1, Buffer) and isinstance(x2, Buffer) and x1._dtype is x2._dtype
+            and x1._connection is x2._connection):
+        return _operands.checked(x1), _operands.checked(x2)
+    return _operands.promoted(x1, x2)
+
+
 @functools.lru_cache(maxsize=1024)
 def _matmul_shape(a: Shape, b: Shape) -> Shape:
     if not a or not b or a[-1] != b[-2 if len(b) > 1 else 0]:
@@ -47,7 +56,7 @@ def _matmul_shape(a: Shape, b: Shape) -> Shape:
 
 def matmul(x1: Operand, x2: Operand, /, out: Array | None = None) -> Array:
     """As `numpy.matmul`."""
-    a, b = _operands.promoted(x1, x2)
+    a, b = _factors(x1, x2)
     shape = _matmul_shape(a._shape, b._shape)
     if not shape:
         result = _inner_product(a, b)
@@ -87,7 +96,7 @@ def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[ShapeLike] = 2) 
 
 def dot(a: Operand, b: Operand, /, out: Array | None = None) -> Array:
     """As `numpy.dot`."""
-    first, second = _operands.promoted(a, b)
+    first, second = _factors(a, b)
     if not first.ndim or not second.ndim:
         result = first * second
     elif second.ndim > 2:

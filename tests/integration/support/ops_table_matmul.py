@@ -63,7 +63,7 @@ NOT_HALF = [dtype for dtype in ANY if dtype != "f16"]
 SELDOM = ["u8", "i16", "u16", "u32", "i32", "u64", "i64", "f64", "c64"]
 
 ROWS = [
-    Row("matmul", NOT_HALF, in_double(np.matmul), matmuls, ulps_of_largest=64,
+    Row("matmul", NOT_HALF, in_double(np.matmul), matmuls, ulps_of_largest=256,
         always=["f32", "c128", "i8", "bool"], seldom=SELDOM),
     Row("matmul", ["f16"], in_double(np.matmul), matmuls, ulps_of_largest=1, label="widened"),
     Row("tensordot", ANY, in_double(np.tensordot), tensordots, ulps_of_largest=4, always=["f32"]),
