@@ -80,10 +80,10 @@ def measure(rig, title, name, dtype, shapes, target):
 
 def products_and_transforms(rig):
     for case in rig.size(SMALL + LARGE, SMALL, SMALL[:1]):
-        name, dtype, shapes, _ = case
+        name, dtype, shapes, target = case
         title = f"`{name}` {dtype}, " + " by ".join(
             " x ".join(f"{extent:,}" for extent in shape) for shape in shapes)
-        if rig.wants(title):
+        if rig.wants(title) and (target or rig.wants_more):
             yield from attempt(TABLE, title, measure, rig, title, *case)
 
 

@@ -31,6 +31,8 @@ class Rig:
     def __init__(self, socket, options):
         self.socket, self.is_quick, self.wanted_device = socket, options.quick, options.device
         self._words = options.words
+        # Otherwise only the main rows are wanted.
+        self.wants_more = options.all or bool(options.words)
         with self.connect() as gpu:
             self.device = gpu.device
         self.is_gpu = self.device["type"] == "gpu"
@@ -96,6 +98,7 @@ def main(description, *benchmarks):
     parser.add_argument("words", nargs="*", help="only the rows whose titles contain one of these")
     parser.add_argument("--device", type=lambda text: int(text) if text.isdecimal() else text,
                         help="an index, a type or part of a name")
+    parser.add_argument("--all", action="store_true", help="also the rows of lesser interest")
     parser.add_argument("--quick", action="store_true", help="small sizes, to check results alone")
     parser.add_argument("--cache-dir", help="the daemon's; by default an empty one")
     parser.add_argument("--save", metavar="FILE", help="also keep the rows, for tables.py")

@@ -1,9 +1,10 @@
 #!/usr/bin/python3
 """Measures the main rows of docs/performance.md in about two minutes on a GPU, and prints them.
 
-With CLMUX_BENCH_ALL=1 it runs every measure of clmux-bench, and so gives every row of that page."""
+With --all it gives every row of that page. A word may also be part of the name of a measure in
+`clmux-bench --help`."""
 import json
-import os
+import re
 import subprocess
 
 import bandwidth
@@ -32,11 +33,12 @@ def row_from(measured):
 
 
 def programs_in_c(rig):
-    if not rig.wants("clmux-bench"):
+    usage = subprocess.check_output([BIN_DIR / "clmux-bench", "--help"], text=True)
+    names = re.findall(r"^  (\w\S*)", usage.partition("Measures:")[2], re.M)
+    if not (measures := list(filter(rig.wants, names)) if rig.wants_more else MAIN_MEASURES):
         return
     command = [BIN_DIR / "clmux-bench", "--json", "--device", str(rig.device["index"]),
-               *["--quick"] * rig.is_quick,
-               *([] if os.environ.get("CLMUX_BENCH_ALL") else MAIN_MEASURES)]
+               *["--quick"] * rig.is_quick, *measures]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as bench:
         yield from (row_from(json.loads(line)) for line in bench.stdout)
     if bench.returncode:
