@@ -357,7 +357,7 @@ class Array(Buffer):
     __sub__, __rsub__, __isub__ = _operators("sub")
     __mul__, __rmul__, __imul__ = _operators("mul")
     __truediv__, __rtruediv__, __itruediv__ = _operators("div")
-    __pow__, __rpow__, __ipow__ = _operators("pow")
+    __rpow__, __ipow__ = _operators("pow")[1:]
     __floordiv__, __rfloordiv__, __ifloordiv__ = _operators("floor_divide")
     __mod__, __rmod__, __imod__ = _operators("remainder")
     __and__, __rand__, __iand__ = _operators("bitwise_and")
@@ -375,6 +375,11 @@ class Array(Buffer):
 
     def __ne__(self, other: Any) -> Array:  # type: ignore[override]
         return _NOT_EQUAL(self, other)
+
+    def __pow__(self, other: Operand) -> Array:
+        if isinstance(other, _OPERAND_TYPES):
+            return _elementwise.power(self, other)
+        return NotImplemented
 
     def __neg__(self) -> Array:
         return _elementwise.unary("neg", self)

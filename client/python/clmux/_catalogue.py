@@ -4,7 +4,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _dtypes, _released
-from ._dtypes import DType
+from ._dtypes import FLOAT32, FROM_WIRE, DType
 from ._errors import TypeMismatchError, UnsupportedError
 
 if TYPE_CHECKING:
@@ -17,17 +17,15 @@ class Operation(NamedTuple):
     is_ufunc: bool
     # For each input, whether it has a dtype of its own and so takes no part in promotion.
     stands_apart: tuple[bool, ...]
-    # By the name of the inputs' common dtype. It is empty if a parameter decides the result.
-    results: dict[str, str]
+    # By the inputs' common dtype.
+    results: dict[DType, DType]
 
     def result_of(self, dtype: DType) -> DType:
-        result = self.results.get(_dtypes.WIRE_NAMES[_dtypes.canonical(dtype)])
-        if result is None:
-            takes_reals = dtype.kind == "c" and "f32" in self.results
-            wanted = "real numbers" if takes_reals else ", ".join(
-                _dtypes.FROM_WIRE[name].name for name in self.results)
+        if (result := self.results.get(dtype)) is None:
+            takes_reals = _dtypes.canonical(dtype).kind == "c" and FLOAT32 in self.results
+            wanted = "real numbers" if takes_reals else ", ".join(map(str, self.results))
             raise TypeMismatchError(f"{self.name} takes {wanted}, not {dtype}")
-        return _dtypes.FROM_WIRE[result]
+        return result
 
 
 def operations(connection: Connection) -> dict[str, Operation]:
@@ -41,9 +39,13 @@ def operations(connection: Connection) -> dict[str, Operation]:
 
 
 def _parse(entry: dict[str, Any]) -> Operation:
+    # A later daemon may have dtypes that this package lacks.
+    results = {FROM_WIRE[given]: FROM_WIRE[result]
+               for given, result in (entry.get("results") or {}).items()
+               if given in FROM_WIRE and result in FROM_WIRE}
     needs_params = any(each["required"] for each in entry["params"])
     return Operation(entry["name"], entry["elementwise"] and not needs_params,
-                     tuple("dtypes" in each for each in entry["in"]), entry.get("results") or {})
+                     tuple("dtypes" in each for each in entry["in"]), results)
 
 
 def has(connection: Connection, name: str) -> bool:

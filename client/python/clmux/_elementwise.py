@@ -55,20 +55,30 @@ def _plan(connection: Connection, name: str, common: DType) -> tuple[str, DType,
 # The short ways
 
 
+def _learn(connection: Connection, key: tuple[Any, ...]) -> Shortcut:
+    """The key is a name, and for each operand an array's dtype or a number's type."""
+    shortcut = _shortcut(connection, *key) if connection._has_arrays else None
+    connection._shortcuts[key] = shortcut
+    return shortcut
+
+
 def _shortcut(connection: Connection, name: str, *types: Any) -> Shortcut:
-    if not connection._has_arrays:
-        return None
     name = own_name(connection, name)
-    common = _dtypes.common([each if each.__class__ is type and each in PYTHON_NUMBERS
-                             else np.dtype(each) for each in types])
-    _, dtype, result = _plan(connection, name, common)
+    apart = _inputs_apart(connection, name, len(types))
+    dtypes = [_dtypes.canonical(each) for each in types]
+    common = _dtypes.common([each if isinstance(each, type) and each in PYTHON_NUMBERS else dtype
+                             for each, dtype, skip in zip(types, dtypes, apart) if not skip])
+    _, wanted, result = _plan(connection, name, common)
+    on_device = [each for each in types if not isinstance(each, type)]
     # These are the cases in which `apply` does more than send the operands.
-    if (name == "pow" and isinstance(types[-1], type)
+    if (any(skip and isinstance(each, type) for each, skip in zip(types, apart))
+            or name == "pow" and isinstance(types[1], type)
             or name in _COMPARISONS and common.kind == "f"
-            and all(np.dtype(each).kind in "iu" for each in types)
-            or any(_operands.affordable(connection, each) is not each for each in (dtype, result))):
+            and all(dtype.kind in "iu" for dtype in dtypes)
+            or any(_operands.affordable(connection, each) is not each
+                   for each in (wanted, result, *on_device))):
         return None
-    return name, result, _number_packer(dtype)
+    return name, result, _number_packer(wanted)
 
 
 def _number_packer(dtype: DType) -> Callable[[Any], Any]:
@@ -84,7 +94,7 @@ def unary(name: str, x: Buffer) -> Array:
     try:
         shortcut = connection._shortcuts[name, x._dtype]
     except KeyError:
-        shortcut = connection._shortcuts[name, x._dtype] = _shortcut(connection, name, x._dtype)
+        shortcut = _learn(connection, (name, x._dtype))
     if shortcut is None or not x._shape:
         return apply(name, (x,))
     made = connection._array_class(connection, x._shape, shortcut[1])
@@ -105,7 +115,7 @@ def binary(name: str, x: Buffer, other: Any, is_reflected: bool = False,
         try:
             shortcut = connection._shortcuts[key]
         except KeyError:
-            shortcut = connection._shortcuts[key] = _shortcut(connection, *key)
+            shortcut = _learn(connection, key)
     if shortcut is not None:
         operation, dtype, pack = shortcut
         if is_array:
@@ -130,6 +140,49 @@ def binary(name: str, x: Buffer, other: Any, is_reflected: bool = False,
     return made
 
 
+def _try_shortcut(name: str, operands: Sequence[Any]) -> Array | None:
+    """For any number of arrays on the device and numbers."""
+    key: list[Any] = [name]
+    first = None
+    for each in operands:
+        if isinstance(each, Buffer):
+            if first is None:
+                first, shape = each, each._shape
+            elif each._channel is not first._channel:
+                return None
+            elif each._shape != shape:
+                shape = _dtypes.broadcast(shape, each._shape)
+            key.append(each._dtype)
+        elif type(each) in _NUMBERS:
+            key.append(type(each))
+        else:
+            return None
+    if first is None:
+        return None
+    connection = first._connection
+    try:
+        shortcut = connection._shortcuts[tuple(key)]
+    except KeyError:
+        shortcut = _learn(connection, tuple(key))
+    if shortcut is None:
+        return None
+    operation, dtype, pack = shortcut
+    inputs = [each if isinstance(each, Buffer) else pack(each) for each in operands]
+    if any(each is None for each in inputs):
+        return None
+    return run(connection, operation, inputs, shape, dtype)
+
+
+def power(x: Buffer, exponent: Any) -> Array:
+    """`x ** exponent`. Products are much quicker than `pow`, and more accurate."""
+    if type(exponent) in (int, float) and x._dtype.kind == "f":
+        if exponent == 2:
+            return binary("mul", x, x)
+        if exponent == 3 and x._dtype is not _dtypes.FLOAT16:
+            return binary("mul", binary("mul", x, x), x)
+    return binary("pow", x, exponent)
+
+
 # The general way
 
 
@@ -138,6 +191,8 @@ def apply(name: str, operands: Sequence[Any], out: Array | None = None, where: A
     """Like a call of a ufunc. `dtype` is that in which it computes."""
     if out is not None:
         _operands.checked(out)
+    elif where is True and dtype is None and (made := _try_shortcut(name, operands)) is not None:
+        return made
     connection = _operands.connection_of(*operands, out, where)
     if where is not True:
         return _store_where(apply(name, _anchored(connection, operands), dtype=dtype), out, where)
@@ -164,9 +219,8 @@ def apply(name: str, operands: Sequence[Any], out: Array | None = None, where: A
     inputs = [connection.asarray(value) if skip else
               value if isinstance(value, Buffer) and not must_cast else
               _operands.as_input(connection, value, wanted) for value, skip in zip(values, apart)]
-    if not connection._has_arrays and not any(isinstance(each, Buffer) for each in inputs[
-            apart[0]:]):
-        inputs[-1] = connection.asarray(values[-1], wanted)  # scalars alone have no dtype there
+    if must_cast and not any(isinstance(each, Buffer) for each in inputs[apart[0]:]):
+        inputs[-1] = connection.asarray(values[-1], wanted)  # an old daemon's scalars have no dtype
     shape = _operands.common_shape(values)
     if out is None or not connection._has_arrays and (
             out._dtype is not result_dtype or out._shape != shape):

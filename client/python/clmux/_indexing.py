@@ -18,8 +18,6 @@ from ._errors import IndexTypeError, NotFoundError, OutOfRangeError
 if TYPE_CHECKING:
     from ._array import Array
 
-_WHOLE = slice(None)
-
 
 class _Picks(NamedTuple):
     """A key's index arrays and masks, which apply to consecutive axes of a view from `axis` on."""
@@ -153,10 +151,11 @@ def _view(array: Array, parts: Any) -> tuple[Array, list[int]]:
                 raise _unsuitable(array)
             extent = extents[axis]
             if kind is slice:
-                chosen = range(extent)[part]
-                shape.append(count := len(chosen))
-                strides.append(chosen.step * steps[axis] if count > 1 else 0)
-                offset += chosen.start * steps[axis]
+                start, stop, step = part.indices(extent)
+                count = stop - start if step == 1 else -((start - stop) // step)
+                shape.append(count if count > 0 else 0)
+                strides.append(step * steps[axis] if count > 1 else 0)
+                offset += start * steps[axis]
             elif -extent <= part < extent:
                 offset += part % extent * steps[axis]
             else:

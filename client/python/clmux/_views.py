@@ -4,6 +4,7 @@ A view is worked out here and sends no message, unless it changes the dtype. Off
 count elements. Callers keep a view inside its source, and the daemon checks that again."""
 from __future__ import annotations
 
+import functools
 import math
 import weakref
 from typing import TYPE_CHECKING, Any, Sequence
@@ -42,7 +43,7 @@ def strided(array: Buffer, shape: Shape, strides: Shape | None, offset: int = 0)
     if not result._nbytes:
         offset, strides = 0, None
     elif strides is not None:
-        if _is_c_order(shape, strides):
+        if _is_c_order(tuple(shape), tuple(strides)):
             strides = None
         elif not connection._has_arrays:
             raise UnsupportedError("this daemon is too old for a view that is not one contiguous "
@@ -60,6 +61,7 @@ def _memory_of(owner: Buffer) -> Memory:
     return memory
 
 
+@functools.lru_cache(maxsize=1024)
 def _is_c_order(shape: Shape, strides: Shape) -> bool:
     expected = 1
     for extent, stride in zip(reversed(shape), reversed(strides)):
