@@ -55,6 +55,20 @@ def random(shape, dtype=np.float32, seed=1):
     return np.asarray(values).astype(dtype)
 
 
+@contextlib.contextmanager
+def numpy_2_promotion():
+    """NumPy 1.24 can already follow the later rules."""
+    if not hasattr(np, "_set_promotion_state"):
+        yield
+        return
+    previous = np._get_promotion_state()
+    np._set_promotion_state("weak")
+    try:
+        yield
+    finally:
+        np._set_promotion_state(previous)
+
+
 def own_figures(gpu):
     """This connection's row of `status`, provided that the process has no other."""
     row, = (row for row in gpu.status()["clients"] if row["pid"] == os.getpid())

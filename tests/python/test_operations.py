@@ -1,12 +1,11 @@
 """What the client adds to the built-in operations: NumPy's names, promotion and shapes."""
-import contextlib
 import itertools
 import operator
 
 import clmux
 import numpy as np
 import pytest
-from support import DTYPES, random, same
+from support import DTYPES, numpy_2_promotion, random, same
 
 BINARY = [operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, operator.lt,
           operator.eq, np.maximum]
@@ -19,20 +18,6 @@ UNARY = [operator.neg, abs, np.sqrt, np.tanh, np.conj, lambda x: x.real, lambda 
 def doubles(gpu):
     if not gpu.device["fp64"]:
         pytest.skip("expects NumPy's float64; test_single_precision.py covers this device")
-
-
-@contextlib.contextmanager
-def numpy_2_promotion():
-    """NumPy 1.24 can already follow the later rules."""
-    if not hasattr(np, "_set_promotion_state"):
-        yield
-        return
-    previous = np._get_promotion_state()
-    np._set_promotion_state("weak")
-    try:
-        yield
-    finally:
-        np._set_promotion_state(previous)
 
 
 def check_like_numpy(gpu, function, *values):

@@ -52,7 +52,9 @@ def select(array: Array, key: Any) -> Array:
 
 
 def assign(array: Array, key: Any, values: Any) -> None:
-    view = array if key is Ellipsis else _plain_view(array, key)
+    # A view of the whole shows `assign` when the values are that, as at the end of `x[...] += 1`.
+    is_whole = key is Ellipsis and not (isinstance(values, Buffer) and values._base is not None)
+    view = array if is_whole else _plain_view(array, key)
     if view is None:
         if isinstance(key, str):
             return _assignment.assign(_field(array, key), values)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ._array import Array
 
 _READING_METHODS = frozenset(["buffer.info", "buffer.read", "buffer.wait", "buffer.prefetch",
-                              "texture.create", "texture.write"])
+                              "buffer.save", "texture.create", "texture.write"])
 _READ_ARGUMENTS = ("in", "src", "coordinates")
 
 

@@ -97,7 +97,7 @@ def publish(array: Array, name: str, readonly: bool, persist: bool, durable: boo
 
 def save(array: Array, name: str | None) -> int:
     if name is None:
-        return int(array._channel.call("buffer.save", {"id": array})["version"])
+        return int(array._connection.call("buffer.save", id=array)["version"])
     return int(_give_name(array, name, "buffer.save", {})["version"])
 
 

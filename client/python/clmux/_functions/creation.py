@@ -126,7 +126,9 @@ def full_like(x: Array, /, fill_value: ArrayLike, dtype: DTypeLike = None, *,
 
 def arange(start: float, /, stop: float | None = None, step: float = 1, dtype: DTypeLike = None, *,
            device: Connection | None = None) -> Array:
-    return _default.connection(device).arange(start, stop, step, dtype=dtype)
+    given: list[Any] = [start, stop, step]
+    first, end, stride = (each.item() if hasattr(each, "item") else each for each in given)
+    return _default.connection(device).arange(first, end, stride, dtype=dtype)
 
 
 def linspace(start: complex, stop: complex, /, num: int = 50, endpoint: bool = True, *,

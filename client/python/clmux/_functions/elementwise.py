@@ -205,7 +205,7 @@ def round(x: Array, /, decimals: int = 0, out: Array | None = None) -> Array:
     if _operands.checked(x).dtype.kind in "iu" and decimals >= 0:
         return _elementwise.store(x.copy(), out)
     if not decimals:
-        return _elementwise.apply("round", (x,), out)
+        return _elementwise.apply("rint" if x.dtype.kind == "b" else "round", (x,), out)
     if x.dtype.kind == "c":  # a complex product would spread an infinite part
         parts = round(x.real, decimals), round(x.imag, decimals)
         return _elementwise.apply("complex", parts, out)
