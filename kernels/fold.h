@@ -37,8 +37,10 @@ typedef uint64_t SplitField;
 #define LEAF_ADJACENT 2
 #define LEAF_ALIGNED 3 /* adjacent, and each vector of terms can be one load */
 
-/* On a CPU: how many lines are walked side by side, and how many terms of one go in a block. */
+/* On a CPU: how many lines a task has if it walks across them, and if it walks along each; and how
+ * many terms of one line then go in a block. */
 #define FOLD_STRIP 512
+#define FOLD_WIDTH 16
 #define FOLD_SERIAL_BLOCK 64
 
 #define FOLD_BYTES_MAX 56

@@ -1,10 +1,10 @@
-/* Every reduction; fold.h has the words. If lines have several parts, `reduce` leaves their folds in
- * `scratch`, and `merge` finishes.
+/* Every reduction; fold.h has the words. If lines have several parts, `reduce` leaves their folds
+ * in `scratch`, and `merge` finishes.
  *
  * Which terms meet in which order follows from the Split, VECTOR and VECTORS, and never from where
  * the terms come from. So a fused chain gives the bits that its stored result would. */
 #if GROUP == 1
-#define WIDTH 16
+#define WIDTH FOLD_WIDTH
 #else
 #define WIDTH 1
 #endif
@@ -24,13 +24,14 @@ INLINE void deliver(global STORED(R) *out, global uchar *scratch, const Split *s
 #if IS_SERIAL
 #define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 /* Along a line, few enough terms at a time that memory is still being read while they are added. */
-#define RUN (4 * FOLD_SERIAL_BLOCK)
+#define RUN (8 * FOLD_SERIAL_BLOCK)
 #define TERMS_MAX (BLOCK * FOLD_STRIP)
 
 #if HAS_INDEX
-#define EACH_FIELD(X) UNROLLED for (uint v = 0; v < VALUES; v++) X(values[v], Part) X(index, ulong)
+#define EACH_FIELD(X)                                                                              \
+    UNROLLED for (uint v = 0; v < VALUES; v++) X(values[v], PART_TYPE) X(index, ulong)
 #else
-#define EACH_FIELD(X) UNROLLED for (uint v = 0; v < VALUES; v++) X(values[v], Part)
+#define EACH_FIELD(X) UNROLLED for (uint v = 0; v < VALUES; v++) X(values[v], PART_TYPE)
 #endif
 
 INLINE void take_lane(Partial *partial, const Fold *fold, uint lane)
@@ -39,63 +40,89 @@ INLINE void take_lane(Partial *partial, const Fold *fold, uint lane)
     EACH_FIELD(TAKE)
 }
 
-/* Leaves the result in lane 0. Each round brings the odd lanes beside the even ones. */
-INLINE void merge_lanes(Fold *fold)
+/* From one line in the lanes of each of 16 folds, to those lines in the lanes of the first. Each
+ * round packs two folds into one, in which a line has half as many lanes. */
+INLINE void merge_lanes(Fold *folds)
 {
-    _Pragma("clang loop unroll(disable)") for (uint round = 0; round < 4; round++) {
-        Fold odd;
-#define HALVE(field, type)                                                                         \
+    ROLLED for (uint count = WIDTH / 2; count; count /= 2) {
+        ROLLED for (uint k = 0; k < count; k++) {
+            Fold even, odd;
+#define PACK(field, type)                                                                          \
     {                                                                                              \
-        odd.field = fold->field.s13579bdf13579bdf;                                                 \
-        fold->field = fold->field.s02468ace02468ace;                                               \
+        even.field = (WIDE(type))(folds[2 * k].field.even, folds[2 * k + 1].field.even);           \
+        odd.field = (WIDE(type))(folds[2 * k].field.odd, folds[2 * k + 1].field.odd);              \
     }
-        EACH_FIELD(HALVE)
-        fold_merge(fold, &odd);
+            EACH_FIELD(PACK)
+            fold_merge(&even, &odd);
+            folds[k] = even;
+        }
     }
 }
 
-/* Along a line, a vector's lanes take its terms in turn. Across lines, each lane has one line, and
- * a strip of them is walked together, so that memory is read in order. */
+/* Adds a block whose vectors are `gap` apart in `terms`, and `step` apart in their lines. Only
+ * terms less than `left` past `place` exist. */
+INLINE void add_block(Fold *fold, const Part *terms, uint gap, ulong place, uint step, uint left,
+                      uint mode)
+{
+    Mask lane_places = step > 1 ? (Mask)(LANE_NUMBERS) : (Mask)0;
+    Block block;
+    block.step = step;
+    block.first = place + CONVERT_WIDE(ulong, lane_places);
+    block.is_full = left >= BLOCK * step;
+    EACH_TERM {
+        block.counts[i] = lane_places < (Mask)((int)(left - i * step));
+        EACH_PART block.terms[i][p] = *(const Parts *)(terms + p * TERMS_MAX + i * gap);
+    }
+    fold_add(fold, &block, mode);
+}
+
+/* Adds a part of one line to one fold, whose lanes take its terms in turn. Or else adds a part of
+ * each of `width` lines to a lane of its own, walking them together to read memory in order. */
+INLINE void add_part(Fold *folds, Part *terms, ulong line, uint width, ulong place, ulong end,
+                     uint mode, TERMS_PARAMETERS)
+{
+    bool is_along = MODE_HAS(FOLD_WALKS_ALONG);
+    for (uint count; (count = min(end - place, is_along ? (ulong)RUN : BLOCK)); place += count) {
+        ROLLED for (uint row = 0; row < (is_along ? 1 : count); row++)
+            compute_run(terms + row * FOLD_STRIP, TERMS_MAX, line, place + row,
+                        is_along ? count : width, is_along, TERMS);
+        /* The usual case has a loop of its own, in which nearly everything is a constant. */
+        uint done = 0;
+        if (is_along) {
+            Fold fold = *folds;
+            ROLLED for (; done + FOLD_SERIAL_BLOCK <= count; done += FOLD_SERIAL_BLOCK)
+                add_block(&fold, terms + done, WIDTH, place + done, WIDTH, FOLD_SERIAL_BLOCK, mode);
+            fold_tidy(&fold);
+            *folds = fold;
+        }
+        ROLLED for (uint k = 0; k < (is_along ? done < count : divide_up(width, WIDTH)); k++) {
+            add_block(folds + k, terms + done + k * WIDTH, is_along ? WIDTH : FOLD_STRIP,
+                      place + done, is_along ? WIDTH : 1, count - done, mode);
+            fold_tidy(folds + k);
+        }
+    }
+}
+
 KERNEL void reduce(RESULTS, TERMS_PARAMETERS, SLICE)
 {
     Split split = SPLIT_OF(packed_split);
-    uint mode = split.mode;
-    bool is_along = MODE_HAS(FOLD_WALKS_ALONG);
-    ulong strip = is_along ? 1 : FOLD_STRIP, tiles = divide_up(split.lines, strip);
-    Mask lane_places = is_along ? (Mask)(LANE_NUMBERS) : (Mask)0;
-    Part terms[PARTS * TERMS_MAX] = {0};
+    bool is_along = split.mode & FOLD_WALKS_ALONG;
+    ulong strip = is_along ? WIDTH : FOLD_STRIP, tiles = divide_up(split.lines, strip);
+    /* Lanes past the end are computed too, and stray subnormal numbers would make that slow. */
+    Parts terms[PARTS * TERMS_MAX / WIDTH] = {0};
     Fold folds[FOLD_STRIP / WIDTH];
 
     EACH_TASK (task, tiles * split.parts) {
-        ulong part = split.parts > 1 ? task / tiles : 0, line = (task - part * tiles) * strip;
+        ulong part = task / tiles, line = task % tiles * strip;
         ulong place = part * split.chunk, end = min(place + split.chunk, split.length);
-        uint width = min(strip, split.lines - line), vectors = divide_up(width, WIDTH);
-        for (uint k = 0; k < vectors; k++)
+        uint width = min(strip, split.lines - line);
+        ROLLED for (uint k = 0; k < (is_along ? WIDTH : divide_up(width, WIDTH)); k++)
             fold_init(&folds[k]);
-
-        for (uint count; (count = min(end - place, is_along ? (ulong)RUN : BLOCK)); place += count) {
-            for (uint row = 0; row < (is_along ? 1 : count); row++)
-                compute_run(terms + row * FOLD_STRIP, TERMS_MAX, line, place + row,
-                            is_along ? count : width, is_along, TERMS);
-            for (uint k = 0; k < (is_along ? divide_up(count, BLOCK * WIDTH) : vectors); k++) {
-                uint done = is_along ? k * BLOCK * WIDTH : 0;
-                const Part *from = terms + (is_along ? done : k * WIDTH);
-                Block block;
-                block.step = is_along ? WIDTH : 1;
-                block.first = place + done + CONVERT_WIDE(ulong, lane_places);
-                block.is_full = count - done >= BLOCK * block.step;
-                EACH_TERM {
-                    block.counts[i] = lane_places < (Mask)((int)(count - done - i * block.step));
-                    EACH_PART block.terms[i][p] =
-                        vload16(0, from + p * TERMS_MAX + i * (is_along ? WIDTH : FOLD_STRIP));
-                }
-                fold_add(&folds[is_along ? 0 : k], &block, mode);
-            }
-        }
-
+        ROLLED for (uint k = 0; k < (is_along ? width : 1); k++)
+            add_part(folds + k, (Part *)terms, line + k, width, place, end, split.mode, TERMS);
         if (is_along)
-            merge_lanes(&folds[0]);
-        for (uint k = 0; k < width; k++) {
+            merge_lanes(folds);
+        ROLLED for (uint k = 0; k < width; k++) {
             Partial partial;
             take_lane(&partial, &folds[k / WIDTH], k % WIDTH);
             deliver(out, scratch, &split, line + k, part, &partial);
@@ -149,13 +176,14 @@ KERNEL void reduce(RESULTS, TERMS_PARAMETERS, SLICE)
         find_piece(&piece, &split, task, MODE_HAS(FOLD_WALKS_ALONG));
         cursor_start(&cursor, piece.line, TERMS);
         fold_init(&fold);
-        _Pragma("unroll 1")
+        ROLLED
         for (uint done = piece.lane * VECTOR; done < piece.length; done += VECTORS * step) {
             Block block;
             block.first = piece.start + done;
             block.step = step;
             compute_block(&block, &cursor, piece.length - done, TERMS);
             fold_add(&fold, &block, mode);
+            fold_tidy(&fold);
         }
         merge_lanes(&fold, shared, &piece, split.lanes);
         if (piece.lane == 0 && piece.exists)

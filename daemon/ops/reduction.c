@@ -10,7 +10,7 @@
 #define SERIAL_TASK_TERMS 65536
 #define SERIAL_BLOCK_VECTORS 4
 /* A CPU walks along a line that is at least this long, if fewer than this many are side by side. */
-#define SERIAL_LENGTH_MIN 32
+#define SERIAL_LENGTH_MIN 24
 #define SERIAL_INNER_MIN 8
 
 /* Lines are cut into parts until a GPU has about this many groups to run. */
@@ -47,7 +47,8 @@ static void plan_for_a_cpu(Reduction *reduction)
     split->mode |= is_along ? FOLD_WALKS_ALONG : 0;
     reduction->blocking = (Blocking){1, SERIAL_BLOCK_VECTORS};
     cut(reduction, SERIAL_TASKS,
-        SERIAL_TASK_TERMS / (is_along ? 1 : min_u64(split->lines, FOLD_STRIP)), FOLD_SERIAL_BLOCK);
+        SERIAL_TASK_TERMS / min_u64(split->lines, is_along ? FOLD_WIDTH : FOLD_STRIP),
+        FOLD_SERIAL_BLOCK);
 }
 
 static uint64_t choose_block(Reduction *reduction)
@@ -106,8 +107,8 @@ uint64_t reduction_tiles(const Reduction *reduction)
 {
     const Split *split = &reduction->split;
     if (reduction->group > 1)
-        return divide_up(split->lines, reduction->group / split->lanes);
-    return divide_up(split->lines, split->mode & FOLD_WALKS_ALONG ? 1 : FOLD_STRIP);
+        return divide_up(split->lines * split->lanes, reduction->group);
+    return divide_up(split->lines, split->mode & FOLD_WALKS_ALONG ? FOLD_WIDTH : FOLD_STRIP);
 }
 
 static Step find_kernel(const Reduction *reduction, const OpCall *call, const char *name,
@@ -165,6 +166,6 @@ Step reduction_launch(const Reduction *reduction, Command *command)
     Argument arguments[] = {ARGUMENT_BOUND(reduction->bound_out),
                             ARGUMENT_BOUND(reduction->bound_partials), ARGUMENT_OF(split)};
     return share_launch_tasks(command, reduction->merge, arguments,
-                              divide_up(split.lines, reduction->group / split.lanes),
+                              divide_up(split.lines * split.lanes, reduction->group),
                               split.lines * split.parts);
 }
