@@ -12,7 +12,7 @@
         PASTE(PART(T), 4) factors
 #define JOB                                                                                        \
     {{packed.s0, packed.s1, packed.s2, packed.s3, packed.s4, packed.s5, packed.s6, packed.s7,      \
-      packed.s8, packed.s9, packed.sa}, out, in, filter, factors.z, factors.xy}
+      packed.s8, packed.s9, packed.sa, packed.sb}, out, in, filter, factors.z, factors.xy}
 
 #if IS_SERIAL
 /* A CPU compiles slowly, so one program serves every length and mode. */
@@ -47,8 +47,9 @@ KERNEL void fft(PARAMETERS, SLICE)
         for (uint r = 0; r < length; r++)
             points[r] = load(&job, &line, r);
 
+        bool is_halfway = job.pass.mode & FFT_CONVOLVES;
         uint span = 1;
-        for (ulong radices = job.pass.radices; radices; radices >>= 4) {
+        for (ulong radices = job.pass.radices; radices;) {
 #define CASE(radix) case radix: run_stage(spare, points, length, span, radix); break;
             switch (RADIX_OF(radices)) {
                 CASE(2) CASE(3) CASE(4) CASE(8)
@@ -59,6 +60,14 @@ KERNEL void fft(PARAMETERS, SLICE)
             Point *written = spare;
             spare = points;
             points = written;
+            radices >>= 4;
+            if (!radices && is_halfway) {
+                for (uint r = 0; r < length; r++)
+                    points[r] = filtered(&job, &line, r, points[r]);
+                is_halfway = false;
+                span = 1;
+                radices = job.pass.radices;
+            }
         }
 
         bool unpacks = job.pass.mode & FFT_STORES_UNPACKED;
@@ -82,7 +91,8 @@ KERNEL void fft(PARAMETERS, SLICE)
 /* Neighbouring items take neighbouring elements: of one line if its points are adjacent, otherwise
  * of neighbouring lines. */
 #define LOADS_ALONG ((MODE & FFT_IS_DENSE) && (MODE & FFT_IS_WHOLE))
-#define STORES_ALONG ((MODE & FFT_IS_DENSE) && (MODE & FFT_IS_FIRST))
+#define STORES_ALONG ((MODE & FFT_IS_DENSE) && (MODE & (FFT_IS_FIRST | FFT_CONVOLVES)))
+#define ROUNDS (MODE & FFT_CONVOLVES ? 2 : 1)
 
 /* Where it is exact, the constant part is padded apart, and so becomes part of the instruction. */
 INLINE uint slot(uint variable, uint fixed)
@@ -90,11 +100,13 @@ INLINE uint slot(uint variable, uint fixed)
     return fixed % 16 ? PADDED(variable + fixed) : PADDED(variable) + PADDED(fixed);
 }
 
-/* `radices` has this stage's and the later ones. */
-INLINE void run_stage(const Job *job, local Point *tile, ulong first_line, uint span, ulong radices)
+/* `radices` has this stage's and the later ones of its round. */
+INLINE void run_stage(const Job *job, local Point *tile, ulong first_line, uint round, uint span,
+                      ulong radices)
 {
     uint radix = RADIX_OF(radices), count = LENGTH / radix, turns = (count + ITEMS - 1) / ITEMS;
-    bool is_first = span == 1, is_last = radices < 16, unpacks = MODE & FFT_STORES_UNPACKED;
+    bool is_first = round == 0 && span == 1, is_last = round + 1 == ROUNDS && radices < 16;
+    bool filters = !is_last && radices < 16, unpacks = MODE & FFT_STORES_UNPACKED;
     bool is_along = is_last && !is_first ? STORES_ALONG : LOADS_ALONG;
     uint me = get_local_id(0);
     uint row = is_along ? me / ITEMS : me % LINES, item = is_along ? me % ITEMS : me / LINES;
@@ -117,13 +129,15 @@ INLINE void run_stage(const Job *job, local Point *tile, ulong first_line, uint 
     EACH_BUTTERFLY {
         uint j = item + turn * ITEMS, phase = j % span, start = (j - phase) * radix + phase;
         Point *v = held + turn * radix, powers[RADIX_MAX];
-        if (!is_first) {
+        if (span > 1) {
             find_powers(powers, radix, phase, span * radix);
             UNROLLED for (uint r = 1; r < radix; r++)
                 v[r] = times(v[r], powers[r]);
         }
         transform(v, radix);
         UNROLLED for (uint r = 0; r < radix; r++) {
+            if (filters)
+                v[r] = filtered(job, &line, start + r * span, v[r]);
             if (!is_last || unpacks)
                 points[slot(start, r * span)] = v[r];
             else if (exists)
@@ -156,7 +170,14 @@ INLINE void run_stage(const Job *job, local Point *tile, ulong first_line, uint 
 #define SPAN_6 (SPAN_5 * RADIX_OF(RADICES >> 20))
 #define LATER_STAGE(s)                                                                             \
     if (RADICES >> 4 * s)                                                                          \
-        run_stage(&job, tile, first_line, SPAN_##s, RADICES >> 4 * s);
+        run_stage(job, tile, first_line, round, SPAN_##s, RADICES >> 4 * s);
+
+/* No length that fits local memory has more stages than 3^7. */
+INLINE void run_round(const Job *job, local Point *tile, ulong first_line, uint round)
+{
+    run_stage(job, tile, first_line, round, 1, RADICES);
+    LATER_STAGE(1) LATER_STAGE(2) LATER_STAGE(3) LATER_STAGE(4) LATER_STAGE(5) LATER_STAGE(6)
+}
 
 KERNEL void fft(PARAMETERS, ulong first_group)
 {
@@ -171,8 +192,8 @@ KERNEL void fft(PARAMETERS, ulong first_group)
         job.pass.span = 1;
     if (MODE & FFT_IS_WHOLE)
         job.pass.total = LENGTH;
-    run_stage(&job, tile, first_line, 1, RADICES);
-    /* No length that fits local memory has more stages than 3^7. */
-    LATER_STAGE(1) LATER_STAGE(2) LATER_STAGE(3) LATER_STAGE(4) LATER_STAGE(5) LATER_STAGE(6)
+    run_round(&job, tile, first_line, 0);
+    if (ROUNDS == 2)
+        run_round(&job, tile, first_line, 1);
 }
 #endif

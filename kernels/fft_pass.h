@@ -28,10 +28,11 @@ enum {
     /* It is the transform of `points` pairs, from which that of the real numbers is wanted. */
     FFT_LOADS_UNPACKED = 1 << 4,
 
-    /* The steps of Bluestein's algorithm. There is no input for the filter's chirp. */
+    /* The steps of Bluestein's algorithm. There is no input for the filter's chirp. A pass that
+     * CONVOLVES ends one transform, multiplies by the filter, and is the first of the next. */
     FFT_LOADS_CHIRP = 1 << 5,
     FFT_CHIRPS_INPUT = 1 << 6,
-    FFT_FILTERS_INPUT = 1 << 7,
+    FFT_CONVOLVES = 1 << 7,
     FFT_CHIRPS_OUTPUT = 1 << 8,
 
     /* The pass continues a transform, so its points need their twiddle factors. */
@@ -62,7 +63,8 @@ typedef struct {
     FftField points;    /* of the transform that is wanted, which Bluestein's `total` exceeds */
     FftField total, length, span;
     FftField radices; /* whose product is `length`: each less one, in four bits, from the lowest */
-    FftField unused[5];
+    FftField reciprocal; /* of 2 * points, in 64 binary places, rounded down */
+    FftField unused[4];
 } FftPass;
 
 #endif

@@ -99,6 +99,9 @@ static void choose_group(const FftPlan *plan, FftStep *step, uint32_t largest_ra
     /* Along a line, fewer than 16 items would not fill a cache line between them. */
     if (is_along)
         turns = max_u64(min_u64(turns, butterflies / 16), 1);
+    /* Odd radices leave some items idle in each stage, and need more registers. */
+    if (is_along && (pass->length & (pass->length - 1)))
+        turns = 1;
     uint64_t items_max = max_u64(is_along ? plan->group : plan->group / LINES_ACROSS_MIN, 1);
     turns = max_u64(turns, divide_up(butterflies, items_max));
     uint64_t items = max_u64(divide_up(butterflies, turns), 1);
@@ -149,24 +152,32 @@ static bool add_step(FftPlan *plan, const Run *run, uint64_t length, uint64_t sp
     uint64_t mode = run->load_mode | run->store_mode | (run->inner == 1 ? FFT_IS_DENSE : 0) |
                     (span == 1 ? FFT_IS_FIRST : 0) | (length == run->total ? FFT_IS_WHOLE : 0) |
                     (transforms && span > 1 ? FFT_TWIDDLES : 0);
-    *step = (FftStep){.pass = {mode, run->outer * (run->total / length) * run->inner, run->inner,
-                               run->in_extent, run->out_extent, run->available, run->points,
-                               run->total, length, .span = span},
-                      .factors = {run->scale[0], run->scale[1], run->sign}};
+    *step =
+        (FftStep){.pass = {mode, run->outer * (run->total / length) * run->inner, run->inner,
+                           run->in_extent, run->out_extent, run->available, run->points, run->total,
+                           length, .span = span, .reciprocal = UINT64_MAX / (2 * run->points)},
+                  .factors = {run->scale[0], run->scale[1], run->sign}};
     choose_group(plan, step, transforms ? choose_radices(plan, &step->pass) : COPY_LENGTH);
     return true;
 }
 
-static bool add_passes(FftPlan *plan, const Run *run)
+/* With `convolves`, there and back again: the passes come in reverse order the second time, so that
+ * one pass can be both the last of the first transform and the first of the second. */
+static bool add_passes(FftPlan *plan, const Run *run, bool convolves)
 {
     uint64_t lengths[FACTORS_MAX], span = 1;
     size_t count = choose_lengths(plan, run->total, run->inner == 1, lengths);
-    for (size_t i = 0; i < count; span *= lengths[i++]) {
+    size_t last = convolves ? 2 * count - 2 : count - 1;
+    for (size_t i = 0; i <= last; i++) {
+        uint64_t length = lengths[i < count ? i : last - i];
+        bool turns_back = convolves && i + 1 == count;
         Run part = plain_run(run, run->total);
         part = i == 0 ? with_start_of(part, run) : part;
-        part = i + 1 == count ? with_end_of(part, run) : part;
-        if (!add_step(plan, &part, lengths[i], span, true))
+        part = i == last ? with_end_of(part, run) : part;
+        part.load_mode |= turns_back ? FFT_CONVOLVES : 0;
+        if (!add_step(plan, &part, length, span, true))
             return false;
+        span = turns_back ? length : span * length;
     }
     return true;
 }
@@ -177,7 +188,7 @@ static bool works_in_place(const FftPass *pass)
     uint64_t reshaping = FFT_REAL_INPUT | FFT_LOADS_MIRRORED | FFT_LOADS_PACKED |
                          FFT_LOADS_UNPACKED | FFT_REAL_OUTPUT | FFT_STORES_UNPACKED;
     return !(pass->mode & reshaping) && pass->in_extent == pass->out_extent &&
-           pass->span * pass->length == pass->total;
+           (pass->mode & FFT_CONVOLVES ? 1 : pass->span) * pass->length == pass->total;
 }
 
 /* For the steps from `first` on, which compute the filter. The first of them reads nothing. */
@@ -203,25 +214,25 @@ static bool add_bluestein(FftPlan *plan, const Run *run)
     if (total / 4 * 3 >= 2 * run->points - 1)
         total = total / 4 * 3;
 
-    Run filter = plain_run(run, total), forward = with_start_of(filter, run),
-        backward = with_end_of(filter, run);
+    Run filter = plain_run(run, total), convolution = *run;
     filter.outer = filter.inner = 1;
     filter.load_mode = FFT_LOADS_CHIRP;
     filter.scale[0] = filter.scale[1] = 1 / (double)total;
-    forward.load_mode |= FFT_CHIRPS_INPUT;
-    backward.load_mode = FFT_FILTERS_INPUT;
-    backward.store_mode |= FFT_CHIRPS_OUTPUT;
+    convolution.total = total;
+    convolution.load_mode |= FFT_CHIRPS_INPUT;
+    convolution.store_mode |= FFT_CHIRPS_OUTPUT;
 
     size_t first = plan->step_count;
-    if (!add_passes(plan, &filter))
+    if (!add_passes(plan, &filter, false))
         return false;
     choose_filter_arrays(plan, first);
-    return add_passes(plan, &forward) && add_passes(plan, &backward);
+    return add_passes(plan, &convolution, true);
 }
 
 static bool add_run(FftPlan *plan, const Run *run)
 {
-    return has_only_small_factors(run->total) ? add_passes(plan, run) : add_bluestein(plan, run);
+    return has_only_small_factors(run->total) ? add_passes(plan, run, false)
+                                              : add_bluestein(plan, run);
 }
 
 /* `run` reads real numbers, of which there are twice its points. */
@@ -241,7 +252,7 @@ static bool add_packed_to_half(FftPlan *plan, Run run)
     if (has_only_small_factors(run.total) &&
         choose_lengths(plan, run.total, run.inner == 1, lengths) == 1) {
         run.store_mode = FFT_STORES_UNPACKED;
-        return add_passes(plan, &run);
+        return add_passes(plan, &run, false);
     }
     Run plain = plain_run(&run, run.total), packed = with_start_of(plain, &run),
         unpacking = with_end_of(plain, &run);
@@ -289,18 +300,24 @@ static uint64_t count_written(const FftPass *pass)
                : UINT64_MAX;
 }
 
+/* The first step from `index` on that works on the operand rather than on a filter. */
+static size_t next_step(const FftPlan *plan, size_t index)
+{
+    while (index < plan->step_count && plan->steps[index].to >= FFT_FILTER_A)
+        index++;
+    return index;
+}
+
 /* Works back from the result, so that it serves in place of a temporary wherever it can. */
 void fft_plan_finish(FftPlan *plan, bool is_in_place)
 {
-    size_t first = 0;
-    while (plan->steps[first].to >= FFT_FILTER_A)
-        first++;
+    size_t first = next_step(plan, 0), second = next_step(plan, first + 1);
     FftArray to = FFT_OUT;
     for (size_t i = plan->step_count; i-- > 0;) {
         FftStep *step = &plan->steps[i];
         if (step->to < FFT_FILTER_A) {
             step->to = to;
-            if (!works_in_place(&step->pass) || (is_in_place && i == first + 1))
+            if (!works_in_place(&step->pass) || (is_in_place && i == second))
                 to = to == FFT_TEMPORARY_A ? FFT_TEMPORARY_B : FFT_TEMPORARY_A;
             step->from = i == first ? FFT_IN : to;
         }

@@ -25,7 +25,6 @@
 #define VECTOR_BYTES 16
 #define BLOCK_BYTES 64
 #define BLOCK_TERMS_MAX 16
-#define ACROSS_TERMS_MAX 8
 /* From this many short lines on, a smaller block repays a program of its own. */
 #define MANY_LINES 4096
 
@@ -56,7 +55,7 @@ static uint64_t choose_block(Reduction *reduction)
     const Split *split = &reduction->split;
     bool is_along = split->mode & FOLD_WALKS_ALONG;
     uint64_t size = dtype_size(reduction->terms.operand_dtype);
-    uint64_t block = min_u64(BLOCK_BYTES / size, is_along ? BLOCK_TERMS_MAX : ACROSS_TERMS_MAX);
+    uint64_t block = min_u64(BLOCK_BYTES / size, BLOCK_TERMS_MAX);
     if (split->lines >= MANY_LINES)
         block = min_u64(block, UINT64_C(1) << log2_up(split->length));
     uint64_t vector = is_along ? min_u64(VECTOR_BYTES / size, block) : 1;

@@ -30,7 +30,7 @@ def row(name, dtypes, cases, always=("f32",), **options):
 COMPLEX = [((34, 18), {}), ((2, 160, 3), dict(axis=1)), ((1001,), dict(norm="ortho")),
            ((3, 17), {}), ((3, 1, 5), dict(axis=1)), ((0, 4), {}), ((4, 0), dict(axis=0)),
            ((2, 25), dict(n=18)), ((2, 5), dict(n=18, norm="forward")), ((2, 16384), {}),
-           ((2, 1031, 2), dict(axis=-2))]
+           ((2, 1031, 2), dict(axis=-2)), ((67, 3), dict(axis=0))]
 # An even length in one pass, with its pairs in place and apart; an odd one; and Bluestein's.
 REAL = [((3, 64), {}), ((3, 61), dict(n=64, norm="ortho")), ((15, 3), dict(axis=0)),
         ((2, 34), {}), ((2, 1), {}), ((2, 2), {}), ((2, 32768), {})]
