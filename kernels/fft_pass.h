@@ -9,7 +9,7 @@
 #ifndef FFT_PASS
 #define FFT_PASS
 
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 typedef ulong FftField;
 #else
 #include <stdint.h>

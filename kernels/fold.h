@@ -6,7 +6,7 @@
 #ifndef FOLD_H
 #define FOLD_H
 
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 typedef ulong SplitField;
 #else
 #include <stdint.h>

@@ -13,8 +13,9 @@
 #define SERIAL_LENGTH_MIN 24
 #define SERIAL_INNER_MIN 8
 
-/* Lines are cut into parts until a GPU has about this many groups to run. */
-#define GROUP_TASKS 1024
+/* Lines are cut into parts until a GPU has about this many groups to run. An H100 or H200 holds
+ * them all at once, and so has no thinly filled second round. */
+#define GROUP_TASKS 768
 /* But not if a work-item has this few blocks, since merging the parts takes another launch. */
 #define UNCUT_BLOCKS_MAX 8
 /* With this many work-items, it is better to give each more terms than to merge more lanes. */
