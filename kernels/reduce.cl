@@ -24,7 +24,7 @@ INLINE void deliver(global STORED(R) *out, global uchar *scratch, const Split *s
 #if IS_SERIAL
 #define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 /* Along a line, few enough terms at a time that memory is still being read while they are added. */
-#define RUN (8 * FOLD_SERIAL_BLOCK)
+#define RUN (2 * FOLD_SERIAL_BLOCK)
 #define TERMS_MAX (BLOCK * FOLD_STRIP)
 
 #if HAS_INDEX
