@@ -5,10 +5,13 @@ import glob
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from harness import Daemon, eventually
 from ops_driver import check, select, tables
+from ops_table_reduce import of_view
+from views import Mirror
 from wire import DTYPES, Client
 
 TABLES = tables()
@@ -113,6 +116,21 @@ def oclgrind(tmp_path_factory):
 @pytest.mark.parametrize("row, dtype", cases(turn=1, wanted=lambda row: row.oclgrind))
 def test_under_oclgrind(oclgrind, row, dtype):
     assert not oclgrind(lambda client: check(client, row, dtype, OCLGRIND_ELEMENTS_MAX))
+
+
+@pytest.mark.about_other_tools
+def test_reductions_of_views_under_oclgrind(oclgrind):
+    """The views touch both ends of their buffer, and the long ones are cut into parts."""
+    def reduce_views(client):
+        mirror = Mirror(client, np.arange(4400, dtype=np.float32) % 7)
+        grid = mirror.host.reshape(100, 44)
+        for name, view, axis in [("sum", mirror.host[1:], 0), ("sum", grid[::-9, 4:], None),
+                                 ("argmax", grid[::11, ::-1].T, 1),
+                                 ("cumsum", mirror.host[::-1], 0)]:
+            np.testing.assert_array_equal(of_view(client, name, mirror.view(view), axis=axis),
+                                          getattr(view, name)(axis))
+
+    assert not oclgrind(reduce_views)
 
 
 @pytest.mark.about_other_tools

@@ -2,17 +2,10 @@
 import numpy as np
 import pytest
 
-from ops_driver import assert_matches, free, run
-from ops_table_reduce import locate, numpys
+from ops_driver import EVERYTHING, assert_matches, random, run
+from ops_table_reduce import locate, numpys, of_view
 from views import Mirror, random_view
-from wire import refused
-
-
-def of_view(client, name, view, **params):
-    out = client.call("op", name=name, in_=[view], params=params)["id"]
-    result = client.read(out)
-    free(client, out)
-    return result
+from wire import notification, refused
 
 
 @pytest.mark.parametrize("name", ["sum", "max", "argmax", "cumsum"])
@@ -41,6 +34,28 @@ def test_a_view_is_not_copied(ops_daemon, ops_client):
     view = dict(buffer=x, offset=511, shape=[512, 256], strides=[-1, 1024])
     assert of_view(ops_client, "sum", view, axis=0).tolist() == [512] * 256
     assert max(each["peak_bytes"] for each in ops_daemon.status()["clients"]) < 1.1 * 512 * 512 * 4
+
+
+@pytest.mark.parametrize("name",
+                         ["sum", *"var prod argmin vector_norm cumsum".split() * EVERYTHING])
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_a_fused_chain_gives_the_bits_of_a_stored_one(ops_client, name, axis):
+    """Its leaves are a transpose and a row, whereas the stored product is contiguous."""
+    rng = np.random.default_rng(0)
+    matrix, row = (Mirror(ops_client, random(rng, "f32", shape)) for shape in [(1028, 300), 1028])
+    leaves, params = [matrix.view(matrix.host.T), row.id], dict(axis=axis)
+    stored = ops_client.call("op", name="mul", in_=leaves)["id"]
+
+    def count_allocations(*messages):
+        before = ops_client.pool()["allocations"]
+        ops_client.send(b"".join(messages))
+        return ops_client.pool()["allocations"] - before
+
+    alone = count_allocations(notification("op", name=name, in_=[stored], out=1, params=params))
+    assert alone == count_allocations(notification("op", name="mul", in_=leaves, out=2),
+                                      notification("op", name=name, in_=[2], out=3, params=params),
+                                      notification("free", id=2))
+    assert ops_client.read(3).tobytes() == ops_client.read(1).tobytes()
 
 
 def test_elements_are_cast_to_the_dtype_first(ops_client):

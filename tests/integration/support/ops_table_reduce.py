@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from ops_driver import ALL, ANY, EVERYTHING, REALS, SIZES, Row, random
+from ops_driver import ALL, ANY, EVERYTHING, REALS, SIZES, Row, free, random
 from wire import DTYPES
 
 # Short and long lines, contiguous and not, in one part and in several, starting at any alignment.
@@ -55,6 +55,13 @@ def adding(rng, dtype, operands=1, keepdims=True):
     if DTYPES[dtype].kind == "f":
         for values, params in with_infinities(rng, dtype):
             yield [values] * operands, params
+
+
+def of_view(client, name, view, **params):
+    out = client.call("op", name=name, in_=[view], params=params)["id"]
+    result = client.read(out)
+    free(client, out)
+    return result
 
 
 def numpys(name):
