@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 EVERYTHING = bool(os.environ.get("CLMUX_TEST_ALL_OPS"))
+IS_NUMPY_1 = np.__version__.startswith("1.")
 LINES = [line for line in Path(__file__).with_name("everyday_lines.txt").read_text().splitlines()
          if line and not line.startswith("#")]
 # A line may read a count, a verdict or the two ends of a range.
@@ -35,7 +36,7 @@ def run(line, names):
 
 @contextlib.contextmanager
 def promoting_as_numpy_2():
-    if np.lib.NumpyVersion(np.__version__) >= "2.0.0":
+    if not IS_NUMPY_1:
         yield
         return
     np._set_promotion_state("weak")
@@ -57,8 +58,10 @@ def assert_same(actual, expected, line):
         np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-6)
     else:
         assert actual.shape == expected.shape
-        # NumPy 1 transforms in double precision.
-        assert actual.dtype == expected.dtype or "fft" in line and np.__version__ < "2"
+        # Many of NumPy 1's functions give doubles for single precision.
+        assert actual.dtype == expected.dtype or (
+            IS_NUMPY_1 and np.promote_types(actual.dtype, float) == expected.dtype
+            and actual.dtype.kind == expected.dtype.kind)
         np.testing.assert_allclose(actual.numpy() * 1, expected * 1, rtol=2e-4, atol=2e-5)
 
 
@@ -84,3 +87,15 @@ def test_line(strict, line, monkeypatch):
         patch.setattr(clmux.Array, "numpy", read_little)
         actual = run(line, {name: strict.asarray(each) for name, each in variables().items()})
     assert_same(actual, expected, line)
+
+
+if EVERYTHING:
+    @pytest.mark.skipif(not hasattr(np, "matvec"), reason="needs NumPy 2.2")
+    def test_the_newer_ufuncs(strict, monkeypatch):
+        test_line(strict, "np.matvec(m, x[:6]), np.vecmat(z[:4], m), np.vecdot(m, m, axis=0)",
+                  monkeypatch)
+
+    def test_polyfit_uses_the_hosts_lapack_and_gives_a_device_array(strict):
+        x, y, weights = (variables()[name].astype(float) for name in "xyp")
+        assert_same(np.polyfit(strict.asarray(x), y, 2, w=weights), np.polyfit(x, y, 2, w=weights),
+                    "polyfit")

@@ -68,7 +68,7 @@ def test_the_environment_gives_the_default(daemon, monkeypatch):
     (np.i0, "numpy.i0 does not run"),
     (np.emath.sqrt, "sqrt does not run"),
     (lambda x: np.mean([x, x]), "numpy.mean would copy"),
-    (np.vectorize(abs), "would copy"),
+    (np.vectorize(abs), "numpy.vectorize would copy"),
     (lambda x: np.sort(x, order="field"), "does not take order="),
     (lambda x: np.unravel_index(x, (2, 3), order="F"), "does not take order="),
     (np.subtract.accumulate, "subtract.accumulate does not run"),
@@ -89,9 +89,11 @@ def test_asking_for_the_elements_is_always_allowed(gpu, strict):
         np.copyto(target := np.zeros_like(HOST), x)
         for copy in np.load(io.BytesIO(file.getvalue())), target, np.array(x), np.asarray(x):
             assert np.array_equal(copy, HOST)
+        assert np.full(2, x[0, 0]).tolist() == [3, 3]
         assert np.array(x).flags.writeable
         assert np.asarray(x).flags.writeable == (x.connection is gpu)
         assert (np.shape(x), np.result_type(x)) == (HOST.shape, HOST.dtype)
+        assert np.can_cast(x, float) and np.may_share_memory(x, x[1])
 
 
 def test_scipy_cannot_lose_a_write(gpu, strict):
@@ -108,6 +110,14 @@ def test_scipy_cannot_lose_a_write(gpu, strict):
     assert np.array_equal(ndimage.sobel(gpu.asarray(HOST)), ndimage.sobel(HOST))
     with pytest.warns(clmux.HostFallbackWarning, match="scipy.sobel"):
         ndimage.sobel(strict.asarray(HOST))
+
+
+def test_scipys_ufuncs_run_on_the_device(gpu):
+    from scipy import special
+
+    same(special.erf(gpu.asarray(HOST / 4)), special.erf(HOST / 4), 1e-6)
+    with pytest.raises(clmux.UnsupportedError, match="j0 does not run"):
+        special.j0(gpu.asarray(HOST))
 
 
 def test_another_librarys_lost_write_is_reported(gpu):

@@ -75,20 +75,25 @@ def _check_library(array: Buffer, caller: FrameType) -> None:
     while (outer := frames[-1].f_back) is not None and _package_of(outer) in ("numpy", "scipy"):
         frames.append(outer)
     package = _package_of(frames[-1])
-    function = f"{package}.{frames[-1].f_code.co_name}"
+    name = frames[-1].f_code.co_name
+    if name in ("__call__", "__getitem__"):  # such as those of `np.vectorize` and `np.r_`
+        name = type(frames[-1].f_locals.get("self")).__name__
+    function = f"{package}.{name}"
     if (outer is not None and _package_of(outer) == "clmux" or function in _CONVERTERS
             or any(_module_of(frame).startswith("numpy.testing") for frame in frames)):
         return
     if any(_is_output_of(frame, array) for frame in frames):
         raise UnsupportedError(f"{function} would write to a copy of this device array; assign "
                                "its result with out[...] = instead, or pass the view from mapped()")
+    if not array.ndim:  # NumPy would have had a plain number here
+        return
     connection = array.connection
     if package == "scipy":
         if not connection._host_fallback:
             warn_once(connection, function, "some of SciPy stays on the device with "
                       "SCIPY_ARRAY_API=1, and the rest can be given x.numpy()")
         return
-    advice = "join a list of arrays with clmux.stack, or else call numpy() first"
+    advice = "join arrays with clmux.stack or clmux.concatenate, or else call numpy() first"
     if not connection._host_fallback:
         raise UnsupportedError(f"{function} would copy a device array to the host; {advice}")
     warn_once(connection, function, advice)

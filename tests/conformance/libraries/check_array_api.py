@@ -36,10 +36,11 @@ def compare(gpu, compute, *inputs):
         np.testing.assert_allclose(actual.numpy(), expected, rtol=1e-7, atol=1e-9)
 
 
-@pytest.mark.parametrize("solver", ["full", "covariance_eigh"])
+@pytest.mark.parametrize("solver", ["full", "covariance_eigh", "randomized"])
 def test_pca(gpu, solver):
     def compute(x):
-        model = PCA(3, svd_solver=solver).fit(x)
+        model = PCA(3, svd_solver=solver, whiten=True, power_iteration_normalizer="QR",
+                    random_state=0).fit(x)
         return [model.components_, model.explained_variance_ratio_, model.transform(x),
                 model.inverse_transform(model.transform(x))]
 
@@ -49,6 +50,7 @@ def test_pca(gpu, solver):
 def test_ridge(gpu):
     def compute(x, y):
         model = Ridge(2.0, solver="svd").fit(x, y)
+        assert model.score(x, y) > 0.9
         return [model.coef_, model.predict(x)]
 
     compare(gpu, compute, POINTS, TARGETS)
@@ -63,7 +65,7 @@ def test_linear_discriminant_analysis(gpu):
     compare(gpu, compute, POINTS, LABELS)
 
 
-@pytest.mark.parametrize("covariance", ["full", "diag"])
+@pytest.mark.parametrize("covariance", ["full", "tied", "diag", "spherical"])
 def test_gaussian_mixture(gpu, covariance):
     def compute(x):
         model = GaussianMixture(3, covariance_type=covariance, init_params="random_from_data",

@@ -83,7 +83,8 @@ def test_each_node_computes_on_its_own_daemon(client, daemons, spread):
     "(x - x.mean(axis=0)) / x.std(axis=0)",
     "x.T @ x",
     "np.exp(x[::-1]).max(axis=1) + x[:, 0]",
-    "x.rechunk((25, 3))[5:50:2, [1, 6]]",
+    "x[5:50:2, [1, 6]]",
+    "x.argmin()",
     "np.cumsum(x, axis=0)",
     "np.where(x > 0, x, 0).argmax(axis=0)",
     "np.concatenate([x, x * 2], axis=1)",
@@ -93,6 +94,10 @@ def test_line(spread, line):
     result = eval(line, {"np": np, "x": spread}).compute()
     assert isinstance(result, clmux.Array)
     np.testing.assert_allclose(result.numpy(), eval(line, {"np": np, "x": HOST}), atol=1e-12)
+
+
+def test_chunks_are_cut_and_joined_across_nodes(spread):
+    assert np.array_equal(spread.rechunk((25, 3)).compute().numpy(), HOST)
 
 
 def test_the_ways_in(client):

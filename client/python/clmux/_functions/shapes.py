@@ -56,8 +56,12 @@ def permute_dims(x: Array, /, axes: ShapeLike | None = None) -> Array:
 
 
 def transpose(x: Array, axes: ShapeLike | None = None) -> Array:
-    """A read-only copy with the axes in this order, by default reversed."""
+    """A read-only copy with the axes in this order, by default reversed.
+
+    That of a strided view is a view, as in NumPy: scikit-learn writes through one."""
     order = _order(_operands.checked(x), axes)
+    if not x._is_contiguous:
+        return _views.permuted(x, order)
     if x._connection._has_arrays:
         return _views.snapshot(_views.permuted(x, order))
     return _operands.run(x.connection, "transpose", (x,), tuple(x.shape[axis] for axis in order),

@@ -19,8 +19,8 @@ from .reductions import layout, reduce, store
 if TYPE_CHECKING:
     from .._array import Array
 
-__all__ = ["bincount", "diff", "median", "nanmedian", "nanpercentile", "nanquantile",
-           "nanstd", "nanvar", "percentile", "quantile", "std", "var"]
+__all__ = ["bincount", "diff", "median", "nanmedian", "nanpercentile", "nanquantile", "nanstd",
+           "nanvar", "percentile", "quantile", "std", "var"]
 
 Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
 _METHODS = ("linear", "lower", "higher", "nearest", "midpoint")

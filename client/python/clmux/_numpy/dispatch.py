@@ -15,7 +15,7 @@ from .. import _elementwise, _functions, _host_trips, _products, fft, linalg
 from .._buffer import Buffer
 from .._errors import TypeMismatchError, UnsupportedError
 from . import numerics, ordering, selection, shapes, statistics, ufuncs
-from .inputs import first_array
+from .inputs import first_array, upload
 
 Function = Callable[..., Any]
 
@@ -108,9 +108,13 @@ def _spell_out(function: Function, args: tuple[Any, ...],
 def _run_on_device(name: str, implementation: Function, leading: list[Any], named: dict[str, Any],
                    array: Buffer) -> Any:
     if leading and type(leading[0]) is np.ndarray and name not in _CREATORS:
-        leading[0] = array.connection.asarray(leading[0])
+        leading[0] = upload(array.connection, leading[0])
     if not isinstance(named.get("out"), (Buffer, type(None))):
         raise TypeMismatchError(ufuncs.NOT_INTO_HOST)
+    if name == "empty_like" and np.dtype(named.get("dtype")).names:
+        # Dask asks this way whether it can compute with records, and uses a dict if not.
+        raise TypeMismatchError("no operation takes a structured array; clmux.empty_like makes one "
+                                "for your own kernels")
     signature = _signature(implementation)
     assert signature is not None
     known, out = signature.parameters, None

@@ -34,17 +34,21 @@ def connection_for(*values: Any) -> Connection:
 def arrays(*values: Any) -> list[Array]:
     """Each as a device array of its own dtype."""
     connection = connection_for(*values)
-    return [_upload(connection, value) for value in values]
+    return [upload(connection, value) for value in values]
 
 
 def array(value: Any) -> Array:
-    return _upload(connection_for(value), value)
+    return upload(connection_for(value), value)
 
 
-def _upload(connection: Connection, value: Any) -> Array:
-    if isinstance(value, (list, tuple)):  # this stacks device arrays without reading them
-        return _functions.asarray(value, device=connection)
-    return connection.asarray(value)
+def upload(connection: Connection, value: Any) -> Array:
+    """Doubles are rounded for a device that lacks them, as any operation's operands are."""
+    if isinstance(value, (np.ndarray, np.generic)):
+        return connection.asarray(value, _operands.affordable(connection, value.dtype))
+    if isinstance(value, Buffer):
+        return connection.asarray(value)
+    # This stacks a list of device arrays without reading them.
+    return _functions.asarray(value, device=connection)
 
 
 def operands(*values: Any) -> list[Any]:
@@ -52,7 +56,7 @@ def operands(*values: Any) -> list[Any]:
     if first_array(values) is None:
         return arrays(*values)
     connection = connection_for(*values)
-    return [value if type(value) in _operands.PYTHON_NUMBERS else _upload(connection, value)
+    return [value if type(value) in _operands.PYTHON_NUMBERS else upload(connection, value)
             for value in values]
 
 

@@ -18,10 +18,10 @@ from .shapes import atleast_1d, sliding_window_view, vander
 if TYPE_CHECKING:
     from .._array import Array
 
-__all__ = ["allclose", "array_equal", "array_equiv", "convolve", "correlate", "cross",
-           "ediff1d", "geomspace", "gradient", "interp", "isclose", "iscomplex", "isneginf",
-           "isposinf", "isreal", "logspace", "nan_to_num", "polyfit", "polyval", "sinc",
-           "trapezoid", "unwrap"]
+__all__ = ["allclose", "array_equal", "array_equiv", "convolve", "correlate", "cross", "ediff1d",
+           "geomspace", "gradient", "interp", "isclose", "iscomplex", "isneginf", "isposinf",
+           "isreal", "logspace", "nan_to_num", "polyder", "polyfit", "polyval", "real_if_close",
+           "sinc", "trapezoid", "unwrap"]
 
 
 # Comparing
@@ -88,6 +88,13 @@ def nan_to_num(x: Operand, copy: bool = True, nan: float = 0.0, posinf: float | 
     else:
         return source.copy() if copy else source
     return result if copy else _elementwise.store(result, source)
+
+
+def real_if_close(a: Operand, tol: float = 100) -> Array:
+    if (x := array(a)).dtype.kind != "c":
+        return x
+    limit = tol * float(np.finfo(x.dtype).eps) if tol > 1 else tol
+    return x.real if (abs(x.imag) < limit).all() else x
 
 
 def sinc(x: Operand) -> Array:
@@ -282,6 +289,15 @@ def polyval(p: Operand, x: Operand) -> Array:
     for coefficient in coefficients:
         result = result * values + coefficient
     return result
+
+
+def polyder(p: Operand, m: int = 1) -> Array:
+    if (coefficients := array(p)).ndim != 1 or m < 0:
+        raise InvalidArgumentError(f"the shape {coefficients.shape} has no derivative of order {m}")
+    for _ in range(m):
+        powers = coefficients.connection.arange(len(coefficients) - 1, 0, -1)
+        coefficients = coefficients[:-1] * powers
+    return coefficients
 
 
 def polyfit(x: Operand, y: Operand, deg: int, rcond: float | None = None, *,

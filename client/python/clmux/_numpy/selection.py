@@ -11,7 +11,7 @@ from .. import _operands, _views
 from .._dtypes import ShapeLike, as_axis, as_shape
 from .._errors import InvalidArgumentError, TypeMismatchError
 from .._operands import Operand
-from .inputs import along, array, arrays, operands
+from .inputs import along, array, arrays, connection_for, operands, upload
 from .shapes import resize
 
 if TYPE_CHECKING:
@@ -57,9 +57,10 @@ def select(condlist: Sequence[Operand], choicelist: Sequence[Operand],
 
 
 def choose(a: Operand, choices: Sequence[Operand], *, mode: str = "raise") -> Array:
-    index, *options = operands(a, *choices)
-    options = _operands.promoted(*arrays(index, *options)[1:])
-    index, *options = xp.broadcast_arrays(options[0].connection.asarray(index), *options)
+    index = upload(connection_for(a, choices), a)
+    # A bool promotes nothing. It names the connection, should all the choices be on the host.
+    options = _operands.promoted(index.connection.zeros((), bool), *choices)[1:]
+    index, *options = xp.broadcast_arrays(index, *options)
     index = _confined(index, len(options), mode)
     return xp.take_along_axis(xp.stack(options), index[None], axis=0)[0, ...]
 

@@ -86,10 +86,30 @@ def _on_host(limits: Any) -> Any:
         each.numpy()[()] if isinstance(each, Buffer) else each for each in limits)
 
 
+def _bin_width(x: Array, rule: str) -> float:
+    """By one of NumPy 2's rules, for a vector that is not empty."""
+    span, count = float(x.max()) - float(x.min()), x.size
+    widths = {"sqrt": span / math.sqrt(count), "sturges": span / (math.log2(count) + 1),
+              "rice": span / (2 * count ** (1 / 3))}
+    if rule == "scott":
+        return float(xp.std(x)) * math.pow(24 * math.sqrt(math.pi) / count, 1 / 3)
+    if rule in ("fd", "auto"):
+        lower, upper = xp.quantile(x, [0.25, 0.75]).tolist()
+        widths["fd"] = 2 * (upper - lower) / count ** (1 / 3)
+        widths["auto"] = min(max(widths["fd"], widths["sqrt"] / 2), widths["sturges"])
+    if rule not in widths:
+        raise UnsupportedError(f"bins={rule!r} is not estimated on the device; give a number")
+    return float(widths[rule])
+
+
 def histogram_bin_edges(a: Operand, bins: Any = 10, range: Any = None) -> NDArray[Any]:
     x = array(a)
     if isinstance(bins, str):
-        raise UnsupportedError(f"bins={bins!r} is not estimated on the device; give a number")
+        range = low, high = histogram_bin_edges(x, 1, range)
+        inside = x[(x >= low) & (x <= high)]
+        width = _bin_width(inside, bins) if inside.size else 0
+        width = max(width, 1) if width and x.dtype.kind in "iu" else width
+        bins = math.ceil((high - low) / width) if width else 1
     if np.ndim(bins):
         return np.histogram_bin_edges([], np.asarray(bins))
     ends = xp.stack([x.min(), x.max()]) if range is None and x.size else x.ravel()[:0]
@@ -118,6 +138,8 @@ def _count(columns: Sequence[Array], edges: Sequence[NDArray[Any]], density: boo
 def histogram(x: Array, bins: Any = 10, range: Any = None, density: bool | None = None,
               weights: Operand | None = None) -> tuple[Array, NDArray[Any]]:
     """It waits if it must find the range, or with `weights` or `density`."""
+    if isinstance(bins, str):
+        bins = histogram_bin_edges(_operands.checked(x), bins, range)
     if weights is None and not density:
         return xp.statistics.histogram(x, np.asarray(bins) if np.ndim(bins) else bins,
                                        _on_host(range))

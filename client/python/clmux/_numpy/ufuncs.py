@@ -44,8 +44,8 @@ _COMBINERS = {"subtract": "sub", "multiply": "mul"} | {
 
 def _refuse(ufunc: np.ufunc, method: str) -> UnsupportedError:
     call = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
-    return UnsupportedError(f"numpy.{call} does not run on the device; call numpy() on the array "
-                            "first")
+    return UnsupportedError(f"the ufunc {call} does not run on the device; call numpy() on the "
+                            "array first")
 
 
 def _call(ufunc: np.ufunc, *inputs: Any, out: tuple[Any, ...] = (), where: Any = True,
