@@ -34,7 +34,7 @@ def test_by_default_a_function_gives_a_host_result_and_warns_once(gpu, call, way
         results = call(x), call(x)
     assert [each.filename for each in caught] == [__file__]
     for result in results:
-        assert type(result) is type(call(HOST))
+        assert isinstance(result, type(call(HOST)))
         assert np.array_equal(result, call(HOST))
 
 

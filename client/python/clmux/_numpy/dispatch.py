@@ -40,6 +40,8 @@ _ALWAYS_ON_DEVICE: dict[str, Function] = {
                     lambda x, axis=None, *, keepdims=False: None),
     **dict.fromkeys(["fft.fft", "fft.ifft", "fft.rfft"], lambda x, *, axis=None: None),
     **dict.fromkeys(["ravel", "real", "imag"], lambda x: None),
+    # Copies on the host would never share any.
+    **dict.fromkeys(["may_share_memory", "shares_memory"], lambda a, b: None),
     "cumsum": lambda x, axis=None: None,
     "dot": lambda a, b, /: None,
     "histogram": lambda x, bins=None, range=None: None,

@@ -3,6 +3,7 @@ from __future__ import annotations
 
 import math
 import operator
+import types
 from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from .. import _functions as xp
 from .. import _views
 from .._buffer import Buffer
 from .._dtypes import ShapeLike, as_axis, as_shape, integers
-from .._errors import InvalidArgumentError, OutOfRangeError
+from .._errors import InvalidArgumentError, OutOfRangeError, UnsupportedError
 from .._operands import Operand
 from .inputs import along, array, arrays
 
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 __all__ = ["append", "apply_along_axis", "array_split", "atleast_1d", "atleast_2d", "atleast_3d",
            "block", "column_stack", "copy", "delete", "diagflat", "dsplit", "dstack", "fliplr",
            "flipud", "hsplit", "hstack", "insert", "may_share_memory", "resize", "rollaxis",
-           "rot90", "sliding_window_view", "split", "trim_zeros", "vander", "vsplit", "vstack"]
+           "rot90", "shares_memory", "sliding_window_view", "split", "trim_zeros", "vander",
+           "vsplit", "vstack"]
 
 
 def _with_rank(x: Array, rank: int) -> Array:
@@ -57,6 +59,23 @@ def copy(a: Operand) -> Array:
 def may_share_memory(a: Any, b: Any) -> bool:
     """Whether both are views of one array, even if of different parts of it."""
     return isinstance(a, Buffer) and isinstance(b, Buffer) and a._root is b._root
+
+
+def shares_memory(a: Any, b: Any) -> bool:
+    """NumPy decides it, from stand-ins with the same offsets and strides. It never reads those."""
+    if not may_share_memory(a, b):
+        return False
+    owners, stand_ins = set(), []
+    for x in a, b:
+        memory, offset, _ = x._base or (None, 0, None)
+        owners.add(id(x if memory is None else memory.owner))
+        stand_ins.append(np.asarray(types.SimpleNamespace(__array_interface__={
+            "version": 3, "typestr": "|u1", "data": (1 + offset, True), "shape": x.shape,
+            "strides": _views.strides_of(x)})))
+    if len(owners) > 1:
+        raise UnsupportedError("shares_memory cannot place a view of another dtype; use "
+                               "may_share_memory")
+    return np.shares_memory(*stand_ins)
 
 
 # Joining
