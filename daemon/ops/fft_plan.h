@@ -61,7 +61,8 @@ typedef struct {
 } FftPlan;
 
 void fft_plan_init(FftPlan *plan, uint32_t group, uint64_t local_bytes, Dtype complex_dtype);
-/* Each axis reads what the one before it left, which is not empty. False if it is too long. */
+/* Each axis reads what the one before it left, and has at least one line. False if it is too long.
+ */
 bool fft_plan_add(FftPlan *plan, const FftAxis *axis);
 /* Chooses each step's arrays. `is_in_place` means that FFT_IN is FFT_OUT. */
 void fft_plan_finish(FftPlan *plan, bool is_in_place);

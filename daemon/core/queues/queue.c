@@ -463,12 +463,6 @@ void queue_count_library(Queue *queue, const char *name, uint64_t kernels)
     workload_add_cost(&queue->open->workload, (Cost){UNKNOWN_DURATION_NS, 0});
 }
 
-void queue_end_library(Queue *queue)
-{
-    /* With a fence of their own, the kernels are timed apart from the next. */
-    queue->open->fence = queue_mark(queue);
-}
-
 void queue_lend(Queue *queue)
 {
     queue->needs_flush = true;

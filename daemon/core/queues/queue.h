@@ -200,10 +200,8 @@ Step queue_record(Queue *queue, Task *task, Event *event);
 void queue_submit(Queue *queue);
 
 /* Accounts for the kernels that a library is about to enqueue, after at least one hold. `name` is
- * for fault reports and must be static. Either queue_end_library() or queue_lend() follows. */
+ * for fault reports and must be static. queue_lend() follows. */
 void queue_count_library(Queue *queue, const char *name, uint64_t kernels);
-/* The library has enqueued them, on this thread. */
-void queue_end_library(Queue *queue);
 /* Between these, a job or another task may enqueue on the stream, as part of the open batch.
  * Later commands wait, as do those of other queues that must follow this batch. */
 void queue_lend(Queue *queue);
