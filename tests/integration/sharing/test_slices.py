@@ -42,6 +42,25 @@ def test_a_convolution_is_sliced_by_its_arithmetic(client, slices_of):
     eventually(is_sliced)
 
 
+def test_a_matrix_product_goes_in_slices(client, slices_of):
+    side = 768 if client.call("status")["device"]["type"] == "cpu" else 8192
+    factor = client.upload(np.random.default_rng(4).random((side, 1024), np.float32))
+    arguments = dict(name="einsum", in_=[factor, factor], params=dict(subscripts="ik,jk"))
+
+    def diagonal(product):
+        return client.values(dict(buffer=product, shape=[side], strides=[side + 1]))
+
+    expected = diagonal(client.call("op", **arguments)["id"])
+
+    def is_sliced():
+        result, slices = slices_of(**arguments)
+        assert diagonal(result) == expected
+        client.call("free", id=result)
+        return slices > 2
+
+    eventually(is_sliced)
+
+
 @pytest.mark.parametrize("name, offset", [("cumsum", 0), ("neg", 1)], ids=["overlap", "unaligned"])
 def test_a_result_that_is_copied_into_place_goes_in_slices_too(client, slices_of, name, offset):
     if client.call("status")["device"]["type"] != "cpu":
