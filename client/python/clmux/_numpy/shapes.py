@@ -75,7 +75,7 @@ def shares_memory(a: Any, b: Any) -> bool:
     if len(owners) > 1:
         raise UnsupportedError("shares_memory cannot place a view of another dtype; use "
                                "may_share_memory")
-    return np.shares_memory(*stand_ins)
+    return np.shares_memory(stand_ins[0], stand_ins[1])
 
 
 # Joining
