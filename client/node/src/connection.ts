@@ -1,15 +1,19 @@
 import type { Device, Limits, NamedBuffer, Priority, Status } from "./answers.js";
 import { DeviceBuffer, type Element, type Layout, type Shape } from "./buffer.js";
+import type { Functions } from "./catalogue.js";
 import { dial } from "./dial.js";
 import { type Data, type Dtype, type DtypeOf, dtypeOf, type TypedArray } from "./dtype.js";
 import { ClmuxError } from "./error.js";
 import { lookUpFault } from "./fault-lookup.js";
 import { type BuildSettings, buildWithFiles } from "./headers.js";
+import { encodeOperands, installOperations, map } from "./operations.js";
 import { checkOptions } from "./options.js";
+import { Owner, runOwned } from "./ownership.js";
 import { type Build, Program } from "./program.js";
 import { type DeviceEvent, mark, Queue, record, waitFor } from "./queue.js";
 import { Rpc } from "./rpc.js";
 import { Session } from "./session.js";
+import type { MapResult, Operand } from "./signatures.js";
 
 export interface ConnectOptions {
   /** By default $CLMUX_SOCKET, $XDG_RUNTIME_DIR/clmux/socket or /run/clmux/socket. */
@@ -60,17 +64,25 @@ export async function connect(options: ConnectOptions = {}): Promise<Connection>
   }
 }
 
+// operations.ts adds these to the class.
+export interface Connection extends Functions {}
+
 /**
  * Commands take effect in the order of the calls, on one queue unless `Queue.run` says otherwise. A
  * method that returns no promise is queued: if the daemon refuses it, its queue halts, and every
  * promise of that queue is rejected with that error up to and including the next sync().
  */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: see above
 export class Connection {
   readonly device: Device;
   readonly features: readonly string[];
   readonly limits: Limits;
   readonly #rpc: Rpc;
   readonly #session: Session;
+
+  static {
+    installOperations(Connection.prototype, (connection) => connection.#session);
+  }
 
   /** @internal */
   constructor(rpc: Rpc, greeting: Greeting) {
@@ -79,11 +91,17 @@ export class Connection {
     this.limits = greeting.limits;
     rpc.messageBytes = greeting.limits.message_bytes;
     this.#rpc = rpc;
-    this.#session = new Session(rpc, greeting.limits.inline_bytes, "queues" in greeting.limits);
+    this.#session = new Session(
+      rpc,
+      greeting.limits.inline_bytes,
+      "queues" in greeting.limits,
+      greeting.features?.includes("arrays"),
+    );
   }
 
   /** A buffer that holds a copy of `data`. Queued. */
   from<D extends Dtype>(data: Data, options: { dtype: D; shape?: Shape }): DeviceBuffer<D>;
+  from(data: readonly boolean[], options?: { shape?: Shape }): DeviceBuffer<"bool">;
   from<A extends TypedArray>(data: A, options?: { shape?: Shape }): DeviceBuffer<DtypeOf<A>>;
   from(data: Data, options: { dtype?: Dtype; shape?: Shape } = {}): DeviceBuffer {
     const { dtype, shape } = checkOptions(options, "dtype", "shape");
@@ -116,24 +134,55 @@ export class Connection {
     );
   }
 
-  /** Runs a built-in operation. The result goes to `out`, or else to a new buffer. */
+  /**
+   * Runs any built-in operation of the daemon by its name on the wire, and waits. The result goes to
+   * `out`, or else to a new buffer. Unlike the operations' own methods, it promotes no dtypes unless
+   * it is told to.
+   */
   async op(
     name: string,
     inputs: readonly (DeviceBuffer | Element)[] = [],
-    options: { out?: DeviceBuffer; [param: string]: unknown } = {},
+    options: { out?: DeviceBuffer; promote?: boolean; [param: string]: unknown } = {},
   ): Promise<DeviceBuffer> {
-    const { out, ...params } = checkOptions(options);
+    const { out, promote, ...params } = checkOptions(options);
     if (!Array.isArray(inputs) || inputs.some((input) => input instanceof Promise))
       throw new ClmuxError("type_mismatch", "the inputs must be an array, with promises awaited");
     const session = this.#session;
-    const operands = inputs.map((input) =>
-      input instanceof DeviceBuffer ? input.idIn(session) : { scalar: input },
-    );
-    const args = { name, in: operands, params };
-    if (!out)
-      return new DeviceBuffer(session, ...(await session.create<Layout>("op", args, "out")));
-    await this.#session.request("op", { ...args, out: out.idIn(session) });
+    const operands = promote
+      ? encodeOperands(session, inputs)
+      : inputs.map((input) =>
+          input instanceof DeviceBuffer ? input.operandIn(session) : { scalar: input },
+        );
+    const args = { name, in: operands, params, promote };
+    if (!out) {
+      const [made] = await session.createResults<Layout>(args, 1);
+      return new DeviceBuffer(session, ...(made as NonNullable<typeof made>));
+    }
+    await session.request("op", { ...args, out: out.operandIn(session) });
     return out;
+  }
+
+  /**
+   * Runs an expression such as "log(a * a + b)" over the named inputs, as one kernel. The result has
+   * their common dtype, unless `dtype` or `out` gives another. Queued.
+   */
+  map<
+    In extends Record<string, Operand>,
+    D extends Dtype = never,
+    Out extends DeviceBuffer = never,
+  >(expr: string, inputs: In, options?: { dtype?: D; out?: Out }): MapResult<In[keyof In], D, Out>;
+  map(expr: string, inputs: Record<string, Operand>, options = {}): unknown {
+    return map(this.#session, expr, inputs, options);
+  }
+
+  /**
+   * Calls `work`, and then frees the buffers that it has made, except those that it returns, also
+   * inside arrays and plain objects, and those that were told to keep(). If `work` gives a promise,
+   * the scope lasts until that has settled.
+   */
+  scope<T>(work: () => T): T {
+    const owner = new Owner(this.#session.scope.owner);
+    return runOwned(owner, () => this.#session.within({ owner }, work));
   }
 
   /** A buffer that some client has published. Nothing is copied. */

@@ -17,18 +17,21 @@ export interface Arrays {
   f64: Float64Array;
   c64: Float32Array;
   c128: Float64Array;
+  bool: Uint8Array;
 }
 
 export type Dtype = keyof Arrays;
 export type Scalar = number | bigint;
 export type TypedArray = Arrays[Dtype] | Uint8ClampedArray;
 /** A typed array of the right kind, numbers to convert, or a DataView of little-endian bytes. */
-export type Data = TypedArray | readonly Scalar[] | DataView;
+export type Data = TypedArray | readonly Scalar[] | readonly boolean[] | DataView;
 
 /** The dtype that a typed array stands for unless told otherwise. */
 export type DtypeOf<A> = A extends Uint8ClampedArray
   ? "u8"
-  : { [D in Dtype]: A extends Arrays[D] ? Exclude<D, "f16" | "c64" | "c128"> : never }[Dtype];
+  : {
+      [D in Dtype]: A extends Arrays[D] ? Exclude<D, "f16" | "c64" | "c128" | "bool"> : never;
+    }[Dtype];
 
 // Of the dtypes that share an array type, the one it stands for comes first.
 const LAYOUTS = {
@@ -45,6 +48,7 @@ const LAYOUTS = {
   f16: { array: Float32Array, size: 2 },
   c64: { array: Float32Array, size: 8 },
   c128: { array: Float64Array, size: 16 },
+  bool: { array: Uint8Array, size: 1 },
 } as const;
 const DTYPES = Object.keys(LAYOUTS) as Dtype[];
 
@@ -65,6 +69,7 @@ function kindOf(value: unknown): string {
 export function dtypeOf(data: Data): Dtype {
   const dtype = DTYPES.find((each) => LAYOUTS[each].array.name === kindOf(data));
   if (dtype) return dtype;
+  if (Array.isArray(data) && typeof data[0] === "boolean") return "bool";
   throw new ClmuxError("invalid_argument", `${kindOf(data)} data needs a dtype, such as "f32"`);
 }
 
@@ -80,6 +85,11 @@ function checkInteger(value: Scalar, index: number, dtype: Dtype): bigint {
   const wrap = dtype.startsWith("u") ? BigInt.asUintN : BigInt.asIntN;
   if (wrap(8 * sizeOf(dtype), BigInt(value)) === BigInt(value)) return BigInt(value);
   throw new ClmuxError("out_of_range", `data[${index}] is ${value}, which does not fit ${dtype}`);
+}
+
+function checkTruth(value: unknown, index: number): number {
+  if (value === true || value === false || value === 0 || value === 1) return Number(value);
+  throw new ClmuxError("type_mismatch", `data[${index}] is ${value}, not true, false, 0 or 1`);
 }
 
 /** A typed array's own constructor would wrap what does not fit, and make NaN of the rest. */
@@ -101,7 +111,8 @@ function convert(values: readonly Scalar[], dtype: Dtype): ArrayBufferView {
 
 function asElements(data: Data, dtype: Dtype): ArrayBufferView {
   const kind = kindOf(data);
-  if (Array.isArray(data)) return convert(data, dtype);
+  if (Array.isArray(data))
+    return dtype === "bool" ? Uint8Array.from(data, checkTruth) : convert(data, dtype);
   if (dtype === "f16" && (kind === "Float32Array" || kind === "Float64Array"))
     return Uint16Array.from(data as Float64Array, halfFromNumber);
   const wanted = LAYOUTS[dtype].array.name;

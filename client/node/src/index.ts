@@ -1,5 +1,6 @@
 export type { Device, Limits, NamedBuffer, Priority, Status, Usage } from "./answers.js";
-export { DeviceBuffer, type Element, type Range, type Shape } from "./buffer.js";
+export { DeviceBuffer, type Element, type Item, type Range, type Shape } from "./buffer.js";
+export type { Functions, Methods } from "./catalogue.js";
 export { Connection, type ConnectOptions, connect } from "./connection.js";
 export type { Arrays, Data, Dtype, Scalar, TypedArray } from "./dtype.js";
 export { ClmuxError, type ErrorCode, type ErrorDetails } from "./error.js";
@@ -7,3 +8,5 @@ export type { BuildSettings } from "./headers.js";
 export type { KernelArgument, Parameter } from "./kernel-argument.js";
 export { type Grid, Program } from "./program.js";
 export { DeviceEvent, Queue, type Times } from "./queue.js";
+export type { List, Operand } from "./signatures.js";
+export type { Index } from "./strided.js";

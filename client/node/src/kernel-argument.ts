@@ -34,7 +34,8 @@ export function encodeArgument(
           `[${arg.shape.join(", ")}]; pad its last axis to 4, or declare a pointer to scalars and ` +
           "use vload3",
       );
-    return { buffer: arg.idIn(session) };
+    const operand = arg.operandIn(session);
+    return typeof operand === "number" ? { buffer: operand } : operand;
   }
   if (arg === null && parameter?.space !== "private") return { memory: 0 };
   if (arg instanceof Promise) throw mismatch("is a Promise; await it first");

@@ -5,6 +5,7 @@ import type { Priority } from "./answers.js";
 import type { Arguments } from "./codec.js";
 import { ClmuxError } from "./error.js";
 import { type Printed, showOutput } from "./output.js";
+import type { Owner } from "./ownership.js";
 import type { Rpc } from "./rpc.js";
 import { type Memory, Waits } from "./waits.js";
 
@@ -27,6 +28,8 @@ const nameOf = (method: string, args: Arguments) => `${args.kernel ?? args.name 
 export interface Claim {
   readonly id: number;
   readonly stretch: Stretch;
+  /** The handles that have it: a buffer shares its id with its strided views. */
+  holders?: number;
 }
 
 /** @internal */
@@ -45,9 +48,10 @@ export class QueueState {
   }
 }
 
-/** What `Queue.run` and `Connection.record` have set for the code that runs inside them. */
+/** What `Queue.run`, `Connection.record` and `Connection.scope` have set for the code that runs inside them. */
 interface Scope {
   queue: QueueState;
+  owner?: Owner;
   recorder?: { isOn: boolean; add(claim: Claim, name: string): Handle };
 }
 
@@ -55,7 +59,7 @@ const scopes = new AsyncLocalStorage<ReadonlyMap<Session, Scope>>();
 
 /** @internal */
 export class Session {
-  readonly abandoned = new FinalizationRegistry<Claim>((claim) => this.release(claim));
+  readonly abandoned = new FinalizationRegistry<Claim>((claim) => this.letGo(claim));
   /** What each DeviceBuffer's id stands for. */
   readonly memories = new Map<number, Memory>();
   /** Set by a raw `buffer.publish`, after which `memories` may call a shared buffer private. */
@@ -73,6 +77,7 @@ export class Session {
     readonly rpc: Rpc,
     readonly inlineBytes: number,
     readonly hasQueues: boolean,
+    readonly hasArrays: boolean,
   ) {}
 
   get scope(): Scope {
@@ -190,17 +195,61 @@ export class Session {
     return this.claim(CONFIRMED);
   }
 
-  /** Asks for an object, whose id goes under `key`. */
-  async create<T>(method: string, args: Arguments, key = "id"): Promise<[Claim, T]> {
+  /** Asks for an object. */
+  async create<T>(method: string, args: Arguments): Promise<[Claim, T]> {
     const claim = this.claim(CONFIRMED);
-    if (key === "out") this.memories.set(claim.id, { isShared: false, version: 0 });
     try {
-      return [claim, await this.request<T>(method, { ...args, [key]: claim.id })];
+      return [claim, await this.request<T>(method, { ...args, id: claim.id })];
     } catch (error) {
-      this.memories.delete(claim.id);
-      this.#spareIds.push(claim.id);
+      this.#unclaim([claim]);
       throw error;
     }
+  }
+
+  /** Ids for the results of an operation, and the `out` that names them. */
+  #claimResults(count: number, stretch?: Stretch): [Claim[], number | number[] | undefined] {
+    const claims = Array.from({ length: count }, () => this.claim(stretch));
+    const ids = claims.map((claim) => claim.id);
+    for (const id of ids) this.memories.set(id, { isShared: false, version: 0 });
+    return [claims, count === 1 ? ids[0] : ids];
+  }
+
+  /** For ids that the daemon has made nothing of. */
+  #unclaim(claims: Claim[]): void {
+    for (const { id } of claims) {
+      this.memories.delete(id);
+      this.#spareIds.push(id);
+    }
+  }
+
+  /** Runs an operation that makes `count` buffers, and waits for their descriptions. */
+  async createResults<T>(args: Arguments, count: number): Promise<[Claim, T][]> {
+    const [claims, out] = this.#claimResults(count, CONFIRMED);
+    try {
+      const answers = [await this.request("op", { ...args, out })].flat();
+      return claims.map((claim, at) => [claim, answers[at] as T]);
+    } catch (error) {
+      this.#unclaim(claims);
+      throw error;
+    }
+  }
+
+  /** The same for buffers that the caller can describe. Queued. */
+  notifyForResults(args: Arguments, count: number): Claim[] {
+    const [claims, out] = this.#claimResults(count);
+    try {
+      this.notify("op", { ...args, out });
+      return claims;
+    } catch (error) {
+      this.#unclaim(claims);
+      throw error;
+    }
+  }
+
+  /** A handle has ended. */
+  letGo(claim: Claim): void {
+    claim.holders = (claim.holders ?? 1) - 1;
+    if (claim.holders === 0) this.release(claim);
   }
 
   release({ id, stretch }: Claim, mayNotExist = stretch.state === "doubtful"): void {
@@ -211,6 +260,11 @@ export class Session {
     if (mayNotExist) this.rpc.request("free", args).catch(() => {});
     else this.rpc.notify("free", args);
     this.#spareIds.push(id);
+  }
+
+  checkHasArrays(): void {
+    if (!this.hasArrays)
+      throw new ClmuxError("unsupported", "this daemon is too old for that; it has only op()");
   }
 
   // Queues
@@ -273,6 +327,12 @@ export class Session {
   }
 }
 
+declare global {
+  interface SymbolConstructor {
+    readonly dispose: unique symbol;
+  }
+}
+
 /** An object in the daemon. It lasts until free(), garbage collection or the connection's end. */
 export class Handle {
   /** @internal */
@@ -283,18 +343,25 @@ export class Handle {
   constructor(session: Session, claim: Claim) {
     this.session = session;
     this.#claim = claim;
+    claim.holders = (claim.holders ?? 0) + 1;
     session.abandoned.register(this, claim, this);
   }
 
   /** What `call` and `notify` name it by, while this handle is reachable. */
   get id(): number {
-    if (this.#claim) return this.#claim.id;
-    throw new ClmuxError("not_found", `this ${this.constructor.name} has been freed`);
+    return this.claimIn(this.session).id;
   }
 
   /** @internal */
   idIn(session: Session): number {
-    if (session === this.session) return this.id;
+    return this.claimIn(session).id;
+  }
+
+  /** @internal */
+  claimIn(session: Session): Claim {
+    if (session === this.session && this.#claim) return this.#claim;
+    if (session === this.session)
+      throw new ClmuxError("not_found", `this ${this.constructor.name} has been freed`);
     throw new ClmuxError(
       "invalid_argument",
       `this ${this.constructor.name} belongs to another connection; share buffers with publish()`,
@@ -308,7 +375,12 @@ export class Handle {
     // Other clients can see the end of a shared buffer, since its name goes with it.
     if (this.session.memories.get(this.#claim.id)?.isShared)
       this.session.scope.queue.waits.holdQueue();
-    this.session.release(this.#claim);
+    this.session.letGo(this.#claim);
     this.#claim = undefined;
+  }
+
+  /** Lets `using` free it. */
+  [Symbol.dispose](): void {
+    this.free();
   }
 }

@@ -2,6 +2,7 @@
 // its place among the connection's commands.
 import { type Dtype, sizeOf } from "./dtype.js";
 import type { Session } from "./session.js";
+import type { Strided } from "./strided.js";
 
 /** Fits the processor's cache, and lets the daemon work on one chunk while the next is sent. */
 const CHUNK_BYTES = 1024 * 1024;
@@ -14,6 +15,8 @@ export interface Span {
   count: number;
   /** Other clients may see the buffer, so the run must be read or written by a single command. */
   isShared: boolean;
+  /** For a download: the run counts among the elements of this view, in row-major order. */
+  view?: Strided;
 }
 
 interface Answer {
@@ -56,14 +59,24 @@ export function upload(session: Session, span: Span, bytes: Uint8Array): void {
 
 /** Requests throughout, since a read that fails must not halt the queue. */
 async function downloadSnapshot(session: Session, span: Span, into: Uint8Array) {
-  const { id, dtype, offset, count } = span;
+  const { id, dtype, offset, count, view } = span;
   const stage = session.claim();
+  const copy = () =>
+    view
+      ? [session.request("op", { name: "copy", in: [{ buffer: id, ...view }], out: stage.id })]
+      : [
+          session.request("buffer.create", { id: stage.id, dtype, shape: count }),
+          session.request("buffer.copy", { src: id, dst: stage.id, src_offset: offset, count }),
+        ];
   const steps = Promise.all([
     // Taken first, so a follower may see a frame twice but never waits for one it has missed.
     session.request<{ version: number }>("buffer.info", { id }),
-    session.request("buffer.create", { id: stage.id, dtype, shape: count }),
-    session.request("buffer.copy", { src: id, dst: stage.id, src_offset: offset, count }),
-    download(session, { id: stage.id, dtype, offset: 0, count, isShared: false }, into),
+    ...copy(),
+    download(
+      session,
+      { id: stage.id, dtype, offset: view ? offset : 0, count, isShared: false },
+      into,
+    ),
   ]);
   session.release(stage, true);
   return (await steps)[0].version;
@@ -75,7 +88,8 @@ export async function download(
   span: Span,
   into: Uint8Array,
 ): Promise<number | undefined> {
-  if (span.isShared && !fitsOneMessage(session, span)) return downloadSnapshot(session, span, into);
+  if (span.view || (span.isShared && !fitsOneMessage(session, span)))
+    return downloadSnapshot(session, span, into);
   const reads = Array.from(chunks(session, span), async ([start, count]) => {
     const args = { id: span.id, offset: span.offset + start, count };
     const answer = await session.request<Answer>("buffer.read", args);

@@ -25,6 +25,10 @@ interface Routes<T> {
   aside(start: (send: Send<T>) => Promise<void>): Promise<void>;
 }
 
+/** Of an id, or of a strided view of one. */
+const idOf = (operand: unknown) => (operand as Arguments | undefined)?.buffer ?? operand;
+const isScalar = (operand: unknown) => (operand as Arguments | undefined)?.scalar !== undefined;
+
 /** The buffers that a command uses, or undefined if it does more than use buffers. */
 function buffersOf(method: string, args: Arguments): unknown[] | undefined {
   const list = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
@@ -37,13 +41,13 @@ function buffersOf(method: string, args: Arguments): unknown[] | undefined {
     case "buffer.write":
     case "buffer.read":
     case "buffer.fill":
-      return [args.id];
+      return [idOf(args.id)];
     case "buffer.view":
       return [args.src];
     case "buffer.copy":
       return [args.src, args.dst];
     case "op":
-      return [args.out, ...list(args.in).filter((input) => typeof input !== "object")];
+      return [args.out, ...list(args.in).filter((input) => !isScalar(input))].flat().map(idOf);
     case "dispatch":
       return list(args.args).flatMap(idsInKernelArgument);
     default:
@@ -53,6 +57,7 @@ function buffersOf(method: string, args: Arguments): unknown[] | undefined {
 
 function idsInKernelArgument(argument: unknown): unknown[] {
   if (typeof argument !== "object" || !argument || Array.isArray(argument)) return [];
+  if ("buffer" in argument) return [argument.buffer];
   const { local: _local, bytes: _bytes, ...objects } = argument as Arguments;
   return Object.values(objects).filter((id) => id !== 0);
 }

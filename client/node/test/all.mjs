@@ -1,4 +1,6 @@
 // One process for all, since starting Node costs more than the tests do.
+import "./arrays.mjs";
+import "./catalogue.mjs";
 import "./connection.mjs";
 import "./headers.mjs";
 import "./operations.mjs";

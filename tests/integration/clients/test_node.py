@@ -36,6 +36,10 @@ def test_the_packages_own_tests(start_daemon, folder):
     assert re.search(rf" pass {written}\n", report), report
 
 
+def test_the_methods_and_their_types_follow_op_list(daemon):
+    run(PACKAGE, "node", "tools/catalogue.mjs", "--check", socket=daemon.socket)
+
+
 def test_no_message_stays_half_sent_while_the_program_computes(daemon, folder):
     # Reading its input keeps the event loop from turning, as computing does.
     script = """require("clmux").connect().then((gpu) => {
