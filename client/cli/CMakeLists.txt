@@ -27,6 +27,7 @@ add_executable(clmux_cli
   arrays/array.c
   arrays/array_word.c
   arrays/result.c
+  arrays/slice.c
   base/cli.c
   base/input_file.c
   base/output_file.c

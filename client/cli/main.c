@@ -34,6 +34,8 @@ static const OptionInfo option_infos[OPTION_COUNT] = {
     [OPTION_READONLY] = {"readonly", NULL, "let nobody change the buffer", 0},
     [OPTION_DURABLE] = {"durable", NULL,
                         "save the named buffer to disk too, so that it outlasts the daemon", 0},
+    [OPTION_PROMOTE] = {"promote", NULL, "mix dtypes as NumPy does, and keep bool apart from u8",
+                        0},
     [OPTION_FORCE] = {"force", NULL, "replace a name that is in use; for rm, ignore a missing one",
                       'f'},
     [OPTION_INTERVAL] = {"interval", "SECONDS", "the time between samples (default 1)", 0},
@@ -79,7 +81,8 @@ static const char run_details[] =
     "  clmux run saxpy.cl saxpy 2.5 x.npy y.npy -o result.npy\n\n" ARRAY_HELP;
 
 static const char op_details[] =
-    "An input is an array or a number. With no operands, lists the operations.\n\n"
+    "An input is a number or an array, which may end in a slice such as [1:,::-1]. Each -o takes\n"
+    "the next of several results. With no operands, lists the operations.\n\n"
     "  clmux op sum x.npy axis=0 -o sums.npy\n"
     "  clmux op map 'expr=a * b + 1' a=x.npy b=y.npy\n\n" ARRAY_HELP;
 
@@ -106,7 +109,7 @@ static const Command commands[] = {
      .summary = "Run a kernel from an OpenCL C file.", "FILE KERNEL [ARGUMENT...]", 1, SIZE_MAX,
      run_details},
     {"op", command_op,
-     TAKES(JSON) | TAKES(OUTPUT) | TAKES(DURABLE) | TAKES(FORCE) | TAKES(PRIORITY),
+     TAKES(PROMOTE) | TAKES(JSON) | TAKES(OUTPUT) | TAKES(DURABLE) | TAKES(FORCE) | TAKES(PRIORITY),
      .summary = "Run a built-in operation.", "[OPERATION [INPUT...] [PARAMETER=VALUE...]]", 0,
      SIZE_MAX, op_details},
     {"put", command_put,
@@ -200,9 +203,9 @@ static ExitCode refuse_option(int result, const char *word)
 static const struct {
     const char *name;
     Option option;
-} abbreviations[] = {{"s", OPTION_SOCKET},   {"p", OPTION_PROCESSES}, {"pr", OPTION_PROCESSES},
-                     {"l", OPTION_LOCAL},    {"i", OPTION_INTERVAL},  {"v", OPTION_VERSION},
-                     {"ve", OPTION_VERSION}, {"ver", OPTION_VERSION}};
+} abbreviations[] = {{"s", OPTION_SOCKET},      {"p", OPTION_PROCESSES}, {"pr", OPTION_PROCESSES},
+                     {"pro", OPTION_PROCESSES}, {"l", OPTION_LOCAL},     {"i", OPTION_INTERVAL},
+                     {"v", OPTION_VERSION},     {"ve", OPTION_VERSION},  {"ver", OPTION_VERSION}};
 
 static void describe_options(struct option *table, char *letters, size_t size)
 {

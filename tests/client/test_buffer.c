@@ -75,7 +75,7 @@ TEST(bad_creations_are_refused)
 {
     const uint64_t huge[] = {UINT64_C(1) << 31, UINT64_C(1) << 31, 8};
     clmux_buffer *buffer = new_buffer(CLMUX_U8, 1, NULL);
-    FAILS(clmux_buffer_create(gpu, 13, 0, NULL, NULL, &buffer), CLMUX_INVALID_ARGUMENT, "13");
+    FAILS(clmux_buffer_create(gpu, 99, 0, NULL, NULL, &buffer), CLMUX_INVALID_ARGUMENT, "99");
     assert_null(buffer);
     FAILS(clmux_buffer_create(gpu, CLMUX_U8, 9, huge, NULL, &buffer), CLMUX_INVALID_ARGUMENT, "9");
     FAILS(clmux_buffer_create(gpu, CLMUX_U8, 3, huge, NULL, &buffer), CLMUX_TOO_LARGE, ", 8]");

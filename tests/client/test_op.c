@@ -47,6 +47,39 @@ TEST(operands_are_buffers_or_scalars)
     assert_memory_equal(z, ((float[]){-4, 3}), sizeof z);
 }
 
+TEST(views_promotion_and_several_results)
+{
+    clmux_buffer *x = new_buffer(CLMUX_F32, 6, (float[]){1, 2, 3, 6, 5, 4}), *made[2];
+    clmux_strided odd = {x, 5, 1, (uint64_t[]){3}, (int64_t[]){-2}}; /* 4, 6, 2 */
+    clmux_arg in[] = {clmux_arg_strided(&odd),
+                      clmux_arg_buffer(new_buffer(CLMUX_U8, 3, (uint8_t[]){5, 5, 5}))};
+    clmux_operation less = {"less", in, 2, NULL, 0, CLMUX_PROMOTE};
+    uint8_t truths[3];
+    OK(clmux_operate(gpu, &less, made, 1));
+    assert_int_equal(clmux_buffer_dtype(made[0]), CLMUX_BOOL);
+    OK(clmux_buffer_read(gpu, made[0], 0, 3, truths));
+    assert_memory_equal(truths, ((uint8_t[]){1, 0, 1}), 3);
+
+    clmux_operation top = {"topk", in, 1, &(clmux_param){"k", clmux_arg_int(2)}, 1, 0};
+    int64_t places[2];
+    OK(clmux_operate(gpu, &top, made, 2));
+    assert_floats(made[0], (float[]){6, 4}, 2);
+    OK(clmux_buffer_read(gpu, made[1], 0, 2, places));
+    assert_memory_equal(places, ((int64_t[]){1, 0}), sizeof places);
+
+    OK(clmux_operate_into(gpu, &(clmux_operation){"copy", &in[1], 1, NULL, 0, 0}, in[0]));
+    assert_floats(x, (float[]){1, 5, 3, 5, 5, 5}, 6);
+
+    FAILS(clmux_operate(gpu, &less, made, 2), CLMUX_INVALID_ARGUMENT, "out has 2");
+    assert_null(made[1]);
+    FAILS(clmux_operate_into(gpu, &less, clmux_arg_int(1)), CLMUX_INVALID_ARGUMENT, "out must");
+    odd.offset = 3;
+    FAILS(clmux_operate(gpu, &less, made, 1), CLMUX_OUT_OF_RANGE, "outside");
+    clmux_arg circle = clmux_arg_list(&circle, 1);
+    FAILS(clmux_op(gpu, "sum", in, 1, &(clmux_param){"axis", circle}, 1, made),
+          CLMUX_INVALID_ARGUMENT, "inside a list");
+}
+
 TEST(a_refused_operation_leaves_no_buffer)
 {
     clmux_buffer *out;
@@ -69,6 +102,7 @@ int run_op_tests(void)
     const struct CMUnitTest tests[] = {
         CONNECTED(an_operation_creates_its_result_or_fills_yours),
         CONNECTED(operands_are_buffers_or_scalars),
+        CONNECTED(views_promotion_and_several_results),
         CONNECTED(a_refused_operation_leaves_no_buffer),
     };
     return cmocka_run_group_tests_name("op", tests, NULL, NULL);

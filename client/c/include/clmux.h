@@ -567,9 +567,11 @@ typedef enum clmux_arg_kind {
     CLMUX_ARG_LOCAL = 7,
     CLMUX_ARG_TEXTURE = 8,
     CLMUX_ARG_SAMPLER = 9,
+    CLMUX_ARG_STRIDED = 10,
     CLMUX_ARG_BOOL = 16,
     CLMUX_ARG_STRING = 17,
-    CLMUX_ARG_STRINGS = 18
+    CLMUX_ARG_STRINGS = 18,
+    CLMUX_ARG_LIST = 19
 } clmux_arg_kind;
 
 /* A kernel argument, made by one of the functions below. A number is converted to the type of its
@@ -590,6 +592,24 @@ typedef struct clmux_arg {
 static inline clmux_arg clmux_arg_buffer(clmux_buffer *buffer)
 {
     clmux_arg arg = {CLMUX_ARG_BUFFER, CLMUX_U8, 0, {buffer}};
+    return arg;
+}
+
+/* Some of a buffer's elements, such as a column, a transpose or a reversal. Element (i, j) of a
+ * matrix is the buffer's `offset + i * strides[0] + j * strides[1]`. */
+typedef struct clmux_strided {
+    clmux_buffer *buffer;
+    uint64_t offset;
+    size_t rank;
+    const uint64_t *shape;
+    const int64_t *strides; /* may be negative or 0; NULL for row-major order */
+} clmux_strided;
+
+/* In place of a buffer. An operation works on the elements where they lie. A kernel gets a
+ * contiguous copy, which is written back unless its parameter is `const`. */
+static inline clmux_arg clmux_arg_strided(const clmux_strided *view)
+{
+    clmux_arg arg = {CLMUX_ARG_STRIDED, CLMUX_U8, 0, {view}};
     return arg;
 }
 
@@ -704,8 +724,16 @@ static inline clmux_arg clmux_arg_strings(const char *const *strings, size_t cou
     return arg;
 }
 
+/* A list that may be empty, or hold vectors, such as the axes of "tensordot". */
+static inline clmux_arg clmux_arg_list(const clmux_arg *items, size_t count)
+{
+    clmux_arg arg = {CLMUX_ARG_LIST, CLMUX_U8, count, {items}};
+    return arg;
+}
+
 /* Runs a built-in operation such as "add" or "fft", and creates a buffer for its result. Each of
- * `in` is a buffer or a number; a complex number is a vector of one complex element. Waits. */
+ * `in` is a buffer, a strided view or a number; a complex number is a vector of one complex
+ * element. Waits. */
 CLMUX_CHECKED clmux_status clmux_op(clmux_connection *connection, const char *name,
                                     const clmux_arg *in, size_t in_count, const clmux_param *params,
                                     size_t param_count, clmux_buffer **out);
@@ -721,6 +749,32 @@ CLMUX_CHECKED clmux_status clmux_op_into_with_event(clmux_connection *connection
                                                     const clmux_arg *in, size_t in_count,
                                                     const clmux_param *params, size_t param_count,
                                                     clmux_buffer *out, clmux_event **event);
+
+enum {
+    /* Inputs of different dtypes are promoted as in NumPy, a comparison gives CLMUX_BOOL, and an
+     * `out` may have another dtype. A number adapts to the buffers unless it is of a higher kind:
+     * clmux_arg_float() makes the result a float, and clmux_arg_int() does not. */
+    CLMUX_PROMOTE = 32
+};
+
+/* One use of an operation, with all that the forms above leave out. */
+typedef struct clmux_operation {
+    const char *name;
+    const clmux_arg *in;
+    size_t in_count;
+    const clmux_param *params;
+    size_t param_count;
+    uint64_t flags;
+} clmux_operation;
+
+/* Creates buffers for the first `result_count` results; "topk" has two. Waits. */
+CLMUX_CHECKED clmux_status clmux_operate(clmux_connection *connection,
+                                         const clmux_operation *operation, clmux_buffer **results,
+                                         size_t result_count);
+
+/* Writes the first result to `out`, which is a buffer or a strided view. Queued. */
+CLMUX_CHECKED clmux_status clmux_operate_into(clmux_connection *connection,
+                                              const clmux_operation *operation, clmux_arg out);
 
 /* ---- Values ---------------------------------------------------------------------------------- */
 

@@ -49,6 +49,7 @@ static ExitCode upload(clmux_connection *connection, const ArrayWord *word,
                          name, elements->count, dtype_name(elements->dtype),
                          shape_describe(shape).chars);
 
+    array->holds_truths = elements->is_bool;
     clmux_status status = clmux_buffer_create(connection, (clmux_dtype)elements->dtype, shape->rank,
                                               shape->extents, NULL, &array->buffer);
     if (status == CLMUX_OK)

@@ -12,6 +12,7 @@
 typedef struct {
     clmux_buffer *buffer; /* owned by the connection */
     bool is_named;        /* so other clients may write it at any time */
+    bool holds_truths;    /* it is u8, from a file of bool */
 } Array;
 
 /* `implied` is the dtype for numbers, zeros, a text table or a raw file if the word names none. It

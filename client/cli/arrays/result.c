@@ -211,22 +211,37 @@ ExitCode results_store(const Invocation *invocation, clmux_connection *connectio
     return CLI_OK;
 }
 
-ExitCode result_produce(const Invocation *invocation, const char *target, Producer *produce)
+static ExitCode deliver(const Invocation *invocation, clmux_connection *connection, Result *results,
+                        size_t count)
 {
-    Result result = {0};
+    bool as_json = invocation->options[OPTION_JSON];
+    CLI_TRY(results_store(invocation, connection, results, count));
+    fputs(as_json && count > 1 ? "[" : "", stdout);
+    CLI_TRY(results_print(connection, results, count, as_json));
+    if (as_json)
+        puts(count > 1 ? "]" : "");
+    return CLI_OK;
+}
+
+ExitCode results_produce(const Invocation *invocation, const char *const *targets, size_t count,
+                         Producer *produce)
+{
+    Result results[RESULTS_MAX] = {0};
+    Array arrays[RESULTS_MAX] = {0};
     clmux_connection *connection = NULL;
-    ExitCode code = result_prepare(invocation, &result, target);
+    ExitCode code = CLI_OK;
+    for (size_t i = 0; code == CLI_OK && i < count; i++)
+        code = result_prepare(invocation, &results[i], targets[i]);
     if (code == CLI_OK)
         code = cli_connect(invocation, &connection);
     if (code == CLI_OK)
-        code = produce(invocation, connection, &result.array);
+        code = produce(invocation, connection, arrays);
+    for (size_t i = 0; i < count; i++)
+        results[i].array = arrays[i];
     if (code == CLI_OK)
-        code = results_store(invocation, connection, &result, 1);
-    if (code == CLI_OK)
-        code = results_print(connection, &result, 1, invocation->options[OPTION_JSON]);
-    if (code == CLI_OK && invocation->options[OPTION_JSON])
-        putchar('\n');
+        code = deliver(invocation, connection, results, count);
     clmux_disconnect(connection);
-    result_close(&result);
+    for (size_t i = 0; i < count; i++)
+        result_close(&results[i]);
     return code;
 }

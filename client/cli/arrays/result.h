@@ -23,7 +23,12 @@ ExitCode results_store(const Invocation *invocation, clmux_connection *connectio
 ExitCode results_print(clmux_connection *connection, Result *results, size_t count, bool as_json);
 void result_close(Result *result);
 
-typedef ExitCode Producer(const Invocation *invocation, clmux_connection *connection, Array *array);
-/* Runs a command that has one result: prepares the target, connects, calls `produce`, and delivers.
+#define RESULTS_MAX 4
+
+/* Fills in one array for each target. */
+typedef ExitCode Producer(const Invocation *invocation, clmux_connection *connection,
+                          Array *arrays);
+/* Runs a command: prepares its 1 to RESULTS_MAX targets, connects, calls `produce`, and delivers.
  */
-ExitCode result_produce(const Invocation *invocation, const char *target, Producer *produce);
+ExitCode results_produce(const Invocation *invocation, const char *const *targets, size_t count,
+                         Producer *produce);

@@ -20,7 +20,7 @@ static ExitCode load_source(const Invocation *invocation, clmux_connection *conn
 ExitCode command_put(const Invocation *invocation)
 {
     char *target = cli_format("@%s", bare_name(invocation->operands[0]));
-    ExitCode code = result_produce(invocation, target, load_source);
+    ExitCode code = results_produce(invocation, &(const char *){target}, 1, load_source);
     free(target);
     return code;
 }
@@ -37,7 +37,7 @@ ExitCode command_get(const Invocation *invocation)
     const char *operand = invocation->operands[1], *option = invocation->options[OPTION_OUTPUT];
     if (operand && option)
         return cli_error(CLI_USAGE, "get has one output, not both %s and %s", operand, option);
-    return result_produce(invocation, operand ? operand : option, open_named);
+    return results_produce(invocation, operand ? &operand : &option, 1, open_named);
 }
 
 static Phrase describe_shape(const clmux_value *extents)

@@ -3,24 +3,30 @@
 #include <stdlib.h>
 
 #include "client/cli/arrays/result.h"
+#include "client/cli/arrays/slice.h"
 #include "client/cli/commands/commands.h"
 #include "client/cli/formats/literal.h"
+#include "proto/checked.h"
 
 #define WORDS_MAX 64
 
 typedef struct {
     const clmux_value *entry; /* in the catalogue */
+    bool promotes;
+    /* 1 for an operation that updates its `out`, which the command takes as a first input. */
+    size_t target_count;
     const char *words[WORDS_MAX], *names[WORDS_MAX];
     clmux_arg in[WORDS_MAX];
     clmux_param params[WORDS_MAX + 1];
     size_t in_count, name_count, param_count;
-    void *owned[3 * WORDS_MAX];
-    size_t owned_count;
+    Writer owned; /* an array of the pointers to free at the end */
 } Call;
 
 static void *own(Call *call, void *memory)
 {
-    return call->owned[call->owned_count++] = cli_need(memory);
+    writer_raw(&call->owned, &(void *){cli_need(memory)}, sizeof memory);
+    cli_need(call->owned.failed ? NULL : memory);
+    return memory;
 }
 
 static clmux_status query_catalogue(clmux_connection *connection, clmux_value **catalogue)
@@ -32,10 +38,11 @@ static void describe_entry(const clmux_value *entry, char *line, size_t size)
 {
     const clmux_value *in = clmux_value_get(entry, "in");
     const clmux_value *params = clmux_value_get(entry, "params");
-    snprintf(line, size, "%s", field_text(entry, "name").chars);
+    snprintf(line, size, "%s%s", field_text(entry, "name").chars,
+             field_flag(entry, "updates") ? " <x>" : "");
     for (size_t i = 0; i < clmux_value_length(in); i++)
         text_append(line, size, " <%s>%s", field_text(clmux_value_at(in, i), "name").chars,
-                    field_flag(entry, "variadic") ? "..." : "");
+                    field_flag(entry, "variadic") && i + 1 == clmux_value_length(in) ? "..." : "");
     for (size_t i = 0; i < clmux_value_length(params); i++) {
         const clmux_value *param = clmux_value_at(params, i);
         const clmux_value *choices = clmux_value_get(param, "choices");
@@ -102,9 +109,23 @@ static clmux_arg parse_list(Call *call, const char *word)
     for (size_t i = has_brackets; i < length - has_brackets; i++)
         if (word[i] != ' ' || (out > items && out[-1] != ','))
             *out++ = word[i];
-    if (*items && !literal_count(items))
+    if (!*items)
+        return clmux_arg_list(NULL, 0);
+    if (!literal_count(items))
         return parse_strings(call, items);
-    return parse_numbers(call, items, has_brackets || !*items || strchr(items, ','));
+    return parse_numbers(call, items, has_brackets || strchr(items, ','));
+}
+
+/* Lists in a list, as in [[0,1],[2,3]]. Each ends at its closing bracket. */
+static clmux_arg parse_lists(Call *call, const char *word)
+{
+    clmux_arg *lists = own(call, calloc(strlen(word), sizeof *lists));
+    size_t count = 0;
+    const char *rest = word + 1;
+    for (const char *end; *rest == '[' && (end = strchr(rest, ']'));
+         rest = end + 1 + strspn(end + 1, ", "))
+        lists[count++] = parse_list(call, own(call, strndup(rest, (size_t)(end + 1 - rest))));
+    return strcmp(rest, "]") == 0 ? clmux_arg_list(lists, count) : clmux_arg_string(word);
 }
 
 /* A word that does not fit the parameter's type is sent as a string, so that the daemon words the
@@ -118,7 +139,7 @@ static clmux_arg parse_param(Call *call, Text type, const char *word)
         return clmux_arg_bool(is_true);
     size_t count = literal_count(word);
     if (text_is(type, "list"))
-        return parse_list(call, word);
+        return strncmp(word, "[[", 2) == 0 ? parse_lists(call, word) : parse_list(call, word);
     if (count && !text_is(type, "text"))
         return parse_numbers(call, word, count > 1);
     return clmux_arg_string(word);
@@ -149,7 +170,11 @@ static ExitCode sort_word(Call *call, const char *word)
 /* The dtype of an operand that does not share the others', such as indices or a condition. */
 static Dtype own_dtype(const Call *call, size_t index)
 {
-    const clmux_value *operand = clmux_value_at(clmux_value_get(call->entry, "in"), index);
+    if (index < call->target_count)
+        return DTYPE_UNKNOWN;
+    const clmux_value *in = clmux_value_get(call->entry, "in");
+    const clmux_value *operand =
+        clmux_value_at(in, min_u64(index - call->target_count, clmux_value_length(in) - 1));
     const clmux_value *dtypes = clmux_value_get(operand, "dtypes");
     Dtype chosen = DTYPE_UNKNOWN;
     for (size_t i = 0; i < clmux_value_length(dtypes); i++) {
@@ -161,33 +186,67 @@ static Dtype own_dtype(const Call *call, size_t index)
     return chosen;
 }
 
+/* The word without its slice. */
+static const char *array_part(Call *call, const char *word)
+{
+    return own(call, strndup(word, slice_start(word)));
+}
+
 static ExitCode load_input(Call *call, clmux_connection *connection, size_t index, Dtype *shared)
 {
-    const char *word = call->words[index];
+    const char *word = call->words[index], *array_word = array_part(call, word);
     if (literal_count(word) == 1 && !strchr(word, ',') && array_word_kind(word) == SOURCE_NUMBERS) {
         call->in[index] = parse_numbers(call, word, false);
         return CLI_OK;
     }
     Dtype special = own_dtype(call, index);
     Array array;
-    CLI_TRY(array_load(connection, word, special == DTYPE_UNKNOWN ? *shared : special, &array));
-    if (special == DTYPE_UNKNOWN)
+    CLI_TRY(
+        array_load(connection, array_word, special == DTYPE_UNKNOWN ? *shared : special, &array));
+    if (array.holds_truths && call->promotes) {
+        Shape shape = array_shape(&array);
+        CLI_TRY(cli_check(connection, clmux_buffer_view(connection, array.buffer, 0, CLMUX_BOOL,
+                                                        shape.rank, shape.extents, &array.buffer)));
+    }
+    if (special == DTYPE_UNKNOWN && array_dtype(&array) != DTYPE_BOOL)
         *shared = array_dtype(&array);
     call->in[index] = clmux_arg_buffer(array.buffer);
+    if (word[strlen(array_word)]) {
+        Slice *slice = own(call, calloc(1, sizeof *slice));
+        CLI_TRY(slice_parse(word + strlen(array_word), &array, slice));
+        call->in[index] = clmux_arg_strided(&slice->view);
+    }
     return CLI_OK;
 }
 
-static ExitCode perform(Call *call, const char *const *words, clmux_connection *connection,
-                        Array *result)
+/* A named input stays as it is, so what is updated is a copy. */
+static clmux_status update_copy(clmux_connection *connection, const Call *call,
+                                const clmux_operation *operation, clmux_buffer **result)
 {
+    clmux_status status = clmux_op(connection, "copy", call->in, 1, NULL, 0, result);
+    if (status == CLMUX_OK)
+        status = clmux_operate_into(connection, operation, clmux_arg_buffer(*result));
+    return status == CLMUX_OK ? clmux_sync(connection) : status;
+}
+
+static ExitCode perform(Call *call, const char *const *words, clmux_connection *connection,
+                        Array *results, size_t result_count)
+{
+    size_t most = 1 + clmux_value_length(clmux_value_get(call->entry, "outputs"));
+    if (result_count > most)
+        return most == 1
+                   ? cli_error(CLI_USAGE, "this operation has one output, not %zu", result_count)
+                   : cli_error(CLI_USAGE, "this operation has %zu outputs, not %zu", most,
+                               result_count);
     for (size_t i = 1; words[i]; i++)
         CLI_TRY(i > WORDS_MAX ? refuse(call, words[i], "is one too many")
                               : sort_word(call, words[i]));
     if (call->name_count)
         call->params[call->param_count++] =
             (clmux_param){"names", clmux_arg_strings(call->names, call->name_count)};
-    if (!field_flag(call->entry, "variadic") &&
-        call->in_count != clmux_value_length(clmux_value_get(call->entry, "in")))
+    size_t wanted = call->target_count + clmux_value_length(clmux_value_get(call->entry, "in"));
+    if (field_flag(call->entry, "variadic") ? call->in_count < call->target_count
+                                            : call->in_count != wanted)
         return refuse(call, words[0], "has the wrong number of inputs");
 
     /* Inputs with a dtype of their own are loaded first, so that the others can take it from them.
@@ -195,38 +254,76 @@ static ExitCode perform(Call *call, const char *const *words, clmux_connection *
     Dtype shared = DTYPE_UNKNOWN;
     for (int borrows = 0; borrows < 2; borrows++)
         for (size_t i = 0; i < call->in_count; i++)
-            if (array_word_needs_dtype(call->words[i]) == borrows)
+            if (array_word_needs_dtype(array_part(call, call->words[i])) == borrows)
                 CLI_TRY(load_input(call, connection, i, &shared));
-    return cli_check(connection, clmux_op(connection, words[0], call->in, call->in_count,
-                                          call->params, call->param_count, &result->buffer));
+
+    clmux_operation operation = {words[0],
+                                 call->in + call->target_count,
+                                 call->in_count - call->target_count,
+                                 call->params,
+                                 call->param_count,
+                                 call->promotes ? CLMUX_PROMOTE : 0};
+    clmux_buffer *buffers[RESULTS_MAX] = {0};
+    clmux_status status = call->target_count
+                              ? update_copy(connection, call, &operation, buffers)
+                              : clmux_operate(connection, &operation, buffers, result_count);
+    for (size_t i = 0; i < result_count; i++)
+        results[i].buffer = buffers[i];
+    return cli_check(connection, status);
 }
 
-static ExitCode produce(const Invocation *invocation, clmux_connection *connection, Array *result)
+static const clmux_value *find_entry(const clmux_value *catalogue, const char *name)
+{
+    for (size_t i = 0; i < clmux_value_length(catalogue); i++) {
+        const clmux_value *aliases = clmux_value_get(clmux_value_at(catalogue, i), "aliases");
+        for (size_t j = 0; j < clmux_value_length(aliases); j++) {
+            const char *alias = clmux_value_string(clmux_value_at(aliases, j));
+            if (alias && strcmp(alias, name) == 0)
+                return clmux_value_at(catalogue, i);
+        }
+    }
+    return list_find(catalogue, text_of(name));
+}
+
+/* Stores the first RESULTS_MAX of the targets, and returns how many there are. */
+static size_t list_targets(const Invocation *invocation, const char *targets[RESULTS_MAX])
+{
+    size_t count = 0;
+    for (const OptionUse *use = invocation->uses; use->value; use++)
+        if (use->option == OPTION_OUTPUT && count++ < RESULTS_MAX)
+            targets[count - 1] = use->value;
+    return count;
+}
+
+static ExitCode produce(const Invocation *invocation, clmux_connection *connection, Array *results)
 {
     clmux_value *catalogue = NULL;
     CLI_TRY(cli_check(connection, query_catalogue(connection, &catalogue)));
-    const char *name = invocation->operands[0];
-    Call call = {.entry = list_find(catalogue, text_of(name))};
+    const char *name = invocation->operands[0], *targets[RESULTS_MAX];
+    Call call = {.entry = find_entry(catalogue, name),
+                 .promotes = invocation->options[OPTION_PROMOTE]};
+    call.target_count = field_flag(call.entry, "updates");
     ExitCode code =
         call.entry
-            ? perform(&call, invocation->operands, connection, result)
+            ? perform(&call, invocation->operands, connection, results,
+                      max_u64(list_targets(invocation, targets), 1))
             : cli_error(CLI_USAGE, "there is no operation \"%s\"; `clmux op` lists them", name);
-    while (call.owned_count)
-        free(call.owned[--call.owned_count]);
+    for (size_t i = 0; i < call.owned.length / sizeof(void *); i++)
+        free(((void **)(void *)call.owned.bytes)[i]);
+    writer_deinit(&call.owned);
     clmux_value_free(catalogue);
     return code;
 }
 
 ExitCode command_op(const Invocation *invocation)
 {
-    size_t outputs = 0;
-    for (const OptionUse *use = invocation->uses; use->value; use++)
-        outputs += use->option == OPTION_OUTPUT;
-    if (outputs > 1)
-        return cli_error(CLI_USAGE, "an operation has one output, not %zu", outputs);
+    const char *targets[RESULTS_MAX] = {NULL};
+    size_t count = list_targets(invocation, targets);
+    if (count > RESULTS_MAX)
+        return cli_error(CLI_USAGE, "no operation has %zu outputs", count);
     if (invocation->operands[0])
-        return result_produce(invocation, invocation->options[OPTION_OUTPUT], produce);
-    if (outputs)
+        return results_produce(invocation, targets, max_u64(count, 1), produce);
+    if (count)
         return cli_error(CLI_USAGE, "name an operation; `clmux op` lists them");
     return cli_show(invocation, query_catalogue, print_catalogue);
 }

@@ -1,7 +1,8 @@
 """Each parameter of the operations, in each form that the manual gives it, through `clmux op`.
 
 The daemon's catalogue drives the test, so a new parameter is covered at once, and a new kind of
-parameter fails until it is given forms here. The reference is the same call made on the wire."""
+parameter fails until it is given forms here. The reference is the same call made on the wire.
+Operations that share a parameter parse it alike, so it is tried until one of them accepts it."""
 import shlex
 
 import numpy as np
@@ -16,20 +17,21 @@ FORMS_BY_TYPE = {
     "number": [("2", 2), ("2.5", 2.5), ("5e-1", 0.5)],
     "flag": [("true", True), ("False", False), ("1", True), ("0", False)],
     "dtype": [("f32", "f32"), ("float32", "f32")],
-    "list": [("1", 1), ("1,0", [1, 0]), ("[2, 1, 0, 1]", [2, 1, 0, 1])],
+    "list": [("1", 1), ("1,", [1]), ("[1, 0]", [1, 0]), ("1,2,0,1", [1, 2, 0, 1]), ("[]", [])],
 }
 FORMS_BY_NAME = {
     "bins": [("3", 3), ("0,2.5,6", [0, 2.5, 6]), ("[0, 2, 6]", [0, 2, 6])],
     "range": [("0,4", [0, 4]), ("(-1.5, 4)", [-1.5, 4])],
     "sigma": [("1", 1), ("0.5", 0.5), ("1,0", [1, 0]), ("[0,1.5]", [0, 1.5])],
-    "axes": [("1,0", [1, 0]), ("[0,1]", [0, 1]), ("-1,0", [-1, 0])],
+    "axes": [("1,0", [1, 0]), ("[0,1]", [0, 1]), ("-1,0", [-1, 0]),
+             ("[[0], [0]]", [[0], [0]])],
+    "subscripts": [("ij->ji", "ij->ji")],
     "expr": [("a * 2", "a * 2")],
-    "subscripts": [("ij->ji", "ij->ji"), ("...j", "...j")],
     "names": [("a", ["a"]), ("[a]", ["a"])],
 }
 VALUES = np.array([[1, 4, 2], [5, 3, 0]], "f4")
-# An axis shows in the shape of a result. If that is empty, no kernel has to be compiled.
-NO_VALUES = np.zeros((4, 0, 3), "f4")
+SPECIAL_INPUTS = {"cholesky": [np.array([[4, 1], [1, 3]], "f4")], "bincount": [np.array([1, 0])],
+                  "pad": [VALUES, 7], "searchsorted": [np.sort(VALUES[0]), VALUES]}
 
 
 def forms_of(param):
@@ -38,42 +40,50 @@ def forms_of(param):
     return FORMS_BY_NAME.get(param["name"]) or FORMS_BY_TYPE[param["type"]]
 
 
-def calls_of(entry, untried):
+def calls_of(entry, accepted):
     """Varies one parameter at a time, with the others absent or in their first form."""
-    usual = {param["name"]: forms_of(param)[0] for param in entry["params"]
-             if param["required"] or param["name"] == "axis"}
-    for param in untried:
+    usual = {param["name"]: forms_of(param)[0] for param in entry["params"] if param["required"]}
+    for param in entry["params"]:
         for form in forms_of(param):
-            yield param, {**usual, param["name"]: form}
+            if (key := (param["name"], param["type"], form[0])) not in accepted:
+                yield key, {**usual, param["name"]: form}
 
 
 def inputs_of(entry):
-    has_axis = any(param["name"] in ("axis", "axes") for param in entry["params"])
-    values = NO_VALUES if has_axis and entry["name"] not in ("sum", "take") else VALUES
-    return [np.array([1, 0]) if "dtypes" in operand else values for operand in entry["in"]]
+    usual = [np.array([1, 0]) if "dtypes" in operand else VALUES for operand in entry["in"]]
+    return [VALUES] * entry["updates"] + SPECIAL_INPUTS.get(entry["name"], usual)
+
+
+def offer(client, file, value):
+    """An input as a word of the command line, and as an operand on the wire."""
+    if not isinstance(value, np.ndarray):
+        return str(value), {"scalar": value}
+    np.save(file, value)
+    return file.name, client.upload(value)
 
 
 def test_every_form_of_every_parameter(ops_daemon, ops_client, folder):
-    """Parameters of one name and type are read alike, so each is tried until some call succeeds."""
-    shell, checked = Shell(ops_daemon.socket, folder), set()
-    for entry in ops_client.call("op.list"):
-        untried = [param for param in entry["params"]
-                   if (param["name"], param["type"]) not in checked]
-        inputs = inputs_of(entry) if untried else []
-        for index, array in enumerate(inputs):
-            np.save(folder / f"{index}.npy", array)
-        arguments = {"name": entry["name"], "in": [ops_client.upload(array) for array in inputs]}
-        for param, call in calls_of(entry, untried):
-            line = shlex.join(["op", entry["name"], *(f"{i}.npy" for i in range(len(inputs))),
+    shell, accepted, catalogue = Shell(ops_daemon.socket, folder), set(), ops_client.call("op.list")
+    for entry in catalogue:
+        inputs = inputs_of(entry)
+        for key, call in calls_of(entry, accepted):
+            words, ids = zip(*(offer(ops_client, folder / f"{index}.npy", value)
+                               for index, value in enumerate(inputs))) if inputs else ((), ())
+            line = shlex.join(["op", entry["name"], *words,
                                *(f"{name}={form[0]}" for name, form in call.items())])
             try:
-                made = ops_client.call("op", **arguments, params={k: v[1] for k, v in call.items()})
-            except Refusal as refusal:
-                shell.fails(line, FAILED, refusal.message)
+                made = ops_client.call("op", name=entry["name"], in_=ids[entry["updates"]:],
+                                       out=ids[0] if entry["updates"] else None,
+                                       params={name: form[1] for name, form in call.items()})
+            except Refusal:
+                shell.fails(line, FAILED, f"{entry['name']}: ")
                 continue
-            expected = ops_client.read(made["id"])
             result = shell.json(line)
-            actual = np.array(result["data"], DTYPES[result["dtype"]]).reshape(result["shape"])
-            np.testing.assert_array_equal(actual, expected, line, strict=True)
-            checked.add((param["name"], param["type"]))
-    assert {name for name, _ in checked} >= {*FORMS_BY_NAME, "axis", "keepdims", "mode", "address"}
+            dtype = DTYPES[result["dtype"]]
+            parts = np.array(result["data"], dtype.type().real.dtype).ravel()
+            np.testing.assert_array_equal(parts.view(dtype).reshape(result["shape"]),
+                                          ops_client.read(made["id"]), line, strict=True)
+            accepted.add(key)
+    assert {name for name, _, _ in accepted} == {
+        param["name"] for entry in catalogue for param in entry["params"]}
+    assert ("axes", "list", "[[0], [0]]") in accepted
