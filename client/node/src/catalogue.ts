@@ -212,9 +212,9 @@ export const OPERATIONS: readonly Operation[] = [
   {name: "cumprod", methods: ["cumprod", "cumulativeProd"], inputs: [{name: "x"}], params: ["axis", "dtype", "include_initial"], defaults: {include_initial: false}, results: [RESULTS_21]},
   {name: "nancumprod", methods: ["nancumprod"], inputs: [{name: "x"}], params: ["axis", "dtype", "include_initial"], defaults: {include_initial: false}, results: [RESULTS_21]},
   {name: "histogram", methods: ["histogram"], inputs: [{name: "x"}], params: ["bins", "range"], defaults: {bins: 10}, results: [RESULTS_23]},
-  {name: "transpose", methods: ["transpose"], inputs: [{name: "x"}], params: ["axes"], results: [RESULTS_3]},
-  {name: "frame", methods: ["frame"], inputs: [{name: "x"}], params: ["length", "hop"], required: ["length", "hop"], results: [RESULTS_3]},
-  {name: "take", methods: ["take"], inputs: [{name: "table"}, {name: "indices", ownDtype: true}], params: ["axis", "mode"], defaults: {mode: "raise"}, results: [RESULTS_3]},
+  {name: "transpose", methods: ["transpose"], inputs: [{name: "x"}], params: ["axes"], results: [RESULTS_0]},
+  {name: "frame", methods: ["frame"], inputs: [{name: "x"}], params: ["length", "hop"], required: ["length", "hop"], results: [RESULTS_0]},
+  {name: "take", methods: ["take"], inputs: [{name: "table"}, {name: "indices", ownDtype: true}], params: ["axis", "mode"], defaults: {mode: "raise"}, results: [RESULTS_0]},
   {name: "gather", methods: ["gather"], inputs: [{name: "x"}, {name: "indices", ownDtype: true}], variadic: true, params: ["axis", "mode"], defaults: {axis: 0, mode: "raise"}, results: [RESULTS_0]},
   {name: "scatter", methods: ["scatter"], inputs: [{name: "values", scalar: true}, {name: "indices", ownDtype: true}], variadic: true, params: ["axis", "mode", "combine"], defaults: {axis: 0, mode: "raise", combine: "set"}, updates: true, results: [RESULTS_0]},
   {name: "take_along_axis", methods: ["takeAlongAxis"], inputs: [{name: "x"}, {name: "indices", ownDtype: true}], params: ["axis", "mode"], defaults: {axis: -1, mode: "raise"}, results: [RESULTS_0]},
@@ -421,9 +421,9 @@ export interface Functions {
   cumulativeProd: Functions["cumprod"];
   nancumprod<In0 extends DeviceBuffer, D extends Dtype = never, Out extends DeviceBuffer = never>(x: In0, options?: { axis?: Scalar; dtype?: D; include_initial?: boolean; out?: Out }): Result<typeof RESULTS_21, [In0], D, Out>;
   histogram<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(x: In0, options?: { bins?: List; range?: List; out?: Out }): Result<typeof RESULTS_23, [In0], never, Out>;
-  transpose<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(x: In0, options?: { axes?: List; out?: Out }): Result<typeof RESULTS_3, [In0], never, Out>;
-  frame<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(x: In0, options: { length: Scalar; hop: Scalar; out?: Out }): Result<typeof RESULTS_3, [In0], never, Out>;
-  take<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(table: In0, indices: DeviceBuffer, options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; out?: Out }): Result<typeof RESULTS_3, [In0], never, Out>;
+  transpose<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(x: In0, options?: { axes?: List; out?: Out }): Result<typeof RESULTS_0, [In0], never, Out>;
+  frame<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(x: In0, options: { length: Scalar; hop: Scalar; out?: Out }): Result<typeof RESULTS_0, [In0], never, Out>;
+  take<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(table: In0, indices: DeviceBuffer, options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; out?: Out }): Result<typeof RESULTS_0, [In0], never, Out>;
   gather<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(x: In0, indices: readonly DeviceBuffer[], options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; out?: Out }): Result<typeof RESULTS_0, [In0], never, Out>;
   scatter<Out extends DeviceBuffer>(target: Out, values: Operand, indices: readonly DeviceBuffer[], options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; combine?: "set" | "add" | "sub" | "mul" | "minimum" | "maximum" | "bitwise_and" | "bitwise_or" | "bitwise_xor" }): Out;
   takeAlongAxis<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(x: In0, indices: DeviceBuffer, options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; out?: Out }): Result<typeof RESULTS_0, [In0], never, Out>;
@@ -641,8 +641,8 @@ export interface Methods {
   cumulativeProd: Methods["cumprod"];
   nancumprod<In0 extends DeviceBuffer, D extends Dtype = never, Out extends DeviceBuffer = never>(this: In0, options?: { axis?: Scalar; dtype?: D; include_initial?: boolean; out?: Out }): Result<typeof RESULTS_21, [In0], D, Out>;
   histogram<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(this: In0, options?: { bins?: List; range?: List; out?: Out }): Result<typeof RESULTS_23, [In0], never, Out>;
-  frame<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(this: In0, options: { length: Scalar; hop: Scalar; out?: Out }): Result<typeof RESULTS_3, [In0], never, Out>;
-  take<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(this: In0, indices: DeviceBuffer, options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; out?: Out }): Result<typeof RESULTS_3, [In0], never, Out>;
+  frame<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(this: In0, options: { length: Scalar; hop: Scalar; out?: Out }): Result<typeof RESULTS_0, [In0], never, Out>;
+  take<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(this: In0, indices: DeviceBuffer, options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; out?: Out }): Result<typeof RESULTS_0, [In0], never, Out>;
   gather<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(this: In0, indices: readonly DeviceBuffer[], options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; out?: Out }): Result<typeof RESULTS_0, [In0], never, Out>;
   scatter<Out extends DeviceBuffer>(this: Out, values: Operand, indices: readonly DeviceBuffer[], options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; combine?: "set" | "add" | "sub" | "mul" | "minimum" | "maximum" | "bitwise_and" | "bitwise_or" | "bitwise_xor" }): Out;
   takeAlongAxis<In0 extends DeviceBuffer, Out extends DeviceBuffer = never>(this: In0, indices: DeviceBuffer, options?: { axis?: Scalar; mode?: "raise" | "wrap" | "clip"; out?: Out }): Result<typeof RESULTS_0, [In0], never, Out>;
