@@ -32,10 +32,13 @@ static __attribute__((noinline)) void fetch(STORED(T) *to, int count, global con
         ((global STORED(t) *)out)[at[0] + i * out_place.s0] = ENCODE(t, expression);               \
         break;
 
-/* `order` has the eight extents from the innermost, the number of elements and the function. */
-KERNEL void elementwise(long16 order, global uchar *out, long16 out_place, global const uchar *x,
-                        long16 x_place, global const uchar *y, long16 y_place,
-                        global const uchar *z, long16 z_place)
+#define PARAMETERS                                                                                 \
+    long16 order, global uchar *out, long16 out_place, global const uchar *x, long16 x_place,      \
+        global const uchar *y, long16 y_place, global const uchar *z, long16 z_place
+
+/* `order` has the eight extents from the innermost, the number of elements and the function. PoCL
+ * compiles this faster as a function than as the kernel itself. */
+static __attribute__((noinline)) void run(PARAMETERS)
 {
     long16 places[] = {out_place, x_place, y_place, z_place};
     STORED(T) blocks[3][BLOCK];
@@ -70,4 +73,9 @@ KERNEL void elementwise(long16 order, global uchar *out, long16 out_place, globa
             }
         }
     }
+}
+
+KERNEL void elementwise(PARAMETERS)
+{
+    run(order, out, out_place, x, x_place, y, y_place, z, z_place);
 }

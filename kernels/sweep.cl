@@ -28,8 +28,7 @@
 #define DECLARE_INPUT(array, t, stepping, name) , global const STORED(t) *array, Indices array##_place
 /* extents.s0 is the number of elements, and divisors.s0 that of tasks. */
 #define PARAMETERS                                                                                 \
-    Indices extents, Indices divisors RESULTS(DECLARE_RESULT) INPUTS(DECLARE_INPUT) FORMULA_SCALARS, \
-        SLICE
+    Indices extents, Indices divisors RESULTS(DECLARE_RESULT) INPUTS(DECLARE_INPUT) FORMULA_SCALARS
 
 INLINE Index offset_at(Indices place, const Index *at)
 {
@@ -51,32 +50,37 @@ INLINE Index offset_at(Indices place, const Index *at)
     STORED(t) name = stepping == NOWHERE ? array##_first : array##_row[i * STRIDE(array, stepping)];
 #define WRITE(array, t, stepping, value) array##_row[i * STRIDE(array, stepping)] = value;
 
-/* Here `divisors` has the extents of a task. */
-KERNEL void elementwise(PARAMETERS)
+/* Here `divisors` has the extents of a task. PoCL generates a kernel's own code three times over,
+ * but that of a function which is not inlined only once. */
+static __attribute__((noinline)) void run_task(ulong task, PARAMETERS)
 {
-    EACH_TASK(task, (ulong)divisors.s0) {
-        Index at[RANK];
-        ulong rest = task;
-        UNROLLED for (int axis = 0; axis < RANK; axis++) {
-            ulong tiles = divide_up(OF_AXIS(extents, axis), OF_AXIS(divisors, axis));
-            at[axis] = rest % tiles * OF_AXIS(divisors, axis);
-            rest /= tiles;
-        }
-        Index width = min(divisors.s1, extents.s1 - at[0]);
-        Index end = min(at[1] + divisors.s2, extents.s2);
+    Index at[RANK];
+    UNROLLED for (int axis = 0; axis < RANK; axis++) {
+        ulong tiles = divide_up(OF_AXIS(extents, axis), OF_AXIS(divisors, axis));
+        at[axis] = task % tiles * OF_AXIS(divisors, axis);
+        task /= tiles;
+    }
+    Index width = min(divisors.s1, extents.s1 - at[0]), end = min(at[1] + divisors.s2, extents.s2);
 #pragma nounroll
-        for (; at[1] < end; at[1]++) {
-            RESULTS(FIND_RESULT)
-            INPUTS(FIND_INPUT)
-            /* A result may be an input too, but then element for element. */
+    for (; at[1] < end; at[1]++) {
+        RESULTS(FIND_RESULT)
+        INPUTS(FIND_INPUT)
+        /* A result may be an input too, but then element for element. */
 #pragma clang loop vectorize(assume_safety) interleave_count(1) unroll(disable)
-            for (Index i = 0; i < width; i++) {
-                INPUTS(READ)
-                FORMULA_STEPS
-                RESULTS(WRITE)
-            }
+        for (Index i = 0; i < width; i++) {
+            INPUTS(READ)
+            FORMULA_STEPS
+            RESULTS(WRITE)
         }
     }
+}
+
+#define PASS_ON(array, t, stepping, name) , array, array##_place
+
+KERNEL void elementwise(PARAMETERS, SLICE)
+{
+    EACH_TASK(task, (ulong)divisors.s0)
+        run_task(task, extents, divisors RESULTS(PASS_ON) INPUTS(PASS_ON) FORMULA_SCALAR_NAMES);
 }
 
 #else
@@ -179,7 +183,7 @@ INLINE bool locate_lane(Index *at, Index task, int lane, bool is_turned, Indices
 
 /* All of a thread's loads come before its first store. The compiler could not move them there,
  * since a result may be an input too. */
-KERNEL void elementwise(PARAMETERS)
+KERNEL void elementwise(PARAMETERS, SLICE)
 {
 #if WALK == TILED
     INPUTS(DECLARE_TILE)

@@ -297,7 +297,7 @@ size_t npy_format_commented_header(char *header, size_t size, Dtype dtype, const
     char *dict = header + start;
     *dict = '\0';
     text_append(dict, room, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
-                dtype_size(dtype) == 1 ? '|' : '<', 
+                dtype_size(dtype) == 1 ? '|' : '<',
                 dtype == DTYPE_BOOL ? 'b' : kind_letters[dtype_table[dtype].kind],
                 dtype_size(dtype));
     for (uint32_t axis = 0; axis < shape->rank; axis++)

@@ -136,7 +136,7 @@ static bool parse_argument(Call *call, const ArgSpec *spec, Arg *arg)
     case ARG_VIEW:
         return value_to_u64(view_id(arg->given), &arg->number, call->error) &&
                (arg->object = call_find(call, arg->number, spec->type)) &&
-               (arg->object = view_parse(call, call->message, arg->given, arg->object));
+               (arg->object = view_parse(call->task, call->message, arg->given, arg->object));
     case ARG_OBJECT:
         return value_to_u64(arg->given, &arg->number, call->error) &&
                (arg->object = call_find(call, arg->number, spec->type));

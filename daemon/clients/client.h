@@ -36,8 +36,8 @@ typedef struct {
     uint32_t input_holds; /* messages that must finish before the next is read */
 
     List arrivals; /* tasks to wake when the next message joins a queue */
-    Task reader; /* takes in messages; woken when waiting ones make progress */
-    Task sender; /* sends answers; woken when the device finishes something */
+    Task reader;   /* takes in messages; woken when waiting ones make progress */
+    Task sender;   /* sends answers; woken when the device finishes something */
 } Client;
 
 /* False if out of memory, in which case client_deinit() still applies. */

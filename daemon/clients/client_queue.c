@@ -209,7 +209,8 @@ static bool run_message(ClientQueue *queue, Message *message, bool is_last)
                                    .payload_bytes = call->payload_bytes,
                                    .fd = call->fd,
                                    .starts_rings = call->starts_rings});
-    queue->state.is_within_chain &= !message->envelope.is_request;
+    if (message->envelope.is_request)
+        queue->state.fusion.is_within_chain = queue->state.fusion.has_had_step = false;
     drop_message(queue, message);
     drop_fused_messages(queue, call->fused_count);
     return true;

@@ -8,6 +8,14 @@
 typedef struct Message Message;
 typedef struct Link Link;
 
+/* What ops/fusion.h remembers of a queue's past. It changes no result, so it may be forgotten. */
+typedef struct {
+    uint64_t silent_after; /* the message after which the client was last found to be silent */
+    bool is_within_chain;  /* what was run last is only the first piece of a chain */
+    bool has_had_step;     /* since the last request */
+    uint8_t lone_steps;    /* how many of the latest steps each had a request before it */
+} FusionHints;
+
 /* What other queues, and a handler that looks ahead, know about the queue that a message is in. */
 typedef struct {
     /* Its first message waits for something that a later message may have to bring about, as
@@ -15,9 +23,7 @@ typedef struct {
     bool is_parked;
     List waiters; /* woken when it finishes a message, or becomes parked */
     List *messages;
-    /* Hints for ops/fusion.h, which change no result. */
-    uint64_t silent_after; /* the message after which the client was last found to be silent */
-    bool is_within_chain;  /* what was run last is only the first piece of a chain */
+    FusionHints fusion;
 } QueueState;
 
 /* A waiting message's hold on one of the ids that it names. */

@@ -186,7 +186,8 @@ Step ordering_await_turn(const Message *message, Task *task, bool *is_parked)
 static bool has_earlier_stranger(const Message *message, const List *uses, size_t link_offset)
 {
     for (const List *link = uses->next; link != uses; link = link->next) {
-        const Message *other = ((const IdUse *)(const void *)((const char *)link - link_offset))->message;
+        const Message *other =
+            ((const IdUse *)(const void *)((const char *)link - link_offset))->message;
         if (other->sequence >= message->sequence)
             break;
         if (other->queue != message->queue)

@@ -113,14 +113,14 @@ static bool make_view(const DeviceInfo *info, const Value *map, const Buffer *ba
     return true;
 }
 
-Buffer *view_parse(const Call *call, Message *message, const Value *argument, Buffer *base)
+Buffer *view_parse(Task *task, Message *message, const Value *argument, Buffer *base)
 {
     if (!value_is_map(argument))
         return base;
     Buffer *view = msgpack_zone_malloc(&message->zone, sizeof *view);
     if (!view)
-        error_format(call->error, ERROR_OUT_OF_MEMORY, "needs more memory than the host has");
-    return view && make_view(call->runtime->info, argument, base, view, call->error) ? view : NULL;
+        error_format(&task->error, ERROR_OUT_OF_MEMORY, "needs more memory than the host has");
+    return view && make_view(task->runtime->info, argument, base, view, &task->error) ? view : NULL;
 }
 
 bool view_check_writable(const Buffer *view, Error *error)

@@ -6,7 +6,8 @@
  * inside the buffer, so a kernel may follow its strides without looking. */
 #pragma once
 
-#include "daemon/clients/call.h"
+#include "daemon/clients/message.h"
+#include "daemon/core/memory/buffer.h"
 
 /* The part of the argument that should be an id. */
 static inline const Value *view_id(const Value *argument)
@@ -16,7 +17,7 @@ static inline const Value *view_id(const Value *argument)
 }
 
 /* `base` is the buffer that view_id() names, and is also the result if the argument is a plain id.
- * A view belongs to `message`. NULL on failure, with a predicate as the call's error. */
-Buffer *view_parse(const Call *call, Message *message, const Value *argument, Buffer *base);
+ * A view belongs to `message`. NULL on failure, with a predicate as the task's error. */
+Buffer *view_parse(Task *task, Message *message, const Value *argument, Buffer *base);
 /* Fails with a predicate if two of its elements may be one. */
 bool view_check_writable(const Buffer *view, Error *error);

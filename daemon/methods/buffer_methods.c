@@ -193,7 +193,7 @@ typedef struct {
     HostAddress staged;
     /* A list is written only once the read has finished, which takes another run. */
     bool is_enqueued;
-    uint64_t version; /* that was read then */
+    uint64_t version;  /* that was read then */
     PackedCopy packed; /* of a view with strides */
 } ReadProgress;
 

@@ -10,9 +10,9 @@
 #include "daemon/opencl/query.h"
 
 static const char *const features[] = {
-    "shm",      "timing",  "isolated",  "map",      "spill",  "names",   "views", "scratch",
-    "textures", "images",  "preloaded", "op",       "queues", "events",  "boxes", "output",
-    "query",    "headers", "link",      "priority", "trace", "arrays",  "durable",
+    "shm",      "timing",  "isolated",  "map",      "spill",  "names",  "views",   "scratch",
+    "textures", "images",  "preloaded", "op",       "queues", "events", "boxes",   "output",
+    "query",    "headers", "link",      "priority", "trace",  "arrays", "durable",
 };
 
 static void write_limits(const Engine *engine, Writer *writer)

@@ -88,7 +88,8 @@ METHOD(dispatch, "dispatch", DISPATCH_ARGUMENTS, 0)
     static KernelArguments arguments;
     Grid grid;
     command_init(&command, work);
-    TRY(kernel_arguments_parse(call, kernel, args->args.given, &progress->views, &command, &arguments));
+    TRY(kernel_arguments_parse(call, kernel, args->args.given, &progress->views, &command,
+                               &arguments));
     TRY(grid_parse(call, kernel, args->global.given, args->local.given, args->offset.given, &grid));
 
     if (!grid_is_empty(&grid)) {

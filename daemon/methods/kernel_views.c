@@ -17,7 +17,7 @@ static Buffer *find_buffer(Call *call, const Value *value)
     Buffer *base = value_to_u64(memory ? memory : view_id(value), &id, call->error)
                        ? call_find(call, id, &buffer_type)
                        : NULL;
-    return base && is_view(value) ? view_parse(call, call->message, value, base) : base;
+    return base && is_view(value) ? view_parse(call->task, call->message, value, base) : base;
 }
 
 /* Writing a copy back would undo what the kernel wrote there through another argument. */
@@ -54,8 +54,8 @@ static Step parse(KernelViews *views, Call *call, const Kernel *kernel, ValueLis
     size_t count = 0;
     for (size_t i = 0; i < args.count; i++)
         count += is_view(&args.items[i]);
-    if (count && !(views->items = msgpack_zone_malloc(&call->message->zone,
-                                                      count * sizeof *views->items)))
+    if (count &&
+        !(views->items = msgpack_zone_malloc(&call->message->zone, count * sizeof *views->items)))
         return task_out_of_memory(call->task);
     for (size_t i = 0; views->count < count; i++) {
         if (!is_view(&args.items[i]))

@@ -42,7 +42,7 @@ static Step resolve_first_result(Call *call, const Value *given, OpProgress *pro
         return output_resolve(call, id, output);
 
     Buffer *base = call_find(call, id->number, &buffer_type);
-    output->existing = base ? view_parse(call, call->message, given, base) : NULL;
+    output->existing = base ? view_parse(call->task, call->message, given, base) : NULL;
     if (!output->existing || !view_check_writable(output->existing, call->error))
         return call_blame(call, "out ");
     return access_check(call->work, base->storage, true);
@@ -50,6 +50,8 @@ static Step resolve_first_result(Call *call, const Value *given, OpProgress *pro
 
 static Step reserve_further_result(Call *call, const Value *given, size_t index, Arg *id)
 {
+    if (id->given)
+        return STEP_DONE;
     id->given = given;
     if (!value_to_u64(given, &id->number, call->error) || id->number == 0 ||
         id->number >= WIRE_FIRST_DAEMON_ID || call_reserved_slot(call, id->number, &buffer_type))

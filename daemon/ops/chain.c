@@ -8,6 +8,7 @@
 /* These bound the work of reading a chain, and the arguments of its kernel. */
 #define MESSAGES_MAX (4 * CHAIN_STEPS_MAX)
 #define BUFFERS_MAX 12
+#define REDUCED_BUFFERS_MAX 8
 #define SCALARS_MAX 32
 /* If so many steps pass without using the first one's result, it no longer waits for one. */
 #define UNRELATED_STEPS_MAX 12
@@ -32,11 +33,6 @@ static uint8_t find_writer(const Chain *chain, size_t before, const Slot *slot)
     return CHAIN_NONE;
 }
 
-static Buffer *buffer_in(const Slot *slot)
-{
-    return slot->target && slot->target->type == &buffer_type ? (Buffer *)slot->target : NULL;
-}
-
 /* A buffer that exists, or the layout of one that an earlier link will make. */
 static Buffer *find_buffer(const Call *call, const Message *message, uint64_t id)
 {
@@ -45,7 +41,7 @@ static Buffer *find_buffer(const Call *call, const Message *message, uint64_t id
     if (creator && creator->link_of_chain && creator->link_of_chain->op)
         return &creator->link_of_chain->result;
     error_format(call->error, ERROR_NOT_FOUND, "names no buffer");
-    return slot ? buffer_in(slot) : NULL;
+    return slot ? slot_buffer(slot) : NULL;
 }
 
 static Slot *slot_named(const Call *call, const Message *message, const Value *argument)
@@ -86,7 +82,7 @@ static Step find_out(const Call *call, Message *message, Link *link, Buffer **ex
     const Value *out = message->given[OP_ARGUMENT_out];
     REQUIRE(out && (link->slot = slot_named(call, message, out)));
     Buffer *base = find_buffer(call, message, link->slot->id);
-    *existing = base ? view_parse(call, message, out, base) : NULL;
+    *existing = base ? view_parse(call->task, message, out, base) : NULL;
     link->out_view = *existing == base ? NULL : *existing;
     if (base)
         REQUIRE(*existing && view_check_writable(*existing, call->error));
@@ -147,7 +143,7 @@ static bool is_whole(const Buffer *view, const Buffer *result)
 
 static Buffer *in_memory(Buffer *view, const Slot *slot)
 {
-    Buffer *base = buffer_in(slot);
+    Buffer *base = slot_buffer(slot);
     if (view && base)
         view->storage = base->storage;
     return view && base ? view : base;
@@ -163,7 +159,8 @@ static bool find_inputs(const Chain *chain, ChainStep *step)
         step->sources[i] = source;
         step->buffers[i] = slot ? in_memory(link->in[i].view, slot) : NULL;
         if (slot && !step->buffers[i] &&
-            (source == CHAIN_NONE || !is_whole(link->in[i].view, &chain->steps[source].link->result)))
+            (source == CHAIN_NONE ||
+             !is_whole(link->in[i].view, &chain->steps[source].link->result)))
             return false;
     }
     return !link_is_reduction(link) || step->sources[0] != CHAIN_NONE;
@@ -219,13 +216,16 @@ static ChainEnd add_step(Reader *reader, Message *message)
                         .last_use = CHAIN_NONE,
                         .overwritten_by = CHAIN_NONE,
                         .holds = 1};
-    uint8_t overwritten = step->existing ? CHAIN_NONE : find_writer(chain, chain->count, link->slot);
+    uint8_t overwritten =
+        step->existing ? CHAIN_NONE : find_writer(chain, chain->count, link->slot);
     if (!find_inputs(chain, step) ||
         (overwritten != CHAIN_NONE &&
          !is_whole(link->out_view, &chain->steps[overwritten].link->result)))
         return CHAIN_IS_CLOSED;
     if (!make_room(reader, step))
         return CHAIN_IS_FULL;
+    if (link_is_reduction(link) && reader->buffer_count > REDUCED_BUFFERS_MAX)
+        return CHAIN_IS_CLOSED;
     record_uses(chain, step, overwritten);
     chain->count++;
     return CHAIN_IS_OPEN;
@@ -237,7 +237,7 @@ static ChainEnd add_free(Chain *chain, Message *message)
     const Slot *slot = message->uses[0].slot;
     uint8_t writer = slot->target ? CHAIN_NONE : find_writer(chain, chain->count, slot);
     if (writer == CHAIN_NONE)
-        return buffer_in(slot) ? CHAIN_IS_OPEN : CHAIN_IS_CLOSED;
+        return slot_buffer(slot) ? CHAIN_IS_OPEN : CHAIN_IS_CLOSED;
     chain->steps[writer].free = message;
     chain->steps[writer].holds++;
     /* No kernel goes past a result that is never used. */

@@ -62,6 +62,12 @@ bool chain_is_temporary(const Chain *chain, size_t step, size_t last);
 /* The checked call for the step's reduction, whose input has only a layout. */
 Step chain_check_step(const Chain *chain, size_t step, const Call *call, OpCall *op);
 
+/* NULL unless the slot is filled with a buffer. */
+static inline Buffer *slot_buffer(const Slot *slot)
+{
+    return slot->target && slot->target->type == &buffer_type ? (Buffer *)slot->target : NULL;
+}
+
 static inline bool link_is_reduction(const Link *link)
 {
     return link->op->takes & TAKES_FORMULA;

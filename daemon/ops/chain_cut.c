@@ -27,9 +27,9 @@ static bool clobbers_input(const Chain *chain, size_t last)
     return false;
 }
 
-/* How many results the steps up to `last` would store as one kernel, or 0 if they should not be one.
- * Every step must lead to the last, so that unrelated work never multiplies the kernels, and at
- * least one temporary must be saved. */
+/* How many results the steps up to `last` would store as one kernel, or 0 if they should not be
+ * one. Every step must lead to the last, so that unrelated work never multiplies the kernels, and
+ * at least one temporary must be saved. */
 static size_t count_results(const Chain *chain, size_t last)
 {
     const Layout *swept = swept_layout(chain, last);

@@ -28,10 +28,24 @@ static Dtype paired(Dtype dtype)
     return dtype_promote(dtype, DTYPE_C64);
 }
 
+/* The device's pow() is some ten times slower than a product or a root. NumPy has the same short
+ * cuts, but for the cube. The root differs from pow() at -0 and -infinity, so only calls with
+ * `promote` get it, and f16 would round the cube twice. */
+static double simple_exponent(const OpCall *call)
+{
+    if (!(call->op->variant & FUNCTION_IS_POWER) || call->in[1].buffer ||
+        !dtypes_have(DTYPES_FLOAT, call->dtype))
+        return 0;
+    double exponent = element_to_double(call->in[1].scalar, call->dtype);
+    bool is_simple = exponent == 2 || (exponent == 3 && call->dtype != DTYPE_F16) ||
+                     (exponent == 0.5 && call->promotes);
+    return is_simple ? exponent : 0;
+}
+
 Elementwise elementwise_of(const OpCall *call)
 {
     return (Elementwise){call->op, operands_working_dtype(call), call->result_dtype,
-                         call->promotes};
+                         simple_exponent(call)};
 }
 
 static NodeId add_named(Formula *formula, const char *name, Dtype dtype, NodeId a, NodeId b,
@@ -40,23 +54,11 @@ static NodeId add_named(Formula *formula, const char *name, Dtype dtype, NodeId 
     return formula_add_call(formula, catalogue_find(text_of(name)), dtype, (NodeId[]){a, b, c});
 }
 
-/* The device's pow() is some ten times slower than these. NumPy has the same short cuts, but for
- * the cube. The root differs from pow() at -0 and -infinity, so released calls do without it. */
-static NodeId add_power(Formula *formula, const Elementwise *step, const NodeId *inputs)
+static NodeId add_simple_power(Formula *formula, const Elementwise *step, NodeId base)
 {
-    Dtype dtype = step->computed;
-    const char *scalar = formula_scalar(formula, inputs[1]);
-    double exponent =
-        scalar && dtypes_have(DTYPES_FLOAT, dtype) ? element_to_double(scalar, dtype) : 0;
-    const char *name = exponent == 2                        ? "square"
-                       : exponent == 0.5 && step->promotes ? "sqrt"
-                                                            : NULL;
-    if (name)
-        return add_named(formula, name, dtype, inputs[0], 0, 0);
-    if (exponent != 3 || dtype == DTYPE_F16)
-        return formula_add_call(formula, step->function, dtype, inputs);
-    NodeId square = add_named(formula, "square", dtype, inputs[0], 0, 0);
-    return add_named(formula, "mul", dtype, square, inputs[0], 0);
+    NodeId value =
+        add_named(formula, step->exponent < 1 ? "sqrt" : "square", step->computed, base, 0, 0);
+    return step->exponent == 3 ? add_named(formula, "mul", step->computed, value, base, 0) : value;
 }
 
 /* Integers are compared exactly, though a signed one and u64 have only f64 in common. The signed
@@ -83,8 +85,8 @@ NodeId elementwise_add(Formula *formula, const Elementwise *step, const NodeId *
 {
     int variant = step->function->variant;
     NodeId value = inputs[0];
-    if (variant & FUNCTION_IS_POWER)
-        value = add_power(formula, step, inputs);
+    if (step->exponent != 0)
+        value = add_simple_power(formula, step, inputs[0]);
     else if (variant & FUNCTION_COMPARES)
         value = add_comparison(formula, step, inputs);
     else if (!(variant & FUNCTION_IS_CAST))

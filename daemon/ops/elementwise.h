@@ -13,15 +13,14 @@ enum {
     FUNCTION_STEPS = 16, /* its result depends on the spacing of its dtype's numbers */
 };
 
-/* One call adds at most so many nodes and scalars, those for its inputs included. */
+/* One call adds at most so many nodes, its inputs included, and one scalar besides those. */
 #define ELEMENTWISE_NODES_MAX 16
-#define ELEMENTWISE_SCALARS_MAX 5
 
 /* What a checked call computes. */
 typedef struct {
     const Op *function;
     Dtype computed, result;
-    bool promotes;
+    double exponent; /* of a float's power that is computed without pow(), or else 0 */
 } Elementwise;
 
 Elementwise elementwise_of(const OpCall *call);

@@ -1,6 +1,9 @@
 #include "daemon/ops/formula.h"
 
 #include "daemon/ops/catalogue.h"
+#include "daemon/ops/elementwise.h"
+
+#define COSTLY_CALL_PRODUCTS 8
 
 void formula_init(Formula *formula)
 {
@@ -71,6 +74,17 @@ Argument *formula_bind_scalars(const Formula *formula, Argument *next)
             *next++ = (Argument){ARGUMENT_VALUE, formula->scalars[node->index],
                                  dtype_size(node->dtype), NULL};
     return next;
+}
+
+uint64_t formula_cost(const FormulaCode *code)
+{
+    uint64_t cost = 0;
+    for (const Node *node = code->nodes; node < code->nodes + code->node_count; node++)
+        if (node->kind == NODE_CALL)
+            cost += elementwise_family.ops[node->index].variant & FUNCTION_IS_COSTLY
+                        ? COSTLY_CALL_PRODUCTS
+                        : 1;
+    return cost;
 }
 
 Step formula_check_precision(const FormulaCode *code, Work *work)

@@ -67,12 +67,15 @@ static inline Dtype formula_dtype(const Formula *formula, NodeId id)
 const char *formula_scalar(const Formula *formula, NodeId id);
 /* Appends an argument for each scalar, and returns the place after them. */
 Argument *formula_bind_scalars(const Formula *formula, Argument *next);
+/* Roughly how many multiply-adds one element takes. */
+uint64_t formula_cost(const FormulaCode *code);
 /* Fails with `unsupported` if it needs fp64 and the device lacks that. */
 Step formula_check_precision(const FormulaCode *code, Work *work);
 
 static inline Text formula_key(const FormulaCode *code)
 {
-    return (Text){(const char *)code, offsetof(FormulaCode, nodes) + code->node_count * sizeof(Node)};
+    return (Text){(const char *)code,
+                  offsetof(FormulaCode, nodes) + code->node_count * sizeof(Node)};
 }
 
 /* Writes the start of a program that is built with -DGROUP: kernels/share.clh, the functions that

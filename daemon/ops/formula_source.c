@@ -5,16 +5,25 @@
 #include "daemon/ops/catalogue.h"
 #include "kernels/sources.h"
 
+static void emit_functions_of(Dtype dtype, Writer *program)
+{
+    writer_format(program, "#define ELEMENT %s\n", dtype_name(dtype));
+    writer_append(program, text_of(elementwise_cl));
+    writer_format(program, "#undef ELEMENT\n");
+}
+
 void formula_emit_functions(DtypeSet dtypes, Writer *program)
 {
     writer_append(program, text_of(formula_cl));
-    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-        if (!dtypes_have(dtypes, dtype))
-            continue;
-        writer_format(program, "#define ELEMENT %s\n", dtype_name(dtype));
-        writer_append(program, text_of(elementwise_cl));
-        writer_format(program, "#undef ELEMENT\n");
+    /* On a CPU, narrower floats borrow some functions of f64. */
+    if (dtypes & DTYPES_FLOAT) {
+        writer_format(program, "#if %d || BORROWS_F64\n", dtypes_have(dtypes, DTYPE_F64));
+        emit_functions_of(DTYPE_F64, program);
+        writer_format(program, "#endif\n");
     }
+    for (Dtype dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (dtypes_have(dtypes, dtype) && dtype != DTYPE_F64)
+            emit_functions_of(dtype, program);
 }
 
 void formula_emit_cast(const char *value, Dtype from, Dtype to, Writer *program)

@@ -1,5 +1,5 @@
-/* The pieces of OpenCL C that formula_emit() is made of, for other programs over the same functions.
- * Only numbers and the catalogue's own names are written, never a client's text. */
+/* The pieces of OpenCL C that formula_emit() is made of, for other programs over the same
+ * functions. Only numbers and the catalogue's own names are written, never a client's text. */
 #pragma once
 
 #include "daemon/ops/formula.h"

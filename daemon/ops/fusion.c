@@ -11,9 +11,11 @@
 /* A kernel that may never be needed again is compiled only once it would have saved this many
  * launches. */
 #define LAUNCHES_TO_REPAY 64
+#define TALLY_SLOTS 1024
+/* See expects_request(). */
+#define LONE_STEPS_MIN 8
 /* On arrays up to this size, a GPU takes longer to launch a kernel than to run it. */
 #define LAUNCH_BOUND_BYTES KIB(128)
-#define TALLY_SLOTS 1024
 
 struct Fusion {
     Object object;
@@ -99,7 +101,7 @@ static bool is_worth_compiling(const Fusion *fusion, const Call *call)
     for (size_t i = 0; i <= fusion->last; i++)
         count = max_u64(count, chain->steps[i].link->result.layout.count);
     bool is_doubtful =
-        (call->message->queue->is_within_chain || multikernel_serves(call->work, count)) &&
+        (call->message->queue->fusion.is_within_chain || multikernel_serves(call->work, count)) &&
         !(chain->end == CHAIN_IS_FULL && 2 * fusion->last >= chain->count);
     return add_to_tally(&fusion->formula, is_doubtful ? fusion->last : LAUNCHES_TO_REPAY) >=
            LAUNCHES_TO_REPAY;
@@ -116,16 +118,53 @@ static Step await_more(Call *call, FusionProgress *progress, uint64_t last_seque
 {
     QueueState *queue = call->message->queue;
     if (progress->silence && progress->silence->has_expired) {
-        queue->silent_after = progress->awaited_after;
+        queue->fusion.silent_after = progress->awaited_after;
         progress->silence = NULL;
     }
-    if (queue->silent_after == last_sequence || !list_is_empty(&queue->waiters))
+    if (queue->fusion.silent_after == last_sequence || !list_is_empty(&queue->waiters))
         return STEP_DONE;
     if (!progress->silence) {
         TRY(work_keep(call->work, progress->silence = timeout_new(call->task, SILENCE_MS)));
         progress->awaited_after = last_sequence;
     }
     return task_wait(call->task, &call->client->arrivals);
+}
+
+/* Whether the inputs are scalars and whole small buffers of one shape, so the result is small. */
+static bool has_small_inputs(const Call *call)
+{
+    const Value *in = call->args[OP_ARGUMENT_in].given;
+    ValueList inputs = in ? value_as_list(in) : (ValueList){0};
+    const Buffer *first = NULL;
+    for (size_t i = 0; i < inputs.count; i++) {
+        Integer id;
+        if (value_find(&inputs.items[i], "scalar"))
+            continue;
+        const Slot *slot =
+            value_get_integer(&inputs.items[i], &id) ? call_find_slot(call, id.magnitude) : NULL;
+        const Buffer *buffer = slot ? slot_buffer(slot) : NULL;
+        if (!buffer)
+            return false;
+        first = first ? first : buffer;
+        if (buffer->layout.bytes > LAUNCH_BOUND_BYTES ||
+            !shape_equal(&buffer->layout.shape, &first->layout.shape))
+            return false;
+    }
+    return first;
+}
+
+/* A client that keeps waiting for single small operations is better served at once, since the
+ * launch then overlaps its sending of the request. A wrong guess costs one small launch. */
+static bool expects_request(const Call *call, FusionProgress *progress)
+{
+    FusionHints *hints = &call->message->queue->fusion;
+    if (progress->is_counted)
+        return false;
+    progress->is_counted = true;
+    hints->lone_steps =
+        hints->has_had_step ? 0 : (uint8_t)min_u64(hints->lone_steps + 1U, LONE_STEPS_MIN);
+    hints->has_had_step = true;
+    return hints->lone_steps == LONE_STEPS_MIN && has_small_inputs(call);
 }
 
 static void fusion_destroy(Object *object)
@@ -142,6 +181,8 @@ static Step decide(Call *call, FusionProgress *progress)
     chain_read(&chain, call);
     if (chain.end == CHAIN_IS_OPEN)
         TRY(await_more(call, progress, chain.last_sequence));
+    if (chain.count > 1)
+        message->queue->fusion.lone_steps = 0;
     size_t last = chain_cut(&chain);
     Fusion *fusion = last ? malloc(sizeof *fusion) : NULL;
     if (fusion) {
@@ -156,7 +197,7 @@ static Step decide(Call *call, FusionProgress *progress)
         else
             run_one_by_one(fusion);
     }
-    message->queue->is_within_chain =
+    message->queue->fusion.is_within_chain =
         chain.end != CHAIN_IS_CLOSED &&
         (last + 1 >= chain.count || chain.steps[last].first_use != CHAIN_NONE);
     return STEP_DONE;
@@ -223,44 +264,13 @@ static bool may_start_chain(const Call *call, const Op *op)
     return !slot || !slot->target;
 }
 
-/* Whether the inputs are scalars and whole small buffers of one shape, so that the result is small.
- */
-static bool has_small_inputs(const Call *call)
-{
-    const Value *in = call->args[OP_ARGUMENT_in].given;
-    ValueList inputs = in ? value_as_list(in) : (ValueList){0};
-    const Buffer *first = NULL;
-    for (size_t i = 0; i < inputs.count; i++) {
-        Integer id;
-        if (value_find(&inputs.items[i], "scalar"))
-            continue;
-        const Slot *slot =
-            value_get_integer(&inputs.items[i], &id) ? call_find_slot(call, id.magnitude) : NULL;
-        if (!slot || !slot->target || slot->target->type != &buffer_type)
-            return false;
-        const Buffer *buffer = (const Buffer *)slot->target;
-        first = first ? first : buffer;
-        if (buffer->layout.bytes > LAUNCH_BOUND_BYTES ||
-            !shape_equal(&buffer->layout.shape, &first->layout.shape))
-            return false;
-    }
-    return first;
-}
-
-/* A client on rings sends the first of its commands at once. An idle GPU can launch a small one in
- * the time that the client takes to make the next, so waiting for that would save nothing. */
-static bool should_start_at_once(const Call *call)
-{
-    return call->client->uses_rings && !call->runtime->info->unified_memory &&
-           queue_is_idle(call->work->queue) && has_small_inputs(call);
-}
-
 Step fusion_attempt(Call *call, const Op *op, FusionProgress *progress)
 {
     Message *message = call->message;
     if (!progress->fusion && may_start_chain(call, op)) {
         const Message *next = LIST_AFTER(message->queue->messages, &message->link, Message, link);
-        if (!next && !should_start_at_once(call))
+        bool hurries = expects_request(call, progress);
+        if (!next && !hurries)
             TRY(await_more(call, progress, message->sequence));
         else if (next && !next->envelope.is_request)
             TRY(decide(call, progress));

@@ -71,7 +71,8 @@ static Step translate_number(Translation *translation, const Value *number)
     Dtype dtype = dtype_component(call->dtype);
     char element[DTYPE_SIZE_MAX];
     if (translation->number_count++ == NUMBERS_MAX)
-        return op_fail(call, ERROR_TOO_LARGE, "expr has more than %d numbers; split it", NUMBERS_MAX);
+        return op_fail(call, ERROR_TOO_LARGE, "expr has more than %d numbers; split it",
+                       NUMBERS_MAX);
     if (!element_from_value(number, dtype, element, op_error(call)))
         return op_blame(call, "a number in expr ");
     return push(translation, formula_add_scalar(translation->formula, dtype, element));

@@ -40,8 +40,8 @@ typedef struct {
 
 static uint8_t group_of(size_t function)
 {
-    bool is_costly = function != NO_FUNCTION &&
-                     (elementwise_family.ops[function].variant & FUNCTION_IS_COSTLY);
+    bool is_costly =
+        function != NO_FUNCTION && (elementwise_family.ops[function].variant & FUNCTION_IS_COSTLY);
     return is_costly ? (uint8_t)(1 + function / COSTLY_GROUP_SIZE) : 0;
 }
 
@@ -72,8 +72,8 @@ static bool match_formula(const FormulaCode *code, NodeId result, Match *match)
     const Op *function = &elementwise_family.ops[root->index];
     *match = (Match){root->computed, root->index, {NULL}};
     for (size_t i = 0; i < op_operand_count(function); i++)
-        if (!(match->leaves[i] = match_leaf(code, &code->nodes[root->arguments[i]],
-                                            function->operands[i].dtypes)))
+        if (!(match->leaves[i] =
+                  match_leaf(code, &code->nodes[root->arguments[i]], function->operands[i].dtypes)))
             return false;
     return true;
 }
@@ -143,7 +143,8 @@ Step multikernel_run(Work *work, const Formula *formula, const SweepResults *res
     Kernel *kernel;
     match_formula(&formula->code, results->nodes[0], &match);
     Variant variant = {(uint8_t)match.dtype, group_of(match.function)};
-    Recipe recipe = {multikernel_cl, "-DGROUP=1", compose, {(const char *)&variant, sizeof variant}};
+    Recipe recipe = {
+        multikernel_cl, "-DGROUP=1", compose, {(const char *)&variant, sizeof variant}};
     TRY(work_kernel_from(work, &recipe, "elementwise", &kernel));
 
     Buffer *buffers[1 + FORMULA_BUFFERS_MAX] = {results->buffers[0]};

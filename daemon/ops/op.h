@@ -85,7 +85,8 @@ typedef struct Formula Formula;
 
 typedef struct {
     const char *description; /* for op.list */
-    /* Checks what the entry cannot express, and sets result_shape. It sees only the inputs' shapes. */
+    /* Checks what the entry cannot express, and sets result_shape. It sees only the inputs' shapes.
+     */
     Step (*apply)(OpCall *call);
     /* Element i of the result needs only element i of an input of its size, so they may be one. */
     bool works_in_place;

@@ -11,10 +11,12 @@
     X(out, OUTS, OPTIONAL) X(params, ANY, OPTIONAL) X(promote, FLAG, OPTIONAL)
 
 #define OP_ARGUMENT_INDEX(name, kind, need) OP_ARGUMENT_##name,
-enum { OP_ARGUMENTS(OP_ARGUMENT_INDEX) COMMON_ARGUMENTS(OP_ARGUMENT_INDEX) };
+enum {
+    OP_ARGUMENTS(OP_ARGUMENT_INDEX) COMMON_ARGUMENTS(OP_ARGUMENT_INDEX)
+};
 
-/* Fills in a call whose `message`, `work`, `op` and `promotes` are set. `out` is the existing buffer
- * for the result, or NULL. */
+/* Fills in a call whose `message`, `work`, `op` and `promotes` are set. `out` is the existing
+ * buffer for the result, or NULL. */
 Step op_check(OpCall *call, const BufferFinder *finder, Buffer *out);
 /* Once the result's shape is known: whether this existing buffer can take it. */
 Step op_check_out(const OpCall *call, const Buffer *out);

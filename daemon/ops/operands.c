@@ -58,7 +58,7 @@ static bool parse_operand(OpCall *call, const BufferFinder *finder, size_t index
                          may_be_scalar ? " or {\"scalar\": number}" : " of one",
                          value_describe(value).chars);
     Buffer *base = finder->find(call->message, finder->message, id);
-    if (!base || !(operand->buffer = view_parse(call->message, finder->message, value, base)))
+    if (!base || !(operand->buffer = view_parse(&call->work->task, finder->message, value, base)))
         return false;
     operand->dtype = operand->buffer->layout.dtype;
     return true;
@@ -206,7 +206,8 @@ static bool round_strong(const Operand *operand, Value *number, Value parts[2], 
     for (size_t i = 0; i < dtype_size(operand->dtype) / dtype_size(part); i++)
         parts[i] = (Value){MSGPACK_OBJECT_FLOAT64,
                            {.f64 = element_to_double(element + i * dtype_size(part), part)}};
-    *number = part == operand->dtype ? parts[0] : (Value){MSGPACK_OBJECT_ARRAY, {.array = {2, parts}}};
+    *number =
+        part == operand->dtype ? parts[0] : (Value){MSGPACK_OBJECT_ARRAY, {.array = {2, parts}}};
     return true;
 }
 
@@ -229,7 +230,8 @@ static bool convert_number(const OpCall *call, Operand *operand)
         return false;
 
     bool is_compared = call->promotes && op_is_elementwise(call->op) &&
-                       (call->op->variant & FUNCTION_COMPARES) && kind_of_value(&number) == KIND_INT;
+                       (call->op->variant & FUNCTION_COMPARES) &&
+                       kind_of_value(&number) == KIND_INT;
     /* elementwise.c compares integers exactly even if their common dtype is f64. */
     if (is_compared && !operand->is_weak && dtypes_have(DTYPES_INTEGER, operand->dtype))
         return element_from_value(&number, operand->dtype, operand->scalar, error);

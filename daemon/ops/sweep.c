@@ -75,9 +75,9 @@ static void emit_arrays(const SweepCode *code, const FormulaCode *formula, Write
     writer_format(program, "\n#define INPUTS(X)");
     for (const Node *node = formula->nodes; node < formula->nodes + formula->node_count; node++)
         if (node->kind == NODE_BUFFER)
-            writer_format(program, " X(input%u, %s, %s, element%u)", node->index,
-                          dtype_name(node->dtype),
-                          steppings[code->steppings[code->result_count + node->index]], node->index);
+            writer_format(
+                program, " X(input%u, %s, %s, element%u)", node->index, dtype_name(node->dtype),
+                steppings[code->steppings[code->result_count + node->index]], node->index);
     writer_format(program, "\n");
 }
 
@@ -154,7 +154,7 @@ static bool can_pack(const Sweep *sweep, uint64_t lanes)
         for (uint32_t axis = 1; axis < traversal->rank; axis++)
             starts |= (uint64_t)array->strides[axis];
     }
-    return starts % lanes == 0;
+    return (starts & (lanes - 1)) == 0;
 }
 
 static void plan_groups(Sweep *sweep, uint64_t group)
@@ -165,8 +165,9 @@ static void plan_groups(Sweep *sweep, uint64_t group)
     bool has_gaps = false;
     for (size_t i = 0; i < traversal->array_count; i++) {
         const Buffer *buffer = sweep->buffers[i];
-        widest = max_u64(widest, dtype_size(buffer->layout.dtype));
-        highest = max_u64(highest, buffer->storage->size / dtype_size(buffer->layout.dtype));
+        uint32_t shift = log2_down(dtype_size(buffer->layout.dtype));
+        widest = max_u64(widest, UINT64_C(1) << shift);
+        highest = max_u64(highest, buffer->storage->size >> shift);
         has_gaps |= code->steppings[i] == GOES_APART;
     }
     code->rank = (uint8_t)traversal->rank;
@@ -287,6 +288,8 @@ Step sweep_run(Work *work, const Formula *formula, const SweepResults *results)
         *next++ = pack_indices(&sweep.code, &room[2 + i], array->first, array->strides);
     }
     formula_bind_scalars(formula, next);
+    /* A long chain takes longer than its bytes suggest, and must be cut into more slices. */
+    command.access.products = sweep.traversal.count * formula_cost(&formula->code);
     TRY(command_begin(&command));
     TRY(share_launch_tasks(&command, kernel, arguments, sweep.tasks, sweep.traversal.count));
     return command_end(&command);
@@ -297,7 +300,8 @@ Step sweep_into(Work *work, Formula *formula, NodeId value, Buffer *out)
     static const Dtype bits_of_size[] = {
         [1] = DTYPE_U8, [2] = DTYPE_U16, [4] = DTYPE_U32, [8] = DTYPE_U64, [16] = DTYPE_C128};
     SweepResults results = {1, {out}, {formula_add_cast(formula, value, out->layout.dtype)}};
-    /* A plain copy only moves bits, so dtypes of one size share its kernel, and f64 needs no fp64. */
+    /* A plain copy only moves bits, so dtypes of one size share its kernel, and f64 needs no fp64.
+     */
     if (formula->code.node_count == 1)
         formula->code.nodes[0].dtype = (uint8_t)bits_of_size[dtype_size(out->layout.dtype)];
     return sweep_run(work, formula, &results);

@@ -107,6 +107,22 @@ def test_a_part_of_a_temporary_is_read_from_memory(client):
     assert_matches(client.read(z), (X * 2 + 1).T)
 
 
+@pytest.mark.parametrize("name, params", [("sum", dict(axis=1)), ("argmax", {})] + EVERYTHING * [
+    ("var", dict(axis=0)), ("cumsum", dict(axis=1)), ("any", {}), ("mean", dict(dtype="f16"))])
+def test_a_chain_feeds_a_reduction(client, name, params):
+    x, row, script = client.upload(X), client.upload(X[0]), Script(client)
+    kept = script.op("sub", x, row)
+    squares = script.op("mul", kept, kept)
+    scaled = script.op("mul", squares, row, free=[squares])
+    result = script.op(name, scaled, params=params, free=[scaled])
+    fused = script.count_allocations()
+
+    stored = client.upload((X - X[0]) * (X - X[0]) * X[0])
+    single = script.op(name, stored, params=params)
+    assert fused == 1 + script.count_allocations()
+    assert_matches(client.read(result), client.read(single))
+
+
 def test_later_writes_do_not_change_the_result(client, ops_daemon):
     x, script, other = client.upload(X), Script(client), ops_daemon.connect()
     queue = client.call("queue.create")["id"]
@@ -196,7 +212,7 @@ def test_a_chain_without_room_fails_as_its_steps_would():
             client.call("sync")
 
 
-def test_a_loop_that_never_reads_grows_nothing(client):
+def test_a_loop_that_never_reads_grows_nothing(client, ops_daemon):
     def loop(x, turns, pause_at=()):
         for turn in range(turns):
             halved = script.op("mul", x, 0.5, free=[x])
@@ -211,15 +227,13 @@ def test_a_loop_that_never_reads_grows_nothing(client):
         return sum(entry["objects"] for entry in watcher.call("status")["clients"]) == 1 and (
             watcher.pool()["live_bytes"] == X.nbytes)
 
-    with Daemon() as daemon:
-        client, watcher = daemon.connect(), daemon.connect()
-        script = Script(client)
-        x = loop(client.upload(X), 40, [25])
-        compiled, allocated = builds(client), client.pool()["allocations"]
-        x = loop(x, 3003, [100, 207, 1001])
-        assert builds(client) == compiled
-        assert client.pool()["allocations"] - allocated < 3003 / 4
-        assert (client.read(x) == 2 * 3002 - 2).all()
+    script, watcher = Script(client), ops_daemon.connect()
+    x = loop(client.upload(X), 40, [25])
+    compiled, allocated = builds(client), client.pool()["allocations"]
+    x = loop(x, 3003, [100, 207, 1001])
+    assert builds(client) == compiled
+    assert client.pool()["allocations"] - allocated < 3003 / 4
+    assert (client.read(x) == 2 * 3002 - 2).all()
 
 
 EXACT = dict(add=np.add, sub=np.subtract, mul=np.multiply, maximum=np.maximum, lt=np.less,
@@ -246,7 +260,7 @@ def random_chain(rng, leaves, length):
     return steps, [value if is_exact else None for value, is_exact in zip(values, exact)]
 
 
-@pytest.mark.parametrize("seed", range(60 if EVERYTHING else 4))
+@pytest.mark.parametrize("seed", range(60 if EVERYTHING else 3))
 def test_random_chains(client, device, seed):
     """The same steps also run as requests, which are never fused, on the first rows."""
     rng = np.random.default_rng(seed)

@@ -2,6 +2,7 @@
 import contextlib
 import dataclasses
 import glob
+import itertools
 import re
 from pathlib import Path
 
@@ -9,16 +10,17 @@ import numpy as np
 import pytest
 
 from harness import Daemon, eventually
-from ops_driver import check, select, tables
+from ops_driver import assert_matches, check, random, select, tables
 from ops_table_reduce import of_view
 from views import Mirror
-from wire import DTYPES, Client
+from wire import DTYPES, Client, notification
 
 TABLES = tables()
 OCLGRIND = glob.glob("/usr/lib/**/liboclgrind-rt-icd.so") + glob.glob(
     "/usr/lib/*/oclgrind/liboclgrind-rt-icd.so")
 # Oclgrind interprets each work-item.
 OCLGRIND_ELEMENTS_MAX = 1100
+CHAIN_IDS = itertools.count(1)
 
 
 def cases(turn=0, wanted=lambda row: True):
@@ -131,6 +133,28 @@ def test_reductions_of_views_under_oclgrind(oclgrind):
                                           getattr(view, name)(axis))
 
     assert not oclgrind(reduce_views)
+
+
+@pytest.mark.about_other_tools
+@pytest.mark.parametrize("shape, pick", [
+    pytest.param((19, 20), lambda m: m[::-1], id="packed"),
+    pytest.param((19, 21), lambda m: m[:, ::-2], id="spread"),
+    pytest.param((21, 19), lambda m: m.T, id="tiled"),
+])
+def test_strides_and_fusion_under_oclgrind(oclgrind, shape, pick):
+    """The views reach both ends of their buffers, and the last tiles are not full."""
+    def run_chain(client):
+        rng = np.random.default_rng(0)
+        x = Mirror(client, random(rng, "f32", shape))
+        column, view = random(rng, "i16", (19, 1)), pick(x.host)
+        product, result = next(CHAIN_IDS), next(CHAIN_IDS)
+        client.send(notification("op", name="mul", in_=[x.view(view), client.upload(column)],
+                                 out=product, promote=True)
+                    + notification("op", name="abs", in_=[product], out=result)
+                    + notification("free", id=product))
+        assert_matches(client.read(result), abs(view * column))
+
+    assert not oclgrind(run_chain)
 
 
 @pytest.mark.about_other_tools

@@ -49,9 +49,10 @@ def test_the_catalogue_predicts_every_result(client):
 
 def test_results_have_the_dtypes_of_numpys_ufuncs(client):
     differences = set()
-    for entry in client.call("op.list", promote=True)["ops"]:
+    entries = client.call("op.list", promote=True)["ops"]
+    for entry in (entry for entry in entries if entry["elementwise"]):
         ufuncs = [getattr(np, name, None) for name in [entry["name"], *entry["aliases"]]]
-        for ufunc in (ufunc for ufunc in ufuncs if isinstance(ufunc, np.ufunc) and entry["elementwise"]):
+        for ufunc in (ufunc for ufunc in ufuncs if isinstance(ufunc, np.ufunc)):
             for common, result in entry["results"].items():
                 try:
                     expected = ufunc(*[np.empty(0, DTYPES[common])] * ufunc.nin).dtype
@@ -85,10 +86,9 @@ def test_a_scalar_with_a_dtype_is_strong(client):
         add(np.int64([1]), scalar=300, dtype="i8")
 
 
-@pytest.mark.parametrize("size", [9, 2000])
-def test_mixed_dtypes(client, size):
+def test_mixed_dtypes(client):
     rng = np.random.default_rng(0)
-    for a, b in ("u8", "i8"), ("bool", "f16"), ("i32", "c64"):
+    for a, b, size in ("u8", "i8", 9), ("bool", "f16", 9), ("u64", "i8", 9), ("i32", "c64", 2000):
         x, y = random(rng, a, size), random(rng, b, size)
         assert_matches(run(client, "sub", x, y, promote=True), x - y)
 

@@ -1,6 +1,7 @@
 """Infinities, NaNs, signed zeros, and the accuracy of the functions that the daemon has itself."""
 import numpy as np
 import pytest
+import scipy.special
 
 from ops_driver import EVERYTHING, assert_matches, run
 from ops_table_elementwise import combinations, pair
@@ -29,8 +30,8 @@ def test_complex_functions_follow_annex_g(ops_client, name, part):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("name, ulps", [("exp", 3), ("expm1", 3), ("log", 3), ("log1p", 3),
-                                        ("tanh", 5)])
-def test_the_exponential_family_at_every_magnitude(ops_client, device, name, ulps, dtype):
+                                        ("tanh", 5), ("sin", 4), ("cos", 4), ("erf", 16)])
+def test_functions_at_every_magnitude(ops_client, device, name, ulps, dtype):
     if dtype == np.float64 and not device["fp64"]:
         pytest.skip("needs fp64")
     rng, limits = np.random.default_rng(0), np.finfo(dtype)
@@ -38,9 +39,11 @@ def test_the_exponential_family_at_every_magnitude(ops_client, device, name, ulp
     for _ in range(100 if EVERYTHING else 4):
         x = np.concatenate([np.exp(rng.uniform(lowest, highest, 250)) * rng.choice([-1, 1], 250),
                             rng.uniform(lowest - 2, highest + 2, 250), rng.uniform(-2, 2, 250),
-                            1 + rng.standard_normal(250) / 1000]).astype(dtype)
+                            1 + rng.standard_normal(125) / 1000,
+                            rng.integers(1, 10**4, 125) * np.pi / 2]).astype(dtype)
         with np.errstate(all="ignore"):
-            expected = getattr(np, name)(x.astype(np.longdouble)).astype(dtype)
+            expected = (scipy.special.erf(x.astype(float)) if name == "erf"
+                        else getattr(np, name)(x.astype(np.longdouble))).astype(dtype)
         assert_matches(run(ops_client, name, x), expected, ulps)
 
 

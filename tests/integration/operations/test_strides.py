@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from harness import Daemon
-from ops_driver import assert_matches, random
+from ops_driver import EVERYTHING, assert_matches, random
 from views import Mirror, random_view
 from wire import refused
 
@@ -31,8 +31,8 @@ def mirror(client, shape, dtype="f32"):
 def test_random_views_may_overlap_in_any_way(client):
     rng = np.random.default_rng(1)
     whole = mirror(client, (90, 100))
-    for _ in range(40):
-        shape = rng.integers(1, 46, 2)
+    for _ in range(200 if EVERYTHING else 7):
+        shape = rng.integers(20, 46, 2) if rng.random() < 0.8 else rng.integers(1, 4, 2)
         a, b, out = (random_view(rng, whole.host, shape) for _ in range(3))
         b = b[:1] if rng.random() < 0.3 else b
         client.call("op", name="sub", in_=[whole.view(a), whole.view(b)], out=whole.view(out))

@@ -4,6 +4,10 @@ import scipy.special
 from ops_driver import ALL, ANY, COMPLEXES, EVERYTHING, FLOATS, REALS, SIZES, Row, random
 from wire import DTYPES
 
+# On a CPU, small arrays share a few kernels, and larger ones need one for each function. That
+# kernel differs only in the function, so by default just some rows have them.
+USUAL_SIZES = SIZES if EVERYTHING else (0, 1, 7, 257)
+
 
 def special_values(dtype):
     dtype = DTYPES.get(dtype, dtype)
@@ -29,7 +33,7 @@ def pair(re, im):
     return np.stack([re, im], -1).view(np.result_type(re, np.complex64))[..., 0]
 
 
-def calls_of(count, specials=special_values, sizes=SIZES):
+def calls_of(count, specials=special_values, sizes=USUAL_SIZES):
     def calls(rng, dtype):
         for size in sizes:
             yield [random(rng, dtype, size) for _ in range(count)], {}
@@ -49,7 +53,7 @@ def finite_if_complex(dtype):
 
 def power_calls(rng, dtype):
     kind = DTYPES[dtype].kind
-    for size in SIZES:
+    for size in USUAL_SIZES:
         base, exponent = random(rng, dtype, size), random(rng, dtype, size)
         if kind == "c":
             exponent = exponent / 4
@@ -85,9 +89,9 @@ def cast(x, dtype):
                     target)
 
 
-def cast_row(target, *always):
+def cast_row(target, *always, sizes=USUAL_SIZES):
     def calls(rng, dtype):
-        for x in *(random(rng, dtype, size) for size in SIZES), special_values(dtype):
+        for x in *(random(rng, dtype, size) for size in sizes), special_values(dtype):
             yield [x], dict(dtype=target)
         if dtype == "f64":  # just past ties of f16, which rounding through f32 would lose
             yield [np.array([1 + 2**-11 + 2**-40, -1 - 3 * 2**-11 + 2**-40])], dict(dtype=target)
@@ -133,22 +137,23 @@ def sigmoid(x):
 
 ORDERED = REALS + ["bool"]
 UNARY, BINARY, TERNARY = calls_of(1), calls_of(2), calls_of(3)
+LONG_BINARY = calls_of(2, sizes=SIZES)
 TRIGONOMETRIC = calls_of(1, finite_if_complex)
 
 ROWS = [
-    Row("add", ANY, np.add, BINARY),
+    Row("add", ANY, np.add, LONG_BINARY),
     Row("add", ["u8", "f32", "c64"], np.add, broadcast_calls, always=("f32",), label="broadcast"),
     Row("sub", ALL, np.subtract, BINARY),
-    Row("mul", ANY, multiply, BINARY, always=("u16", "c64")),
+    Row("mul", ANY, multiply, LONG_BINARY, always=("u16", "c64")),
     Row("div", REALS, np.divide, BINARY, always=("f32",)),
     Row("div", COMPLEXES, np.divide, BINARY, ulps=2, always=("c64",), label="complex"),
     Row("pow", ALL, in_double(np.power), power_calls, ulps=24, always=("i32", "f32", "c64")),
-    Row("minimum", ORDERED, extreme(np.minimum), BINARY, always=("f16",)),
+    Row("minimum", ORDERED, extreme(np.minimum), LONG_BINARY, always=("f16",)),
     Row("maximum", ORDERED, extreme(np.maximum), BINARY, always=("f64",)),
     Row("axpy", ALL, in_single(lambda a, x, y: multiply(a, x) + y), TERNARY, always=("f32",)),
     Row("eq", ANY, np.equal, BINARY),
     Row("ne", ANY, np.not_equal, BINARY),
-    Row("lt", ORDERED, np.less, BINARY),
+    Row("lt", ORDERED, np.less, LONG_BINARY),
     Row("le", ORDERED, np.less_equal, BINARY),
     Row("gt", ORDERED, np.greater, BINARY),
     Row("ge", ORDERED, np.greater_equal, BINARY),
@@ -169,9 +174,9 @@ ROWS = [
     Row("real", ANY, np.real, UNARY, always=("c128",)),
     Row("imag", ANY, np.imag, UNARY, always=("c64",)),
     Row("complex", ["f32", "f64"], pair, BINARY),
-    cast_row("f16", "f64"),
+    cast_row("f16", "f64", sizes=SIZES),
     cast_row("i32", "f32"),
-    cast_row("u64", "c64"),
+    cast_row("u64", "c64", sizes=SIZES),
     cast_row("u8", "i64"),
     cast_row("c128", "i16"),
     cast_row("bool", "c64"),

@@ -1,7 +1,7 @@
 """The elementwise functions beyond basic arithmetic.
 
-They launch as those of ops_table_elementwise.py do, so these rows are about values. Their arrays are
-small, which on a CPU lets many functions share a kernel.
+They launch as those of ops_table_elementwise.py do, so these rows are about values. Their arrays
+are small, which on a CPU lets many functions share a kernel.
 """
 import numpy as np
 import scipy.special
