@@ -10,8 +10,6 @@
 #endif
 #include "terms.clh"
 
-#define RESULTS global STORED(R) *out, global uchar *scratch, ulong8 packed_split
-
 INLINE void deliver(global STORED(R) *out, global uchar *scratch, const Split *split, ulong line,
                     ulong part, const Partial *partial)
 {
@@ -105,7 +103,7 @@ INLINE void add_part(Fold *folds, Part *terms, ulong line, uint width, ulong pla
 
 KERNEL void reduce(RESULTS, TERMS_PARAMETERS, SLICE)
 {
-    Split split = SPLIT_OF(packed_split);
+    UNPACK_RESULTS;
     bool is_along = split.mode & FOLD_WALKS_ALONG;
     ulong strip = is_along ? WIDTH : FOLD_STRIP, tiles = divide_up(split.lines, strip);
     /* Lanes past the end are computed too, and stray subnormal numbers would make that slow. */
@@ -132,7 +130,7 @@ KERNEL void reduce(RESULTS, TERMS_PARAMETERS, SLICE)
 
 KERNEL void merge(RESULTS, SLICE)
 {
-    Split split = SPLIT_OF(packed_split);
+    UNPACK_RESULTS;
     EACH_TASK (line, split.lines) {
         Fold fold, other;
         Partial partial;
@@ -167,7 +165,7 @@ INLINE void merge_lanes(Fold *fold, local Fold *shared, const Piece *piece, uint
 KERNEL void reduce(RESULTS, TERMS_PARAMETERS, SLICE)
 {
     local Fold shared[GROUP];
-    Split split = SPLIT_OF(packed_split);
+    UNPACK_RESULTS;
     uint mode = split.mode, step = split.lanes * VECTOR;
     EACH_TASK (task, tile_count(&split) * split.parts) {
         Piece piece;
@@ -194,7 +192,8 @@ KERNEL void reduce(RESULTS, TERMS_PARAMETERS, SLICE)
 KERNEL void merge(RESULTS, SLICE)
 {
     local Fold shared[GROUP];
-    Split split = SPLIT_OF(packed_split), whole_lines = split;
+    UNPACK_RESULTS;
+    Split whole_lines = split;
     whole_lines.parts = 1;
     EACH_TASK (task, tile_count(&split)) {
         Piece piece;

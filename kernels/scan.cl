@@ -25,9 +25,6 @@ INLINE void start_part(Fold *fold, global STORED(R) *out, global const uchar *sc
     }
 }
 
-#define PARAMETERS                                                                                 \
-    global STORED(R) *out, global const uchar *scratch, ulong8 packed_split, TERMS_PARAMETERS, SLICE
-
 #if IS_SERIAL
 #define TERMS_BETWEEN_TIDYING 128
 
@@ -44,9 +41,9 @@ INLINE void advance(Fold *fold, const Part *terms, global STORED(R) *out, ulong 
 }
 
 /* Lines that lie side by side are walked together, so that memory is read in order. */
-KERNEL void scan(PARAMETERS)
+KERNEL void scan(RESULTS, TERMS_PARAMETERS, SLICE)
 {
-    Split split = SPLIT_OF(packed_split);
+    UNPACK_RESULTS;
     bool is_along = split.mode & FOLD_WALKS_ALONG;
     ulong band = is_along ? 1 : split.inner, strips = divide_up(band, FOLD_STRIP);
     ulong tiles = split.lines / band * strips;
@@ -104,11 +101,11 @@ INLINE void scan_lanes(Fold *fold, local Fold *shared, const Piece *piece, uint 
 
 /* In each round a lane scans BLOCK consecutive terms, an odd number, to spread over the memory
  * banks. They pass through `tile`, so that the lanes read and write global memory side by side. */
-KERNEL void scan(PARAMETERS)
+KERNEL void scan(RESULTS, TERMS_PARAMETERS, SLICE)
 {
     local Part tile[GROUP * BLOCK][PARTS];
     local Fold shared[GROUP];
-    Split split = SPLIT_OF(packed_split);
+    UNPACK_RESULTS;
     uint me = get_local_id(0), lanes = split.lanes, mode = split.mode;
 
     EACH_TASK (task, tile_count(&split) * split.parts) {

@@ -3,6 +3,8 @@
 #include "daemon/ops/share.h"
 #include "kernels/sources.h"
 
+#define RESULT_ARGUMENTS 4
+
 /* A fold counts its terms in a float. */
 #define CHUNK_MAX (UINT64_C(1) << 24)
 
@@ -13,8 +15,8 @@
 #define SERIAL_LENGTH_MIN 24
 #define SERIAL_INNER_MIN 8
 
-/* Lines are cut into parts until a GPU has about this many groups to run. An H100 or H200 holds
- * them all at once, and so has no thinly filled second round. */
+/* Lines are cut into parts until a GPU has about this many groups to run. That is just under six
+ * for each compute unit of an H200, where both 512 and 1024 are slower. */
 #define GROUP_TASKS 768
 /* But not if a work-item has this few blocks, since merging the parts takes another launch. */
 #define UNCUT_BLOCKS_MAX 8
@@ -34,10 +36,11 @@ static void cut(Reduction *reduction, uint64_t wanted, uint64_t shortest, uint64
 {
     Split *split = &reduction->split;
     uint64_t length = max_u64(split->length, 1);
-    uint64_t parts = min_u64(divide_up(wanted, reduction_tiles(reduction)), length / shortest);
+    uint64_t parts =
+        min_u64(divide_up(wanted, max_u64(reduction_tiles(reduction), 1)), length / shortest);
     uint64_t chunk = round_up(divide_up(length, max_u64(parts, 1)), multiple);
     split->chunk = min_u64(min_u64(chunk, CHUNK_MAX), length);
-    split->parts = divide_up(length, split->chunk);
+    split->parts = divide_up(length, max_u64(split->chunk, 1));
 }
 
 static void plan_for_a_cpu(Reduction *reduction)
@@ -60,7 +63,7 @@ static uint64_t choose_block(Reduction *reduction)
     if (split->lines >= MANY_LINES)
         block = min_u64(block, UINT64_C(1) << log2_up(split->length));
     uint64_t vector = is_along ? min_u64(VECTOR_BYTES / size, block) : 1;
-    reduction->blocking = (Blocking){(uint32_t)vector, (uint32_t)(block / vector)};
+    reduction->blocking = (Blocking){(uint32_t)vector, (uint32_t)(block >> log2_down(vector))};
     return block;
 }
 
@@ -134,18 +137,26 @@ Step reduction_prepare(Reduction *reduction, const OpCall *call, Buffer **partia
 void reduction_bind(Reduction *reduction, Command *command, Buffer *out)
 {
     terms_bind(&reduction->terms, command);
-    reduction->bound_out = command_use(command, out, ACCESS_REPLACE);
+    reduction->bound_out = command_use_storage(command, out, ACCESS_REPLACE);
     reduction->bound_partials =
         reduction->partials ? command_use(command, reduction->partials, ACCESS_REPLACE) : NULL;
+}
+
+/* Appends the kernels' RESULTS. */
+static Argument *result_arguments(const Reduction *reduction, const Split *split, Argument *next)
+{
+    *next++ = ARGUMENT_BOUND(reduction->bound_out);
+    *next++ = ARGUMENT_OF(reduction->bound_out->buffer->layout.offset);
+    *next++ = ARGUMENT_BOUND(reduction->bound_partials);
+    *next++ = ARGUMENT_OF(*split);
+    return next;
 }
 
 Step reduction_launch_like(const Reduction *reduction, Command *command, Kernel *kernel,
                            const Split *split, uint64_t tasks)
 {
-    Argument arguments[3 + TERMS_ARGUMENTS_MAX] = {ARGUMENT_BOUND(reduction->bound_out),
-                                                   ARGUMENT_BOUND(reduction->bound_partials),
-                                                   ARGUMENT_OF(*split)};
-    terms_arguments(&reduction->terms, arguments + 3);
+    Argument arguments[RESULT_ARGUMENTS + TERMS_ARGUMENTS_MAX];
+    terms_arguments(&reduction->terms, result_arguments(reduction, split, arguments));
     return share_launch_tasks(command, kernel, arguments, tasks,
                               split->lines * (split->length + 1));
 }
@@ -163,8 +174,8 @@ Step reduction_launch(const Reduction *reduction, Command *command)
         return STEP_DONE;
     Split split = reduction->split;
     split.lanes = min_u64(reduction->group, UINT64_C(1) << log2_down(split.parts));
-    Argument arguments[] = {ARGUMENT_BOUND(reduction->bound_out),
-                            ARGUMENT_BOUND(reduction->bound_partials), ARGUMENT_OF(split)};
+    Argument arguments[RESULT_ARGUMENTS];
+    result_arguments(reduction, &split, arguments);
     return share_launch_tasks(command, reduction->merge, arguments,
                               divide_up(split.lines * split.lanes, reduction->group),
                               split.lines * split.parts);

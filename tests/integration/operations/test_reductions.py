@@ -29,6 +29,17 @@ def test_random_views(ops_client, device, name):
                        np.asarray(reference(view, axis)), context=f"{mirror.view(view)} {axis}")
 
 
+@pytest.mark.parametrize("name, first", [("sum", 3), ("sum", 1001), ("cumsum", 1001)])
+def test_out_may_be_a_part_of_the_operands_buffer(ops_client, name, first):
+    mirror = Mirror(ops_client, np.arange(2001, dtype=np.float32))
+    x = mirror.host[:1000].reshape(25, 40)
+    expected = getattr(x, name)(1)
+    out = mirror.host[first:][:expected.size].reshape(expected.shape)
+    ops_client.call("op", name=name, in_=[mirror.view(x)], out=mirror.view(out), params={"axis": 1})
+    out[...] = expected
+    mirror.check()
+
+
 def test_a_view_is_not_copied(ops_daemon, ops_client):
     x = ops_client.create("f32", [512, 512], fill=1)
     view = dict(buffer=x, offset=511, shape=[512, 256], strides=[-1, 1024])
