@@ -28,6 +28,9 @@
 #define PART_LOADS_MIN 24
 /* This many neighbouring items read whole lines of the cache. */
 #define COALESCED_ITEMS 16
+/* An item takes several rows of a matrix by a vector if each has at most this many loads. */
+#define SHORT_ROW_LOADS 256
+#define SHORT_ROWS_TOGETHER 4
 /* On a CPU: the most results in a task of `dots`, and about how many terms such a task should have.
  */
 #define SERIAL_RUN_MAX 1024
@@ -329,6 +332,24 @@ static uint64_t dots_width(const Product *product, bool is_across)
     return suits_b && product_has_packets(product, PRODUCT_A, axis, width) ? width : 1;
 }
 
+/* How many rows of a an item of product_dots.cl takes, if it reads along the depth. */
+static uint64_t rows_together(const Product *product, uint64_t width)
+{
+    bool is_by_vector = product->axis_count == 1 && product->axes[0].steps[PRODUCT_B] == 0;
+    bool is_short = width > 1 && product->depth.extent / width <= SHORT_ROW_LOADS;
+    return is_by_vector && is_short ? SHORT_ROWS_TOGETHER : 1;
+}
+
+/* How many items should share a sum of that many loads, when there are sums enough for the device.
+ * Finding its place costs an item as much as several loads, so each gets a few. These ratios were
+ * the fastest on an H200. */
+static uint64_t lanes_when_busy(uint64_t loads, bool is_across, uint64_t width, uint64_t rows)
+{
+    if (rows > 1)
+        return max_u64(loads / 8, min_u64(loads, 8));
+    return loads / (is_across || width == 1 ? 16 : 4);
+}
+
 static Step plan_dots_in_parts(const OpCall *call, ProductPlan *plan, bool may_cut)
 {
     Product *product = &plan->product;
@@ -339,11 +360,10 @@ static Step plan_dots_in_parts(const OpCall *call, ProductPlan *plan, bool may_c
 
     uint64_t width = dots_width(product, is_across), depth = product->depth.extent;
     uint64_t loads = is_across ? depth : depth / width;
-    uint64_t sums = product_result_count(product) / (is_across ? width : 1);
-    /* Finding its place costs an item as much as several loads, so each gets a few, unless the
-     * device would then stand idle. */
+    uint64_t rows = is_across ? 1 : rows_together(product, width), each = is_across ? width : rows;
+    uint64_t sums = divide_up(product_result_count(product), each);
     uint64_t busy = GROUPS_PER_UNIT * (uint64_t)work_device_info(call->work)->compute_units;
-    uint64_t lanes = max_u64(loads / (is_across || width == 1 ? 16 : 4),
+    uint64_t lanes = max_u64(lanes_when_busy(loads, is_across, width, rows),
                              min_u64(loads / 2, busy * group / sums));
     lanes = min_u64(lanes, group);
     if (is_across)
@@ -357,11 +377,11 @@ static Step plan_dots_in_parts(const OpCall *call, ProductPlan *plan, bool may_c
     uint64_t parts = max_u64(min_u64(wanted, loads / PART_LOADS_MIN),
                              divide_up(loads * (is_across ? 1 : width), SEQUENCE_MAX));
     cut_depth(plan, may_cut ? parts : 1, width << plan->spread);
-    plan->task_work =
-        (group >> plan->spread) * (is_across ? width : 1) * plan->part_depth * DOT_WORK;
+    plan->task_work = (group >> plan->spread) * each * plan->part_depth * DOT_WORK;
 
     char options[OPTIONS_SIZE / 4];
-    snprintf(options, sizeof options, "-DACROSS=%d -DWIDTH=%u", is_across, (unsigned)width);
+    snprintf(options, sizeof options, "-DACROSS=%d -DWIDTH=%u -DROWS=%u", is_across,
+             (unsigned)width, (unsigned)rows);
     return find_kernel(call, plan, product_dots_cl, "dots", group, options);
 }
 
