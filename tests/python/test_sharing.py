@@ -41,6 +41,10 @@ def test_a_durable_name_outlasts_its_daemon(tmp_path):
         array[1] = 6
         gpu.zeros(1).publish("other", durable=True)
         gpu.asarray([7, 8, 9]).save("other")
+        mask = gpu.asarray([True, False]).publish("truths", durable=True)
+        mask[1] = True
+        mask.save()
+        same(pickle.loads(pickle.dumps(mask)), [True, True])
     with daemon(), clmux.connect() as gpu:
         same(gpu.open("other"), [7, 8, 9])
         file = Path(gpu.published()[1]["file"])
@@ -50,6 +54,7 @@ def test_a_durable_name_outlasts_its_daemon(tmp_path):
             gpu.open("pair")
         file.write_bytes(whole)
         same(gpu.open("pair"), [5, 2])
+        assert gpu.open("truths").dtype == bool and gpu.open("truths").tolist() == [True, True]
 
 
 def test_persistent_and_read_only(gpu):

@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _assignment, _lending, _views
+from ._dtypes import BOOL
 from ._errors import Error, ForkedError, InvalidArgumentError, TimedOutError
+from ._memory import Twin
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -109,7 +111,12 @@ def _give_name(array: Array, name: str, method: str, arguments: dict[str, Any]) 
     root, channel, handle = array._root, array._channel, _lending.with_lasting_id(array)
     root._expect_change()
     root._is_shared = True  # first, in case the wait is interrupted
-    answer = channel.call(method, {"id": handle, "name": name, **arguments})
+    named = handle
+    # Only a name that is not durable opens as uint8, which programs that predate bool rely on.
+    if array._dtype is BOOL and (method == "buffer.save" or "durable" in arguments):
+        named = Twin(array)
+        channel.create(named, "buffer.view", {"src": handle, "dtype": "bool"}, 0)
+    answer = channel.call(method, {"id": named, "name": name, **arguments})
     array._set_name(name)
     channel.expedite_free(handle)
     channel.expedite_free(root)
