@@ -115,6 +115,21 @@ def test_an_endless_kernel_counts_after_its_process_has_gone(start, folder):
     assert daemon.status()["offenders"][0]["executable"].endswith("/slow.cl")
 
 
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="two kernels must run at once")
+@pytest.mark.parametrize("name, offenders", [("slow", ["bad.py"]), ("poke", [])])
+def test_a_busy_neighbour_is_never_blamed(start, python, name, offenders):
+    """Beside a kernel of the same name, it is not clear whose has crashed."""
+    daemon = start()
+    neighbour = daemon.connect()
+    program = neighbour.build(COMMON.replace("void slow(", f"void {name}("))
+    neighbour.notify("dispatch", program=program, kernel=name, global_=1,
+                     args=[buffer(neighbour.create("u32", 1)), 1, ENDLESS_ROUNDS, 7])
+    eventually(lambda: any(each["running_ns"] > 2e8 for each in daemon.status()["clients"]))
+    assert "SIGSEGV" in python(daemon, ["bad.py"], CRASH)[1]
+    assert [os.path.basename(each["executable"])
+            for each in daemon.status()["offenders"]] == offenders
+
+
 def test_what_does_not_count(start):
     daemon = start()
     crash(daemon.connect(isolated=True))
