@@ -12,6 +12,7 @@ import first_use
 import jobs
 import libraries
 import python_client
+import sorting
 from rig import BIN_DIR, main
 from tables import Row, amounts, ratio_text, verdict
 
@@ -45,7 +46,11 @@ def programs_in_c(rig):
         yield Row("Failures", "clmux-bench", "", f"status {bench.returncode}", has_failed=True)
 
 
+def indexing_and_sorting(rig):
+    return sorting.indexing_and_sorting(rig) if rig.wants_more else ()
+
+
 if __name__ == "__main__":
     main(__doc__, programs_in_c, python_client.small_requests, jobs.whole_jobs,
          bandwidth.operations, libraries.products_and_transforms, first_use.first_products,
-         first_use.new_row_counts)
+         first_use.new_row_counts, indexing_and_sorting)

@@ -270,8 +270,7 @@ bool queue_can_end_in_flag(const Queue *queue)
            workload->plain_launches == workload->commands;
 }
 
-/* Behind other batches a flag saves nobody any waiting, and would put a copy between two kernels.
- */
+/* Behind other batches a flag saves nobody any waiting, and puts a copy between two kernels. */
 bool queue_will_end_in_flag(const Queue *queue)
 {
     return list_is_empty(&queue->sealed) && queue_can_end_in_flag(queue);
