@@ -287,3 +287,37 @@ def test_random_chains(client, device, seed):
         assert_matches(actual[:4], client.read(single[index]), context=str(steps))
         if expected[index] is not None:
             np.testing.assert_array_equal(actual, expected[index], str(steps), strict=True)
+
+
+@pytest.mark.parametrize("seed", range(40 if EVERYTHING else 1))
+def test_random_programs(client, seed):
+    """Any mix of new and reused ids, writes in place, views, frees and queues acts as in NumPy."""
+    rng, script = np.random.default_rng(seed), Script(client)
+    queues = [0] * 9 + [client.call("queue.create")["id"]]
+    arrays = {client.upload(x): x for x in random(rng, "i32", (3, 1100))}
+
+    def pick():
+        """One of the newest arrays, as an argument and on the host."""
+        id = list(arrays)[-min(rng.geometric(0.6), len(arrays))]
+        if rng.random() < 0.1:
+            return id, dict(buffer=id, offset=1099, shape=[1100], strides=[-1]), arrays[id][::-1]
+        return id, id, arrays[id]
+
+    for _ in range(14):
+        (a, a_argument, x), (b, b_argument, y), queue = pick(), pick(), int(rng.choice(queues))
+        if rng.random() < 0.25:
+            _, out, target = pick()
+            target[...] = x + y
+        else:
+            out = min(set(range(1, 20)) - set(arrays))
+            arrays[out] = x + y
+        script.op("add", a_argument, b_argument, out=out, queue=queue)
+        for id in {a, b}:
+            if len(arrays) > 3 and id != out and rng.random() < 0.8:
+                script.add("free", id=id, queue=queue)
+                del arrays[id]
+    script.send()
+    client.call("sync", queue=queues[-1])
+    for id, expected in arrays.items():
+        assert_matches(client.read(id), expected)
+    assert client.call("status")["clients"][0]["objects"] == len(arrays) + 1

@@ -14,9 +14,9 @@ def discrete_daemon():
         yield daemon
 
 
-@pytest.fixture(params=["own", "discrete"])
+@pytest.fixture(params=["own"] + ["discrete"] * EVERYTHING)
 def client(request, device):
-    """On a CPU, the second runs the kernels that are meant for a GPU."""
+    """On a CPU, the second runs the kernels that are meant for a GPU, as Oclgrind always does."""
     if request.param == "own":
         return request.getfixturevalue("ops_client")
     if device["type"] != "cpu":
