@@ -5,7 +5,7 @@ import numpy as np
 import scipy.ndimage
 import scipy.signal
 
-from ops_driver import ALL, COMPLEXES, FLOATS, INTEGERS, SIZES, Row, random
+from ops_driver import ANY, COMPLEXES, FLOATS, INTEGERS, SIZES, Row, random
 from wire import DTYPES
 
 SCIPY_MODES = dict(clamp="nearest", wrap="wrap", mirror="reflect", border="constant")
@@ -107,9 +107,9 @@ def blurring_widely(rng, dtype):
 
 
 ROWS = [
-    Row("frame", ALL, frame, framing, always=("i16",)),
-    Row("transpose", ALL, np.transpose, transposing, always=("u8", "f32")),
-    Row("take", ALL, take, taking, always=("f32",)),
+    Row("frame", ANY, frame, framing, always=("i16",)),
+    Row("transpose", ANY, np.transpose, transposing, always=("u8", "f32")),
+    Row("take", ANY, take, taking, always=("f32",)),
     Row("conv2d", FLOATS + COMPLEXES, conv2d, convolving, ulps_of_largest=16,
         always=("f32", "c64")),
     Row("gaussian_blur", FLOATS + COMPLEXES, gaussian_blur, blurring, ulps_of_largest=32,
