@@ -43,6 +43,18 @@ def test_what_numpy_would_widen_stays_single(gpu):
     same(clmux.histogram(ints, 2)[0], [1, 1])
 
 
+def test_other_functions_of_integers_stay_single_too(gpu):
+    ints = gpu.zeros((0, 2), np.int32)
+    for result in [
+        ints.var(1), clmux.nanstd(ints, 1), clmux.nanmean(ints, 1), clmux.median(ints, 1),
+        clmux.quantile(ints, [0.5], 1), clmux.hypot(ints, 2),
+        clmux.clip(ints, 0.5, 2), clmux.angle(ints), clmux.concatenate([ints, np.ones((0, 2))]),
+        clmux.mean(ints, 1, where=ints > 0), clmux.bincount(ints[:, 0], ints[:, 1]),
+        clmux.zeros(0, device=gpu), clmux.eye(0, device=gpu), clmux.asarray([], device=gpu),
+    ]:
+        same(result, np.zeros(result.shape, np.float32))
+
+
 def test_comparisons_stay_exact(gpu):
     floats = np.float32([0.1, 0.5, 0.7, np.inf, -3e38, np.nan, 0])
     bounds = np.array([0.1, 0.5, 0.7, 1e300, -1e300, 1, 1e-60])

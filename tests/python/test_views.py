@@ -1,4 +1,4 @@
-"""Views and read-only copies: their lifetimes, and what kernels, mappings and names make of them."""
+"""Views and read-only copies: their lifetimes, and how kernels, mappings and names get them."""
 import pickle
 
 import clmux

@@ -291,7 +291,8 @@ def _scatter(picks: _Picks, values: Any, combine: str) -> None:
                                       {"axis": picks.axis}, waits=True)
         # Every picked place gets the same values, so nothing has to be counted.
         source = _assignment.fitted(source, trailing)
-        _elementwise.apply("where", (mask[(..., *(None,) * len(trailing))], source, view), view)
+        condition = mask[(..., *(None,) * len(trailing))] if trailing else mask
+        _elementwise.apply("where", (condition, source, view), view)
         return None
     indices, shape, params = _index_arrays(picks)
     source = _assignment.fitted(source, shape)
