@@ -17,6 +17,7 @@
 #include "daemon/common/settings_text.h"
 #include "daemon/methods/table.h"
 #include "daemon/supervisor/supervisor.h"
+#include "daemon/supervisor/takeover.h"
 #include "daemon/worker/worker.h"
 #include "proto/checked.h"
 #include "proto/loader.h"
@@ -162,16 +163,17 @@ static int parse(int argc, char **argv, const struct option *options, CommandLin
     return GO_ON;
 }
 
-static int run(const CommandLine *line)
+static int run(char **argv, const CommandLine *line)
 {
     static Settings settings;
     Error error;
     if (!configuration_load(&line->configuration, &settings, &error)) {
         fprintf(stderr, "clmuxd: %s\n", error.message);
+        takeover_refuse(error.message);
         return EXIT_USAGE;
     }
     if (!line->only_checks) {
-        int status = supervisor_run(&line->configuration, &settings);
+        int status = supervisor_run(argv, &line->configuration, &settings);
         scratch_sweep();
         return status;
     }
@@ -211,7 +213,7 @@ int main(int argc, char **argv)
     int status = options && flags ? parse(argc, argv, options, &line) : EXIT_FAILURE;
     free(options);
     if (status == GO_ON)
-        status = run(&line);
+        status = run(argv, &line);
     free(flags);
     return status;
 }

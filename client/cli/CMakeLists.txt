@@ -7,7 +7,8 @@
 #   commands  one file for each command or group of commands
 
 add_library(clmux_json STATIC base/json.c)
-target_link_libraries(clmux_json PUBLIC clmux_static clmux_proto)
+target_link_libraries(clmux_json PUBLIC clmux_proto)
+target_include_directories(clmux_json PUBLIC ../c/include)
 
 add_library(clmux_formats STATIC
   formats/array_file.c
@@ -22,7 +23,7 @@ add_library(clmux_formats STATIC
 )
 target_link_libraries(clmux_formats PUBLIC clmux_proto PkgConfig::ZLIB)
 
-# Linked statically, so that it runs under any prefix with no library path.
+# libclmux's objects are linked in, so that it runs under any prefix with no library path.
 add_executable(clmux_cli
   arrays/array.c
   arrays/array_word.c
@@ -48,6 +49,7 @@ add_executable(clmux_cli
   commands/timeline.c
   commands/top.c
   commands/trace.c
+  commands/upgrade.c
   doctor/doctor_daemon.c
   doctor/doctor_host.c
   doctor/doctor_report.c
@@ -58,7 +60,7 @@ add_executable(clmux_cli
   main.c
 )
 set_target_properties(clmux_cli PROPERTIES OUTPUT_NAME clmux)
-target_link_libraries(clmux_cli PRIVATE clmux_json clmux_formats)
+target_link_libraries(clmux_cli PRIVATE clmux_json clmux_formats clmux_objects clmux_transport m)
 install(TARGETS clmux_cli)
 
 # `clmux exec` finds the driver from its own place, because the prefix may be chosen later.

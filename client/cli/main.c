@@ -130,6 +130,9 @@ static const Command commands[] = {
     {"kill", command_kill, 0, .summary = "Drop a client, with its buffers and waiting work.", "PID",
      1, 1,
      "The process gets no signal: its connections end, with an error that says why.\n" REACH_HELP},
+    {"upgrade", command_upgrade, 0, .summary = "Move the daemon to its installed executable.",
+     .details = "Its clients keep their connections and buffers, and notice only a pause. If that\n"
+                "cannot be done, the old daemon goes on serving, and this says why."},
     {"devices", command_devices, TAKES(JSON), .summary = "List the daemon's OpenCL devices."},
     {"status", command_status, TAKES(JSON),
      .summary = "Show your clients and memory pool on one device."},
@@ -157,7 +160,7 @@ static void print_options(unsigned options)
         "\nThe default socket is $CLMUX_SOCKET, $XDG_RUNTIME_DIR/clmux/socket or "
         "/run/clmux/socket.\n"
         "Exit status: 0 success, 1 failure, 2 bad usage, 3 no daemon, 4 wrong result, 5 bad file,\n"
-        "6 compile error.");
+        "6 compile error, 7 the daemon needs a restart to be upgraded.");
 }
 
 static void print_help(const Command *command)

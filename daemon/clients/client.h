@@ -9,6 +9,13 @@
 
 typedef struct Engine Engine;
 
+/* The reasons for which a client can be paused. It then starts no message, and its connection is
+ * neither read, written nor closed. */
+typedef enum {
+    PAUSE_LEAVING = 1,  /* for another worker */
+    PAUSE_ARRIVING = 2, /* from one */
+} Pause;
+
 typedef struct {
     Engine *engine;
     Runtime *runtime;
@@ -32,6 +39,7 @@ typedef struct {
     List active_queues;          /* with messages, answers or work on the device */
     uint64_t backlog_bytes;      /* the weight of the messages that are waiting */
     uint64_t unsent_bytes;       /* the weight of the answers of all queues */
+    unsigned pauses;             /* a sum of Pause */
     uint32_t halts_in_force;
     uint32_t input_holds; /* messages that must finish before the next is read */
 

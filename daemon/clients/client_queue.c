@@ -71,9 +71,10 @@ static void deactivate(ClientQueue *queue)
     object_unref(queue);
 }
 
-static void add_answer(ClientQueue *queue, Answer answer)
+void client_queue_add_answer(ClientQueue *queue, Answer answer)
 {
     uint64_t before = queue->outbox.weight;
+    activate(queue);
     queue->is_broken |= !outbox_add(&queue->outbox, answer);
     queue->client->unsent_bytes += queue->outbox.weight - before;
 }
@@ -175,9 +176,11 @@ static void drop_fused_messages(ClientQueue *queue, size_t count)
 static bool run_message(ClientQueue *queue, Message *message, bool is_last)
 {
     Call *call = &queue->call;
+    if (queue->client->pauses && !call->task->must_finish)
+        return false;
     if ((queue->awaits_reader = !call->has_started && !has_room_for_answers(queue)))
         return false;
-    if (!call->message)
+    if (!message->started_ns)
         message->started_ns = call->runtime->now_ns;
     call->message = message;
     queue->work.answer_is_near = message->envelope.is_request || is_last;
@@ -202,13 +205,13 @@ static bool run_message(ClientQueue *queue, Message *message, bool is_last)
         return false;
 
     if (message->envelope.is_request)
-        add_answer(queue, (Answer){.batch = queue->work.queue->newest,
-                                   .msgid = message->envelope.msgid,
-                                   .started_ns = message->started_ns,
-                                   .payload = call->payload,
-                                   .payload_bytes = call->payload_bytes,
-                                   .fd = call->fd,
-                                   .starts_rings = call->starts_rings});
+        client_queue_add_answer(queue, (Answer){.batch = queue->work.queue->newest,
+                                                .msgid = message->envelope.msgid,
+                                                .started_ns = message->started_ns,
+                                                .payload = call->payload,
+                                                .payload_bytes = call->payload_bytes,
+                                                .fd = call->fd,
+                                                .starts_rings = call->starts_rings});
     if (message->envelope.is_request)
         queue->state.fusion.is_within_chain = queue->state.fusion.has_had_step = false;
     drop_message(queue, message);
@@ -332,6 +335,24 @@ void client_queues_avoid_deadlock(Client *client)
             task_wake(&queue->work.task);
         }
     }
+}
+
+void client_queues_pause(Client *client)
+{
+    LIST_EACH (ClientQueue, queue, &client->active_queues, link) {
+        if (queue->work.task.must_finish)
+            continue;
+        wait_note(&queue->wait, &queue->call, STEP_FAILED);
+        call_end(&queue->call);
+        queue->state.is_parked = false;
+        queue_submit(queue->work.queue);
+    }
+}
+
+void client_queues_resume(Client *client)
+{
+    LIST_EACH (ClientQueue, queue, &client->active_queues, link)
+        task_wake(&queue->work.task);
 }
 
 void client_queues_abort(Client *client, const Error *error)

@@ -45,7 +45,9 @@ ClientQueue *client_queue_new(Client *client, Charge charge);
 /* Takes over the message, and runs it at once if nothing is in its way. `is_last` says that no
  * other command is likely to follow before the client waits. */
 void client_queue_accept(ClientQueue *queue, Message *message, bool is_last);
-/* Adds an error behind the answers so far. */
+/* As outbox_add(), behind the answers so far. */
+void client_queue_add_answer(ClientQueue *queue, Answer answer);
+/* The same for an error. */
 void client_queue_add_error(ClientQueue *queue, uint64_t msgid, const Error *error);
 
 /* These are about all of a client's queues. */
@@ -59,6 +61,10 @@ OutboxState client_queues_send(Client *client, Sink *sink);
 /* For a full backlog. If only parked queues fill it, no later message could ever end their waits,
  * so those waits are made to fail. */
 void client_queues_avoid_deadlock(Client *client);
+/* For a client that has just been paused. Its waiting messages let go of all that they had got, and
+ * will start afresh, except for those that must finish. */
+void client_queues_pause(Client *client);
+void client_queues_resume(Client *client);
 /* Answers everything that is unfinished or not yet begun with this error. */
 void client_queues_abort(Client *client, const Error *error);
 /* Drops all messages and answers. */

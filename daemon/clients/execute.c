@@ -14,6 +14,12 @@ void halt_state_deinit(HaltState *state)
     state->halt = NULL;
 }
 
+bool halt_state_keep(HaltState *state, Slot *slot)
+{
+    writer_raw(&state->skipped, &slot, sizeof(Slot *));
+    return !state->skipped.failed && object_ref(slot);
+}
+
 /* What happens once for a message, before its handler first runs. */
 static Step start(Call *call)
 {
@@ -87,9 +93,7 @@ static Step skip(Call *call, HaltState *state)
         if (use->new_type == &event_type && use->role == ROLE_CREATE) {
             make_failed_event(call, slot, state->halt);
         } else if (state->skipped.length / sizeof(Slot *) < call->runtime->settings.objects) {
-            writer_raw(&state->skipped, &slot, sizeof(Slot *));
-            REQUIRE(!state->skipped.failed);
-            object_ref(slot);
+            REQUIRE(halt_state_keep(state, slot));
         }
     }
     return STEP_DONE;

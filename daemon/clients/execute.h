@@ -14,6 +14,8 @@ typedef struct {
 /* For a queue that goes away. The client was never told, so what the halt spoiled stays spoiled. */
 void halt_state_deinit(HaltState *state);
 
+/* Adds to `skipped`. False if out of memory. */
+bool halt_state_keep(HaltState *state, Slot *slot);
 /* Whether it is a `sync` that would lift its queue's halt. */
 bool message_resumes(const Message *message);
 

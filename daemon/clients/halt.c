@@ -14,10 +14,11 @@ static void halt_destroy(Object *object)
     free(halt);
 }
 
-static Halt *allocate(const Error *error, const HaltDetails *details, const char *log,
-                      uint32_t *in_force)
+const ObjectType halt_type = {.name = "halt", .destroy = halt_destroy};
+
+Halt *halt_restore(const Error *error, const HaltDetails *details, const char *log,
+                   uint32_t *in_force)
 {
-    static const ObjectType type = {.name = "halt", .destroy = halt_destroy};
     Halt *halt = malloc(sizeof *halt);
     if (!halt)
         return NULL;
@@ -25,14 +26,14 @@ static Halt *allocate(const Error *error, const HaltDetails *details, const char
                    .details = *details,
                    .log = log ? strdup(log) : NULL,
                    .in_force = in_force};
-    object_init(&halt->object, &type);
+    object_init(&halt->object, &halt_type);
     ++*in_force;
     return halt;
 }
 
 Halt *halt_new(const Error *cause, const HaltDetails *details, const char *log, uint32_t *in_force)
 {
-    Halt *halt = allocate(cause, details, log, in_force);
+    Halt *halt = halt_restore(cause, details, log, in_force);
     if (halt) {
         memcpy(halt->details.cause, cause->message, sizeof cause->message);
         error_prepend(&halt->error, "an earlier %s" HALT_PHRASE ": ", details->method);
@@ -42,7 +43,7 @@ Halt *halt_new(const Error *cause, const HaltDetails *details, const char *log, 
 
 Halt *halt_spread(const Halt *halt, uint32_t queue, uint64_t sequence, uint32_t *in_force)
 {
-    Halt *spread = allocate(&halt->error, &halt->details, halt->log, in_force);
+    Halt *spread = halt_restore(&halt->error, &halt->details, halt->log, in_force);
     if (spread) {
         spread->details.queue = queue;
         spread->details.sequence = sequence;

@@ -25,8 +25,13 @@ typedef struct SkippedWrite {
     uint64_t sequence; /* of the message that would have written */
 } SkippedWrite;
 
+extern const ObjectType halt_type;
+
 /* `cause` is the failure itself, and `details` needs all but its cause. NULL if out of memory. */
 Halt *halt_new(const Error *cause, const HaltDetails *details, const char *log, uint32_t *in_force);
+/* A halt with just these fields, as another worker had it. */
+Halt *halt_restore(const Error *error, const HaltDetails *details, const char *log,
+                   uint32_t *in_force);
 /* A halt of another queue for the same cause, at one of its own messages. */
 Halt *halt_spread(const Halt *halt, uint32_t queue, uint64_t sequence, uint32_t *in_force);
 /* The client has been told. */

@@ -31,6 +31,8 @@ static void slot_destroy(Object *object)
     free(slot);
 }
 
+const ObjectType slot_type = {.name = "slot", .destroy = slot_destroy};
+
 void ids_deinit(Ids *ids)
 {
     /* The empty slots belong to halted queues, and go as those do. So they must all be out of the
@@ -50,14 +52,13 @@ void ids_deinit(Ids *ids)
 
 Slot *ids_hold(Ids *ids, uint32_t id)
 {
-    static const ObjectType type = {.name = "slot", .destroy = slot_destroy};
     Slot *slot = table_find(&ids->slots, id);
     if (slot)
         return object_ref(slot);
     if (!table_reserve(&ids->slots) || !(slot = malloc(sizeof *slot)))
         return NULL;
     *slot = (Slot){.ids = ids, .id = id, .is_listed = true};
-    object_init(&slot->object, &type);
+    object_init(&slot->object, &slot_type);
     list_init(&slot->creators);
     table_put(&ids->slots, id, slot);
     return slot;

@@ -48,6 +48,8 @@ typedef struct {
     Halt *skipped_by; /* which kept it from being filled */
 } Slot;
 
+extern const ObjectType slot_type;
+
 void ids_deinit(Ids *ids);
 
 /* A reference to the id's present slot, which may be new and empty. NULL if out of memory. */

@@ -39,7 +39,7 @@ void message_free(Message *message)
     msgpack_zone_clear(&message->zone);
     message->memory = NULL;
     message->refusal = NULL;
-    message->weight = 0;
+    message->weight = message->started_ns = message->timed_from_ns = message->awaited_version = 0;
     message->link_of_chain = NULL;
     message->runs_alone = message->is_fused = false;
     list_append(&spare, &message->link);
@@ -54,6 +54,7 @@ static bool decode(Message *message, Text bytes, Value *value)
             return false;
         bytes.chars = memcpy(copy, bytes.chars, bytes.length);
     }
+    message->bytes = bytes.chars;
     return value_decode(bytes.chars, bytes.length, &message->zone, value);
 }
 

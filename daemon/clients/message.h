@@ -38,8 +38,12 @@ typedef struct {
 struct Message {
     List link;
     QueueState *queue;
-    uint64_t sequence;   /* its number on the connection, from 1 */
-    uint64_t started_ns; /* when it first ran */
+    uint64_t sequence; /* its number on the connection, from 1 */
+    /* These three last even if the message has to start afresh, as it does in a hand-over. */
+    uint64_t started_ns;      /* when it first ran, or 0 */
+    uint64_t timed_from_ns;   /* when its time-out began, or 0 */
+    uint64_t awaited_version; /* that a buffer.wait has settled on, or 0 */
+    const char *bytes;
     uint64_t length;
     uint64_t weight; /* the memory that it takes, once it counts against the backlog */
 

@@ -10,6 +10,7 @@
 typedef struct {
     Message *message;
     Ids *ids;
+    const Table *earlier; /* slots by id that come before those of `ids`, or NULL */
     bool has_failed;
 } Holder;
 
@@ -18,7 +19,8 @@ static void hold(Holder *holder, const Value *value, IdRole role, const ObjectTy
     Integer id;
     if (!value_get_integer(value, &id) || id.negative || !id.magnitude || id.magnitude > UINT32_MAX)
         return;
-    Slot *slot = ids_hold(holder->ids, (uint32_t)id.magnitude);
+    Slot *slot = holder->earlier ? table_find(holder->earlier, id.magnitude) : NULL;
+    slot = slot ? object_ref(slot) : ids_hold(holder->ids, (uint32_t)id.magnitude);
     holder->has_failed |= !slot;
     if (!slot)
         return;
@@ -101,7 +103,7 @@ static bool enter_lists(const Message *message, IdUse *use)
     return true;
 }
 
-bool ordering_hold_ids(Message *message, Ids *ids)
+bool ordering_hold_slots(Message *message, Ids *ids, const Table *earlier)
 {
     const Method *method = message->method;
     if (message->holds_ids || !method)
@@ -113,7 +115,7 @@ bool ordering_hold_ids(Message *message, Ids *ids)
     if (most && !(message->uses = msgpack_zone_malloc(&message->zone, most * sizeof(IdUse))))
         return false;
 
-    Holder holder = {message, ids, false};
+    Holder holder = {message, ids, earlier, false};
     for (size_t i = 0; i < method->argument_count; i++) {
         const ArgSpec *spec = &method->arguments[i];
         ValueList values = listed_values(message, i);
@@ -127,6 +129,11 @@ bool ordering_hold_ids(Message *message, Ids *ids)
     for (size_t i = 0; i < message->use_count; i++)
         holder.has_failed |= !enter_lists(message, &message->uses[i]);
     return !holder.has_failed;
+}
+
+bool ordering_hold_ids(Message *message, Ids *ids)
+{
+    return ordering_hold_slots(message, ids, NULL);
 }
 
 void ordering_release_ids(Message *message)

@@ -16,6 +16,8 @@
 
 /* Must come before any later message is looked at. False if out of memory. */
 bool ordering_hold_ids(Message *message, Ids *ids);
+/* The same for a message from another worker, where it held the `earlier` slots, by their ids. */
+bool ordering_hold_slots(Message *message, Ids *ids, const Table *earlier);
 void ordering_release_ids(Message *message);
 
 /* Waits until the message may start. `is_parked` is set if it waits for a parked queue. */

@@ -12,12 +12,12 @@
 /* Buffers up to this size are kept between answers. */
 #define KEPT_BYTES KIB(64)
 
-static Answer *answer_at(const Outbox *outbox, size_t index)
+Answer *outbox_answer_at(const Outbox *outbox, size_t index)
 {
     return (Answer *)(void *)outbox->answers.bytes + index;
 }
 
-static size_t answer_count(const Outbox *outbox)
+size_t outbox_answer_count(const Outbox *outbox)
 {
     return outbox->answers.length / sizeof(Answer);
 }
@@ -39,8 +39,8 @@ static void discard(Outbox *outbox, Answer *answer)
 
 void outbox_deinit(Outbox *outbox)
 {
-    for (size_t i = outbox->first; i < answer_count(outbox); i++)
-        discard(outbox, answer_at(outbox, i));
+    for (size_t i = outbox->first; i < outbox_answer_count(outbox); i++)
+        discard(outbox, outbox_answer_at(outbox, i));
     writer_deinit(&outbox->text);
     writer_deinit(&outbox->answers);
     *outbox = (Outbox){0};
@@ -76,11 +76,11 @@ static void drop_front(Writer *writer, size_t bytes)
 
 static void advance(Outbox *outbox, uint64_t sent)
 {
-    close_descriptor(outbox, answer_at(outbox, outbox->first));
+    close_descriptor(outbox, outbox_answer_at(outbox, outbox->first));
     outbox->first_sent += sent;
     uint64_t now_ns = uv_hrtime();
-    for (; outbox->first < answer_count(outbox); outbox->first++) {
-        Answer *answer = answer_at(outbox, outbox->first);
+    for (; outbox->first < outbox_answer_count(outbox); outbox->first++) {
+        Answer *answer = outbox_answer_at(outbox, outbox->first);
         if (outbox->first_sent < answer->text_bytes + answer->payload_bytes)
             break;
         outbox->first_sent -= answer->text_bytes + answer->payload_bytes;
@@ -126,8 +126,9 @@ static void gather_finished(const Outbox *outbox, uint64_t finished, Gather *all
     all->count = all->bytes = 0;
     all->starts_rings = false;
     all->skip = outbox->first_sent;
-    for (size_t i = outbox->first; i < answer_count(outbox) && all->count + 2 <= PARTS_MAX; i++) {
-        const Answer *answer = answer_at(outbox, i);
+    for (size_t i = outbox->first; i < outbox_answer_count(outbox) && all->count + 2 <= PARTS_MAX;
+         i++) {
+        const Answer *answer = outbox_answer_at(outbox, i);
         /* A descriptor travels with the first byte of a send. */
         if (answer->batch > finished || (answer->fd >= 0 && i > outbox->first))
             return;
@@ -141,12 +142,13 @@ static void gather_finished(const Outbox *outbox, uint64_t finished, Gather *all
 
 OutboxState outbox_send(Outbox *outbox, Sink *sink, uint64_t finished)
 {
-    while (outbox->first < answer_count(outbox)) {
+    while (outbox->first < outbox_answer_count(outbox)) {
         Gather all;
         gather_finished(outbox, finished, &all);
         if (all.count == 0)
             return OUTBOX_AWAITS_DEVICE;
-        ssize_t sent = sink->send(sink, all.parts, all.count, answer_at(outbox, outbox->first)->fd);
+        ssize_t sent =
+            sink->send(sink, all.parts, all.count, outbox_answer_at(outbox, outbox->first)->fd);
         if (sent < 0)
             return errno == EAGAIN ? OUTBOX_AWAITS_SOCKET : OUTBOX_BROKEN;
         advance(outbox, (uint64_t)sent);
@@ -161,12 +163,12 @@ OutboxState outbox_send(Outbox *outbox, Sink *sink, uint64_t finished)
 void outbox_fail_unfinished(Outbox *outbox, uint64_t finished, const Error *error)
 {
     size_t i = outbox->first, text_end = outbox->text_start;
-    for (; i < answer_count(outbox) && answer_at(outbox, i)->batch <= finished; i++)
-        text_end += answer_at(outbox, i)->text_bytes;
+    for (; i < outbox_answer_count(outbox) && outbox_answer_at(outbox, i)->batch <= finished; i++)
+        text_end += outbox_answer_at(outbox, i)->text_bytes;
     writer_rewind(&outbox->text, text_end);
 
-    for (; i < answer_count(outbox); i++) {
-        Answer *answer = answer_at(outbox, i);
+    for (; i < outbox_answer_count(outbox); i++) {
+        Answer *answer = outbox_answer_at(outbox, i);
         discard(outbox, answer);
         envelope_write_error(&outbox->text, answer->msgid, error, (ErrorDetails){0});
         if (outbox->text.failed)

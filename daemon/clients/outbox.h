@@ -50,6 +50,10 @@ static inline bool outbox_is_empty(const Outbox *outbox)
     return outbox->first == outbox->answers.length / sizeof(Answer);
 }
 
+/* The unsent answers are those from `first` on. */
+size_t outbox_answer_count(const Outbox *outbox);
+Answer *outbox_answer_at(const Outbox *outbox, size_t index);
+
 void outbox_deinit(Outbox *outbox);
 /* Makes an answer of what was written to `text` since the last one. Takes over the descriptor and
  * the payload's reference. False means out of memory. */

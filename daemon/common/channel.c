@@ -15,6 +15,7 @@ typedef struct {
     List link;
     ControlType type;
     Descriptors fds;
+    bool owns_fds;
     char body[];
 } Packet;
 
@@ -26,7 +27,7 @@ struct Channel {
     bool refuses_descriptors;
     List backlog;
     size_t backlog_bytes;
-    size_t unsent_handovers; /* packets in the backlog that have descriptors */
+    size_t unsent_clients; /* of type CONTROL_CLIENT, in the backlog */
 };
 
 static const size_t body_sizes[CONTROL_TYPE_COUNT] = {
@@ -104,6 +105,14 @@ static void break_off(Channel *channel)
 
 static void on_poll(uv_poll_t *poll, int status, int events);
 
+static void packet_free(Packet *packet)
+{
+    if (packet->owns_fds)
+        descriptors_close(&packet->fds);
+    list_remove(&packet->link);
+    free(packet);
+}
+
 static void send_backlog(Channel *channel)
 {
     LIST_EACH (Packet, packet, &channel->backlog, link) {
@@ -113,9 +122,8 @@ static void send_backlog(Channel *channel)
             break_off(channel);
         }
         channel->backlog_bytes -= sizeof *packet + body_sizes[packet->type];
-        channel->unsent_handovers -= packet->fds.count > 0;
-        list_remove(&packet->link);
-        free(packet);
+        channel->unsent_clients -= packet->type == CONTROL_CLIENT;
+        packet_free(packet);
     }
     uv_poll_start(&channel->poll, UV_READABLE, on_poll);
 }
@@ -159,7 +167,7 @@ static void on_closed(uv_handle_t *handle)
 {
     Channel *channel = CONTAINER_OF(handle, Channel, poll);
     LIST_EACH (Packet, packet, &channel->backlog, link)
-        free(packet);
+        packet_free(packet);
     free(channel);
 }
 
@@ -173,16 +181,17 @@ void channel_free(Channel *channel)
     descriptor_close(&channel->fd);
 }
 
-void channel_send_with(Channel *channel, ControlType type, const void *body, Descriptors fds)
+/* Returns the packet if it has had to join the backlog. */
+static Packet *send_or_keep(Channel *channel, ControlType type, const void *body, Descriptors fds)
 {
     if (!channel || !channel->handlers)
-        return;
+        return NULL;
     if (list_is_empty(&channel->backlog)) {
         if (send_packet(channel->fd, type, body, &fds))
-            return;
+            return NULL;
         if (errno != EAGAIN) {
             break_off(channel);
-            return;
+            return NULL;
         }
         uv_poll_start(&channel->poll, UV_READABLE | UV_WRITABLE, on_poll);
     }
@@ -191,20 +200,36 @@ void channel_send_with(Channel *channel, ControlType type, const void *body, Des
     Packet *packet = channel->backlog_bytes < BACKLOG_BYTES_MAX ? malloc(size) : NULL;
     if (!packet) {
         break_off(channel);
-        return;
+        return NULL;
     }
     packet->type = type;
     packet->fds = fds;
+    packet->owns_fds = false;
     memcpy(packet->body, body, body_sizes[type]);
     list_init(&packet->link);
     list_append(&channel->backlog, &packet->link);
     channel->backlog_bytes += size;
-    channel->unsent_handovers += fds.count > 0;
+    channel->unsent_clients += type == CONTROL_CLIENT;
+    return packet;
 }
 
-size_t channel_unsent_handovers(const Channel *channel)
+void channel_send_with(Channel *channel, ControlType type, const void *body, Descriptors fds)
 {
-    return channel->unsent_handovers;
+    send_or_keep(channel, type, body, fds);
+}
+
+void channel_give(Channel *channel, ControlType type, const void *body, int fd)
+{
+    Packet *kept = send_or_keep(channel, type, body, (Descriptors){1, {fd}});
+    if (kept)
+        kept->owns_fds = true;
+    else
+        close(fd);
+}
+
+size_t channel_unsent_clients(const Channel *channel)
+{
+    return channel->unsent_clients;
 }
 
 void channel_send(Channel *channel, ControlType type, const void *body)

@@ -27,8 +27,10 @@ void channel_refuse_descriptors(Channel *channel);
 void channel_send(Channel *channel, ControlType type, const void *body);
 void channel_send_with(Channel *channel, ControlType type, const void *body, Descriptors fds);
 void channel_send_token(Channel *channel, ControlType type, uint64_t token);
-/* How many messages with descriptors have yet to leave, and so cannot have been acknowledged. */
-size_t channel_unsent_handovers(const Channel *channel);
+/* As channel_send_with(), but takes over the descriptor. */
+void channel_give(Channel *channel, ControlType type, const void *body, int fd);
+/* How many CONTROL_CLIENT messages have yet to leave, and so cannot have been acknowledged. */
+size_t channel_unsent_clients(const Channel *channel);
 /* Delivers the last words of a child that has exited, and accepts no more. */
 void channel_drain(Channel *channel);
 

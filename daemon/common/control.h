@@ -169,6 +169,37 @@ typedef struct {
     Span items[CONTROL_SPANS_PER_PACKET];
 } ControlSpans;
 
+/* The steps of a hand-over; see handover/donor.h. */
+typedef enum {
+    /* From the donor. */
+    HANDOVER_ASK,      /* it wants an heir */
+    HANDOVER_GIVE_UP,  /* after a fault: it has nothing to hand over */
+    HANDOVER_PREPARED, /* it is ready to pause */
+    HANDOVER_REFUSE,   /* it cannot go on with this hand-over */
+    /* To the donor. */
+    HANDOVER_PREPARE, /* comes with a socket that leads to the heir */
+    HANDOVER_PAUSE,
+    HANDOVER_RESUME, /* the hand-over is off, and the clients are still its own */
+    HANDOVER_LEAVE,  /* the clients are the heir's */
+    /* From the heir, which sends exactly one of these for each HANDOVER_INHERIT. */
+    HANDOVER_ACCEPT,
+    HANDOVER_REJECT,
+    /* To the heir. */
+    HANDOVER_INHERIT, /* comes with a socket that leads to the donor */
+    HANDOVER_SERVE,
+    HANDOVER_ABANDON,
+} HandoverStep;
+
+typedef struct {
+    uint64_t token;                     /* of the hand-over, once there is one */
+    uint32_t step;                      /* a HandoverStep */
+    uint32_t wants_shared_worker;       /* ask: instead of a new one like itself */
+    uint32_t connections;               /* accept */
+    uint32_t awaits_exit;               /* accept: it must not serve until the donor has ended */
+    uint64_t leases[BUDGET_KIND_COUNT]; /* accept, reject: what it has added to its own */
+    char reason[512];                   /* ask, refuse, reject, resume */
+} ControlHandover;
+
 /* X(type, member of ControlMessage) */
 #define CONTROL_TYPES(X)                                                                           \
     X(DEVICES, devices)         /* first worker: what it found */                                  \
@@ -210,7 +241,8 @@ typedef struct {
     X(DIRECTIVE, directive)      /* supervisor: do it */                                           \
     X(DIRECTIVE_REPLY, outcome)  /* worker: has done it */                                         \
     X(DIRECTIVE_DONE, outcome)   /* supervisor: the sum of the replies */                          \
-    X(SPANS, spans)              /* worker, then relayed to the one that collects the trace */
+    X(SPANS, spans)              /* worker, then relayed to the one that collects the trace */     \
+    X(HANDOVER, handover)        /* either */
 
 typedef enum {
 #define X(type, member) CONTROL_##type,
@@ -239,4 +271,5 @@ typedef union {
     ControlDirective directive;
     ControlOutcome outcome;
     ControlSpans spans;
+    ControlHandover handover;
 } ControlMessage;

@@ -41,6 +41,14 @@ static inline bool device_has_quirk(const DeviceInfo *info, Quirk quirk)
     return quirks_have(info->quirks, quirk);
 }
 
+/* Whether a launch whose own fence is still queued is certain not to have begun, nor anything
+ * behind it. A GPU's driver may not learn that a kernel runs until it has ended. */
+static inline bool device_reports_starts(const DeviceInfo *info)
+{
+    return info->type == DEVICE_CPU && !device_has_quirk(info, QUIRK_BLOCKING_EVENT_QUERY) &&
+           !device_has_quirk(info, QUIRK_SERIAL_MARKERS);
+}
+
 const char *device_type_name(DeviceType type);
 /* `choice` is the `device` of a hello, or NULL for the default. Fails if the device is obsolete,
  * and so for the default only if all are. The list must not be empty. */

@@ -1,6 +1,7 @@
 #include "daemon/common/files.h"
 
 #include <errno.h>
+#include <fts.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -46,6 +47,18 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
 void folder_remove(const char *path)
 {
     nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+uint64_t folder_bytes(const char *path)
+{
+    uint64_t bytes = 0;
+    FTS *walk =
+        fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    for (const FTSENT *entry; walk && (entry = fts_read(walk));)
+        bytes += entry->fts_info == FTS_F ? (uint64_t)entry->fts_statp->st_blocks * S_BLKSIZE : 0;
+    if (walk)
+        fts_close(walk);
+    return bytes;
 }
 
 uint64_t folder_room(int fd)

@@ -16,6 +16,8 @@ bool path_format(Path *path, const char *format, ...) PRINTF_LIKE(2, 3);
 bool folder_create(const char *path, mode_t mode);
 /* Removes as much as it can, and follows no symbolic link. */
 void folder_remove(const char *path);
+/* What the files in the folder and below it take on their disk. */
+uint64_t folder_bytes(const char *path);
 /* The bytes that can be written on the disk of this open file or folder. None if it has been
  * deleted, or the disk is read-only or out of inodes. */
 uint64_t folder_room(int fd);

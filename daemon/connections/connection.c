@@ -32,6 +32,7 @@ typedef struct {
     bool peer_has_shut_down; /* its sending side; there may still be input to read */
     bool input_has_ended;
     bool is_winding_down;
+    bool is_announced; /* the supervisor counts it */
 } Connection;
 
 static Connection *connection_of(Client *client)
@@ -59,7 +60,8 @@ static void connection_close(Connection *connection)
 {
     const Runtime *runtime = connection->exchange.client.runtime;
     log_debug("pid %d of uid %u has gone", connection->pid, runtime->identity.uid);
-    channel_send_token(runtime->supervisor, CONTROL_CLOSED, 0);
+    if (connection->is_announced)
+        channel_send_token(runtime->supervisor, CONTROL_CLOSED, 0);
     stall_end(&connection->stall);
     link_deinit(&connection->link);
     exchange_deinit(&connection->exchange);
@@ -111,7 +113,7 @@ static ssize_t send_to_link(Sink *sink, struct iovec *parts, size_t count, int a
 static void settle(Connection *connection)
 {
     Exchange *exchange = &connection->exchange;
-    if (exchange->client.runtime->failed)
+    if (exchange->client.runtime->failed || exchange->client.pauses)
         return;
     while ((connection->output = exchange_send(exchange, &connection->sink)) == OUTBOX_STARTS_RINGS)
         link_start_rings(&connection->link, &exchange->client, on_rings);
@@ -169,6 +171,8 @@ static void run_reader(Task *task)
 {
     Connection *connection = connection_of(CONTAINER_OF(task, Client, reader));
     Exchange *exchange = &connection->exchange;
+    if (exchange->client.pauses)
+        return;
     if (connection->state != EXCHANGE_REJECTED)
         connection->state = exchange_serve(exchange);
 
@@ -258,43 +262,131 @@ static bool start_poll(Connection *connection, uv_loop_t *loop, uv_poll_t *poll,
     return true;
 }
 
+/* Takes over the descriptors. NULL if out of memory. */
+static Connection *connection_new(Engine *engine, int32_t pid, int fd, int pidfd, Text received)
+{
+    uv_loop_t *loop = engine->runtime.loop;
+    Connection *connection = calloc(1, sizeof *connection);
+    if (!connection) {
+        descriptor_close(&fd);
+        descriptor_close(&pidfd);
+        return NULL;
+    }
+    heap_trim_add_client();
+    connection->pid = pid;
+    connection->fd = fd;
+    connection->pidfd = pidfd;
+    uv_timer_init(loop, &connection->linger);
+    connection->linger.data = connection;
+    connection->open_handles = 1;
+    connection->exchange.link = &connection->link;
+    connection->sink.send = send_to_link;
+    stall_init(&connection->stall, drop_stalled);
+    link_init(&connection->link, fd);
+
+    if (!exchange_init(&connection->exchange, engine, pid, received, run_reader, run_sender) ||
+        !start_poll(connection, loop, &connection->socket_poll, fd)) {
+        connection_close(connection);
+        return NULL;
+    }
+    start_poll(connection, loop, &connection->process_poll, pidfd);
+    return connection;
+}
+
+static void start_serving(Connection *connection)
+{
+    if (connection->process_poll.data)
+        uv_poll_start(&connection->process_poll, UV_READABLE, on_process_exit);
+    serve_soon(connection);
+}
+
 void connection_adopt(Engine *engine, const ControlClient *arrival, Descriptors *fds)
 {
     Runtime *runtime = &engine->runtime;
-    Connection *connection = calloc(1, sizeof *connection);
+    Connection *connection =
+        connection_new(engine, arrival->pid, fds->fds[0], fds->count > 1 ? fds->fds[1] : -1,
+                       (Text){arrival->received, arrival->length});
+    fds->count = 0;
     if (!connection) {
         log_warning("dropped pid %d of uid %u for lack of memory", arrival->pid,
                     runtime->identity.uid);
         channel_send_token(runtime->supervisor, CONTROL_CLOSED, 0);
         return;
     }
-    heap_trim_add_client();
-    connection->pid = arrival->pid;
-    connection->fd = fds->fds[0];
-    connection->pidfd = fds->count > 1 ? fds->fds[1] : -1;
-    fds->count = 0;
-    uv_timer_init(runtime->loop, &connection->linger);
-    connection->linger.data = connection;
-    connection->open_handles = 1;
-    connection->exchange.link = &connection->link;
-    connection->sink.send = send_to_link;
-    stall_init(&connection->stall, drop_stalled);
-    link_init(&connection->link, connection->fd);
-
-    if (!exchange_init(&connection->exchange, engine, arrival->pid,
-                       (Text){arrival->received, arrival->length}, run_reader, run_sender) ||
-        !start_poll(connection, runtime->loop, &connection->socket_poll, connection->fd)) {
-        connection_close(connection);
-        return;
-    }
-    if (start_poll(connection, runtime->loop, &connection->process_poll, connection->pidfd))
-        uv_poll_start(&connection->process_poll, UV_READABLE, on_process_exit);
+    connection->is_announced = true;
     Client *client = &connection->exchange.client;
     memcpy(client->name, arrival->name, sizeof arrival->name);
     client_trace_name(client);
     client_set_priority(client, arrival->is_niced ? PRIORITY_LOW : PRIORITY_NORMAL);
     log_debug("pid %d of uid %u has connected", arrival->pid, runtime->identity.uid);
-    serve_soon(connection);
+    start_serving(connection);
+}
+
+ConnectionState connection_state(Client *client)
+{
+    const Connection *connection = connection_of(client);
+    return (ConnectionState){.fd = connection->fd,
+                             .pidfd = connection->pidfd,
+                             .input_has_ended = connection->input_has_ended,
+                             .is_rejected = connection->state == EXCHANGE_REJECTED,
+                             .is_on_rings = link_uses_rings(&connection->link),
+                             .rings_read = connection->link.rings.in.position,
+                             .rings_written = connection->link.rings.out.position};
+}
+
+Client *connection_restore(Engine *engine, int32_t pid, const ConnectionState *state,
+                           HostMemory *rings, Text received)
+{
+    Connection *connection = connection_new(engine, pid, state->fd, state->pidfd, received);
+    if (!connection) {
+        object_unref(rings);
+        return NULL;
+    }
+    Client *client = &connection->exchange.client;
+    client->pauses = PAUSE_ARRIVING;
+    client->rings = rings;
+    connection->input_has_ended = state->input_has_ended;
+    if (state->is_rejected)
+        connection->state = EXCHANGE_REJECTED;
+    if (rings && state->is_on_rings) {
+        link_start_rings(&connection->link, client, on_rings);
+        connection->link.rings.in.position = state->rings_read;
+        connection->link.rings.out.position = state->rings_written;
+    }
+    return client;
+}
+
+void connection_announce(Client *client)
+{
+    connection_of(client)->is_announced = true;
+    client_trace_name(client);
+}
+
+void connection_discard(Client *client)
+{
+    connection_close(connection_of(client));
+}
+
+void connection_pause(Client *client, Pause reason)
+{
+    Connection *connection = connection_of(client);
+    client->pauses |= reason;
+    client_queues_pause(client);
+    uv_poll_stop(&connection->socket_poll);
+    connection->events = 0;
+    if (connection->process_poll.data)
+        uv_poll_stop(&connection->process_poll);
+    uv_timer_stop(&connection->linger);
+    stall_end(&connection->stall);
+    link_pause(&connection->link);
+}
+
+void connection_resume(Client *client, Pause reason)
+{
+    if (!(client->pauses & reason) || (client->pauses &= ~reason))
+        return;
+    client_queues_resume(client);
+    start_serving(connection_of(client));
 }
 
 void connections_wind_down(Engine *engine)

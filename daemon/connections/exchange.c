@@ -13,7 +13,7 @@
 bool exchange_init(Exchange *exchange, Engine *engine, int32_t pid, Text received,
                    void (*read)(Task *), void (*send)(Task *))
 {
-    bool has_inbox = inbox_init(&exchange->inbox, received);
+    bool has_inbox = inbox_init(&exchange->inbox, &engine->memory.staging, received);
     if (client_init(&exchange->client, engine, pid, read, send))
         exchange->default_queue = client_queue_new(&exchange->client, (Charge){0});
     return has_inbox && exchange->default_queue;

@@ -8,12 +8,36 @@
 /* How far past a large message a read may go. What follows it must fit the small buffer. */
 #define OVERREAD_BYTES KIB(32)
 
-bool inbox_init(Inbox *inbox, Text received)
+FrameLimits inbox_limits(const Settings *settings)
 {
-    *inbox = (Inbox){.small = malloc(SMALL_BYTES), .end = received.length};
-    if (inbox->small)
-        memcpy(inbox->small, received.chars, received.length);
-    return inbox->small;
+    return (FrameLimits){settings_message_bytes(settings), settings_message_values(settings),
+                         (uint32_t)settings->message_depth};
+}
+
+/* Whether the bytes are one message, or the start of one, and no more than a read can overshoot. */
+static bool is_one_large_message(Text bytes, const Settings *settings)
+{
+    Frame frame = {0};
+    FrameLimits limits = inbox_limits(settings);
+    return frame_scan(&frame, &limits, bytes.chars, bytes.length) != FRAME_COMPLETE ||
+           bytes.length - frame.length <= SMALL_BYTES;
+}
+
+bool inbox_init(Inbox *inbox, Staging *staging, Text received)
+{
+    Error ignored;
+    *inbox = (Inbox){.small = malloc(SMALL_BYTES)};
+    char *bytes = inbox->small;
+    if (bytes && received.length > SMALL_BYTES) {
+        if (is_one_large_message(received, &staging->budget->runtime->settings))
+            inbox->large = staging_take(staging, received.length + OVERREAD_BYTES, &ignored);
+        bytes = inbox->large ? inbox->large->bytes : NULL;
+    }
+    if (!bytes)
+        return false;
+    memcpy(bytes, received.chars, received.length);
+    inbox->end = received.length;
+    return true;
 }
 
 void inbox_deinit(Inbox *inbox)
@@ -31,8 +55,7 @@ Text inbox_pending(const Inbox *inbox)
 
 FrameStatus inbox_scan(Inbox *inbox, const Settings *settings)
 {
-    FrameLimits limits = {settings_message_bytes(settings), settings_message_values(settings),
-                          (uint32_t)settings->message_depth};
+    FrameLimits limits = inbox_limits(settings);
     Text pending = inbox_pending(inbox);
     return frame_scan(&inbox->frame, &limits, pending.chars, pending.length);
 }

@@ -17,7 +17,11 @@ typedef struct {
     Frame frame;
 } Inbox;
 
-bool inbox_init(Inbox *inbox, Text received);
+/* Those of a message. */
+FrameLimits inbox_limits(const Settings *settings);
+
+/* Starts with the bytes that another process has read already. */
+bool inbox_init(Inbox *inbox, Staging *staging, Text received);
 void inbox_deinit(Inbox *inbox);
 
 /* The bytes that have arrived, from the start of the current message. */

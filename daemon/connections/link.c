@@ -86,6 +86,11 @@ void link_start_rings(Link *link, const Client *client, void (*on_ready)(Link *,
     link->on_ready = on_ready;
 }
 
+void link_pause(Link *link)
+{
+    list_remove(&link->awake_link);
+}
+
 int link_watch_rings(Link *link, bool wants_input, bool wants_room)
 {
     link->wants_input = wants_input;

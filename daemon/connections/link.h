@@ -38,6 +38,8 @@ static inline bool link_uses_rings(const Link *link)
 }
 
 void link_start_rings(Link *link, const Client *client, void (*on_ready)(Link *, int));
+/* The loop stops looking at its rings until link_watch_rings(). */
+void link_pause(Link *link);
 /* Returns the events to poll the socket for. */
 int link_watch_rings(Link *link, bool wants_input, bool wants_room);
 /* For a readable socket beside rings. False if the client has closed it. */

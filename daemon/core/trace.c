@@ -36,7 +36,7 @@ static void trace_destroy(Object *object)
     free(trace);
 }
 
-Trace *trace_new(TraceCollector *collector, uint32_t span_limit)
+static Trace *allocate(TraceCollector *collector, uint32_t span_limit)
 {
     static const ObjectType type = {.name = "trace", .destroy = trace_destroy};
     Trace *trace = calloc(1, sizeof *trace);
@@ -54,8 +54,26 @@ Trace *trace_new(TraceCollector *collector, uint32_t span_limit)
         object_unref(trace);
         return NULL;
     }
-    collector->current = trace;
-    directive_send(collector->directives, trace->start);
+    return trace;
+}
+
+Trace *trace_new(TraceCollector *collector, uint32_t span_limit)
+{
+    Trace *trace = allocate(collector, span_limit);
+    if (trace) {
+        collector->current = trace;
+        directive_send(collector->directives, trace->start);
+    }
+    return trace;
+}
+
+Trace *trace_restore(TraceCollector *collector, uint64_t started_ns, bool is_full)
+{
+    Trace *trace = allocate(collector, is_full ? 0 : SPANS_MAX);
+    if (trace) {
+        trace->start->outcome.started_ns = started_ns;
+        trace->start->is_complete = trace->stop->is_complete = trace->is_stopping = true;
+    }
     return trace;
 }
 

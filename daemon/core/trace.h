@@ -26,6 +26,9 @@ struct Trace {
 
 /* Starts a trace. The collector must have no current one. NULL if out of memory. */
 Trace *trace_new(TraceCollector *collector, uint32_t span_limit);
+/* A trace that another worker had collected. It has ended. Spans are to be
+ * added to `spans`. NULL if out of memory. */
+Trace *trace_restore(TraceCollector *collector, uint64_t started_ns, bool is_full);
 /* Waits until every worker has sent its last spans. */
 Step trace_stop(Trace *trace, Task *task);
 /* The unread spans, which are valid until some are consumed or more arrive. */

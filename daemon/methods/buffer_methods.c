@@ -359,9 +359,8 @@ METHOD(shm_create, "shm.create", SHM_ARGUMENTS, METHOD_SENDS_FD)
     }
     TRY(host_memory_pin(memory, call->task));
 
-    /* The mapping keeps the memory alive, so the daemon's only descriptor goes with the answer. */
-    call->fd = memory->fd;
-    memory->fd = -1;
+    call->fd = host_memory_share(memory, true, call->error);
+    REQUIRE(call->fd >= 0);
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "id"), call_add(call, args->id.number, memory)->id);
     writer_u64(map_key(&map, "bytes"), bytes);

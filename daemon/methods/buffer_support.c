@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "daemon/common/clock.h"
 #include "daemon/core/commands/access.h"
 #include "proto/element.h"
 
@@ -74,9 +75,16 @@ Step arg_timeout(Call *call, const Arg *arg, double *seconds)
 
 Step timeout_check(Call *call, double seconds, Timeout **timeout, bool *has_expired)
 {
-    if (!*timeout && seconds > 0 && seconds <= TIMEOUT_SECONDS_MAX)
+    if (!*timeout && seconds > 0 && seconds <= TIMEOUT_SECONDS_MAX) {
+        uint64_t all_ms = (uint64_t)ceil(seconds * 1000);
+        Message *message = call->message;
+        uint64_t now_ns = uv_hrtime();
+        message->timed_from_ns =
+            message->timed_from_ns ? min_u64(message->timed_from_ns, now_ns) : now_ns;
+        uint64_t spent_ms = (now_ns - message->timed_from_ns) / NS_PER_MS;
         TRY(work_keep(call->work,
-                      *timeout = timeout_new(call->task, (uint64_t)ceil(seconds * 1000))));
+                      *timeout = timeout_new(call->task, all_ms - min_u64(spent_ms, all_ms))));
+    }
     *has_expired = seconds == 0 || (*timeout && (*timeout)->has_expired);
     return STEP_DONE;
 }
@@ -143,6 +151,10 @@ Step require_expected_names(Call *call)
     Runtime *runtime = call->runtime;
     if (!runtime->identity.is_moved_out)
         return STEP_DONE;
+    /* The message starts afresh once the client has been moved, or that has been refused. */
+    runtime->wants_shared_worker = !runtime->move_was_refused;
+    if (runtime->wants_shared_worker)
+        return task_wait(call->task, &runtime->thaw_waiters);
     channel_send_token(runtime->supervisor, CONTROL_PARDON, (uint64_t)client_pid(call->client));
     return call_fail(call, ERROR_UNSUPPORTED,
                      "this program was given an isolated worker after a fault, and could not be "

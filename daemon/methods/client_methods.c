@@ -36,6 +36,7 @@ static Step reach(Call *call, uint64_t pid, ControlDirective request)
         progress->directive = directive_new(&call->engine->directives, request);
         TRY(work_keep(call->work, progress->directive));
         directive_send(&call->engine->directives, progress->directive);
+        call->task->must_finish = true;
     }
     TRY(directive_await(progress->directive, call->task));
 

@@ -100,6 +100,14 @@ METHOD(hello, "hello", HELLO_ARGUMENTS, METHOD_NO_EVENT)
     return STEP_DONE;
 }
 
+/* The supervisor answers a request for this itself, if it is the connection's first message. */
+METHOD(upgrade, "upgrade", NO_ARGUMENTS, METHOD_NEEDS_REQUEST | METHOD_NO_EVENT)
+{
+    return call_fail(
+        call, ERROR_INVALID_ARGUMENT,
+        "upgrade must be a connection's first message, with no arguments; connect again");
+}
+
 METHOD(devices, "devices", NO_ARGUMENTS, 0)
 {
     const DeviceList *devices = &call->runtime->devices;

@@ -96,7 +96,7 @@ METHOD(dispatch, "dispatch", DISPATCH_ARGUMENTS, 0)
         if (args->timing.number)
             TRY(work_make_timed_event(work));
         TRY(launch(call, &command, kernel, arguments.items, &grid));
-        progress->has_launched = true;
+        progress->has_launched = call->task->must_finish = true;
     }
     return finish(call, progress, args->timing.number);
 }

@@ -294,15 +294,13 @@ METHOD(buffer_unlink, "buffer.unlink", UNLINK_ARGUMENTS, 0)
 }
 
 typedef struct {
-    bool has_baseline;
-    uint64_t baseline; /* the version to get past */
     Timeout *timeout;
 } WaitProgress;
 
 static Step await_version(Call *call, Storage *storage, WaitProgress *progress, double seconds,
                           bool gives_way)
 {
-    if (storage->version > progress->baseline)
+    if (storage->version >= call->message->awaited_version)
         return STEP_DONE;
     bool has_expired;
     TRY(timeout_check(call, seconds, &progress->timeout, &has_expired));
@@ -335,9 +333,11 @@ METHOD(buffer_wait, "buffer.wait", WAIT_ARGUMENTS, 0)
     WaitProgress *progress = CALL_PROGRESS(call, WaitProgress);
     double seconds;
     TRY(arg_timeout(call, &args->timeout, &seconds));
-    if (!progress->has_baseline)
-        progress->baseline = args->version.given ? args->version.number : storage->version;
-    progress->has_baseline = true;
+    if (!call->message->awaited_version)
+        call->message->awaited_version =
+            (args->version.given ? min_u64(args->version.number, UINT64_MAX - 1)
+                                 : storage->version) +
+            1;
     TRY(await_version(call, storage, progress, seconds,
                       !args->give_way.given || args->give_way.number));
 

@@ -3,18 +3,18 @@
 #include "daemon/methods/table.h"
 #include "proto/ring.h"
 
-static const ObjectType rings_type = {.name = "rings", .destroy = host_memory_destroy};
-
 METHOD(ring_create, "ring.create", NO_ARGUMENTS, METHOD_SENDS_FD | METHOD_NO_EVENT)
 {
     Client *client = call->client;
     if (client->rings)
         return call_fail(call, ERROR_ALREADY_EXISTS, "this connection already has its rings");
-    client->rings = host_memory_new(&call->work->memory->budgets[BUDGET_HOST], &rings_type,
-                                    RING_MEMORY_BYTES, true, call->error);
-    REQUIRE(client->rings);
-    call->fd = client->rings->fd;
-    client->rings->fd = -1;
+    HostMemory *rings = host_memory_new(&call->work->memory->budgets[BUDGET_HOST], &rings_type,
+                                        RING_MEMORY_BYTES, true, call->error);
+    REQUIRE(rings);
+    TRY(work_keep(call->work, rings));
+    call->fd = host_memory_share(rings, true, call->error);
+    REQUIRE(call->fd >= 0);
+    client->rings = object_ref(rings);
 
     MapWriter map = map_begin(call->result);
     writer_u64(map_key(&map, "bytes"), RING_MEMORY_BYTES);

@@ -61,6 +61,7 @@
     X(trace_read)                                                                                  \
     X(trace_stop)                                                                                  \
     X(hello)                                                                                       \
+    X(upgrade)                                                                                     \
     X(devices)                                                                                     \
     X(status)
 

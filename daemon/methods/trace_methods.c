@@ -45,6 +45,7 @@ METHOD(trace_start, "trace.start", START_ARGUMENTS, TRACE_FLAGS)
             return refuse_second_trace(call);
         progress->trace = trace_new(&call->engine->trace_collector, (uint32_t)limit);
         TRY(work_keep(call->work, progress->trace));
+        call->task->must_finish = true;
     }
     TRY(directive_await(progress->trace->start, call->task));
     if (progress->trace->start->outcome.is_refused)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "daemon/opencl/beacon.h"
+#include "daemon/opencl/in_place.h"
 #include "daemon/opencl/registry.h"
 
 #define QUERY(id, name, field) clGetDeviceInfo(id, name, sizeof(field), &(field), NULL)
@@ -182,6 +183,7 @@ Device *device_open(const DeviceInfo *info, Error *error)
         device->allocation_queue = clCreateCommandQueue(device->context, device->id, 0, &status);
         if (driver_check(status, "clCreateCommandQueue", error) && beacon_open(device, error)) {
             device_prepare_images(device);
+            device_try_working_in_place(device);
             return device;
         }
         clReleaseContext(device->context);

@@ -17,6 +17,7 @@ struct Device {
     cl_context context;
     cl_command_queue allocation_queue; /* shared by the lanes; see device_finish_allocation() */
     cl_mem beacon;                     /* what beacon.c copies from, or NULL */
+    bool has_buffers_in_place, has_images_in_place; /* see in_place.h */
     ImageOffer *image_offers;
     size_t image_offer_count;
     size_t max_image_layers, max_buffer_image_width;
@@ -56,6 +57,14 @@ struct Fence {
  * enqueue's status, and leaves `*fence` either complete or NULL. */
 bool fence_prepare(Fence **fence, cl_event **event, Error *error);
 void fence_settle(Fence **fence, Stream *stream, cl_int status);
+
+/* Zeroed memory of the daemon's own, for a CPU device to work on. */
+typedef struct Backing Backing;
+/* Sets `host` to where its bytes start. NULL on failure. */
+Backing *backing_new(const Device *device, uint64_t size, void **host, Error *error);
+/* Has the backing freed along with the memory object over it, which may be NULL. Returns that
+ * object, or NULL after freeing both. */
+cl_mem backing_attach(Backing *backing, cl_mem memory, Error *error);
 
 /* Takes the status and the event of the write on `allocation_queue` that makes new memory real,
  * and waits until that write has completed. */

@@ -128,8 +128,9 @@ static bool check_texel_bytes(cl_mem image, TexelFormat texel, Error *error)
                      bytes, texel_bytes(texel));
 }
 
+/* `buffer` and `host` are what it is laid over, if anything. */
 static cl_mem create_image(const Device *device, const ImageFormat *format, cl_mem buffer,
-                           Error *error)
+                           void *host, Error *error)
 {
     const ImageOffer *offer = device_find_image_offer(device, format->type, format->texel);
     cl_mem_flags access = !offer->is_writable   ? CL_MEM_READ_ONLY
@@ -146,7 +147,8 @@ static cl_mem create_image(const Device *device, const ImageFormat *format, cl_m
         .buffer = buffer,
     };
     cl_int status;
-    cl_mem image = clCreateImage(device->context, access, &texel, &description, NULL, &status);
+    cl_mem image = clCreateImage(device->context, access | (host ? CL_MEM_USE_HOST_PTR : 0), &texel,
+                                 &description, host, &status);
     if (!driver_check_allocation(status, "clCreateImage", error))
         return NULL;
     if (check_texel_bytes(image, format->texel, error))
@@ -158,12 +160,21 @@ static cl_mem create_image(const Device *device, const ImageFormat *format, cl_m
 DeviceMemory *device_image_over(const Device *device, const ImageFormat *format,
                                 DeviceMemory *buffer, Error *error)
 {
-    return create_image(device, format, buffer, error);
+    return create_image(device, format, buffer, NULL, error);
+}
+
+static cl_mem create_image_in_place(const Device *device, const ImageFormat *format, Error *error)
+{
+    void *host;
+    Backing *backing = backing_new(device, image_bytes(format), &host, error);
+    return backing ? backing_attach(backing, create_image(device, format, NULL, host, error), error)
+                   : NULL;
 }
 
 DeviceMemory *device_image_new(Device *device, const ImageFormat *format, Error *error)
 {
-    cl_mem image = create_image(device, format, NULL, error);
+    cl_mem image = device->has_images_in_place ? create_image_in_place(device, format, error)
+                                               : create_image(device, format, NULL, NULL, error);
     if (!image)
         return NULL;
 

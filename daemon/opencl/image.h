@@ -66,6 +66,13 @@ static inline uint64_t region_texels(const ImageRegion *region)
     return region->extents[0] * region->extents[1] * region->extents[2];
 }
 
+/* As the device stores it. */
+static inline uint64_t image_bytes(const ImageFormat *format)
+{
+    ImageRegion whole = image_whole(format);
+    return region_texels(&whole) * texel_bytes(format->texel);
+}
+
 /* Learns the formats and makes every sampler, so that the loop never has to. Blocks. */
 void device_prepare_images(Device *device);
 /* The list lasts as long as the device. It leaves out what the driver is known to get wrong. */

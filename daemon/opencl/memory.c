@@ -10,10 +10,10 @@
 #define MAPPED_FROM KIB(128)
 #define HUGE_PAGE MIB(2)
 
-typedef struct {
+struct Backing {
     void *start;
     size_t mapped_size; /* 0 for heap memory */
-} Backing;
+};
 
 static void CL_CALLBACK backing_free(cl_mem memory, void *data)
 {
@@ -44,23 +44,33 @@ static void *backing_allocate(Backing *backing, uint64_t size, uint64_t alignmen
     return address ? (char *)backing->start + (round_up(address, alignment) - address) : NULL;
 }
 
-static DeviceMemory *new_plain(Device *device, uint64_t size, Error *error)
+Backing *backing_new(const Device *device, uint64_t size, void **host, Error *error)
 {
     Backing *backing = calloc(1, sizeof *backing);
-    void *host = backing ? backing_allocate(backing, size, device->info.slice_alignment) : NULL;
-    if (!host) {
-        free(backing);
-        error_format(error, ERROR_OUT_OF_MEMORY, "the host has no room for %s",
-                     text_bytes(size).chars);
-        return NULL;
-    }
-    cl_mem memory = device_memory_wrap(device, host, size, error);
+    *host = backing ? backing_allocate(backing, size, device->info.slice_alignment) : NULL;
+    if (*host)
+        return backing;
+    free(backing);
+    error_format(error, ERROR_OUT_OF_MEMORY, "the host has no room for %s", text_bytes(size).chars);
+    return NULL;
+}
+
+cl_mem backing_attach(Backing *backing, cl_mem memory, Error *error)
+{
     if (memory && driver_check(clSetMemObjectDestructorCallback(memory, backing_free, backing),
                                "clSetMemObjectDestructorCallback", error))
         return memory;
     device_memory_free(memory);
     backing_free(NULL, backing);
     return NULL;
+}
+
+static DeviceMemory *new_plain(Device *device, uint64_t size, Error *error)
+{
+    void *host;
+    Backing *backing = backing_new(device, size, &host, error);
+    return backing ? backing_attach(backing, device_memory_wrap(device, host, size, error), error)
+                   : NULL;
 }
 
 bool device_memory_is_plain(const Device *device)

@@ -59,7 +59,7 @@ User *admission_check(Supervisor *supervisor, int socket, const struct ucred *pe
     }
     uint64_t connections = user->arrivals;
     LIST_EACH (Child, child, &supervisor->children, link)
-        connections += child->user == user ? child->connections : 0;
+        connections += child->user == user && !child->has_handed_over ? child->connections : 0;
     return has_room(connections, supervisor->settings.user_connections, "connections",
                     "--user-connections", error)
                ? user
@@ -70,7 +70,8 @@ bool admission_allows_isolated(const Supervisor *supervisor, const User *user, E
 {
     uint64_t workers = 0;
     LIST_EACH (Child, child, &supervisor->children, link)
-        workers += child->user == user && child->identity.isolated && !child->is_retiring;
+        workers += child->user == user && child->identity.isolated && !child->is_retiring &&
+                   !child->is_reserved;
     return has_room(workers, supervisor->settings.user_workers, "isolated workers",
                     "--user-workers", error);
 }

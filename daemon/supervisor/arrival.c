@@ -14,6 +14,8 @@
 #include "daemon/common/log.h"
 #include "daemon/supervisor/admission.h"
 #include "daemon/supervisor/child.h"
+#include "daemon/supervisor/upgrade.h"
+#include "proto/checked.h"
 #include "proto/frame.h"
 
 /* How long a refused client has to send its first message and read the answer. */
@@ -125,15 +127,65 @@ static Child *move_out(const Arrival *arrival)
     return child_for(arrival->supervisor, wanted, &unused);
 }
 
+void arrival_answer(Arrival *arrival, Text result)
+{
+    Writer answer = {0};
+    envelope_write_success(&answer,
+                           frame_peek_msgid(arrival->client.received, arrival->client.length));
+    writer_append(&answer, result);
+    if (!answer.failed)
+        send(arrival->fds.fds[0], answer.bytes, answer.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    writer_deinit(&answer);
+    arrival_free(arrival);
+}
+
+bool arrivals_must_wait(const Supervisor *supervisor, WorkerIdentity wanted)
+{
+    LIST_EACH (const Child, child, &supervisor->children, link)
+        if (workers_are_alike(&child->identity, &wanted) &&
+            (child->holds_arrivals || (child->is_reserved && !child_find(supervisor, wanted))))
+            return true;
+    /* A worker that started now would have no part in the upgrade. */
+    return supervisor->upgrade && !child_find(supervisor, wanted);
+}
+
+void arrivals_route_held(Supervisor *supervisor)
+{
+    List held;
+    list_init(&held);
+    if (!supervisor->is_stopping)
+        list_append_all(&held, &supervisor->held);
+    for (Arrival *arrival; (arrival = LIST_FIRST(&held, Arrival, link));) {
+        stop_waiting(arrival);
+        arrival_route(arrival);
+    }
+}
+
+static bool hold(Arrival *arrival)
+{
+    Supervisor *supervisor = arrival->supervisor;
+    User *user = user_find(supervisor, arrival->wanted.uid);
+    bool may_move_out =
+        supervisor->upgrade && offenders_include(&user->offenders, arrival->client.pid);
+    if (!may_move_out && !arrivals_must_wait(supervisor, arrival->wanted))
+        return false;
+    arrival->user = user;
+    user->arrivals++;
+    list_append(&supervisor->held, &arrival->link);
+    return true;
+}
+
 void arrival_route(Arrival *arrival)
 {
+    if (hold(arrival))
+        return;
     Error error;
     Child *child = move_out(arrival);
     if (!child)
         child = child_for(arrival->supervisor, arrival->wanted, &error);
     arrival->attempts++;
     if (child)
-        child_hand_over(child, arrival);
+        child_take_arrival(child, arrival);
     else
         arrival_refuse(arrival, &error);
 }
@@ -148,11 +200,14 @@ static void route_once_identified(uv_timer_t *timer)
         return;
     }
     stop_waiting(arrival);
-    arrival_route(arrival);
+    if (arrival->wants_upgrade)
+        upgrade_begin(arrival);
+    else
+        arrival_route(arrival);
 }
 
 /* Anything amiss is left for the worker to find and explain, on the default device. */
-static void read_hello(Arrival *arrival, size_t length)
+static void read_first_message(Arrival *arrival, size_t length)
 {
     msgpack_zone zone;
     if (!msgpack_zone_init(&zone, WIRE_HELLO_BYTES))
@@ -161,9 +216,13 @@ static void read_hello(Arrival *arrival, size_t length)
     Envelope envelope;
     const Value *arguments;
     Error ignored;
-    if (value_decode(arrival->client.received, length, &zone, &message) &&
-        envelope_parse(&message, &envelope, &ignored) && text_is(envelope.method, "hello") &&
-        envelope_arguments(&envelope, &arguments, &ignored)) {
+    bool is_valid = value_decode(arrival->client.received, length, &zone, &message) &&
+                    envelope_parse(&message, &envelope, &ignored) &&
+                    envelope_arguments(&envelope, &arguments, &ignored);
+    arrival->wants_upgrade = is_valid && envelope.is_request &&
+                             text_is(envelope.method, "upgrade") &&
+                             (!arguments || arguments->via.map.size == 0);
+    if (is_valid && text_is(envelope.method, "hello")) {
         const DeviceInfo *device = device_list_select(&arrival->supervisor->devices,
                                                       value_find(arguments, "device"), &ignored);
         const Value *isolated = value_find(arguments, "isolated");
@@ -175,10 +234,27 @@ static void read_hello(Arrival *arrival, size_t length)
     msgpack_zone_destroy(&zone);
 }
 
+/* Acts on the first message, if it is whole or no more of it can come. */
+static void consider(Arrival *arrival, bool has_ended)
+{
+    static const FrameLimits limits = {WIRE_HELLO_BYTES, WIRE_HELLO_BYTES, WIRE_DEPTH_MAX};
+    const ControlClient *client = &arrival->client;
+    Frame frame = {0};
+    FrameStatus first = frame_scan(&frame, &limits, client->received, client->length);
+    if (first == FRAME_INCOMPLETE && !has_ended && client->length < sizeof client->received)
+        return;
+    if (arrival->refusal.code) {
+        send_refusal(arrival);
+        return;
+    }
+    if (first == FRAME_COMPLETE)
+        read_first_message(arrival, frame.length);
+    route_once_identified(&arrival->deadline);
+}
+
 /* Reading rather than peeking keeps a partial message from waking the loop again and again. */
 static void on_readable(uv_poll_t *poll, int status, int events)
 {
-    static const FrameLimits limits = {WIRE_HELLO_BYTES, WIRE_HELLO_BYTES, WIRE_DEPTH_MAX};
     (void)events;
     Arrival *arrival = CONTAINER_OF(poll, Arrival, poll);
     ControlClient *client = &arrival->client;
@@ -194,18 +270,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
         return;
     }
     client->length += (uint32_t)length;
-
-    Frame frame = {0};
-    FrameStatus first = frame_scan(&frame, &limits, client->received, client->length);
-    if (first == FRAME_INCOMPLETE && length > 0 && client->length < sizeof client->received)
-        return;
-    if (arrival->refusal.code) {
-        send_refusal(arrival);
-        return;
-    }
-    if (first == FRAME_COMPLETE)
-        read_hello(arrival, frame.length);
-    route_once_identified(&arrival->deadline);
+    consider(arrival, length == 0);
 }
 
 /* A client may connect long before it has anything to say. It gives way only when its user needs
@@ -294,7 +359,7 @@ static Arrival *arrival_new(Supervisor *supervisor, int fd, const struct ucred *
     return arrival;
 }
 
-void arrival_begin(Supervisor *supervisor, int fd)
+void arrival_begin(Supervisor *supervisor, int fd, Text received)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
@@ -311,6 +376,8 @@ void arrival_begin(Supervisor *supervisor, int fd)
     Arrival *arrival = arrival_new(supervisor, fd, &peer);
     if (!arrival)
         return;
+    arrival->client.length = (uint32_t)min_u64(received.length, sizeof arrival->client.received);
+    memcpy(arrival->client.received, received.chars, arrival->client.length);
     if (!is_admitted) {
         turn_away(arrival, &error);
         return;
@@ -322,4 +389,6 @@ void arrival_begin(Supervisor *supervisor, int fd)
     list_append(&supervisor->arrivals, &arrival->link);
     arrival->connected_ns = uv_hrtime();
     uv_poll_start(&arrival->poll, UV_READABLE, on_readable);
+    if (received.length)
+        consider(arrival, false);
 }

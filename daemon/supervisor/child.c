@@ -10,6 +10,9 @@
 #include "daemon/supervisor/admission.h"
 #include "daemon/supervisor/boards.h"
 #include "daemon/supervisor/directive_relay.h"
+#include "daemon/supervisor/handover.h"
+#include "daemon/supervisor/inheritance.h"
+#include "daemon/supervisor/replacement.h"
 #include "daemon/supervisor/roll_call.h"
 #include "daemon/supervisor/status_relay.h"
 #include "proto/checked.h"
@@ -82,12 +85,16 @@ static void child_finish(Child *child)
         note_death(child);
     roll_calls_forget(child);
     directive_relay_forget(child);
+    inheritance_forget(child);
+    handover_forget(child);
 
     pass_on_arrivals(child);
+    arrivals_route_held(supervisor);
     Error error;
     if (supervisor->devices.count == 0)
         supervisor_stop(supervisor, EXIT_FAILURE);
     else if (!supervisor->is_stopping && is_kept_warm(child) &&
+             !arrivals_must_wait(supervisor, child->identity) &&
              !child_for(supervisor, child->identity, &error))
         log_error("%s", error.message);
 
@@ -103,6 +110,7 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
     Child *child = process->data;
     channel_drain(child->channel);
     char *cause = child->fault.cause;
+    child->was_told_to_stop |= child->has_handed_over && !cause[0];
     if (!cause[0] && signal_number)
         text_append(cause, sizeof child->fault.cause, "the worker was ended by signal %d (%s)",
                     signal_number, strsignal(signal_number));
@@ -130,6 +138,7 @@ void child_expel(Child *child, const char *offence)
 
 void child_stop(Child *child)
 {
+    handover_release(child);
     if (!child->is_retiring)
         heartbeat_monitor_on_stop(child);
     child->is_retiring = child->was_told_to_stop = true;
@@ -160,8 +169,9 @@ static void on_fault(Child *child, const ControlFault *fault)
         child_expel(child, "failed without a cause");
         return;
     }
-    if (!child->fault.cause[0])
+    if (!child->fault.cause[0] && !child->handover)
         heartbeat_monitor_on_fault(child);
+    child->holds_arrivals |= !child->has_given_up && !child->has_handed_over && child->is_ready;
     child->is_retiring = true;
     child->fault = *fault;
     child->fault.cause[sizeof fault->cause - 1] = '\0';
@@ -171,7 +181,7 @@ static void on_fault(Child *child, const ControlFault *fault)
 static void on_connection_gone(Child *child)
 {
     child->connections--;
-    if (child->identity.isolated && child->connections == 0)
+    if (child->identity.isolated && child->connections == 0 && !child->has_handed_over)
         child_stop(child);
 }
 
@@ -189,7 +199,7 @@ static void on_closed(Child *child)
  * took its number next, such as another user's connection. */
 static Arrival *acknowledged_arrival(Child *child)
 {
-    if (child->connections - child->adopted > channel_unsent_handovers(child->channel))
+    if (child->connections - child->adopted > channel_unsent_clients(child->channel))
         return LIST_FIRST(&child->arrivals, Arrival, link);
     child_expel(child, "answered for a connection that it was never sent");
     return NULL;
@@ -215,6 +225,23 @@ static void on_declined(Child *child)
                  "buffers, or raise the daemon's limit on open files");
     arrival_refuse(arrival, &error);
     on_connection_gone(child);
+}
+
+static void on_handover(Child *child, ControlHandover *message)
+{
+    message->reason[sizeof message->reason - 1] = '\0';
+    if (message->step == HANDOVER_ASK) {
+        replacement_begin(child, message);
+    } else if (message->step == HANDOVER_GIVE_UP) {
+        child->has_given_up = true;
+        handover_release(child);
+        child->holds_arrivals = false;
+        arrivals_route_held(child->supervisor);
+    } else if (message->step == HANDOVER_PREPARED || message->step == HANDOVER_REFUSE) {
+        handover_on_message(child, message);
+    } else if (!inheritance_on_verdict(child, message)) {
+        child_expel(child, "broke the rules of a hand-over");
+    }
 }
 
 static void on_message(void *owner, ControlType type, ControlMessage *message, Descriptors *fds)
@@ -247,7 +274,8 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
         break;
     case CONTROL_UNUSED:
         /* A client on its way is counted already, and after this the worker gets no more. */
-        if (child->connections == 0 && !child->is_retiring)
+        if (child->connections == 0 && !child->is_retiring && !child->handover &&
+            !child->inheritance)
             child_stop(child);
         break;
     case CONTROL_PARDON:
@@ -265,6 +293,9 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_BUDGET_AMEND:
     case CONTROL_BUDGET_WITHDRAW:
     case CONTROL_BUDGET_PASS_ASK:
+        /* Its leases have ended, or are about to. */
+        if (child->has_handed_over)
+            break;
         if (message->budget.kind >= BUDGET_KIND_COUNT ||
             !lease_on_message(child, type, &message->budget))
             child_expel(child, "broke the rules of a memory budget");
@@ -281,6 +312,9 @@ static void on_message(void *owner, ControlType type, ControlMessage *message, D
     case CONTROL_DIRECTIVE_REPLY:
     case CONTROL_SPANS:
         directive_relay_on_message(child, type, message);
+        break;
+    case CONTROL_HANDOVER:
+        on_handover(child, &message->handover);
         break;
     default:
         child_expel(child, "sent a message that only the supervisor may");
@@ -391,21 +425,27 @@ Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error)
     return child;
 }
 
+Child *child_find(const Supervisor *supervisor, WorkerIdentity wanted)
+{
+    LIST_EACH (Child, child, &supervisor->children, link)
+        if (workers_are_alike(&child->identity, &wanted) && !child->is_retiring &&
+            !child->is_reserved)
+            return child;
+    return NULL;
+}
+
 Child *child_for(Supervisor *supervisor, WorkerIdentity wanted, Error *error)
 {
-    LIST_EACH (Child, child, &supervisor->children, link) {
-        const WorkerIdentity *is = &child->identity;
-        if (!wanted.isolated && !is->isolated && !child->is_retiring && is->uid == wanted.uid &&
-            is->device == wanted.device)
-            return child;
-    }
+    Child *running = child_find(supervisor, wanted);
+    if (running)
+        return running;
     if (wanted.isolated &&
         !admission_allows_isolated(supervisor, user_find(supervisor, wanted.uid), error))
         return NULL;
     return child_new(supervisor, wanted, error);
 }
 
-void child_hand_over(Child *child, Arrival *arrival)
+void child_take_arrival(Child *child, Arrival *arrival)
 {
     child->connections++;
     list_append(&child->arrivals, &arrival->link);

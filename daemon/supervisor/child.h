@@ -27,6 +27,15 @@ typedef struct Child {
     bool is_retiring; /* takes no more clients */
     bool was_told_to_stop;
     bool has_named_suspects;
+
+    /* These are about hand-overs; see handover.h and inheritance.h. */
+    struct Handover *handover;       /* in which it is a donor, or NULL */
+    struct Inheritance *inheritance; /* in which it is an heir, or NULL */
+    uint32_t verdicts_due;           /* as an heir */
+    uint64_t asked_ns;               /* when it last asked for an heir */
+    bool is_reserved;    /* it was started as an heir, and takes no other client before those */
+    bool holds_arrivals; /* its clients are about to move, and new ones wait to join them */
+    bool has_asked_for_rescue, has_given_up, has_handed_over;
     ControlFault fault;
     Counters counters; /* as last reported */
 
@@ -39,11 +48,19 @@ typedef struct Child {
     Lease leases[BUDGET_KIND_COUNT];
 } Child;
 
+/* Whether both are the shared worker of one user and device. */
+static inline bool workers_are_alike(const WorkerIdentity *a, const WorkerIdentity *b)
+{
+    return !a->isolated && !b->isolated && a->uid == b->uid && a->device == b->device;
+}
+
 /* NULL on failure. */
 Child *child_new(Supervisor *supervisor, WorkerIdentity identity, Error *error);
+/* The running shared worker for such a client, or NULL. */
+Child *child_find(const Supervisor *supervisor, WorkerIdentity wanted);
 /* The worker for such a client, started if need be. */
 Child *child_for(Supervisor *supervisor, WorkerIdentity wanted, Error *error);
-void child_hand_over(Child *child, Arrival *arrival);
+void child_take_arrival(Child *child, Arrival *arrival);
 /* Of a child whose `fault` has a cause. */
 FaultRecord child_fault_record(const Child *child);
 void child_stop(Child *child);

@@ -378,6 +378,19 @@ void ledgers_on_new_limits(Supervisor *supervisor)
     }
 }
 
+bool lease_inherit(Child *child, BudgetKind kind, uint64_t bytes)
+{
+    Lease *lease = &child->leases[kind];
+    if (bytes == 0)
+        return true;
+    if ((!lease->ledger && !join(lease, child, kind)) ||
+        bytes > max_u64(ledger_limit(lease->ledger), lease->ledger->granted - lease->granted))
+        return false;
+    lease->granted += bytes;
+    lease->ledger->granted += bytes;
+    return true;
+}
+
 void lease_end(Lease *lease)
 {
     Ledger *ledger = lease->ledger;

@@ -36,5 +36,8 @@ bool lease_on_message(Child *child, ControlType type, const ControlBudget *messa
 /* After a reload. Workers are asked for what they hold beyond a lowered limit, but keep whatever
  * clients cannot do without; they get nothing new until the ledger has room again. */
 void ledgers_on_new_limits(Supervisor *supervisor);
+/* Adds to the lease of an heir, whatever room the ledger has, since its donor's lease is about to
+ * end. False if that is more than the limit and than all that is granted, or memory ran out. */
+bool lease_inherit(Child *child, BudgetKind kind, uint64_t bytes);
 /* The worker is gone, and all it held with it. */
 void lease_end(Lease *lease);

@@ -146,7 +146,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
 {
     (void)status, (void)events;
     Listener *listener = CONTAINER_OF(poll, Listener, poll);
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+    for (int i = 0; i < ACCEPTS_PER_TURN && listener->on_connection; i++) {
         int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0) {
             listener->is_starved = false;
@@ -171,11 +171,17 @@ void listener_start(Listener *listener, void (*on_connection)(Listener *listener
     resume(&listener->pause);
 }
 
-void listener_close(Listener *listener)
+void listener_stop(Listener *listener)
 {
     uv_timer_stop(&listener->pause);
     if (listener->on_connection)
         uv_poll_stop(&listener->poll);
+    listener->on_connection = NULL;
+}
+
+void listener_close(Listener *listener)
+{
+    listener_stop(listener);
     if (listener->owns_path)
         unlink(listener->address.sun_path);
     listener->owns_path = false;

@@ -25,4 +25,6 @@ bool listener_open(Listener *listener, uv_loop_t *loop, const Settings *settings
  * so that clients wait on it through a restart. */
 bool listener_adopt(Listener *listener, uv_loop_t *loop, int fd, Error *error);
 void listener_start(Listener *listener, void (*on_connection)(Listener *listener, int fd));
+/* Clients wait until the next listener_start(). */
+void listener_stop(Listener *listener);
 void listener_close(Listener *listener);

@@ -31,6 +31,13 @@ static void on_beat(uv_timer_t *timer)
     manager_notify(CONTAINER_OF(timer, Manager, watchdog), "WATCHDOG=1");
 }
 
+void manager_start_beating(Manager *manager)
+{
+    uint64_t beat_ms = manager->watchdog_us / 1000 / BEATS_PER_PERIOD + 1;
+    if (manager->watchdog_us)
+        uv_timer_start(&manager->watchdog, on_beat, beat_ms, beat_ms);
+}
+
 static bool take_socket(int *socket, Error *error)
 {
     int count = sd_listen_fds(true);
@@ -53,12 +60,10 @@ bool manager_init(Manager *manager, uv_loop_t *loop, int *socket, Error *error)
     path_format(&manager->notify_socket, "%s", address ? address : "");
     unsetenv("NOTIFY_SOCKET");
 
-    uint64_t period_us;
-    if (sd_watchdog_enabled(true, &period_us) > 0) {
-        uint64_t beat_ms = period_us / 1000 / BEATS_PER_PERIOD + 1;
-        uv_timer_init(loop, &manager->watchdog);
-        uv_timer_start(&manager->watchdog, on_beat, beat_ms, beat_ms);
-    }
+    if (sd_watchdog_enabled(true, &manager->watchdog_us) <= 0)
+        manager->watchdog_us = 0;
+    uv_timer_init(loop, &manager->watchdog);
+    manager_start_beating(manager);
     return take_socket(socket, error);
 }
 
@@ -67,6 +72,11 @@ bool manager_init(Manager *manager, uv_loop_t *loop, int *socket, Error *error)
 void manager_notify(const Manager *manager, const char *format, ...)
 {
     (void)manager, (void)format;
+}
+
+void manager_start_beating(Manager *manager)
+{
+    (void)manager;
 }
 
 bool manager_init(Manager *manager, uv_loop_t *loop, int *socket, Error *error)

@@ -10,7 +10,10 @@
 #include "daemon/common/log.h"
 #include "daemon/supervisor/arrival.h"
 #include "daemon/supervisor/child.h"
+#include "daemon/supervisor/handover.h"
 #include "daemon/supervisor/reload.h"
+#include "daemon/supervisor/takeover.h"
+#include "daemon/supervisor/upgrade.h"
 
 /* After the workers' own deadline, for one that is stuck in its driver. */
 #define STOP_GRACE_MS 1000
@@ -39,6 +42,10 @@ void supervisor_stop(Supervisor *supervisor, int exit_status)
                    (allowed_ms + STOP_GRACE_MS) * 1000);
     interrupter_arm();
     listener_close(&supervisor->listener);
+    upgrade_call_off(supervisor, "the daemon is stopping");
+    for (Child *donor; (donor = handover_find_undecided(supervisor));)
+        handover_call_off(donor->handover, "the daemon is stopping");
+    list_append_all(&supervisor->arrivals, &supervisor->held);
     LIST_EACH (Arrival, arrival, &supervisor->arrivals, link)
         arrival_free(arrival);
     LIST_EACH (Child, child, &supervisor->children, link)
@@ -50,6 +57,8 @@ void supervisor_stop(Supervisor *supervisor, int exit_status)
 static void on_signal(uv_signal_t *handle, int number)
 {
     Supervisor *supervisor = handle->data;
+    if (upgrade_pass_signal(supervisor, number))
+        return;
     if (number == SIGHUP) {
         if (!supervisor->is_stopping)
             reload(supervisor);
@@ -65,7 +74,7 @@ static void on_signal(uv_signal_t *handle, int number)
 
 static void on_connection(Listener *listener, int fd)
 {
-    arrival_begin(CONTAINER_OF(listener, Supervisor, listener), fd);
+    arrival_begin(CONTAINER_OF(listener, Supervisor, listener), fd, text_of(""));
 }
 
 void supervisor_tell_ready(const Supervisor *supervisor, const char *remark)
@@ -104,9 +113,18 @@ void supervisor_on_devices(Supervisor *supervisor, const DeviceList *devices)
     }
     if (supervisor->is_stopping)
         return;
-    listener_start(&supervisor->listener, on_connection);
+    if (supervisor->takeover) {
+        takeover_say_ready(supervisor->takeover);
+        return;
+    }
+    supervisor_listen(supervisor);
     log_info("listening on %s", supervisor->listener.address.sun_path);
     supervisor_tell_ready(supervisor, "");
+}
+
+void supervisor_listen(Supervisor *supervisor)
+{
+    listener_start(&supervisor->listener, on_connection);
 }
 
 static void watch_signal(Supervisor *supervisor, uv_signal_t *handle, int number)
@@ -140,7 +158,8 @@ static bool start(Supervisor *supervisor, Error *error)
         return false;
     Listener *listener = &supervisor->listener;
     WorkerIdentity first = {.uid = geteuid(), .device = CONTROL_DEVICE_UNKNOWN};
-    bool listens = passed >= 0
+    bool listens = takeover_is_wanted() ? takeover_begin(supervisor, error)
+                   : passed >= 0
                        ? listener_adopt(listener, supervisor->loop, passed, error)
                        : listener_open(listener, supervisor->loop, &supervisor->settings, error);
     if (listens && child_new(supervisor, first, error))
@@ -149,7 +168,7 @@ static bool start(Supervisor *supervisor, Error *error)
     return false;
 }
 
-int supervisor_run(const Configuration *configuration, const Settings *settings)
+int supervisor_run(char **arguments, const Configuration *configuration, const Settings *settings)
 {
     static Supervisor supervisor;
     log_start((LogLevel)settings->log_level);
@@ -159,10 +178,12 @@ int supervisor_run(const Configuration *configuration, const Settings *settings)
         log_error("cannot start an event loop");
         return EXIT_FAILURE;
     }
+    supervisor.arguments = arguments;
     supervisor.configuration = configuration;
     supervisor.settings = *settings;
     supervisor.started_ns = uv_hrtime();
     list_init(&supervisor.arrivals);
+    list_init(&supervisor.held);
     list_init(&supervisor.refused);
     list_init(&supervisor.children);
     list_init(&supervisor.users);
@@ -177,8 +198,9 @@ int supervisor_run(const Configuration *configuration, const Settings *settings)
     Error error;
     if (!start(&supervisor, &error)) {
         log_error("%s", error.message);
+        takeover_refuse(error.message);
         return EXIT_FAILURE;
     }
     uv_run(supervisor.loop, UV_RUN_DEFAULT);
-    return supervisor.exit_status;
+    return keeper_run(&supervisor.keeper, supervisor.exit_status);
 }

@@ -33,7 +33,7 @@ static uv_async_t alarm_bell;
 static pid_t loop_thread;
 static _Atomic(Fatal *) first_fatal;
 static _Atomic(void *) crashed_at;
-static atomic_bool may_resume;
+static atomic_bool may_resume, is_held_for_good;
 
 static void *program_counter(const ucontext_t *context)
 {
@@ -60,7 +60,8 @@ static void on_fatal_signal(int number, siginfo_t *info, void *context)
         control_send_now(CONTROL_FD, CONTROL_FAULT, &fatal->fault);
         uv_async_send(&alarm_bell);
     }
-    for (int i = 0; is_worker && gettid() != loop_thread && i < HOLD_STEPS && !may_resume; i++)
+    for (int i = 0; is_worker && gettid() != loop_thread && i < HOLD_STEPS && !may_resume;
+         i += !is_held_for_good)
         poll(NULL, 0, HOLD_STEP_MS);
 
     /* A faulting instruction raises its signal again by itself, with the true address. */
@@ -98,7 +99,7 @@ static void on_alarm(uv_async_t *bell)
     const char *culprit = suspect || found.kernel[0] ? "a kernel" : "the worker";
     runtime_fail(runtime, "%s crashed with %s", culprit, first_fatal->meaning);
     if (suspect)
-        queue_blame(suspect);
+        queue_blame(suspect, &runtime->fault);
     if (is_certain)
         queue_convict(suspect);
     if (found.kernel[0])
@@ -119,9 +120,16 @@ void crash_watch(Queues *queues)
     }
 }
 
+bool crash_hold_if_explained(const Runtime *runtime)
+{
+    /* A crash that the loop has not yet looked into has no kernel either. */
+    is_held_for_good = !first_fatal || runtime->fault.kernel[0];
+    return is_held_for_good;
+}
+
 void crash_resume_if_unexplained(const Runtime *runtime)
 {
-    if (!first_fatal || runtime->fault.kernel[0])
+    if (crash_hold_if_explained(runtime))
         return;
     may_resume = true;
     poll(NULL, 0, HOLD_STEPS * HOLD_STEP_MS);

@@ -10,6 +10,9 @@
 
 /* On the loop's thread, once the queues are initialised. */
 void crash_watch(Queues *queues);
+/* After a fault: unless it is a crash that no kernel explains, holds a crashed thread for as long
+ * as the worker lives, so that there is time for a hand-over. Returns whether it does. */
+bool crash_hold_if_explained(const Runtime *runtime);
 /* After the clients have been told. A crash that no kernel explains is a bug in the driver or here,
  * so this lets it go on to a core dump or a sanitizer's report. */
 void crash_resume_if_unexplained(const Runtime *runtime);

@@ -14,6 +14,7 @@
 #include "daemon/common/scratch.h"
 #include "daemon/connections/connection.h"
 #include "daemon/connections/link.h"
+#include "daemon/handover/donor.h"
 #include "daemon/opencl/device.h"
 #include "daemon/opencl/registry.h"
 #include "daemon/worker/crash.h"
@@ -30,11 +31,13 @@ typedef struct {
     Engine engine;
     DriverFolder driver_folder;
     Heartbeat heartbeat;
+    Heir heir;
+    Donor donor;
     uv_prepare_t turn;
     uv_idle_t spinner;
     uv_timer_t stop_deadline;
     uv_signal_t terminate;
-    bool is_stopping;
+    bool must_stop, is_stopping;
 } Worker;
 
 static Worker worker;
@@ -55,20 +58,43 @@ static _Noreturn void leave(int status)
 static _Noreturn void leave_with_fault(void)
 {
     Engine *engine = &worker.engine;
-    control_send_now(CONTROL_FD, CONTROL_SUSPECTS, &engine->runtime.suspects);
-    control_send_now(CONTROL_FD, CONTROL_FAULT, &engine->runtime.fault);
+    donor_report_fault(&engine->runtime);
+    control_send_now(CONTROL_FD, CONTROL_HANDOVER, &(ControlHandover){.step = HANDOVER_GIVE_UP});
     Error error;
-    error_format(&error, ERROR_DEVICE_ERROR, "%s", engine->runtime.fault.cause);
-    if (engine->runtime.fault.kernel[0])
-        text_append(error.message, sizeof error.message, " (kernel \"%s\" of pid %d)",
-                    engine->runtime.fault.kernel, engine->runtime.fault.client_pid);
-    text_append(error.message, sizeof error.message,
-                "; this worker's buffers are lost, so connect again");
+    donor_describe_fault(&engine->runtime, &error);
     if (engine->runtime.loop)
         connections_abort(engine, &error);
     crash_resume_if_unexplained(&engine->runtime);
     leave(EXIT_FAILURE);
 }
+
+/* The clients are the heir's, and must see nothing of this worker's end. */
+static _Noreturn void leave_to_heir(void)
+{
+    Runtime *runtime = &worker.engine.runtime;
+    if (worker.donor.orphan.cause[0] && !runtime->is_stuck) {
+        runtime->fault = worker.donor.orphan;
+        donor_report_fault(runtime);
+    }
+    control_send_now(CONTROL_FD, CONTROL_COUNTERS, &worker.engine.runtime.counters);
+    scratch_remove();
+    _exit(EXIT_SUCCESS);
+}
+
+static void follow_faults(void)
+{
+    const Runtime *runtime = &worker.engine.runtime;
+    bool is_faulty = runtime->failed || runtime->is_stuck;
+    if (is_faulty && worker.donor.state != DONOR_DELIVERED &&
+        (worker.is_stopping || !crash_hold_if_explained(runtime)))
+        leave_with_fault();
+    if (!worker.is_stopping)
+        donor_turn(&worker.donor);
+    if (worker.donor.state == DONOR_SPENT)
+        leave_with_fault();
+}
+
+static void stop(void);
 
 /* An active idle handle is what keeps libuv from sleeping. */
 static void on_spin(uv_idle_t *spinner)
@@ -81,9 +107,12 @@ static void on_turn(uv_prepare_t *turn)
     (void)turn;
     Engine *engine = &worker.engine;
     heartbeat_begin_turn(&worker.heartbeat);
-    bool keeps_going = links_serve(engine);
-    if (engine->runtime.failed)
-        leave_with_fault();
+    /* In the middle of a hand-over, it is not yet known whose clients these are. */
+    if (worker.must_stop && worker.donor.state == DONOR_IDLE && worker.heir.state == HEIR_IDLE)
+        stop();
+    bool keeps_going = !engine->runtime.failed && links_serve(engine);
+    follow_faults();
+    keeps_going |= !engine->runtime.failed && !list_is_empty(&engine->runtime.ready);
     if (worker.is_stopping && list_is_empty(&engine->clients) &&
         (engine_is_idle(engine) || engine->runtime.identity.isolated))
         leave(EXIT_SUCCESS);
@@ -116,7 +145,7 @@ static void stop(void)
 static void on_terminate(uv_signal_t *handle, int number)
 {
     (void)handle, (void)number;
-    stop();
+    worker.must_stop = true;
 }
 
 static void take_client(Engine *engine, const ControlClient *client, Descriptors *fds)
@@ -129,6 +158,16 @@ static void take_client(Engine *engine, const ControlClient *client, Descriptors
         connection_adopt(engine, client, fds);
 }
 
+static void on_handover(const ControlHandover *order, Descriptors *fds)
+{
+    if (order->step == HANDOVER_LEAVE)
+        leave_to_heir();
+    if (order->step >= HANDOVER_INHERIT)
+        heir_on_order(&worker.heir, order, fds);
+    else if (!worker.is_stopping)
+        donor_on_order(&worker.donor, order, fds);
+}
+
 static void on_control(void *owner, ControlType type, ControlMessage *message, Descriptors *fds)
 {
     Engine *engine = owner;
@@ -136,7 +175,7 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
     switch (type) {
     case CONTROL_CLIENT:
         /* Left unacknowledged, the client goes to this worker's successor. */
-        if (!worker.is_stopping && !engine->runtime.failed)
+        if (!worker.must_stop && !engine->runtime.failed)
             take_client(engine, &message->client, fds);
         break;
     case CONTROL_SETTINGS:
@@ -149,7 +188,10 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
             log_warning("this worker cannot take turns with the others on its device");
         break;
     case CONTROL_STOP:
-        stop();
+        worker.must_stop = true;
+        break;
+    case CONTROL_HANDOVER:
+        on_handover(&message->handover, fds);
         break;
     case CONTROL_BUDGET_GRANT:
         budget_on_grant(&engine->memory.budgets[message->budget.kind], &message->budget);
@@ -175,7 +217,9 @@ static void on_control(void *owner, ControlType type, ControlMessage *message, D
         status_on_message(&engine->status, type, message);
         break;
     case CONTROL_DIRECTIVE:
-        directive_carry_out(engine, &message->directive);
+        /* The manifest is being written, so the asker hears that this worker did not answer. */
+        if (!engine->runtime.is_frozen && !engine->runtime.failed)
+            directive_carry_out(engine, &message->directive);
         break;
     case CONTROL_DIRECTIVE_DONE:
         directives_on_outcome(&engine->directives, &message->outcome);
@@ -283,6 +327,8 @@ static bool start_loop(void)
         return false;
     crash_watch(&engine->queues);
     heartbeat_init(&worker.heartbeat, engine);
+    heir_init(&worker.heir, engine);
+    donor_init(&worker.donor, engine, &worker.heir);
     uv_idle_init(loop, &worker.spinner);
     uv_timer_init(loop, &worker.stop_deadline);
     uv_signal_init(loop, &worker.terminate);

@@ -16,6 +16,7 @@ typedef enum {
     CLI_WRONG_RESULT = 4,
     CLI_BAD_FILE = 5,
     CLI_BUILD_FAILED = 6,
+    CLI_NEEDS_RESTART = 7,
 } ExitCode;
 
 #define CLI_TRY(call)                                                                              \

@@ -10,6 +10,7 @@ ExitCode command_doctor(const Invocation *invocation);
 ExitCode command_exec(const Invocation *invocation);
 ExitCode command_get(const Invocation *invocation);
 ExitCode command_kill(const Invocation *invocation);
+ExitCode command_upgrade(const Invocation *invocation);
 ExitCode command_ls(const Invocation *invocation);
 ExitCode command_metrics(const Invocation *invocation);
 ExitCode command_op(const Invocation *invocation);

@@ -95,6 +95,8 @@ static void print_orphan(const clmux_value *orphan)
 {
     uint64_t worker = field_number(orphan, "worker_pid");
     printf("\nKernel %s has run for %.0f s, and its client, pid %" PRIu64 ", has gone.\n"
+           "It runs on while a buffer that it writes is held, or while the other clients cannot "
+           "move.\n"
            "`kill -9 %" PRIu64 "` ends it now, with that worker's clients and buffers.\n",
            field_text(orphan, "kernel").chars,
            clmux_value_float(clmux_value_get(orphan, "running_seconds")),

@@ -44,6 +44,10 @@ Step access_begin(Access *access)
     Queue *queue = work->queue;
     for (size_t i = 0; i < access->count; i++)
         TRY(access_check(work, access->storages[i], access->modes[i] & ACCESS_REPLACE));
+    /* A host copy that came from another worker is pinned only once it is needed. */
+    for (size_t i = 0; i < access->count; i++)
+        if (access->storages[i]->host_is_current && (access->modes[i] & ACCESS_READ))
+            TRY(host_memory_pin(access->storages[i]->host, task));
     TRY(queue_ready(queue, task));
     if (queue->is_traced != task->runtime->tracer.is_on ||
         (!queue->is_metered && queue_should_meter(queue)))
@@ -84,7 +88,12 @@ uint64_t access_slice_count(const Access *access)
 
 void access_commit(Access *access)
 {
-    for (size_t i = 0; i < access->count; i++)
-        if (access->modes[i] & ACCESS_REPLACE)
-            storage_note_device_write(access->storages[i]);
+    Work *work = access->work;
+    for (size_t i = 0; i < access->count; i++) {
+        Storage *storage = access->storages[i];
+        if (!(access->modes[i] & ACCESS_REPLACE))
+            continue;
+        storage_note_device_write(storage);
+        work->task.must_finish |= !work->serial || storage->maker != work->serial;
+    }
 }

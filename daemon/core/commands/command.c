@@ -144,6 +144,8 @@ static Step bind_memory(Work *work, Binding *binding)
     const Buffer *buffer = binding->stand_in ? binding->stand_in : binding->buffer;
     if (buffer->layout.bytes == 0)
         return STEP_DONE;
+    binding->place = buffer_address(buffer, 0);
+    binding->bytes = buffer->layout.bytes;
     if (binding->overlay) {
         TRY(overlay_obtain(work, buffer, binding->overlay, &binding->memory));
     } else if (binding->is_storage || buffer_is_whole(buffer)) {

@@ -35,14 +35,14 @@ static Step make_stored(Work *work, const ImageFormat *format, const ImageRegion
     return work_make_buffer(work, DTYPE_U8, &shape, buffer);
 }
 
-static Step wrap(Work *work, const ObjectType *type, const ImageFormat *format, Buffer *memory,
-                 Image **image)
+Image *image_new(const ObjectType *type, const ImageFormat *format, Buffer *memory)
 {
-    if ((*image = malloc(sizeof **image))) {
-        **image = (Image){.format = *format, .memory = object_ref(memory)};
-        object_init(&(*image)->object, type);
+    Image *image = malloc(sizeof *image);
+    if (image) {
+        *image = (Image){.format = *format, .memory = object_ref(memory)};
+        object_init(&image->object, type);
     }
-    return work_keep(work, *image);
+    return image;
 }
 
 Step image_make(Work *work, const ObjectType *type, const ImageFormat *format, Image **image)
@@ -53,7 +53,7 @@ Step image_make(Work *work, const ObjectType *type, const ImageFormat *format, I
     ImageRegion whole = image_whole(format);
     TRY(make_stored(work, format, &whole, &memory));
     memory->storage->image = *format;
-    return wrap(work, type, format, memory, image);
+    return work_keep(work, *image = image_new(type, format, memory));
 }
 
 Step image_make_over(Work *work, const ImageFormat *format, const Buffer *buffer, Image **image)
@@ -64,7 +64,7 @@ Step image_make_over(Work *work, const ImageFormat *format, const Buffer *buffer
     Layout layout = {DTYPE_U8, shape_flat(bytes), bytes, bytes, buffer->layout.offset};
     Buffer *memory = buffer_new(buffer->storage, &layout);
     TRY(work_keep(work, memory));
-    return wrap(work, &image_object_type, format, memory, image);
+    return work_keep(work, *image = image_new(&image_object_type, format, memory));
 }
 
 /* Where a region of an IMAGE_1D_BUFFER lies in its buffer. */

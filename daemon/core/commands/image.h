@@ -15,6 +15,8 @@ typedef struct {
 } Image;
 
 extern const ObjectType image_object_type;
+/* Adds a reference to the memory. NULL if out of memory. */
+Image *image_new(const ObjectType *type, const ImageFormat *format, Buffer *memory);
 void image_destroy(Object *object);
 
 static inline bool image_is_over_buffer(const Image *image)

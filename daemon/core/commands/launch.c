@@ -65,6 +65,34 @@ static uint64_t fingerprint_of(const Kernel *kernel, const Argument *arguments, 
     return (hash ^ hash >> 32) | UINT64_C(1) << 63;
 }
 
+static void journal_launch(const Launch *launch, Queue *queue)
+{
+    const Kernel *kernel = launch->kernel;
+    size_t count = kernel->parameter_count,
+           size = sizeof(JournalLaunch) + count * sizeof(JournalArgument);
+    for (size_t i = 0; i < count; i++) {
+        if (kernel->parameters[i].kind == TYPE_IMAGE || kernel->parameters[i].kind == TYPE_SAMPLER)
+            return;
+        size += launch->arguments[i].kind == ARGUMENT_VALUE ? launch->arguments[i].size : 0;
+    }
+    JournalLaunch *kept = queue_journal(queue, ENTRY_LAUNCH, size);
+    if (!kept)
+        return;
+    kept->kernel = kernel;
+    kept->grid = *launch->grid;
+    char *values = (char *)(kept->arguments + count);
+    for (size_t i = 0; i < count; i++) {
+        const Argument *argument = &launch->arguments[i];
+        const Binding *binding = argument->binding;
+        kept->arguments[i] =
+            binding ? (JournalArgument){binding->place, binding->bytes, ARGUMENT_BUFFER,
+                                        binding->mode != ACCESS_READ}
+                    : (JournalArgument){.size = argument->size, .kind = argument->kind};
+        if (argument->kind == ARGUMENT_VALUE)
+            values = mempcpy(values, argument->value, argument->size);
+    }
+}
+
 bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
 {
     Kernel *kernel = launch->kernel;
@@ -82,10 +110,13 @@ bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
     if (stands_alone && queue->open->workload.kernels)
         queue_checkpoint(queue);
     bool is_metered = queue->is_metered && queue_should_meter(queue);
+    /* If a neighbour's kernel never ends, only this fence can prove that the launch never began. */
+    bool may_be_stuck = queue_has_company(queue) && device_reports_starts(info);
     bool is_plain = !stands_alone && !kernel->program->prints;
     bool saves_marker = launch->wants_fence && !(is_plain && queue_will_end_in_flag(queue));
     bool has_own_fence =
-        launch->timed || ((stands_alone || is_metered || saves_marker) && !queue_is_crowded(queue));
+        launch->timed ||
+        ((stands_alone || is_metered || may_be_stuck || saves_marker) && !queue_is_crowded(queue));
     Fence *fence = NULL;
     if (!device_kernel_launch(kernel->handle, queue->stream, launch->grid,
                               has_own_fence ? &fence : NULL, error))
@@ -99,6 +130,7 @@ bool launch_enqueue(const Launch *launch, Queue *queue, Error *error)
 
     queue->next_cost = (Cost){0};
     queue_count(queue, stands_alone && !has_own_fence ? queue_mark(queue) : fence);
+    journal_launch(launch, queue);
     Cost cost = {record ? record->duration_ns : UNKNOWN_DURATION_NS,
                  cost_width_of_grid(info, launch->grid)};
     workload_add_launch(&queue->open->workload, kernel->name.chars, fingerprint, stands_alone,
@@ -183,8 +215,8 @@ bool recording_add(Recording *recording, const Launch *launch)
         Argument *argument = &copy->arguments[i];
         *argument = launch->arguments[i];
         if (argument->binding) {
-            bindings[i] =
-                (Binding){.memory = argument->binding->memory, .serial = argument->binding->serial};
+            bindings[i] = *argument->binding;
+            bindings[i].buffer = bindings[i].stand_in = NULL; /* they may go before the launch */
             argument->binding = &bindings[i];
         } else if (argument->kind == ARGUMENT_VALUE) {
             argument->value = memcpy(values, argument->value, argument->size);
@@ -218,6 +250,9 @@ static Step play_launch(Slicer *slicer, uint64_t index)
     REQUIRE(stream_copy(queue->stream, recorded->copy.to, recorded->copy.from, size, error));
     queue->next_cost = cost_of_bytes(queue->queues->runtime->info, TRAFFIC_DEVICE, 2 * size);
     queue_count(queue, NULL);
+    queue_journal_move(
+        queue, &(JournalMove){.to = recorded->copy.to, .from = recorded->copy.from, .size = size},
+        NULL);
     return STEP_DONE;
 }
 

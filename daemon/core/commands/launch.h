@@ -12,7 +12,9 @@ typedef struct {
     const ImageFormat *overlay; /* set if the kernel sees the buffer as an IMAGE_1D_BUFFER */
     Buffer *stand_in;           /* an aligned copy, for a view that the device cannot address */
     DeviceMemory *memory;
-    uint64_t serial; /* identifies `memory`, or is 0 */
+    uint64_t serial;     /* identifies `memory`, or is 0 */
+    DeviceAddress place; /* where `memory` starts in its block */
+    uint64_t bytes;
 } Binding;
 
 typedef enum {
@@ -39,6 +41,22 @@ typedef struct {
     bool wants_fence; /* nothing is likely to follow it in its batch */
     Event *timed;     /* optional: takes its start from this launch */
 } Launch;
+
+typedef struct {
+    DeviceAddress place; /* of a buffer; without `memory` it is a null pointer */
+    uint64_t size;
+    ArgumentKind kind;
+    bool is_written;
+} JournalArgument;
+
+/* A launch as the journal has it. The bytes of its values follow the last argument, in order. One
+ * with an image or a sampler has no entry. */
+typedef struct {
+    JournalEntry entry;
+    const Kernel *kernel;
+    Grid grid;
+    JournalArgument arguments[];
+} JournalLaunch;
 
 bool launch_enqueue(const Launch *launch, Queue *queue, Error *error);
 

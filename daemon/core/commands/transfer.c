@@ -40,11 +40,19 @@ static bool enqueue_part(const Move *move, Queue *queue, uint64_t at, uint64_t s
     else
         is_enqueued = stream_read(queue->stream, move->host + at, from, size,
                                   wants_fence ? &fence : NULL, error);
-    if (is_enqueued)
-        queue_count(queue, fence);
-    if (is_enqueued && move->host)
+    if (!is_enqueued)
+        return false;
+    queue_count(queue, fence);
+    queue_journal_move(queue,
+                       &(JournalMove){.to = to,
+                                      .from = from,
+                                      .host = move->host ? move->host + at : NULL,
+                                      .size = size,
+                                      .pattern_size = move->pattern_size},
+                       move->pattern);
+    if (move->host)
         queue_count_moved(queue, to.memory, size);
-    return is_enqueued;
+    return true;
 }
 
 static Step enqueue_slice(Slicer *slicer, uint64_t index)
@@ -116,9 +124,8 @@ Step transfer_enqueue_write(Work *work, DeviceAddress to, HostAddress from, uint
 {
     Queue *queue = work->queue;
     TRY(queue_hold(queue, &work->task, from.memory));
-    REQUIRE(stream_write(queue->stream, to, from.bytes, size, &work->task.error));
-    queue_count(queue, NULL);
-    queue_count_moved(queue, true, size);
+    REQUIRE(enqueue_part(&(Move){.to = to, .host = from.bytes}, queue, 0, size, false,
+                         &work->task.error));
     work_count_upload(work, from.memory, size);
     return STEP_DONE;
 }
@@ -188,8 +195,8 @@ Step transfer_fill(Work *work, Buffer *to, uint64_t offset, Text pattern, uint64
 
 Step transfer_enqueue_copy(Work *work, DeviceAddress to, DeviceAddress from, uint64_t size)
 {
-    REQUIRE(stream_copy(work->queue->stream, to, from, size, &work->task.error));
-    queue_count(work->queue, NULL);
+    REQUIRE(enqueue_part(&(Move){.to = to, .from = from}, work->queue, 0, size, false,
+                         &work->task.error));
     return STEP_DONE;
 }
 

@@ -41,6 +41,7 @@ void work_end_message(Work *work)
         object_unref(kept_objects(work)[i - 1]);
     writer_rewind(&work->kept, 0);
     writer_rewind(&work->stand_ins, 0);
+    work->serial = 0;
     work->event = NULL;
     work->is_admitted = false;
 }
@@ -64,6 +65,10 @@ Step work_keep(Work *work, void *object)
 Step work_make_charged_buffer(Work *work, const Layout *layout, Charge charge, Buffer **buffer)
 {
     Storage *storage = storage_new(&work->memory->storages, layout->bytes, charge);
+    if (!work->serial)
+        work->serial = runtime_next_serial(work->task.runtime);
+    if (storage)
+        storage->maker = work->serial;
     *buffer = storage ? buffer_new(storage, layout) : NULL;
     object_unref(storage);
     return work_keep(work, *buffer);

@@ -32,6 +32,7 @@ typedef struct {
     StagingArena uploads, downloads;
 
     /* The rest is about the current message. */
+    uint64_t serial;  /* set once it has made a storage */
     Writer kept;      /* an array of the Object pointers to drop when it ends */
     Writer stand_ins; /* an array, private to command.c */
     Event *event;     /* set if its command is to be timed */

@@ -9,7 +9,7 @@ static void account_destroy(Object *object)
     free(object);
 }
 
-static const ObjectType account_type = {.name = "account", .destroy = account_destroy};
+const ObjectType account_type = {.name = "account", .destroy = account_destroy};
 
 Account *account_new(Budget *user)
 {
@@ -40,15 +40,9 @@ static Step check_client_limit(Account *account, Task *task, uint64_t bytes)
     return budget_refuse(task, "client-memory", bytes, used, limit);
 }
 
-Step account_charge(Account *account, Task *task, ChargeKind kind, uint64_t bytes, Charge *charge)
+Charge account_take(Account *account, ChargeKind kind, uint64_t bytes)
 {
     Budget *user = account->user;
-    TRY(check_client_limit(account, task, bytes));
-    Step step = budget_ensure(user, task, bytes, 0);
-    if (step == STEP_FAILED && bytes <= budget_slack(user) + user->leaving)
-        return task_wait(task, &user->waiters);
-    TRY(step);
-
     budget_take(user, bytes);
     if (kind == CHARGE_SHM) {
         account->shm_bytes += bytes;
@@ -58,7 +52,19 @@ Step account_charge(Account *account, Task *task, ChargeKind kind, uint64_t byte
         add_live(&account->pool, bytes);
         add_live(&user->runtime->figures.pool, bytes);
     }
-    *charge = (Charge){.account = object_ref(account), .bytes = bytes, .kind = kind};
+    return (Charge){.account = object_ref(account), .bytes = bytes, .kind = kind};
+}
+
+Step account_charge(Account *account, Task *task, ChargeKind kind, uint64_t bytes, Charge *charge)
+{
+    Budget *user = account->user;
+    TRY(check_client_limit(account, task, bytes));
+    Step step = budget_ensure(user, task, bytes, 0);
+    if (step == STEP_FAILED && bytes <= budget_slack(user) + user->leaving)
+        return task_wait(task, &user->waiters);
+    TRY(step);
+
+    *charge = account_take(account, kind, bytes);
     return STEP_DONE;
 }
 

@@ -31,9 +31,13 @@ typedef struct {
     bool returning;
 } Charge;
 
+extern const ObjectType account_type;
+
 Account *account_new(Budget *user);
 /* Waits for pending frees before it refuses. */
 Step account_charge(Account *account, Task *task, ChargeKind kind, uint64_t bytes, Charge *charge);
+/* The same with no checks, for bytes that the user's budget has the slack for. */
+Charge account_take(Account *account, ChargeKind kind, uint64_t bytes);
 void account_count_allocation(Account *account, bool hit);
 
 /* Adds `from` to a charge of the same account and kind, and leaves it zeroed. */

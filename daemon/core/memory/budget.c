@@ -148,6 +148,11 @@ void budget_on_pass(Budget *budget, const ControlBudget *grant)
     tasks_wake(&budget->waiters);
 }
 
+void budget_inherit(Budget *budget, uint64_t bytes)
+{
+    budget->granted += bytes;
+}
+
 void budget_take(Budget *budget, uint64_t bytes)
 {
     budget->used += bytes;

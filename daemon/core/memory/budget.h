@@ -50,7 +50,10 @@ void budget_on_grant(Budget *budget, const ControlBudget *grant);
 void budget_ask_to_pass(Budget *budget, Task *task, uint64_t bytes);
 void budget_on_pass(Budget *budget, const ControlBudget *grant);
 
-/* Only what budget_ensure() has just allowed. */
+/* Adds to the lease without asking, for what comes from another worker, whose lease it was in. The
+ * caller tells the supervisor before anything is refunded. */
+void budget_inherit(Budget *budget, uint64_t bytes);
+/* Only what budget_ensure() or budget_inherit() has just allowed. */
 void budget_take(Budget *budget, uint64_t bytes);
 void budget_refund(Budget *budget, uint64_t bytes, bool was_leaving);
 /* Hands a part of the slack back to the supervisor. */

@@ -317,7 +317,7 @@ Step name_turn_save(NameTurn *turn, Task *task, SaveMode mode)
         turn->array.bytes = layout->bytes;
         turn->mode = mode;
         turn->quota = task->runtime->settings.state_size;
-        turn->has_started = true;
+        turn->has_started = task->must_finish = true;
         disk_job_start(&turn->disk, LANE_NAME_WRITE, &type);
     }
     return disk_job_await(&turn->disk, task);
@@ -342,7 +342,7 @@ Step name_turn_remove(NameTurn *turn, Task *task)
     static const JobType type = {.work = remove_work, .finish = remove_finish};
     if (!turn->has_started)
         disk_job_start(&turn->disk, LANE_NAME_WRITE, &type);
-    turn->has_started = true;
+    turn->has_started = task->must_finish = true;
     return disk_job_await(&turn->disk, task);
 }
 

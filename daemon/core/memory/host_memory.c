@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/common/log.h"
@@ -19,6 +21,7 @@
 #endif
 
 const ObjectType shm_type = {"shared memory", host_memory_destroy, host_memory_disown};
+const ObjectType rings_type = {.name = "rings", .destroy = host_memory_destroy};
 
 /* Linux can put a file in huge pages only where its mapping starts on one. NULL if any place will
  * do. The range is reserved, for the caller to map over. */
@@ -36,17 +39,23 @@ static char *reserve_aligned(uint64_t size)
     return start + before;
 }
 
-static bool map_pages(HostMemory *memory, bool shareable)
+#define SIZE_SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
+
+/* A client remembers these numbers through a hand-over, so two workers must not count alike. They
+ * stay below 2^53, for the sake of every client's language. */
+static uint64_t next_serial(void)
 {
-    if (shareable) {
-        memory->fd = descriptor_for_client(memfd_create("clmux", MFD_CLOEXEC | MFD_ALLOW_SEALING));
-        if (memory->fd < 0 || ftruncate(memory->fd, (off_t)memory->size) < 0 ||
-            fcntl(memory->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
-            return false;
-    }
+    static uint64_t last;
+    if (!last && getrandom(&last, sizeof last, GRND_NONBLOCK) == sizeof last)
+        last >>= 12;
+    return ++last;
+}
+
+static bool map_pages(HostMemory *memory)
+{
     if (memory->size == 0)
         return true;
-    bool is_large = memory->size >= HUGE_PAGE_BYTES;
+    bool shareable = memory->fd >= 0, is_large = memory->size >= HUGE_PAGE_BYTES;
     char *place = is_large && shareable ? reserve_aligned(memory->size) : NULL;
     int flags = (shareable ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS) | (place ? MAP_FIXED : 0);
     void *bytes = mmap(place, memory->size, PROT_READ | PROT_WRITE, flags, memory->fd, 0);
@@ -61,28 +70,56 @@ static bool map_pages(HostMemory *memory, bool shareable)
     return true;
 }
 
+static HostMemory *give_up(int fd, uint64_t size, Error *error)
+{
+    error_format(error, ERROR_OUT_OF_MEMORY, "cannot allocate %s of host memory: %s",
+                 text_bytes(size).chars, strerror(errno));
+    descriptor_close(&fd);
+    return NULL;
+}
+
+/* Takes over `fd`, which is -1 for private memory. */
+static HostMemory *make(Budget *budget, const ObjectType *type, uint64_t size, int fd, Error *error)
+{
+    HostMemory *memory = calloc(1, sizeof *memory);
+    if (!memory)
+        return give_up(fd, size, error);
+    object_init(&memory->object, type);
+    memory->budget = budget;
+    memory->size = size;
+    memory->fd = fd;
+    memory->serial = next_serial();
+    memory->pin_state =
+        !device_needs_pinning(budget->runtime->device) || size == 0 ? PIN_SETTLED : PIN_NEEDED;
+    list_init(&memory->waiters);
+    list_init(&memory->cache_link);
+    if (map_pages(memory))
+        return memory;
+    free(memory);
+    return give_up(fd, size, error);
+}
+
 HostMemory *host_memory_new(Budget *budget, const ObjectType *type, uint64_t size, bool shareable,
                             Error *error)
 {
-    HostMemory *memory = calloc(1, sizeof *memory);
-    if (memory) {
-        object_init(&memory->object, type);
-        memory->budget = budget;
-        memory->size = size;
-        memory->fd = -1;
-        memory->serial = runtime_next_serial(budget->runtime);
-        memory->pin_state =
-            !device_needs_pinning(budget->runtime->device) || size == 0 ? PIN_SETTLED : PIN_NEEDED;
-        list_init(&memory->waiters);
-        list_init(&memory->cache_link);
-        if (map_pages(memory, shareable))
-            return memory;
-    }
-    error_format(error, ERROR_OUT_OF_MEMORY, "cannot allocate %s of host memory: %s",
-                 text_bytes(size).chars, strerror(errno));
-    if (memory)
-        descriptor_close(&memory->fd);
-    free(memory);
+    int fd = shareable
+                 ? descriptor_for_client(memfd_create("clmux", MFD_CLOEXEC | MFD_ALLOW_SEALING))
+                 : -1;
+    if (shareable &&
+        (fd < 0 || ftruncate(fd, (off_t)size) < 0 || fcntl(fd, F_ADD_SEALS, SIZE_SEALS) < 0))
+        return give_up(fd, size, error);
+    return make(budget, type, size, fd, error);
+}
+
+HostMemory *host_memory_adopt(Budget *budget, const ObjectType *type, int fd, Error *error)
+{
+    /* Memory that could shrink would crash whoever touched it next. */
+    struct stat info;
+    int seals = fcntl(fd, F_GET_SEALS);
+    if (seals >= 0 && (seals & SIZE_SEALS) == SIZE_SEALS && fstat(fd, &info) == 0)
+        return make(budget, type, (uint64_t)info.st_size, fd, error);
+    error_format(error, ERROR_INVALID_ARGUMENT, "it is no memory of a sealed size");
+    descriptor_close(&fd);
     return NULL;
 }
 

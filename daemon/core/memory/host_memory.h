@@ -1,6 +1,7 @@
 /* Pages of the host that the device copies to and from: shared memory, host copies and staging.
  *
- * The daemon makes all of them itself, and never maps memory that a client brings. */
+ * The daemon makes all of them itself, and never maps memory that a client brings. It keeps the
+ * descriptor of each that it shares, to be able to pass it to another worker. */
 #pragma once
 
 #include "daemon/core/memory/account.h"
@@ -33,11 +34,13 @@ typedef struct HostMemory {
     uint64_t idle_since_ns;
 } HostMemory;
 
-extern const ObjectType shm_type;
+extern const ObjectType shm_type, rings_type;
 
 /* Zeroed, and not yet counted against the budget. NULL on failure. */
 HostMemory *host_memory_new(Budget *budget, const ObjectType *type, uint64_t size, bool shareable,
                             Error *error);
+/* The same for a memfd that another worker has made, with what that holds. Takes over `fd`. */
+HostMemory *host_memory_adopt(Budget *budget, const ObjectType *type, int fd, Error *error);
 /* Counts it against the budget, which has just allowed that much. */
 void host_memory_take_budget(HostMemory *memory);
 /* The destructor, for any type of host memory. */

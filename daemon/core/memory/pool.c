@@ -148,7 +148,7 @@ static void block_destroy(Object *object)
         release(block, !block->leaving);
 }
 
-static const ObjectType block_type = {.name = "block", .destroy = block_destroy};
+const ObjectType block_type = {.name = "block", .destroy = block_destroy};
 
 void pool_init(Pool *pool, Budget *device)
 {

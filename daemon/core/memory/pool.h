@@ -6,6 +6,7 @@
 
 #include "daemon/core/memory/host_memory.h"
 #include "daemon/core/memory/size_class.h"
+#include "daemon/core/queues/event.h"
 #include "daemon/opencl/image.h"
 
 typedef enum {
@@ -25,6 +26,7 @@ typedef struct {
     uint64_t dirty;   /* everything from here on is known to be zero */
     uint64_t serial;  /* unlike the handle, never used twice */
     uint64_t taken;   /* a serial from when it was last handed out */
+    Ticket written;   /* the last command that writes to it */
     HostMemory *host; /* the pages that the block wraps, if any */
     Object *overlay;  /* the last image that was laid over it; see commands/overlay.h */
 
@@ -50,6 +52,8 @@ struct Pool {
     Error failure;
     uv_timer_t trimmer;
 };
+
+extern const ObjectType block_type;
 
 void pool_init(Pool *pool, Budget *device);
 /* Releases what the reloaded settings no longer allow. */

@@ -77,7 +77,7 @@ static Step reclaim(Reclaimer *reclaimer)
 static void run(Task *task)
 {
     Reclaimer *reclaimer = CONTAINER_OF(task, Reclaimer, task);
-    if (reclaim(reclaimer) == STEP_WAIT)
+    if (runtime_await_thaw(task) == STEP_WAIT || reclaim(reclaimer) == STEP_WAIT)
         return;
     const Storage *oldest =
         LIST_FIRST(&reclaimer->residency->storages->resident, Storage, resident_link);

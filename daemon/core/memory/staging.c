@@ -44,7 +44,7 @@ static void keep_for_reuse(Object *object)
                        staging->budget->runtime->settings.pool_idle_ns / NS_PER_MS + 1, 0);
 }
 
-static const ObjectType staging_type = {.name = "staging", .destroy = keep_for_reuse};
+const ObjectType staging_type = {.name = "staging", .destroy = keep_for_reuse};
 
 void staging_init(Staging *staging, Budget *host)
 {

@@ -24,6 +24,8 @@ typedef struct {
 
 #define STAGING_PIECE_MAX KIB(16)
 
+extern const ObjectType staging_type;
+
 void staging_init(Staging *staging, Budget *host);
 /* At least `size` bytes, holding whatever they held before. NULL on failure. */
 HostMemory *staging_take(Staging *staging, uint64_t size, Error *error);

@@ -4,11 +4,7 @@
 
 #include "proto/checked.h"
 
-/* A large host copy is shareable from the start, so that mapping it later moves nothing. Small ones
- * can be numerous, and are not worth a descriptor each. */
-#define SHAREABLE_FROM MIB(1)
-
-static const ObjectType host_copy_type = {.name = "host copy", .destroy = host_memory_destroy};
+const ObjectType host_copy_type = {.name = "host copy", .destroy = host_memory_destroy};
 
 static void drop_host(Storage *storage)
 {
@@ -45,8 +41,7 @@ void storages_init(Storages *storages, Budget *host)
     list_init(&storages->hosted);
 }
 
-Step storages_make_host_memory(Storages *storages, Task *task, const ObjectType *type,
-                               uint64_t size, bool shareable, HostMemory **memory)
+Step storages_ensure_host_room(Storages *storages, Task *task, uint64_t size)
 {
     Budget *budget = storages->host_budget;
     Step step = budget_ensure(budget, task, size, 0);
@@ -55,9 +50,14 @@ Step storages_make_host_memory(Storages *storages, Task *task, const ObjectType 
         if (size <= budget_slack(budget) + budget->leaving)
             return task_wait(task, &budget->waiters);
     }
-    TRY(step);
+    return step;
+}
 
-    *memory = host_memory_new(budget, type, size, shareable, &task->error);
+Step storages_make_host_memory(Storages *storages, Task *task, const ObjectType *type,
+                               uint64_t size, bool shareable, HostMemory **memory)
+{
+    TRY(storages_ensure_host_room(storages, task, size));
+    *memory = host_memory_new(storages->host_budget, type, size, shareable, &task->error);
     REQUIRE(*memory);
     host_memory_take_budget(*memory);
     return STEP_DONE;
@@ -142,6 +142,8 @@ Step storage_hold(Storage *storage, Queue *queue, Task *task, bool writes)
     use->accessed = queue->newest;
     if (writes)
         use->written = queue->newest;
+    if (writes && storage->block)
+        storage->block->written = (Ticket){queue, queue->newest};
     return STEP_DONE;
 }
 
@@ -167,6 +169,14 @@ Block *storage_detach_block(Storage *storage)
     return block;
 }
 
+void storage_attach_host(Storage *storage, HostMemory *host, bool is_current)
+{
+    drop_host(storage);
+    storage->host = host;
+    storage->host_is_current = is_current;
+    list_append(&storage->storages->hosted, &storage->hosted_link);
+}
+
 static Step replace_host(Storage *storage, Task *task, bool shareable)
 {
     /* The contents are copied on this thread, so the device must have finished writing them. */
@@ -180,17 +190,14 @@ static Step replace_host(Storage *storage, Task *task, bool shareable)
     bool is_current = storage->host_is_current || storage->is_zero;
     if (storage->host && storage->host_is_current && !storage->is_zero)
         memcpy(host->bytes, storage->host->bytes, storage->size);
-    drop_host(storage);
-    storage->host = host;
-    storage->host_is_current = is_current;
-    list_append(&storage->storages->hosted, &storage->hosted_link);
+    storage_attach_host(storage, host, is_current);
     return STEP_DONE;
 }
 
 Step storage_obtain_host(Storage *storage, Task *task, bool mappable)
 {
     if (!storage->host || (mappable && storage->host->fd < 0))
-        TRY(replace_host(storage, task, mappable || storage->size >= SHAREABLE_FROM));
+        TRY(replace_host(storage, task, mappable || storage->size >= STORAGE_SHAREABLE_FROM));
     storage->is_mappable |= mappable;
     return host_memory_pin(storage->host, task);
 }
@@ -213,6 +220,12 @@ static Step zero_range(Storage *storage, Queue *queue, Task *task, uint64_t star
                             (DeviceAddress){storage->block->memory, start}, end - start, &zero, 1,
                             &task->error));
     queue_count(queue, NULL);
+    if (!storage_is_image(storage))
+        queue_journal_move(queue,
+                           &(JournalMove){.to = {storage->block->memory, start},
+                                          .size = end - start,
+                                          .pattern_size = 1},
+                           &zero);
     return STEP_DONE;
 }
 
@@ -227,6 +240,16 @@ static bool enqueue_copy(const Storage *storage, Stream *stream, bool to_device,
     }
     return to_device ? stream_write(stream, device, host, storage->size, error)
                      : stream_read(stream, host, device, storage->size, NULL, error);
+}
+
+static void journal_copy(const Storage *storage, Queue *queue, bool to_device)
+{
+    JournalMove copy = {.host = storage->host->bytes, .size = storage->size};
+    (to_device ? &copy.to : &copy.from)->memory = storage->block->memory;
+    if (storage->block->host)
+        queue_journal(queue, ENTRY_BARRIER, sizeof(JournalEntry));
+    else if (!storage_is_image(storage))
+        queue_journal_move(queue, &copy, NULL);
 }
 
 static Step move(Storage *storage, Queue *queue, Task *task, bool to_device)
@@ -247,6 +270,7 @@ static Step move(Storage *storage, Queue *queue, Task *task, bool to_device)
         figures->downloaded_bytes += storage->size;
     }
     queue_count(queue, NULL);
+    journal_copy(storage, queue, to_device);
     if (!storage->block->host)
         queue_count_moved(queue, to_device, storage->size);
     return STEP_DONE;
@@ -309,18 +333,23 @@ void storage_note_host_write(Storage *storage)
     storage->needs_coherence = false;
 }
 
+void storage_drop_spare_host(Storage *storage)
+{
+    bool is_spare = storage->host && (storage->device_is_current || storage->is_zero) &&
+                    !storage_shares_host(storage);
+    /* One that is being pinned has a task waiting for it, which would take it back in turn. */
+    if (is_spare && !storage->read_maps && !storage->write_maps &&
+        storage->host->pin_state != PIN_UNDER_WAY) {
+        drop_host(storage);
+        storage->is_mappable = false;
+    }
+}
+
 void storages_drop_spare_host_copies(Storages *storages, uint64_t bytes)
 {
     LIST_EACH (Storage, storage, &storages->hosted, hosted_link) {
         if (storages->host_budget->leaving >= bytes)
             return;
-        bool is_spare =
-            (storage->device_is_current || storage->is_zero) && !storage_shares_host(storage);
-        /* One that is being pinned has a task waiting for it, which would take it back in turn. */
-        if (is_spare && !storage->read_maps && !storage->write_maps &&
-            storage->host->pin_state == PIN_SETTLED) {
-            drop_host(storage);
-            storage->is_mappable = false;
-        }
+        storage_drop_spare_host(storage);
     }
 }

@@ -12,6 +12,10 @@
 #include "daemon/core/memory/pool.h"
 #include "daemon/core/queues/queue.h"
 
+/* A large host copy is shareable from the start, so that mapping it later moves nothing. Small ones
+ * can be numerous, and are not worth a descriptor each. */
+#define STORAGE_SHAREABLE_FROM MIB(1)
+
 /* The last batches in which one queue touched a storage. */
 typedef struct {
     Queue *queue;
@@ -54,13 +58,16 @@ typedef struct Storage {
 
     List resident_link, hosted_link;
     uint64_t used_ns;
-    uint64_t turn; /* the last turn at getting blocks that needed it; see turn.h */
+    uint64_t maker; /* the serial of the message that made it, if any */
+    uint64_t turn;  /* the last turn at getting blocks that needed it; see turn.h */
 } Storage;
 
-extern const ObjectType storage_type;
+extern const ObjectType storage_type, host_copy_type;
 
 void storages_init(Storages *storages, Budget *host);
-/* New host memory within --host-memory. Host copies that are not needed give way to it. */
+/* Gets the slack of --host-memory up to `size`. Host copies that are not needed give way. */
+Step storages_ensure_host_room(Storages *storages, Task *task, uint64_t size);
+/* New host memory in such room. */
 Step storages_make_host_memory(Storages *storages, Task *task, const ObjectType *type,
                                uint64_t size, bool shareable, HostMemory **memory);
 /* Drops host copies that hold nothing unique, until this many bytes of the budget are leaving. */
@@ -88,6 +95,10 @@ void storage_touch(Storage *storage);
 void storage_attach_block(Storage *storage, Block *block);
 /* The caller has made sure that the contents survive elsewhere. */
 Block *storage_detach_block(Storage *storage);
+/* Takes over the reference. The memory need not be pinned yet. */
+void storage_attach_host(Storage *storage, HostMemory *host, bool is_current);
+/* Drops the host copy, if there is one and it holds nothing unique. */
+void storage_drop_spare_host(Storage *storage);
 /* Gives the storage a pinned host copy, which need not be current. */
 Step storage_obtain_host(Storage *storage, Task *task, bool mappable);
 

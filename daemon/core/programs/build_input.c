@@ -10,6 +10,7 @@
 /* Raise the number when the encoding, or the meaning of a part, changes. */
 #define FORMAT_NAME "clmux program "
 #define FORMAT (FORMAT_NAME "1")
+#define PREAMBLE_PARTS 5
 
 enum {
     UNIT_FLAGS,
@@ -68,7 +69,8 @@ static bool unit_decode(const Value *bin, msgpack_zone *zone, Unit *unit)
 
 static void write_preamble(const DeviceInfo *info, Writer *input)
 {
-    const char *parts[] = {FORMAT, info->platform, info->name, info->version, info->driver};
+    const char *parts[PREAMBLE_PARTS] = {FORMAT, info->platform, info->name, info->version,
+                                         info->driver};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         writer_raw(input, parts[i], strlen(parts[i]) + 1);
 }
@@ -96,6 +98,21 @@ static bool skip_preamble(Text *bytes, const DeviceInfo *info)
     if (matches)
         *bytes = (Text){bytes->chars + length, bytes->length - length};
     return matches;
+}
+
+bool build_input_retarget(Text bytes, const DeviceInfo *info, Writer *input)
+{
+    if (bytes.length < sizeof FORMAT || memcmp(bytes.chars, FORMAT, sizeof FORMAT) != 0)
+        return false;
+    for (int part = 0; part < PREAMBLE_PARTS; part++) {
+        size_t length = strnlen(bytes.chars, bytes.length) + 1;
+        if (length > bytes.length)
+            return false;
+        bytes = (Text){bytes.chars + length, bytes.length - length};
+    }
+    write_preamble(info, input);
+    writer_append(input, bytes);
+    return true;
 }
 
 bool build_input_decode(Text bytes, const DeviceInfo *info, BuildInput *input)

@@ -35,6 +35,9 @@ Text unit_file(const Unit *unit, size_t index);
 /* Starts an input. It must be followed by this many calls of build_input_add(). */
 void build_input_begin(const DeviceInfo *info, BuildGoal goal, size_t unit_count, Writer *input);
 void build_input_add(Text encoded_unit, Writer *input);
+/* Writes the same input for this device's driver, which may be a later one. False if `bytes` do not
+ * start as an input does. */
+bool build_input_retarget(Text bytes, const DeviceInfo *info, Writer *input);
 /* Takes any bytes. Call build_input_deinit() whatever this returns. */
 bool build_input_decode(Text bytes, const DeviceInfo *info, BuildInput *input);
 void build_input_deinit(BuildInput *input);

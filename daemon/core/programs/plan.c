@@ -81,10 +81,8 @@ Plan *plan_obtain(Plans *plans, Dtype dtype)
 
 Step plan_await(Plan *plan, Task *task)
 {
-    if (plan->is_pending) {
-        lane_claim(&plan->job, task->client);
-        return task_explain_wait(task, WAIT_COMPILER, task_wait(task, &plan->waiters));
-    }
+    if (plan->is_pending)
+        return task_await_build(task, &plan->job, &plan->waiters);
     if (plan->has_compiled)
         return STEP_DONE;
     task->error = plan->failure;

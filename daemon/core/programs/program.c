@@ -250,10 +250,8 @@ Program *program_obtain(Programs *programs, Text source, Text options)
 
 Step program_await(Program *program, Task *task)
 {
-    if (program->state == PROGRAM_BUILDING) {
-        lane_claim(&program->job, task->client);
-        return task_explain_wait(task, WAIT_COMPILER, task_wait(task, &program->waiters));
-    }
+    if (program->state == PROGRAM_BUILDING)
+        return task_await_build(task, &program->job, &program->waiters);
     if (program->state == PROGRAM_READY)
         return STEP_DONE;
     task->error = program->build.error;

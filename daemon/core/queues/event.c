@@ -40,7 +40,7 @@ static bool read_device_times(const Event *event, Fence *end, Timestamps *times)
     return true;
 }
 
-void event_read_timestamps(Event *event, Fence *end, EventClock *clock, uint64_t uptime_ns)
+void event_read_timestamps(Event *event, Fence *end, EventClock *clock, uint64_t now_ns)
 {
     Timestamps *times = &event->timestamps;
     event->has_timestamps = read_device_times(event, end, times);
@@ -50,7 +50,8 @@ void event_read_timestamps(Event *event, Fence *end, EventClock *clock, uint64_t
         return;
 
     if (!clock->is_set)
-        *clock = (EventClock){true, times->queued_ns - min_u64(uptime_ns, times->queued_ns)};
+        clock->origin_ns = times->queued_ns - min_u64(now_ns - clock->epoch_ns, times->queued_ns);
+    clock->is_set = true;
     /* Drivers take the first two on the host and the others on the device, and the clocks of the
      * two can be slightly apart. The device's are the ones that must stay exact. */
     times->ended_ns = max_u64(times->ended_ns, times->started_ns);

@@ -19,6 +19,7 @@ typedef struct {
 /* Moves the device's clock, which may count from 1970, so that it counts from about the daemon's
  * start. Its readings then fit the integers of every client's language. */
 typedef struct {
+    uint64_t epoch_ns; /* that start, on the host's clock. An upgrade does not change it. */
     bool is_set;
     uint64_t origin_ns;
 } EventClock;
@@ -42,4 +43,4 @@ extern const ObjectType event_type;
 /* NULL if out of memory. */
 Event *event_new(bool is_timed);
 /* Takes the timestamps once `end`, the fence behind the command, has passed. */
-void event_read_timestamps(Event *event, Fence *end, EventClock *clock, uint64_t uptime_ns);
+void event_read_timestamps(Event *event, Fence *end, EventClock *clock, uint64_t now_ns);

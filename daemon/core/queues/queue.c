@@ -21,6 +21,7 @@
 void queues_init(Queues *queues, Runtime *runtime)
 {
     queues->runtime = runtime;
+    queues->clock.epoch_ns = runtime->daemon_started_ns;
     policy_init(&queues->policy, 1);
     list_init(&queues->busy);
     list_init(&queues->spare);
@@ -136,9 +137,8 @@ void queue_convict(const Queue *queue)
     add_suspect(suspects, queue);
 }
 
-void queue_blame(const Queue *queue)
+void queue_blame(const Queue *queue, ControlFault *fault)
 {
-    ControlFault *fault = &queue->queues->runtime->fault;
     /* A ruined context fails the commands of every queue, so any unfinished kernel may be the
      * cause. */
     queue_convict(queue);
@@ -155,7 +155,7 @@ void queue_fail(const Queue *queue, const char *format, ...)
     va_list args;
     va_start(args, format);
     if (runtime_vfail(queue->queues->runtime, format, args))
-        queue_blame(queue);
+        queue_blame(queue, &queue->queues->runtime->fault);
     va_end(args);
 }
 
@@ -203,10 +203,13 @@ static void batch_free(Queues *queues, Batch *batch)
         object_unref(batch->holds[--batch->hold_count]);
     if (queues->spare_batch_count == SPARE_BATCHES_MAX) {
         free(batch->holds);
+        journal_deinit(&batch->journal);
         free(batch);
         return;
     }
-    *batch = (Batch){.holds = batch->holds, .hold_capacity = batch->hold_capacity};
+    journal_clear(&batch->journal);
+    *batch = (Batch){
+        .journal = batch->journal, .holds = batch->holds, .hold_capacity = batch->hold_capacity};
     list_init(&batch->link);
     list_append(&queues->spare_batches, &batch->link);
     queues->spare_batch_count++;
@@ -243,12 +246,16 @@ Step queue_hold(Queue *queue, Task *task, void *object)
     return STEP_DONE;
 }
 
-bool queue_is_crowded(const Queue *queue)
+bool queue_has_company(const Queue *queue)
 {
     const List *busy = &queue->queues->busy;
-    bool has_company =
-        !list_is_empty(busy) && (busy->next != &queue->link || busy->previous != &queue->link);
-    return has_company && device_has_quirk(queue->queues->runtime->info, QUIRK_SERIAL_MARKERS);
+    return !list_is_empty(busy) && (busy->next != &queue->link || busy->previous != &queue->link);
+}
+
+bool queue_is_crowded(const Queue *queue)
+{
+    return queue_has_company(queue) &&
+           device_has_quirk(queue->queues->runtime->info, QUIRK_SERIAL_MARKERS);
 }
 
 Fence *queue_mark(Queue *queue)
@@ -345,6 +352,9 @@ void queue_checkpoint(Queue *queue)
         checkpoint->fence = open->fence;
         checkpoint->workload = open->workload;
         checkpoint->awaits = open->awaits;
+        Journal empty = checkpoint->journal;
+        checkpoint->journal = open->journal;
+        open->journal = empty;
         open->workload = (Workload){0};
         open->awaits = (Ticket){0};
         append_sealed(queue, checkpoint);
@@ -365,6 +375,24 @@ void queue_count(Queue *queue, Fence *fence)
     workload_add_cost(&open->workload, queue->next_cost);
     queue->next_cost = (Cost){0};
     queue->commands++;
+}
+
+void *queue_journal(Queue *queue, EntryKind kind, size_t size)
+{
+    return journal_add(&queue->open->journal, kind, runtime_next_serial(queue->queues->runtime),
+                       size);
+}
+
+void queue_journal_move(Queue *queue, const JournalMove *move, const void *pattern)
+{
+    JournalMove *kept = queue_journal(queue, ENTRY_MOVE, sizeof *move + move->pattern_size);
+    if (!kept)
+        return;
+    JournalEntry entry = kept->entry;
+    *kept = *move;
+    kept->entry = entry;
+    if (pattern)
+        memcpy(kept->pattern, pattern, move->pattern_size);
 }
 
 void queue_count_moved(Queue *queue, bool to_device, uint64_t bytes)
@@ -446,6 +474,7 @@ Step queue_follow(Queue *queue, Task *task, Ticket ticket)
     TRY(open_batch(queue, task));
     REQUIRE(stream_await(queue->stream, awaited->fence, &task->error));
     queue_count(queue, NULL);
+    queue_journal(queue, ENTRY_BARRIER, sizeof(JournalEntry));
     queue->open->awaits = ticket;
     return STEP_DONE;
 }
@@ -516,8 +545,7 @@ void queue_retire(Queue *queue)
         account_to_owner(queue->owner, batch, is_last, now);
     }
     if (batch->timed)
-        event_read_timestamps(batch->timed, batch->fence, &queues->clock,
-                              now - queues->runtime->daemon_started_ns);
+        event_read_timestamps(batch->timed, batch->fence, &queues->clock, now);
 
     queue->finished = batch->number;
     queue->commands -= batch->workload.commands;

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "daemon/core/queues/event.h"
+#include "daemon/core/queues/journal.h"
 #include "daemon/core/queues/workload.h"
 #include "daemon/core/runtime/object.h"
 #include "daemon/core/runtime/task.h"
@@ -47,6 +48,7 @@ typedef struct {
     Fence *fence; /* in an open batch: of its last command, if that has one */
     bool watched; /* the driver will call back when the fence passes */
     Workload workload;
+    Journal journal;
     Ticket awaits; /* the point in another queue that it starts by waiting for */
     Event *timed;  /* the event that gets its timestamps from the fence */
     uint64_t staged_bytes;
@@ -148,8 +150,8 @@ QueueOwner *queue_owner_new(int32_t pid);
 Queue *queue_acquire(Queues *queues, QueueOwner *owner);
 /* What has been submitted still runs. */
 void queue_release(Queue *queue);
-/* Names this queue's client and oldest kernel as the suspects of the worker's fault. */
-void queue_blame(const Queue *queue);
+/* Names this queue's client and oldest kernel as the suspects of a fault. */
+void queue_blame(const Queue *queue, ControlFault *fault);
 /* After that, if it is certain: no other client is a suspect. */
 void queue_convict(const Queue *queue);
 /* As runtime_fail(), and if that was the first cause, queue_blame(). */
@@ -176,10 +178,16 @@ Step queue_follow(Queue *queue, Task *task, Ticket ticket);
 Step queue_hold(Queue *queue, Task *task, void *object);
 /* Accounts for a command just enqueued, after at least one hold. Takes over its fence, if any. */
 void queue_count(Queue *queue, Fence *fence);
+/* After queue_count(), these give the command its entry in the journal. The first is as
+ * journal_add(), and the second takes the pattern of a fill, or NULL. */
+void *queue_journal(Queue *queue, EntryKind kind, size_t size);
+void queue_journal_move(Queue *queue, const JournalMove *move, const void *pattern);
 /* Besides queue_count(), for an upload of inline data, which is bounded until it is done. */
 void queue_count_staged(Queue *queue, uint64_t bytes);
 /* Besides queue_count(), for a copy between the host and the device. */
 void queue_count_moved(Queue *queue, bool to_device, uint64_t bytes);
+/* Whether another queue has work on the device. */
+bool queue_has_company(const Queue *queue);
 /* Whether a launch's own fence would also wait for other queues, unlike one from queue_mark(). */
 bool queue_is_crowded(const Queue *queue);
 /* Whether a flag, which is the quickest kind of fence, could stand for the open batch so far. */

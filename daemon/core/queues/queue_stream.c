@@ -104,6 +104,7 @@ static Step change_stream(Queue *queue, Task *task)
             old->stream = queue->stream;
             queue->stream = NULL;
             queue_count(queue, NULL);
+            queue_journal(queue, ENTRY_BARRIER, sizeof(JournalEntry));
         }
         object_unref(old);
         TRY(step);

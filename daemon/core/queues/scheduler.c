@@ -25,11 +25,25 @@ static void read_board(Scheduler *scheduler)
 Step scheduler_admit(Scheduler *scheduler, Queue *queue, Task *task, uint32_t width)
 {
     Policy *policy = &scheduler->queues->policy;
+    if (scheduler->openings)
+        return STEP_DONE;
     read_board(scheduler);
     queue_follow_priority(queue);
     return policy_ask(policy, &queue->flow, width)
                ? STEP_DONE
                : task_explain_wait(task, WAIT_DEVICE, task_wait(task, &queue->held));
+}
+
+void scheduler_open(Scheduler *scheduler)
+{
+    scheduler->openings++;
+    LIST_EACH (Flow, flow, &scheduler->queues->policy.flows, link)
+        tasks_wake(&CONTAINER_OF(flow, Queue, flow)->held);
+}
+
+void scheduler_close(Scheduler *scheduler)
+{
+    scheduler->openings--;
 }
 
 bool scheduler_has_company(const Scheduler *scheduler)

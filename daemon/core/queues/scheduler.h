@@ -14,6 +14,7 @@ typedef struct {
     uint64_t read_ns; /* when the board was last read */
     bool was_active;  /* as of the last post */
     FineTimer timer;
+    uint32_t openings; /* see scheduler_open() */
 } Scheduler;
 
 void scheduler_init(Scheduler *scheduler, Queues *queues);
@@ -22,6 +23,10 @@ void scheduler_on_new_settings(Scheduler *scheduler);
 
 /* Waits until the queue may enqueue a command of this width. */
 Step scheduler_admit(Scheduler *scheduler, Queue *queue, Task *task, uint32_t width);
+/* Between these, every command is admitted at once. A hand-over needs that, since what is under way
+ * must all reach the driver even if the device is stuck. They can be nested. */
+void scheduler_open(Scheduler *scheduler);
+void scheduler_close(Scheduler *scheduler);
 /* Whether others have wanted the device lately, so that long commands should go in slices. */
 bool scheduler_has_company(const Scheduler *scheduler);
 

@@ -52,16 +52,38 @@ const Queue *watchdog_find_suspect(Queues *queues, const char *kernel, bool *is_
     return suspect;
 }
 
+const Queue *watchdog_find_orphan(const Queues *queues)
+{
+    LIST_EACH (const Queue, queue, &queues->busy, link)
+        if (queue->owner && queue->owner->has_gone && queue_head(queue)->workload.kernel_name &&
+            queue->running_ns > queues->runtime->settings.orphan_timeout_ns)
+            return queue;
+    return NULL;
+}
+
+#define ORPHAN_CAUSE "a kernel outlived its client and ran past --orphan-timeout"
+
+static void describe_timeout(ControlFault *fault, const char *cause, uint64_t limit_ns)
+{
+    *fault = (ControlFault){0};
+    text_append(fault->cause, sizeof fault->cause, "%s (%g s)", cause,
+                (double)limit_ns / NS_PER_SECOND);
+}
+
+void watchdog_describe_orphan(const Queue *orphan, ControlFault *fault)
+{
+    describe_timeout(fault, ORPHAN_CAUSE, orphan->queues->runtime->settings.orphan_timeout_ns);
+    queue_blame(orphan, fault);
+}
+
 void watchdog_report_orphan(const Queues *queues, OrphanReport *report)
 {
-    LIST_EACH (const Queue, queue, &queues->busy, link) {
-        const char *kernel = queue_head(queue)->workload.kernel_name;
-        if (!queue->owner || !queue->owner->has_gone || !kernel ||
-            queue->running_ns <= queues->runtime->settings.orphan_timeout_ns)
-            continue;
-        *report = (OrphanReport){.running_ns = queue->running_ns, .client_pid = queue->owner->pid};
-        text_escape(report->kernel, sizeof report->kernel, text_of(kernel));
-    }
+    const Queue *queue = watchdog_find_orphan(queues);
+    if (!queue)
+        return;
+    *report = (OrphanReport){.running_ns = queue->running_ns, .client_pid = queue->owner->pid};
+    text_escape(report->kernel, sizeof report->kernel,
+                text_of(queue_head(queue)->workload.kernel_name));
 }
 
 /* PoCL compiles a kernel for each new work-group size before it counts as running. */
@@ -72,12 +94,24 @@ static bool may_be_compiling(const Runtime *runtime, const Batch *batch)
            batch->workload.fingerprint && fence_state(batch->fence, &ignored) == FENCE_QUEUED;
 }
 
-static double seconds(uint64_t nanoseconds)
+static void declare_stuck(Watchdog *watchdog, const Queue *queue, const char *cause,
+                          uint64_t limit_ns)
 {
-    return (double)nanoseconds / NS_PER_SECOND;
+    Runtime *runtime = watchdog->queues->runtime;
+    runtime->is_stuck = true;
+    describe_timeout(&runtime->fault, cause, limit_ns);
+    watchdog->stuck_queue = queue;
+    if (queue)
+        queue_blame(queue, &runtime->fault);
 }
 
-static void time_queue(const Watchdog *watchdog, Queue *queue, uint64_t elapsed_ns)
+/* While the contents are being copied, whatever is still running has been given up already. */
+static bool is_timing(const Runtime *runtime)
+{
+    return !runtime->failed && !runtime->is_stuck && !runtime->is_frozen;
+}
+
+static void time_queue(Watchdog *watchdog, Queue *queue, uint64_t elapsed_ns)
 {
     const Runtime *runtime = queue->queues->runtime;
     const Settings *settings = &runtime->settings;
@@ -92,17 +126,16 @@ static void time_queue(const Watchdog *watchdog, Queue *queue, uint64_t elapsed_
 
     uint64_t shares = max_u64(workload->kernels ? workload->kernels : workload->commands, 1);
     if (queue->running_ns / shares > settings->kernel_timeout_ns)
-        queue_fail(queue, "a kernel ran past --kernel-timeout (%g s)",
-                   seconds(settings->kernel_timeout_ns));
+        declare_stuck(watchdog, queue, "a kernel ran past --kernel-timeout",
+                      settings->kernel_timeout_ns);
     else if (queue->running_ns > settings->orphan_timeout_ns &&
              watchdog->is_worker_unused(watchdog))
-        queue_fail(queue, "a kernel outlived its client and ran past --orphan-timeout (%g s)",
-                   seconds(settings->orphan_timeout_ns));
+        declare_stuck(watchdog, queue, ORPHAN_CAUSE, settings->orphan_timeout_ns);
     else if (queue->compiling_ns > settings->build_timeout_ns)
-        queue_fail(queue, "a kernel's first launch took past --build-timeout (%g s)",
-                   seconds(settings->build_timeout_ns));
+        declare_stuck(watchdog, queue, "a kernel's first launch took past --build-timeout",
+                      settings->build_timeout_ns);
     /* A first launch may only have been waiting for another client's compile. */
-    if (runtime->failed && !is_compiling)
+    if (runtime->is_stuck && !is_compiling)
         queue_convict(queue);
 }
 
@@ -122,17 +155,20 @@ static void tick(uv_timer_t *timer)
     policy_advance(&queues->policy, runtime->now_ns);
     completion_collect(queues);
     uint64_t now = uv_hrtime();
-    Queue *queue = runtime->failed ? NULL : longest_ready(queues, now);
+    /* Builds come first, since an endless one also holds up the compiles of first launches. */
+    for (size_t i = 0; i < COUNT_OF(compiling_lanes); i++) {
+        const Job *job = LIST_FIRST(&runtime->lanes[compiling_lanes[i]].running, Job, link);
+        uint64_t limit_ns = runtime->settings.build_timeout_ns;
+        if (job && is_timing(runtime) && now - job->started_ns > limit_ns) {
+            watchdog->stuck_job = job;
+            declare_stuck(watchdog, NULL, "a build ran past --build-timeout", limit_ns);
+        }
+    }
+    Queue *queue = is_timing(runtime) ? longest_ready(queues, now) : NULL;
     if (queue)
         time_queue(watchdog, queue, now - max_u64(watchdog->ticked_ns, queue->head_since_ns));
     watchdog->ticked_ns = now;
 
-    for (size_t i = 0; i < COUNT_OF(compiling_lanes); i++) {
-        const Job *job = LIST_FIRST(&runtime->lanes[compiling_lanes[i]].running, Job, link);
-        if (job && now - job->started_ns > runtime->settings.build_timeout_ns)
-            runtime_fail(runtime, "a build ran past --build-timeout (%g s)",
-                         seconds(runtime->settings.build_timeout_ns));
-    }
     if (!has_work(queues))
         uv_timer_stop(timer);
 }

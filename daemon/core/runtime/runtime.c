@@ -5,6 +5,7 @@
 void runtime_init(Runtime *runtime)
 {
     list_init(&runtime->ready);
+    list_init(&runtime->thaw_waiters);
     runtime->now_ns = uv_hrtime();
 
     /* PoCL compiles under one lock, so more threads would only lengthen each build. */
@@ -18,6 +19,7 @@ bool runtime_vfail(Runtime *runtime, const char *format, va_list args)
     if (runtime->failed)
         return false;
     runtime->failed = true;
+    runtime->fault = (ControlFault){0};
     vsnprintf(runtime->fault.cause, sizeof runtime->fault.cause, format, args);
     return true;
 }

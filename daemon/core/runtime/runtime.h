@@ -37,19 +37,23 @@ typedef struct Runtime {
     WorkerReport figures;
     Counters counters;
 
-    /* Of a worker whose client was moved out: the client has turned out to need names. */
-    bool wants_shared_worker, move_was_refused;
-
-    bool failed;
+    bool failed;   /* the context is ruined */
+    bool is_stuck; /* a kernel or a build will never end, though all else is sound */
     ControlFault fault;
     Suspects suspects;
     Tracer tracer;
+
+    /* The rest is for hand-overs; see handover/donor.h. */
+    bool is_frozen; /* its contents are being copied, so nothing may spill */
+    List thaw_waiters;
+    /* A client of this isolated worker needs the user's shared one, and whether it can have it. */
+    bool wants_shared_worker, move_was_refused;
 } Runtime;
 
 void runtime_init(Runtime *runtime);
 
-/* The context is ruined or stuck, so the worker will tell its clients and exit. Only the first
- * cause is kept, and the result says whether this was it. */
+/* The context is ruined, so the worker runs nothing more. Only the first cause is kept, and the
+ * result says whether this was it. */
 bool runtime_fail(Runtime *runtime, const char *format, ...) PRINTF_LIKE(2, 3);
 bool runtime_vfail(Runtime *runtime, const char *format, va_list args) PRINTF_LIKE(2, 0);
 

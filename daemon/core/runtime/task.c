@@ -12,6 +12,8 @@ void task_reset(Task *task)
     list_remove(&task->link);
     task->refusals = 0;
     task->place = 0;
+    task->must_finish = false;
+    task->awaited_job = NULL;
     for (TaskRef *ref; (ref = LIST_FIRST(&task->refs, TaskRef, link));) {
         task_ref_set(ref, NULL);
         if (ref->on_give_up)

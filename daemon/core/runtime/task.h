@@ -43,6 +43,10 @@ struct Task {
     unsigned refusals;  /* a bit for each budget that has just turned this task down */
     /* While it is in line for device memory; see core/memory/turn.h. */
     uint64_t place, passing_bytes;
+    const Job *awaited_job; /* the last build that it has waited for; only ever compared */
+    /* It has begun something that must not be done twice. A hand-over waits for such a message,
+     * where any other starts afresh in the next worker. */
+    bool must_finish;
     WaitCause wait_cause; /* for the client's figures; whoever reads it resets it */
     Error error;
 };
@@ -81,6 +85,19 @@ static inline Step task_explain_wait(Task *task, WaitCause cause, Step step)
     if (step == STEP_WAIT)
         task->wait_cause = cause;
     return step;
+}
+
+static inline Step runtime_await_thaw(Task *task)
+{
+    return task->runtime->is_frozen ? task_wait(task, &task->runtime->thaw_waiters) : STEP_DONE;
+}
+
+/* Waits for a build, and has it go by this client's turn. */
+static inline Step task_await_build(Task *task, Job *job, List *waiters)
+{
+    lane_claim(job, task->client);
+    task->awaited_job = job;
+    return task_explain_wait(task, WAIT_COMPILER, task_wait(task, waiters));
 }
 
 #define task_fail(task, ...) (error_format(&(task)->error, __VA_ARGS__), STEP_FAILED)

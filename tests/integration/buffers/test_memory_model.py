@@ -6,16 +6,23 @@ A client sends without waiting for as long as the outcome is certain: it catches
 another client touches the same memory. So the queues of different clients and workers run at once.
 """
 import collections
+import concurrent.futures
+import contextlib
 import os
 import random
+import select
+import signal
+import threading
+import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from harness import eventually
-from memory import CAP, KERNELS, concurrently, map_answer
+from memory import CAP, KERNELS, concurrently, expect_emptied, map_answer
 from programs import buffer
-from wire import KIB, refused
+from wire import DEADLINE, KIB, Client, Refusal, refused
 
 STEPS = 250
 SEEDS = int(os.environ.get("CLMUX_TEST_SEEDS", 2))
@@ -88,11 +95,12 @@ class Game:
         self.players = [Player(daemon, isolated, self.label) for _ in range(1 if isolated else 3)]
         self.names = {}
 
-    def play(self):
+    def play(self, is_over=None):
+        """Until that event is set, or without one for STEPS moves."""
         moves = dict(create=5, write=3, fill=2, copy=3, dispatch=6, read=4, map=3, unmap=4, view=2,
                      scratch=1, prefetch=1, publish=2, open=3, unlink=0.5, free=3, trim=0.3,
                      crowd=2, disconnect=0 if self.isolated else 0.2)
-        for _ in range(STEPS):
+        for _ in iter(is_over.is_set, True) if is_over else range(STEPS):
             self.player = self.random.choice(self.players)
             move = self.random.choices(list(moves), moves.values())[0]
             getattr(self, move if self.player.windows else "create")()
@@ -273,8 +281,8 @@ class Game:
         self.settle_names()
         (id, window), text = self.pick(), self.random.choice("abcdef")
         readonly, persists = self.random.random() < 0.15, self.random.random() < 0.3
-        codes = ("invalid_argument" if window.memory.is_scratch else
-                 "already_exists" if text in self.names else
+        taken = "already_exists" if text in self.names else ""
+        codes = (f"invalid_argument {taken}" if window.memory.is_scratch else taken if taken else
                  self.obstacle(window.memory, False) if readonly else None)
         if self.send("buffer.publish", codes=codes, id=id, name=text, readonly=readonly,
                      persist=persists):
@@ -320,3 +328,54 @@ def test_contents_match_a_model_and_all_counters_end_at_zero(capped, seed):
     concurrently(Game.play, games)
     pool = capped.status()["pool"]
     assert pool["spills"] > spills and pool["device_bytes"] <= CAP
+
+
+def children(pid):
+    with contextlib.suppress(OSError):
+        return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    return []
+
+
+def upgrade_and_kill(daemon, victim, delay):
+    """Asks for an upgrade. `delay` after its start, kills one of the processes in it."""
+    supervisor = daemon.status()["daemon"]["pid"]
+    old = set(children(supervisor))
+    with Client(daemon.socket) as asker:
+        msgid = asker.request("upgrade")
+        select.select([asker.socket], [], [], delay)
+        new = set(children(supervisor)) - old
+        pids = {"nobody": [], "old worker": old,
+                "new worker": [child for pid in new for child in children(pid)]}[victim]
+        for pid in sorted(pids)[:1]:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        asker.result(msgid)
+
+
+@pytest.mark.parametrize("seed", range(max(SEEDS // 2, 1)))
+def test_hand_overs_at_random_moments_lose_nothing_in_silence(start_memory_daemon, seed):
+    """A kill may end a game, but only by closing its connections or with device_error."""
+    daemon = start_memory_daemon("--device-memory", CAP)
+    chance = random.Random(seed)
+    # Kills are spread over the time that an upgrade takes.
+    seconds = DEADLINE
+    for number, victim in enumerate(["nobody", "new worker", "old worker", "nobody"]):
+        games = [Game(daemon, (seed, number), False), Game(daemon, (seed, number), True)]
+        with concurrent.futures.ThreadPoolExecutor(len(games)) as threads:
+            is_over = threading.Event()
+            plays = [threads.submit(game.play, is_over) for game in games]
+            time.sleep(chance.uniform(0, 0.2))
+            started = time.monotonic()
+            try:
+                upgrade_and_kill(daemon, victim, seconds * chance.uniform(0.5, 1))
+            except Refusal as refusal:
+                assert victim != "nobody" and "goes on serving" in refusal.message
+            finally:
+                is_over.set()
+            seconds = time.monotonic() - started if victim == "nobody" else seconds
+        for failure in filter(None, (play.exception() for play in plays)):
+            is_told = (isinstance(failure, (EOFError, ConnectionError)) or
+                       getattr(failure, "code", "") == "device_error")
+            if victim == "nobody" or not is_told:
+                raise failure
+        expect_emptied(daemon)

@@ -9,9 +9,10 @@ from harness import ROOT
 ROWS = re.findall(r"^\| `(daemon|client/\w+)` \| `(.*)` \|$",
                   (ROOT / "docs/architecture.md").read_text(), re.M)
 ORDERS = [[f"{tree}/{folder}" for folder in folders.split()] for tree, folders in ROWS]
-# The OpenCL driver links libclmux's transport, and the command uses its public header.
+# The OpenCL driver links libclmux's transport, and the command its public header and, for
+# `clmux upgrade`, its way of finding the daemon.
 BORROWED = {"client/icd": ("client/c/include", "client/c/base", "client/c/transport"),
-            "client/cli": ("client/c/include",)}
+            "client/cli": ("client/c/include", "client/c/transport")}
 
 
 def includes(tree):
@@ -42,6 +43,6 @@ def test_no_modules_of_the_core_include_each_other_in_a_circle():
     for file, name in includes("daemon"):
         layer = file.split("/")[1]
         if file[:-2] != name[:-2] and layer in ("core", "clients", "methods", "connections",
-                                               "handover", "worker"):
+                                                "handover", "worker"):
             modules.add(file[:-2], name[:-2])
     assert len(list(modules.static_order())) > 20

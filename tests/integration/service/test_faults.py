@@ -68,6 +68,7 @@ def test_a_crash_names_its_kernel_even_inside_a_pipeline(start_daemon):
     loner = daemon.connect(isolated=True)
     kept = loner.create("u8", 1, fill=5)
     neighbour = daemon.connect(name="neighbour")
+    neighbour.create("u8", 1, fill=1)
     client, worker = greet(daemon)
     program, target, null = client.build(POKE), client.create("i32", 1), client.create("i32", 0)
     for _ in range(3):
@@ -136,22 +137,14 @@ def test_an_endless_build(start_daemon):
 
 
 @pytest.mark.cpu_only
-def test_an_orphaned_kernel_is_ended_once_nobody_would_lose_anything(start_daemon):
+def test_an_orphaned_kernel_ends_a_worker_that_holds_nothing_else(start_daemon):
     daemon = start_daemon("--orphan-timeout", 0.1)
-    neighbour, worker = greet(daemon)
-    with daemon.connect() as client:
-        client.notify("dispatch", **endless_dispatch(client))
-        eventually(lambda: daemon.status()["counters"]["commands"]["dispatch"], 1)
-        time.sleep(0.3)  # Past the time-out, which must not run while the client is there.
-        assert (daemon.status()["health"], daemon.status()["orphans"]) == ("ok", [])
-    eventually(lambda: neighbour.call("status")["health"], "degraded")
-    status = neighbour.call("status")
-    assert status["faults"] == []
-    assert [(orphan["kernel"], orphan["client_pid"], orphan["worker_pid"])
-            for orphan in status["orphans"]] == [("slow", os.getpid(), worker)]
-    assert f"`kill -9 {worker}`" in subprocess.check_output(
-        [BIN_DIR / "clmux", "status", "--socket", daemon.socket], text=True, timeout=DEADLINE)
-    neighbour.close()
+    client, worker = greet(daemon)
+    client.notify("dispatch", **endless_dispatch(client))
+    eventually(lambda: daemon.status()["counters"]["commands"]["dispatch"], 1)
+    time.sleep(0.3)  # Past the time-out, which must not run while the client is there.
+    assert (daemon.status()["health"], daemon.status()["orphans"]) == ("ok", [])
+    client.close()
     fault = fault_of(daemon, worker)
     assert "--orphan-timeout" in fault["cause"] and fault["kernel"] == "slow"
 

@@ -39,6 +39,8 @@ def test_work_goes_on_while_any_folder_is_left(start_daemon, folder):
     client, neighbour = daemon.connect(), daemon.connect()
     client.call("op", name="neg", in_=[client.create("i32", 4)])
     program = client.build(source)
+    # Such a program cannot move, so the worker is not simply replaced.
+    client.call("program.build", source=unique_source(), options="-cl-std=CL3.0")
     before = client.call("status")
     assert (before["health"], before["warnings"], before["programs"]["disk_hits"]) == ("ok", [], 1)
 

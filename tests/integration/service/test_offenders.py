@@ -156,11 +156,15 @@ def test_the_setting_and_the_limit_on_workers(start, folder):
     assert daemon.log().count("get isolated workers") == 2
 
 
-def test_an_offender_never_gets_a_private_name(start):
+def test_an_offender_that_needs_names_moves_to_the_shared_worker(start):
     daemon = start()
     crash(daemon.connect())
     client = daemon.connect()
+    kept = client.create("u8", 1, fill=4)
     assert is_isolated(client)
-    with refused("unsupported", "connect again"):
-        client.call("buffer.publish", id=client.create("u8", 1), name="mine")
-    eventually(lambda: is_isolated(daemon.connect()), False)
+    other = daemon.connect()
+    other.call("buffer.publish", id=other.create("u8", 1, fill=5), name="theirs")
+    assert client.values(client.call("buffer.open", name="theirs")["id"]) == [5]
+    client.call("buffer.publish", id=kept, name="mine")
+    assert other.values(other.call("buffer.open", name="mine")["id"]) == [4]
+    assert not is_isolated(client) and is_isolated(daemon.connect())

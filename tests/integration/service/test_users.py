@@ -127,7 +127,8 @@ def test_unread_descriptors_cost_no_other_user_a_worker(start_unprivileged):
         """A little at a time, or the worker would run out of descriptors before it had sent any."""
         for hoarder in hoarders:
             with contextlib.suppress(ConnectionError):
-                hoarder.send(request(1, "shm.create", bytes=1) * 8)
+                hoarder.send((request(1, "shm.create", id=1, bytes=1) +
+                              request(2, "free", id=1)) * 8)
 
     def is_admitted():
         try:

@@ -73,14 +73,15 @@ class Daemon:
     `launcher` is a command that ends by executing its remaining arguments.
     """
 
-    def __init__(self, *flags, socket=None, cache_dir=None, env=None, launcher=()):
+    def __init__(self, *flags, socket=None, cache_dir=None, env=None, launcher=(),
+                 executable=CLMUXD):
         self.folder = short_temporary_folder()
         self.socket = socket or self.folder / "run/socket"
         self.cache_dir = cache_dir or self.folder / "cache"
         self.state_dir = self.folder / "state"  # unless a flag says otherwise
         self._clients = []
         self._killed = False
-        command = [*launcher, CLMUXD, "--socket", self.socket, "--cache-dir", self.cache_dir,
+        command = [*launcher, executable, "--socket", self.socket, "--cache-dir", self.cache_dir,
                    *shlex.split(os.environ.get("CLMUX_TEST_FLAGS", "")), *map(str, flags)]
         variables = {**os.environ, "STATE_DIRECTORY": self.state_dir, **(env or {})}
         environment = {name: str(value) for name, value in variables.items() if value is not None}
@@ -116,6 +117,10 @@ class Daemon:
 
     def worker_pid(self):
         return self.status()["worker"]["pid"]
+
+    def upgrade(self):
+        with Client(self.socket) as client:
+            return client.call("upgrade")
 
     def holdings(self):
         """How many clients there are besides the one that asks, and the live bytes."""

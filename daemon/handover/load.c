@@ -1,0 +1,364 @@
+#include "daemon/handover/load.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/sysinfo.h>
+
+#include "daemon/connections/connection.h"
+#include "daemon/core/programs/build_options.h"
+#include "daemon/handover/load_client.h"
+#include "daemon/handover/load_command.h"
+#include "daemon/handover/load_slot.h"
+#include "proto/checked.h"
+
+/* Far more than the limits on connections and ids let any worker hold in practice. */
+#define RECORDS_MAX (1 << 26)
+
+static uint64_t host_memory_bytes(void)
+{
+    struct sysinfo host;
+    return sysinfo(&host) == 0 ? ((uint64_t)host.totalram + host.totalswap) * host.mem_unit
+                               : UINT64_MAX;
+}
+
+static HostMemory *take_memory(Loader *loader, Record record, const char *key)
+{
+    int fd = parcel_take(&loader->parcel, record_number(record, key, UINT32_MAX));
+    if (fd < 0) {
+        record_expect(record, key, false);
+        return NULL;
+    }
+    HostMemory *memory = host_memory_adopt(&loader->engine->memory.budgets[BUDGET_HOST],
+                                           &passed_memory_type, fd, record.error);
+    if (memory && !record_expect(record, key, memory->size <= host_memory_bytes())) {
+        object_unref(memory);
+        return NULL;
+    }
+    return memory;
+}
+
+static void load_header(Loader *loader, Record record)
+{
+    Engine *engine = loader->engine;
+    uint64_t version = record_number(record, "version", UINT64_MAX);
+    if (version == 0 || version > MANIFEST_VERSION) {
+        error_format(record.error, ERROR_UNSUPPORTED,
+                     "it is of version %" PRIu64 ", and this release reads up to %d", version,
+                     MANIFEST_VERSION);
+        return;
+    }
+    record_expect(record, "uid",
+                  record_number(record, "uid", UINT32_MAX) == engine->runtime.identity.uid);
+    record_expect(record, "device",
+                  text_is(record_bytes(record, "device", UINT64_MAX), engine->runtime.info->name));
+    bool is_advance = record_flag(record, "is_advance");
+    if (!record_expect(record, "is_advance", !(is_advance && loader->is_advance)))
+        return;
+    loader->is_advance = is_advance;
+    loader->awaits_exit = record_flag(record, "awaits_exit");
+    EventClock *clock = &engine->queues.clock;
+    if (!clock->is_set)
+        clock->epoch_ns = min_u64(clock->epoch_ns, record_number(record, "epoch_ns", UINT64_MAX));
+    if (!is_advance)
+        loader->bundle = take_memory(loader, record, "bundle");
+}
+
+/* A driver's other options can load plug-ins and write files. */
+static bool has_listed_flags(Text key, const DeviceInfo *info)
+{
+    BuildInput input;
+    bool is_sound = build_input_decode(key, info, &input);
+    for (size_t i = 0; is_sound && i < input.unit_count; i++) {
+        BuildOptions options;
+        Error ignored;
+        is_sound =
+            build_options_parse(text_of(input.units[i].flags), STAGE_COMPILE,
+                                device_has_quirk(info, QUIRK_NV_OPTIONS), &options, &ignored);
+        build_options_deinit(&options);
+    }
+    build_input_deinit(&input);
+    return is_sound;
+}
+
+static void load_program(Loader *loader, Record record)
+{
+    const DeviceInfo *info = loader->engine->runtime.info;
+    Writer input = {0};
+    if (record_expect(
+            record, "input",
+            build_input_retarget(record_bytes(record, "input", UINT64_MAX), info, &input) &&
+                has_listed_flags(writer_contents(&input), info)))
+        loader_add(loader, record, program_obtain_input(&loader->engine->programs, &input));
+    writer_deinit(&input);
+}
+
+static HostMemory *unbundle(Loader *loader, Record record)
+{
+    const HostMemory *bundle = loader->bundle;
+    uint64_t room = bundle ? bundle->size : 0;
+    uint64_t size = record_number(record, "size", room - loader->unbundled_bytes);
+    uint64_t offset = record_number(record, "offset", room - size);
+    if (!record_expect(record, "size", bundle))
+        return NULL;
+    loader->unbundled_bytes += size;
+    HostMemory *memory =
+        host_memory_new(bundle->budget, &passed_memory_type, size, false, record.error);
+    if (memory && size)
+        memcpy(memory->bytes, bundle->bytes + offset, size);
+    return memory;
+}
+
+static void load_memory(Loader *loader, Record record)
+{
+    uint64_t serial = record_number(record, "serial", SETTING_UNLIMITED);
+    HostMemory *memory;
+    if (record_flag(record, "is_announced"))
+        memory = table_remove(&loader->announced, serial);
+    else
+        memory = serial ? take_memory(loader, record, "fd") : unbundle(loader, record);
+    record_expect(record, "serial", memory);
+    if (!memory || !loader_add(loader, record, memory) || !serial)
+        return;
+    memory->serial = serial;
+    if (loader->is_advance &&
+        record_expect(record, "serial", !table_find(&loader->announced, serial)) &&
+        loader_expect_memory(record, table_reserve(&loader->announced)))
+        table_put(&loader->announced, serial, object_ref(memory));
+}
+
+static void load_account(Loader *loader, Record record)
+{
+    Account *account = account_new(&loader->engine->memory.budgets[BUDGET_USER]);
+    if (!loader_add(loader, record, account))
+        return;
+    account->pool.peak_bytes = record_number(record, "peak_bytes", UINT64_MAX);
+    account->pool.hits = record_number(record, "hits", INT64_MAX);
+    account->pool.misses = record_number(record, "misses", INT64_MAX);
+    account->pool.allocations = account->pool.hits + account->pool.misses;
+}
+
+static void load_storage(Loader *loader, Record record)
+{
+    const Runtime *runtime = &loader->engine->runtime;
+    uint64_t size = record_number(record, "size", runtime->info->max_buffer_bytes);
+    Account *account = loader_find(loader, record, "account", &account_type);
+    const HostMemory *contents = loader_find(loader, record, "memory", &passed_memory_type);
+    bool is_mappable = record_flag(record, "is_mappable");
+    ImageFormat format;
+    if (!manifest_read_format(record, runtime->device, &format))
+        return;
+    record_expect(record, "format",
+                  format.type == IMAGE_NONE || (format.type != IMAGE_1D_BUFFER &&
+                                                image_bytes(&format) == size && !is_mappable));
+    if (!record_expect(record, "memory",
+                       contents ? contents->size == size && (contents->fd >= 0 || !is_mappable)
+                                : !is_mappable))
+        return;
+    Storage *storage =
+        storage_new(&loader->engine->memory.storages, size,
+                    account ? loader_charge(loader, account, CHARGE_BUFFER, size) : (Charge){0});
+    if (!loader_add(loader, record, storage))
+        return;
+    storage->image = format;
+    storage->is_mappable = is_mappable;
+    storage->version = record_number(record, "version", INT64_MAX);
+    storage->is_readonly = record_flag(record, "is_readonly");
+    storage->is_scratch = record_flag(record, "is_scratch");
+    storage->was_published = record_flag(record, "was_published");
+    storage->uploaded_bytes = record_number(record, "uploaded_bytes", UINT64_MAX);
+    storage->downloaded_bytes = record_number(record, "downloaded_bytes", UINT64_MAX);
+    if (!contents)
+        return;
+    storage_attach_host(storage, loader_claim_memory(loader, record, "memory", &host_copy_type),
+                        true);
+    storage_note_host_write(storage);
+    if (record_flag(record, "is_on_device"))
+        ARRAY_ADD(&loader->residents, Storage *, storage);
+}
+
+static void load_name(Loader *loader, Record record)
+{
+    Name *name = loader_add_name(loader, record, &loader->engine->memory.published,
+                                 record_flag(record, "persists"));
+    if (!name)
+        return;
+    ARRAY_ADD(&loader->names, Name *, name);
+    if (!loader_expect_memory(record, !loader->names.failed)) {
+        name_remove(name);
+        return;
+    }
+    name->client_pid = (int32_t)record_number(record, "pid", INT32_MAX);
+    name->saved = (NameSave){record_flag(record, "is_durable"),
+                             (uint32_t)record_number(record, "saved_checksum", UINT32_MAX),
+                             record_number(record, "saved_version", UINT64_MAX)};
+}
+
+enum {
+    SECTION_NONE,
+    SECTION_HEADER,
+    SECTION_SLOW, /* what an advance manifest has */
+    SECTION_SHARED,
+    SECTION_CLIENTS,
+    SECTION_COMMANDS,
+    SECTION_END,
+};
+
+typedef struct {
+    const char *name;
+    unsigned section;
+    bool is_of_client;
+    LoadRecord *load;
+} RecordKind;
+
+/* The most frequent come first. */
+static const RecordKind kinds[] = {
+    {"slot", SECTION_CLIENTS, true, load_slot},
+    {"storage", SECTION_SHARED, false, load_storage},
+    {"memory", SECTION_SLOW, false, load_memory},
+    {"span", SECTION_CLIENTS, true, load_span},
+    {"message", SECTION_CLIENTS, true, load_message},
+    {"answer", SECTION_CLIENTS, true, load_answer},
+    {"launch", SECTION_COMMANDS, false, load_launch},
+    {"move", SECTION_COMMANDS, false, load_move},
+    {"queue", SECTION_CLIENTS, true, load_queue},
+    {"halt", SECTION_CLIENTS, true, load_halt},
+    {"skipped", SECTION_CLIENTS, true, load_skipped},
+    {"scratch", SECTION_CLIENTS, true, load_scratch},
+    {"client", SECTION_CLIENTS, false, load_client},
+    {"account", SECTION_SHARED, false, load_account},
+    {"name", SECTION_SHARED, false, load_name},
+    {"program", SECTION_SLOW, false, load_program},
+    {"manifest", SECTION_HEADER, false, load_header},
+    {"end", SECTION_END, false, NULL},
+};
+
+/* NULL unless a record of this kind may come now. */
+static const RecordKind *find_kind(const Loader *loader, Record record)
+{
+    const RecordKind *kind = kinds;
+    while (kind < kinds + COUNT_OF(kinds) && !record_is(record, kind->name))
+        kind++;
+    if (kind == kinds + COUNT_OF(kinds) ||
+        (kind->section == SECTION_HEADER) != (loader->section == SECTION_NONE))
+        return NULL;
+    if (loader->is_advance && kind->section > SECTION_SLOW && kind->section != SECTION_END)
+        return NULL;
+    return kind->section >= loader->section && (loader->client || !kind->is_of_client) ? kind
+                                                                                       : NULL;
+}
+
+static Step await_slow_objects(Loader *loader, Task *task)
+{
+    Step step = STEP_DONE;
+    for (size_t i = 0; i < ARRAY_COUNT(&loader->objects, Object *); i++) {
+        Object *object = ARRAY_AT(&loader->objects, Object *, i);
+        Step own = STEP_DONE;
+        if (object->type == &program_type)
+            own = program_await((Program *)object, task);
+        else if (loader->is_advance)
+            own = host_memory_pin((HostMemory *)object, task);
+        /* An advance manifest also lists programs that no client holds. */
+        if (own == STEP_FAILED && !loader->is_advance) {
+            error_prepend(&task->error, "a client's program cannot be built again: ");
+            return STEP_FAILED;
+        }
+        step = own == STEP_WAIT ? STEP_WAIT : step;
+    }
+    return step;
+}
+
+static Step load_record(Loader *loader, Task *task, msgpack_zone *zone)
+{
+    Text rest = loader->rest;
+    Value map;
+    Error error = {0};
+    Record record = {&map, &error};
+    const RecordKind *kind = loader->records < RECORDS_MAX && record_take(&rest, zone, &map)
+                                 ? find_kind(loader, record)
+                                 : NULL;
+    if (!kind)
+        return task_fail(task, ERROR_BAD_MESSAGE,
+                         "record %" PRIu64 " of the manifest is damaged, unknown or out of place",
+                         loader->records + 1);
+    if (kind->section > SECTION_SLOW && loader->section <= SECTION_SLOW)
+        TRY(await_slow_objects(loader, task));
+    if (!loader->client && loader->section <= SECTION_SHARED)
+        loader->shared_count = ARRAY_COUNT(&loader->objects, Object *);
+    if (loader->client && !kind->is_of_client) {
+        loader_truncate(&loader->objects, loader->shared_count);
+        loader->client = NULL;
+    }
+    loader->rest = rest;
+    loader->records++;
+    loader->section = kind->section;
+    if (kind->load)
+        kind->load(loader, record);
+    if (record_is_sound(record))
+        return STEP_DONE;
+    return task_fail(task, error.code, "record %" PRIu64 " of the manifest (%s) is refused: %s",
+                     loader->records, kind->name, error.message);
+}
+
+Step load_parcel(Loader *loader, Task *task)
+{
+    if (loader->section == SECTION_NONE)
+        loader->rest = loader->parcel.manifest;
+    msgpack_zone zone;
+    if (!msgpack_zone_init(&zone, MSGPACK_ZONE_CHUNK_SIZE))
+        return task_out_of_memory(task);
+    Step step = STEP_DONE;
+    while (step == STEP_DONE && loader->section != SECTION_END) {
+        step = load_record(loader, task, &zone);
+        msgpack_zone_clear(&zone);
+    }
+    msgpack_zone_destroy(&zone);
+    return step;
+}
+
+void load_expect_more(Loader *loader)
+{
+    /* Only programs need to stay, and they stay in the worker's cache while they are held. */
+    writer_append(&loader->kept, writer_contents(&loader->objects));
+    if (loader->kept.failed)
+        loader_truncate(&loader->objects, 0);
+    writer_rewind(&loader->objects, 0);
+    parcel_deinit(&loader->parcel);
+    loader->section = SECTION_NONE;
+    loader->records = 0;
+}
+
+void load_commit(Loader *loader)
+{
+    for (size_t i = 0; i < ARRAY_COUNT(&loader->clients, Client *); i++) {
+        Client *client = ARRAY_AT(&loader->clients, Client *, i);
+        list_append(&loader->engine->clients, &client->link);
+        connection_announce(client);
+    }
+    writer_deinit(&loader->clients);
+    writer_deinit(&loader->names);
+}
+
+void load_end(Loader *loader)
+{
+    /* A client's own objects point into it, and so must go first. */
+    if (loader->client)
+        loader_truncate(&loader->objects, loader->shared_count);
+    for (size_t i = 0; i < ARRAY_COUNT(&loader->clients, Client *); i++)
+        connection_discard(ARRAY_AT(&loader->clients, Client *, i));
+    for (size_t i = 0; i < ARRAY_COUNT(&loader->names, Name *); i++)
+        name_remove(ARRAY_AT(&loader->names, Name *, i));
+    for (size_t i = 0; i < ARRAY_COUNT(&loader->commands, ReplayCommand *); i++)
+        free(ARRAY_AT(&loader->commands, ReplayCommand *, i));
+    for (size_t i = 0; i < loader->announced.capacity; i++)
+        object_unref(loader->announced.slots[i].value);
+    loader_truncate(&loader->kept, 0);
+    loader_truncate(&loader->objects, 0);
+    object_unref(loader->bundle);
+    table_deinit(&loader->announced);
+    Writer *arrays[] = {&loader->objects, &loader->kept,      &loader->clients,
+                        &loader->names,   &loader->residents, &loader->commands};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        writer_deinit(arrays[i]);
+    parcel_deinit(&loader->parcel);
+    *loader = (Loader){.engine = loader->engine};
+}

@@ -1,0 +1,196 @@
+"""A client keeps its connection and its buffers through a neighbour's fault, unless it has lost
+something. It is then told."""
+import os
+import time
+
+import numpy as np
+import pytest
+
+from harness import eventually, is_running
+from memory import expect_emptied, info, open_name, pattern
+from programs import ENDLESS_ROUNDS, ENDLESS_SOURCE, buffer
+from wire import MIB, notification, refused
+
+pytestmark = pytest.mark.cpu_only
+
+SHARED = """
+kernel void spin(global uint *to, global const uint *from, ulong rounds)
+{
+    uint state = from[0] | 1;
+    for (ulong i = 0; i < rounds; i++)
+        state = state * state + (state >> 7) | 1;
+    to[get_global_id(0)] = state;
+}
+
+kernel void count(global uint *x, uint step)
+{
+    x[get_global_id(0)] = x[get_global_id(0)] * 3 + step;
+}
+
+kernel void poke(global int *x) { *x = 1; }
+"""
+# Enough work-groups to occupy every thread of the driver.
+WIDE = 4 * os.cpu_count()
+
+
+@pytest.fixture
+def start(start_daemon, shared_daemon):
+    return lambda *flags: start_daemon("--offender-isolation", 0, *flags,
+                                       cache_dir=shared_daemon.cache_dir)
+
+
+def spin(client, program, to, source, rounds=ENDLESS_ROUNDS, width=WIDE, **more):
+    client.notify("dispatch", program=program, kernel="spin", global_=width, local=1,
+                  args=[buffer(to), buffer(source), rounds], **more)
+
+
+def warmed(daemon, **hello):
+    """A client and its program, whose kernels need no more compiling."""
+    client = daemon.connect(**hello)
+    program, scratch = client.build(SHARED), client.create("u32", WIDE)
+    spin(client, program, scratch, scratch, 1)
+    client.run(program, "count", [buffer(scratch), 1], 4)
+    client.call("free", id=scratch)
+    return client, program
+
+
+def is_on_device(watcher, name):
+    return any(line["name"] == name and line["running_ns"] > 1e8
+               for line in watcher.call("status")["clients"])
+
+
+def expect_loss(client, *words):
+    errors = [error for _, _, error, _ in client.receive_until_closed()]
+    assert errors and all(code == "device_error" and word in message
+                          for code, message, *_ in errors for word in words or [""])
+
+
+def test_neighbours_of_an_endless_kernel_go_on_and_their_commands_run_once(start, device):
+    daemon = start("--kernel-timeout", 1.5)
+    worker = daemon.worker_pid()
+    (culprit, theirs), (busy, own), (writer, _) = (
+        warmed(daemon, name=name) for name in ("culprit", "busy", "writer"))
+    idle, reader = daemon.connect(), daemon.connect()
+    data = pattern(2 * MIB, 1)
+    kept = idle.upload(data)
+    texels = bytes(range(16))
+    texture = device["images"] and idle.call(
+        "texture.create", dtype="u8", shape=[2, 2], channels=4, data=texels)["id"]
+    table, result = culprit.create("u32", 4, fill=5), culprit.create("u32", WIDE)
+    culprit.call("buffer.publish", id=table, name="table", persist=True)
+    culprit.call("buffer.publish", id=result, name="result", persist=True)
+    opened, spoiled = open_name(writer, "table"), open_name(reader, "result")
+    counter, copy = busy.create("u32", 4, fill=1), busy.create("u32", 4)
+    shm, shared = busy.share(16)
+
+    spin(culprit, theirs, result, table)
+    eventually(lambda: is_on_device(idle, "culprit"))
+    # The first of these reach the driver, and the others wait for room in their queue.
+    busy.notify("buffer.write", id=counter, data=[1, 2, 3, 4])
+    busy.send(b"".join(notification("dispatch", program=own, kernel="count", global_=4,
+                                    args=[buffer(counter), step]) for step in range(300)))
+    busy.notify("buffer.copy", src=counter, dst=copy)
+    reading = busy.request("buffer.read", id=copy, shm=shm)
+    writer.notify("buffer.fill", id=opened, value=6)
+    written = writer.request("buffer.read", id=opened, as_="list")
+    reader.request("buffer.read", id=spoiled)
+
+    expect_loss(culprit, "--kernel-timeout", '"spin"')
+    expect_loss(reader, "--kernel-timeout")
+    expected = np.array([1, 2, 3, 4], "u4")
+    for step in range(300):
+        expected = expected * np.uint32(3) + np.uint32(step)
+    busy.result(reading)
+    assert shared.view("u4").tolist() == busy.values(counter) == expected.tolist()
+    assert info(busy, counter, "version") == 301
+    assert writer.result(written)["data"] == [6] * 4
+    assert np.array_equal(idle.read(kept), data)
+    assert not texture or idle.call("texture.read", id=texture)["data"] == texels
+    assert [entry["name"] for entry in idle.call("buffer.list")] == ["table"]
+    eventually(lambda: is_running(worker), False)
+    [fault] = daemon.status()["faults"]
+    assert (fault["worker_pid"], fault["kernel"]) == (worker, "spin")
+    expect_emptied(daemon)
+
+
+def test_a_second_endless_kernel_that_had_not_begun_costs_only_its_own_client(start):
+    daemon = start("--kernel-timeout", 0.7)
+    clients = [warmed(daemon, name=name) for name in ("first", "second", "innocent")]
+    targets = [client.create("u32", WIDE, fill=1) for client, _ in clients]
+    (first, _), (second, _), (innocent, program) = clients
+    spin(*clients[0], targets[0], targets[0])
+    eventually(lambda: is_on_device(innocent, "first"))
+    spin(*clients[1], targets[1], targets[1])
+    second.notify("event.mark", id=9)
+    second.call("event.info", id=9)
+    innocent.run(program, "count", [buffer(targets[2]), 2], 4)
+    assert innocent.values(targets[2], count=4) == [5] * 4
+    expect_loss(first, "--kernel-timeout")
+    expect_loss(second, "--kernel-timeout")
+
+
+def test_an_endless_build_costs_only_those_who_wait_for_it(start):
+    daemon = start("--build-timeout", 4)
+    neighbour, program = warmed(daemon)
+    kept = neighbour.create("u32", 4, fill=2)
+    builders = [daemon.connect(), daemon.connect()]
+    for builder in builders:
+        builder.request("program.build", source=ENDLESS_SOURCE)
+    for builder in builders:
+        expect_loss(builder, "--build-timeout")
+    neighbour.run(program, "count", [buffer(kept), 1], 4)
+    assert neighbour.values(kept) == [7] * 4
+    assert [fault["client_pid"] for fault in daemon.status()["faults"]] == [os.getpid()]
+
+
+def test_an_orphan_is_ended_unless_somebody_holds_what_it_writes(start):
+    daemon = start("--orphan-timeout", 0.1)
+    neighbour, worker = daemon.connect(), daemon.worker_pid()
+    kept = neighbour.create("u8", 1, fill=3)
+    client, program = warmed(daemon, name="parent")
+    result = client.create("u32", WIDE)
+    client.call("buffer.publish", id=result, name="result", persist=True)
+    spin(client, program, result, result, width=1)
+    eventually(lambda: is_on_device(neighbour, "parent"))
+    assert (daemon.status()["health"], daemon.status()["orphans"]) == ("ok", [])
+    client.close()
+    eventually(lambda: [(orphan["kernel"], orphan["client_pid"], orphan["worker_pid"])
+                        for orphan in neighbour.call("status")["orphans"]],
+               [("spin", os.getpid(), worker)])
+    time.sleep(0.5)  # The worker has had time to look at the orphan.
+    assert (daemon.worker_pid(), daemon.status()["faults"]) == (worker, [])
+
+    neighbour.call("buffer.unlink", name="result")
+    eventually(lambda: is_running(worker), False)
+    assert neighbour.values(kept) == [3]
+    [fault] = neighbour.call("status")["faults"]
+    assert "--orphan-timeout" in fault["cause"] and fault["kernel"] == "spin"
+
+
+def test_after_a_crash_only_what_it_cannot_have_touched_is_kept(start):
+    daemon = start()
+    culprit, theirs = warmed(daemon)
+    innocent, own = warmed(daemon)
+    zeros = innocent.call("buffer.scratch", name="zeros", dtype="u32", shape=4)["id"]
+    holder, sharer = daemon.connect(), daemon.connect()
+    holder.call("buffer.publish", id=holder.create("u8", 1, fill=1, immutable=True), name="table",
+                persist=True)
+    sharer.share(16)
+    with refused("device_error", "SIGSEGV"):
+        culprit.run(theirs, "poke", [{"memory": 0}])
+    expect_loss(holder, "SIGSEGV")
+    expect_loss(sharer, "SIGSEGV")
+    innocent.run(own, "count", [buffer(zeros), 2], 4)
+    assert innocent.values(zeros) == [2] * 4 and innocent.call("buffer.list") == []
+    assert len(daemon.status()["faults"]) == 1
+
+
+def test_without_host_memory_a_rescue_keeps_those_who_need_none(start):
+    daemon = start("--kernel-timeout", 0.3, "--host-memory", "1M")
+    culprit, program = warmed(daemon)
+    holder, innocent = daemon.connect(), daemon.connect()
+    holder.create("u8", 2 * MIB, fill=1)
+    zeros, target = innocent.create("u8", 2), culprit.create("u32", 1)
+    spin(culprit, program, target, target, width=1)
+    expect_loss(holder, "--kernel-timeout")
+    assert innocent.values(zeros) == [0, 0] and "host memory is short" in daemon.log()
