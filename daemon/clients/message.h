@@ -12,6 +12,7 @@ typedef struct Link Link;
 typedef struct {
     uint64_t silent_after; /* the message after which the client was last found to be silent */
     bool is_within_chain;  /* what was run last is only the first piece of a chain */
+    bool was_full;         /* and that was cut off by its length, not by chance */
     bool has_had_step;     /* since the last request */
     uint8_t lone_steps;    /* how many of the latest steps each had a request before it */
 } FusionHints;

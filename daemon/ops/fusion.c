@@ -12,6 +12,7 @@
  * launches. */
 #define LAUNCHES_TO_REPAY 64
 #define TALLY_SLOTS 1024
+#define TALLY_LIFETIME 32
 /* See expects_request(). */
 #define LONE_STEPS_MIN 8
 /* On arrays up to this size, a GPU takes longer to launch a kernel than to run it. */
@@ -77,34 +78,44 @@ static void build_formula(Fusion *fusion)
     }
 }
 
-/* Adds to the launches that this formula would have saved, and returns their number. A formula that
- * loses its slot to another only starts counting again. */
-static uint64_t add_to_tally(const Formula *formula, uint64_t launches)
+/* Adds to the launches that this formula would have saved, and tells whether those repay a compile.
+ * A formula that loses its slot to another only starts counting again. So does one that
+ * `may_be_rare` and has not come up for a while, since given time, chance would repeat any piece of
+ * a loop. */
+static bool add_to_tally(const Formula *formula, uint64_t launches, bool may_be_rare)
 {
+    static uint64_t now; /* counts formulas */
     static struct {
-        uint64_t hash, saved;
+        uint64_t hash, saved, seen_at;
     } tallies[TALLY_SLOTS];
     uint64_t hash = text_hash(formula_key(&formula->code));
     size_t slot = hash % TALLY_SLOTS;
-    tallies[slot].saved = (tallies[slot].hash == hash ? tallies[slot].saved : 0) + launches;
+    bool has_lapsed = may_be_rare && tallies[slot].saved < LAUNCHES_TO_REPAY &&
+                      now - tallies[slot].seen_at > TALLY_LIFETIME;
+    if (tallies[slot].hash != hash || has_lapsed)
+        tallies[slot].saved = 0;
     tallies[slot].hash = hash;
-    return tallies[slot].saved;
+    tallies[slot].seen_at = now++;
+    tallies[slot].saved += launches;
+    return tallies[slot].saved >= LAUNCHES_TO_REPAY;
 }
 
 /* A fused kernel usually takes the place of several single ones, and is compiled at once. There are
  * two exceptions. Small arrays on a CPU need no single kernels. And the pieces that silence or a
- * read cuts out of a long loop may have any length, so a kernel for each would never end. */
+ * read cuts out of a long loop may start and end anywhere, so a kernel for each would be too many.
+ */
 static bool is_worth_compiling(const Fusion *fusion, const Call *call)
 {
     const Chain *chain = &fusion->chain;
+    const FusionHints *hints = &call->message->queue->fusion;
     uint64_t count = 0;
     for (size_t i = 0; i <= fusion->last; i++)
         count = max_u64(count, chain->steps[i].link->result.layout.count);
-    bool is_doubtful =
-        (call->message->queue->fusion.is_within_chain || multikernel_serves(call->work, count)) &&
-        !(chain->end == CHAIN_IS_FULL && 2 * fusion->last >= chain->count);
-    return add_to_tally(&fusion->formula, is_doubtful ? fusion->last : LAUNCHES_TO_REPAY) >=
-           LAUNCHES_TO_REPAY;
+    bool is_long = chain->end == CHAIN_IS_FULL && 2 * fusion->last >= chain->count;
+    bool is_piece = hints->is_within_chain && !(is_long && hints->was_full);
+    bool is_small = multikernel_serves(call->work, count) && !is_long;
+    return add_to_tally(&fusion->formula, is_piece || is_small ? fusion->last : LAUNCHES_TO_REPAY,
+                        is_piece);
 }
 
 static void run_one_by_one(const Fusion *fusion)
@@ -190,13 +201,14 @@ static Step decide(Call *call, FusionProgress *progress)
         TRY(work_keep(call->work, fusion));
         fusion->chain = chain;
         fusion->last = last;
-        fusion->reduction.op = NULL;
+        fusion->reduction.chain = NULL;
         build_formula(fusion);
         if (is_worth_compiling(fusion, call))
             progress->fusion = fusion;
         else
             run_one_by_one(fusion);
     }
+    message->queue->fusion.was_full = chain.end == CHAIN_IS_FULL;
     message->queue->fusion.is_within_chain =
         chain.end != CHAIN_IS_CLOSED &&
         (last + 1 >= chain.count || chain.steps[last].first_use != CHAIN_NONE);
@@ -218,7 +230,7 @@ static Step launch(Call *call, Fusion *fusion)
         return sweep_run(call->work, &fusion->formula, results);
 
     OpCall *reduction = &fusion->reduction;
-    if (!reduction->op)
+    if (!reduction->chain)
         TRY(chain_check_step(&fusion->chain, fusion->last, call, reduction));
     reduction->chain = &fusion->formula;
     reduction->out = results->buffers[0];

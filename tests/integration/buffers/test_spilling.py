@@ -223,10 +223,13 @@ def test_only_a_command_whose_own_buffers_do_not_fit_is_refused(capped):
 def test_a_view_whose_copy_does_not_fit_is_told_of_alignment(capped):
     client = capped.connect()
     whole = client.create("u8", 3 * CAP // 4, fill=1)
+    program = client.build("kernel void bump(global uchar *x) { x[0]++; }")
     with refused("out_of_memory", "starts at a multiple of"):
-        client.call("op", name="max", in_=[view(client, whole, offset=1)])
-    assert client.values(client.call("op", name="max", in_=[view(client, whole, offset=4096)],
-                                     params=dict(keepdims=True))["id"]) == [1]
+        client.run(program, "bump", [{"buffer": view(client, whole, offset=1)}])
+    client.run(program, "bump", [{"buffer": view(client, whole, offset=4096)}])
+    # A built-in operation that takes strides needs no such copy.
+    assert client.values(client.call("op", name="max", in_=[view(client, whole, offset=1)],
+                                     params=dict(keepdims=True))["id"]) == [2]
 
 
 @pytest.mark.parametrize("workers", ["s", "si"])

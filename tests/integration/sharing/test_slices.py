@@ -61,7 +61,8 @@ def test_a_matrix_product_goes_in_slices(client, slices_of):
     eventually(is_sliced)
 
 
-@pytest.mark.parametrize("name, offset", [("cumsum", 0), ("neg", 1)], ids=["overlap", "unaligned"])
+@pytest.mark.parametrize("name, offset", [("cumsum", 0), ("arange", 1)],
+                         ids=["overlap", "unaligned"])
 def test_a_result_that_is_copied_into_place_goes_in_slices_too(client, slices_of, name, offset):
     if client.call("status")["device"]["type"] != "cpu":
         pytest.skip("a GPU would need gigabytes to take more than one slice")
@@ -72,8 +73,9 @@ def test_a_result_that_is_copied_into_place_goes_in_slices_too(client, slices_of
 
     def is_sliced():
         part = data[offset:offset + count]
-        part[:] = np.cumsum(part) if name == "cumsum" else -part
-        _, slices = slices_of(name=name, in_=[view], out=view)
+        part[:] = np.cumsum(part) if name == "cumsum" else np.arange(count)
+        arguments = dict(cumsum=dict(in_=[view]), arange=dict(params=dict(stop=count, dtype="i64")))
+        _, slices = slices_of(name=name, out=view, **arguments[name])
         assert np.array_equal(client.read(whole), data)
         return slices > 3
 
