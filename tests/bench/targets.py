@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Measures the main rows of docs/performance.md in about two minutes on a GPU, and prints them.
+"""Measures the main rows of docs/performance.md in about 90 seconds on a GPU, and prints them.
 
 With --all it gives every row of that page. A word may also be part of the name of a measure in
 `clmux-bench --help`."""
