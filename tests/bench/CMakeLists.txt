@@ -1,6 +1,7 @@
 add_executable(clmux-bench
   bench.c
   compare.c
+  crew.c
   daemon.c
   job.c
   main.c
@@ -12,6 +13,7 @@ add_executable(clmux-bench
   measure_scaling.c
   measure_sharing.c
   measure_transfers.c
+  measure_upgrade.c
   measures.c
   peer.c
   peer_main.c
@@ -21,14 +23,26 @@ add_executable(clmux-bench
   session_direct.c
   session_socket.c
   transfer.c
+  upgrade.c
 )
 target_link_libraries(clmux-bench PRIVATE clmux_json clmux_static clmux_proto OpenCL::OpenCL m)
 
-add_executable(clmux-soak bench.c daemon.c job.c process.c session_clmux.c soak.c soak_loads.c)
+add_executable(clmux-soak
+  bench.c
+  crew.c
+  daemon.c
+  job.c
+  process.c
+  session_clmux.c
+  soak.c
+  soak_loads.c
+  soak_upgrades.c
+  upgrade.c
+)
 target_link_libraries(clmux-soak PRIVATE clmux_static clmux_proto m)
 
 if(TARGET clmuxd)
-  add_dependencies(clmux-soak clmuxd)
+  add_dependencies(clmux-soak clmuxd clmux_cli)
   add_test(NAME soak.quick COMMAND clmux-soak --quick)
   set_tests_properties(soak.quick PROPERTIES TIMEOUT 300)
   add_dependencies(clmux-bench clmuxd clmux_cli clmux_icd)

@@ -8,6 +8,7 @@
 #define DIRECT "Against direct OpenCL"
 #define DRIVER "Unmodified OpenCL programs"
 #define SHARING "Sharing"
+#define HAND_OVER "Hand-over"
 #define SCALE "Beside others, and at scale"
 
 /* A row is its title, its baseline, its unit, its goal, and the targets for a CPU and a GPU. */
@@ -90,6 +91,11 @@ const Measure measures[] = {
          SHOW_SECONDS, COST_AT_MOST, FLAT, FLAT},
         {"Pipelined among 100,000 buffers", "clmux, 1,000 buffers",
          SHOW_SECONDS, COST_AT_MOST, FLAT, FLAT}}},
+    {"upgrade", HAND_OVER, measure_upgrade, {
+        {"Longest gap in an upgrade", "one second",
+         SHOW_SECONDS, COST_AT_MOST, NO_TARGET, 1},
+        {"The same gap", "the daemon's own pause_seconds",
+         SHOW_SECONDS, COST_AT_MOST, NO_TARGET, NO_TARGET}}},
     {"opencl-launch", DRIVER, measure_driver_launches, {
         {"OpenCL: launch and clFinish", "the same program, direct",
          SHOW_SECONDS, COST_AT_MOST, 2, 1.2},

@@ -52,3 +52,6 @@ void measure_memory(const Row *rows);
 /* measure_scaling.c */
 void measure_many_clients(const Row *rows);
 void measure_many_buffers(const Row *rows);
+
+/* measure_upgrade.c */
+void measure_upgrade(const Row *rows);

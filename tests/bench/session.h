@@ -44,6 +44,7 @@ Session *session_clmux(const char *socket, uint64_t flags);
 Session *session_socket(void);
 
 /* What only a daemon can be asked. */
+struct clmux_connection *session_clmux_connection(Session *session);
 Device session_clmux_device(Session *session);
 /* A number in the answer of `status`, or the length of a list there. */
 uint64_t session_clmux_status(Session *session, const char *path);

@@ -107,6 +107,11 @@ Session *session_clmux(const char *socket, uint64_t flags)
     return session;
 }
 
+clmux_connection *session_clmux_connection(Session *session)
+{
+    return connection_of(session);
+}
+
 static Text text_at(const clmux_value *map, const char *key)
 {
     const char *string = clmux_value_string(clmux_value_get(map, key));
