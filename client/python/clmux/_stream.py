@@ -154,6 +154,8 @@ class Stream:
 
     def wait_for_input_awake(self, seconds: float) -> bool:
         """Polls at least once. False if the time ran out."""
+        if not seconds:
+            return bool(self._readable.poll(0))
         end = monotonic() + seconds
         while not self._readable.poll(0):
             if monotonic() >= end:
