@@ -15,6 +15,7 @@ add_executable(test_icd
   test_sampler.c
   test_threads.c
   test_transfer.c
+  test_upgrade.c
 )
 target_include_directories(test_icd PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_icd PRIVATE OpenCL::OpenCL PkgConfig::CMOCKA Threads::Threads)
