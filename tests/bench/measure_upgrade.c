@@ -16,7 +16,7 @@
 
 #define PROBE_INTERVAL_SECONDS 0.01
 /* No further upgrade is begun if it would end later than this. */
-#define MEASURE_SECONDS 20
+#define MEASURE_SECONDS 15
 
 /* Set before the clients are forked. */
 static const char *socket_path;
@@ -63,14 +63,15 @@ static void be_client(Crew *crew, size_t member)
     job_check(&small);
 }
 
-/* The contents are on the device twice and on the host once, and are read back at the end. */
+/* A CPU device has the contents in host memory four times over: in each worker, on their way between
+ * the two, and read back at the end. */
 static uint64_t choose_bytes(Session *observer)
 {
     const clmux_value *info = clmux_connection_info(session_clmux_connection(observer));
     uint64_t device = clmux_value_uint(clmux_value_get(info, "device.memory_bytes"));
     uint64_t host = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t bytes = bench_size(MIB(4096), MIB(8));
-    while (bytes > MIB(8) && (bytes > device / 3 || bytes > host / 6))
+    while (bytes > MIB(8) && (bytes > device / 3 || bytes > host / 16))
         bytes /= 2;
     return bytes;
 }
