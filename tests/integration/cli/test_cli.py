@@ -61,7 +61,6 @@ def test_version_is_the_daemons(client, folder):
     ("get a b c", "usage: clmux get"),
     ("get a -o", "--output needs a value"),
     ("get a b -o c", "one output"),
-    ("op neg 1 -o a -o b", "one output"),
     ("get a out.png", "cannot write the .png format"),
     ("get a out.npy.gz", "cannot write the .gz format"),
     ("get a out.npy:f64", "takes no :DTYPE"),

@@ -39,6 +39,7 @@ def test_several_results_updates_and_an_empty_list(shell):
     assert [np.load(shell.folder / name).tolist() for name in ("a.npy", "b.npy")] == [
         [9, 7], [1, 2]]
     shell.fails("op topk 5,9 k=1 -o a.npy -o b.npy -o c.npy", USAGE, "2 outputs")
+    shell.fails("op neg 1 -o a.npy -o b.npy", USAGE, "one output")
 
     shell("put x 1,2,3")
     assert shell("op scatter @x 0 0,2") == "0 2 0\n" and shell("get x") == "1 2 3\n"

@@ -9,6 +9,8 @@ from programs import COMMON, buffer
 from wire import DTYPES
 
 SHM_BYTES = 1 << 20
+# Those in which any bytes are a value.
+NUMBERS = [dtype for dtype in DTYPES if dtype != "bool"]
 
 
 class Mirror:
@@ -30,7 +32,7 @@ class Mirror:
         id = self.random.randint(1, 8)
         if id in self.arrays:
             self.client.notify("free", id=id)
-        dtype = self.random.choice([*DTYPES, *["u32"] * 6])
+        dtype = self.random.choice([*NUMBERS, *["u32"] * 6])
         count = self.random.choice([0, 1, 33, 1000, 1024, 40_000])
         fill = self.random.choice([None, 0, 77])
         self.arrays[id] = np.full(count, fill or 0, DTYPES[dtype])
