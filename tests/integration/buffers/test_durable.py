@@ -1,6 +1,7 @@
 """Names that are saved to disk."""
 import fcntl
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -367,7 +368,8 @@ def test_each_user_has_their_own(start_daemon, folder):
     if second.call("status")["sandbox"]["landlock"]:
         with refused("build_failed") as refusal:
             second.build(f'#include "{listing(first)["mine"]["file"]}"')
-        assert "Permission denied" in refusal.details["log"]
+        # NVIDIA's compiler says "not found" of any file that it cannot open.
+        assert re.search("Permission denied|file not found", refusal.details["log"])
 
 
 def test_the_command(client, daemon, folder):
