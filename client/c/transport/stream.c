@@ -228,8 +228,10 @@ static StreamStatus read_more(Stream *stream)
                  spin_budget_allows_polling(&stream->spin_budget, started);
     uint64_t spin_ns = polls ? stream->spin_ns : 0;
     uint64_t margin_ns = max_u64(spin_ns, expected_ns / MARGIN_FRACTION);
-    uint64_t spin_from = spin_ns && expected_ns > margin_ns ? expected_ns - margin_ns : 0;
-    uint64_t spin_until = spin_from ? longest_ns + margin_ns : spin_ns;
+    bool is_long = spin_ns && expected_ns > margin_ns;
+    /* A sleep that is shorter than the margin saves little, and may well end too late. */
+    uint64_t spin_from = is_long && expected_ns > 2 * margin_ns ? expected_ns - margin_ns : 0;
+    uint64_t spin_until = is_long ? longest_ns + margin_ns : spin_ns;
 
     StreamStatus status = STREAM_OK;
     for (bool got_bytes = false; !got_bytes && status == STREAM_OK;) {
