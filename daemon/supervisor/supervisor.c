@@ -171,6 +171,7 @@ static bool start(Supervisor *supervisor, Error *error)
 int supervisor_run(char **arguments, const Configuration *configuration, const Settings *settings)
 {
     static Supervisor supervisor;
+    takeover_detach();
     log_start((LogLevel)settings->log_level);
     raise_descriptor_limit();
     supervisor.loop = uv_default_loop();

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "daemon/supervisor/inheritance.h"
@@ -40,6 +41,24 @@ void takeover_refuse(const char *reason)
     Writer writer = {0};
     MapWriter record = record_begin(&writer, "refusal");
     record_put_string(&record, "reason", reason);
+    upgrade_link_send(UPGRADE_FD, &writer, (Descriptors){0});
+}
+
+void takeover_detach(void)
+{
+    const char *wish = getenv(UPGRADE_VARIABLE);
+    if (!wish || strcmp(wish, UPGRADE_DETACH) != 0)
+        return;
+    pid_t parent = getpid(), child = fork();
+    if (child < 0)
+        takeover_refuse("the new daemon cannot fork, for lack of memory or of tasks");
+    if (child != 0)
+        _exit(child < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
+    while (getppid() == parent)
+        usleep(1000);
+    Writer writer = {0};
+    MapWriter record = record_begin(&writer, "detached");
+    record_put(&record, "pid", (uint64_t)getpid());
     upgrade_link_send(UPGRADE_FD, &writer, (Descriptors){0});
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/supervisor/upgrade.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
@@ -15,7 +16,8 @@ typedef struct Upgrade {
     Arrival *request;
     UpgradeLink link;
     uv_process_t process;
-    uv_timer_t timer; /* for the new supervisor to answer */
+    pid_t detached_pid; /* of the new supervisor, once it has left `process`; or else 0 */
+    uv_timer_t timer;   /* for the new supervisor to answer */
     int open_handles;
     Handover *handover;
     bool is_ready, is_committed, has_ended;
@@ -42,6 +44,20 @@ static void close_handle(Upgrade *upgrade, void *handle)
     uv_close(handle, on_closed);
 }
 
+/* Without a keeper there is a service manager, whose child the new supervisor has to become. */
+static bool wants_detaching(const Upgrade *upgrade)
+{
+    return !upgrade->supervisor->keeper.has_line;
+}
+
+static void signal_successor(Upgrade *upgrade, int number)
+{
+    if (upgrade->detached_pid)
+        kill(upgrade->detached_pid, number);
+    else if (uv_is_active((uv_handle_t *)&upgrade->process))
+        uv_process_kill(&upgrade->process, number);
+}
+
 /* The hand-over, if there was one, has ended. */
 static void fail(Upgrade *upgrade, ErrorCode code, const char *reason)
 {
@@ -59,8 +75,7 @@ static void fail(Upgrade *upgrade, ErrorCode code, const char *reason)
     upgrade->has_ended = true;
     supervisor->upgrade = NULL;
     /* Its workers end with it. Its handle is closed once it has been reaped. */
-    if (uv_is_active((uv_handle_t *)&upgrade->process))
-        uv_process_kill(&upgrade->process, SIGKILL);
+    signal_successor(upgrade, SIGKILL);
     close_handle(upgrade, &upgrade->timer);
     close_handle(upgrade, &upgrade->link.poll);
     descriptor_close(&upgrade->link.fd);
@@ -91,7 +106,7 @@ bool upgrade_pass_signal(Supervisor *supervisor, int number)
     if (!upgrade ||
         !(upgrade->is_committed || (upgrade->handover && upgrade->handover->is_decided)))
         return false;
-    uv_process_kill(&upgrade->process, number);
+    signal_successor(upgrade, number);
     return true;
 }
 
@@ -224,7 +239,7 @@ static void on_verdict(Upgrade *upgrade, Record record)
 static void on_serving(Upgrade *upgrade, Record record)
 {
     Supervisor *supervisor = upgrade->supervisor;
-    pid_t pid = upgrade->process.pid;
+    pid_t pid = upgrade->detached_pid ? upgrade->detached_pid : upgrade->process.pid;
     manager_notify(&supervisor->manager, "MAINPID=%d", pid);
     Writer result = {0};
     MapWriter map = map_begin(&result);
@@ -243,15 +258,28 @@ static void on_serving(Upgrade *upgrade, Record record)
     uv_stop(supervisor->loop);
 }
 
+static void on_link_end(Upgrade *upgrade)
+{
+    uv_poll_stop(&upgrade->link.poll);
+    if (!upgrade->detached_pid && !uv_is_closing((uv_handle_t *)&upgrade->process)) {
+        /* Its exit tells more. */
+        await_answer(upgrade);
+        return;
+    }
+    /* Another process may get that pid now. */
+    upgrade->detached_pid = 0;
+    give_up(upgrade, "the new daemon has ended; the daemon's log may say why");
+}
+
 static void on_record(UpgradeLink *link, Record record, Descriptors *fds)
 {
     (void)fds;
     Upgrade *upgrade = CONTAINER_OF(link, Upgrade, link);
     char reason[sizeof((Error){0}).message];
     if (!record.map) {
-        /* Its exit tells more. */
-        uv_poll_stop(&link->poll);
-        await_answer(upgrade);
+        on_link_end(upgrade);
+    } else if (record_is(record, "detached")) {
+        upgrade->detached_pid = (pid_t)record_number(record, "pid", INT32_MAX);
     } else if (record_is(record, "refusal")) {
         record_string(record, "reason", reason, sizeof reason);
         give_up(upgrade, reason);
@@ -267,6 +295,11 @@ static void on_record(UpgradeLink *link, Record record, Descriptors *fds)
 static void on_process_exit(uv_process_t *process, int64_t status, int signal_number)
 {
     Upgrade *upgrade = process->data;
+    bool is_linked = !upgrade->has_ended && uv_is_active((uv_handle_t *)&upgrade->link.poll);
+    if (is_linked && wants_detaching(upgrade) && status == 0 && !signal_number) {
+        close_handle(upgrade, process);
+        return;
+    }
     /* It may have said why. */
     while (!upgrade->has_ended && uv_is_active((uv_handle_t *)&upgrade->link.poll))
         upgrade_link_receive(&upgrade->link);
@@ -295,7 +328,7 @@ static int spawn(Upgrade *upgrade, int link_end)
                                     .stdio = stdio,
                                     .stdio_count = UPGRADE_FD + 1,
                                     .exit_cb = on_process_exit};
-    setenv(UPGRADE_VARIABLE, "1", true);
+    setenv(UPGRADE_VARIABLE, wants_detaching(upgrade) ? UPGRADE_DETACH : "1", true);
     int status = uv_spawn(upgrade->supervisor->loop, &upgrade->process, &options);
     unsetenv(UPGRADE_VARIABLE);
     upgrade->process.data = upgrade;

@@ -5,7 +5,8 @@
  * whatever goes wrong before then leaves this daemon serving. Executing the new one in place would
  * have no such way back.
  *
- * Afterwards systemd is told the new main pid. Without systemd, see keeper.h. */
+ * Afterwards systemd is told the new main pid, which by then is its own child; see
+ * takeover_detach(). Without systemd, see keeper.h. */
 #pragma once
 
 #include "daemon/supervisor/arrival.h"

@@ -4,6 +4,7 @@
  * descriptors. The new one finds its end as UPGRADE_FD, and UPGRADE_VARIABLE in its environment.
  *
  *     old: offer     the version, the listening socket and its lock
+ *     new: detached  its pid, if the variable was UPGRADE_DETACH; see takeover_detach()
  *     new: ready     it has read its settings and found its devices; or else `refusal`
  *     old: part      for each donor: who it is, and the heir's end of their socket
  *     new: verdict   for each part
@@ -24,6 +25,7 @@
 #define UPGRADE_VERSION 1
 #define UPGRADE_FD 3
 #define UPGRADE_VARIABLE "CLMUX_UPGRADE"
+#define UPGRADE_DETACH "detach"
 
 typedef struct UpgradeLink UpgradeLink;
 

@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness import BIN_DIR, CLMUXD, eventually, is_running
+from harness import BIN_DIR, CLMUXD, eventually, is_running, process_stat
 from memory import expect_emptied, info, map_buffer, open_name, pattern, view
 from programs import COMMON, SlowKernel, buffer
 from wire import DEADLINE, KIB, MIB, Refusal, notification, pack, refused, request
@@ -302,6 +302,34 @@ def test_systemd_is_told_the_new_main_pid(start_daemon, folder):
             os.kill(pid, signal.SIGTERM)
         assert await_notice("STOPPING=1") == pid
         eventually(lambda: is_running(pid), False)
+
+
+def test_under_systemd_the_new_daemon_is_not_the_old_ones_child(start_daemon, installed, folder):
+    """systemd would not wait for such a process to stop, and kill it at once."""
+    if b"libsystemd" not in subprocess.check_output(["ldd", CLMUXD]):
+        pytest.skip("built without libsystemd")
+    daemon = start_daemon(env={"NOTIFY_SOCKET": folder / "notify"}, executable=installed)
+    worker = daemon.worker_pid()
+    for script, reason in ("exit 3", "status 3"), ("exit 0", "log may say why"):
+        install(installed, script)
+        with refused("unsupported", "goes on serving", reason):
+            daemon.upgrade()
+
+    # It cannot finish while the old worker stands still.
+    install(installed, f'exec {CLMUXD} "$@"')
+    client = daemon.connect()
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        asked = client.request("upgrade")
+        eventually(lambda: daemon.log().count("device 0:"), 2)
+        pid = int(re.findall(r"\[(\d+)\]: device 0:", daemon.log())[1])
+        assert int(process_stat(pid)[1]) != daemon.pid
+        os.kill(pid, signal.SIGKILL)
+        with refused("unsupported", "goes on serving", "has ended"):
+            client.result(asked)
+    finally:
+        os.kill(worker, signal.SIGCONT)
+    assert daemon.worker_pid() == worker
 
 
 def test_a_daemon_without_the_method_needs_a_restart(folder):
