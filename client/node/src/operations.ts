@@ -81,7 +81,10 @@ export function predict({ operation, inputs, params: given }: Call): Layout[] | 
   const common = commonDtype(inputs.filter((_, at) => !specOf(operation, at)?.ownDtype));
   const shape = shapeRuleOf(operation)?.(inputs.map(shapeOf), params);
   const dtypes = operation.results.map((table) => {
-    const dtype = (params.dtype as Dtype | undefined) ?? table[common];
+    // The option names the result's dtype, except that the variance of complex numbers is real.
+    const asked = params.dtype as Dtype | undefined;
+    const isSpread = asked?.startsWith("c") && operation.params?.includes("correction");
+    const dtype = asked && isSpread ? table[asked] : (asked ?? table[common]);
     if (dtype && sizeOf(dtype)) return dtype;
     const taken = Object.keys(table).join(" ");
     throw new ClmuxError("type_mismatch", `${operation.name} takes ${taken}, but not ${common}`);

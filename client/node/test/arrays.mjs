@@ -18,6 +18,12 @@ test("operations chain, and only the read is a request", async (t) => {
   assert.equal(await m.slice(-1, -1).item(), 10);
 });
 
+test("the variance of complex numbers is real, whatever dtype it is computed in", async (t) => {
+  const gpu = await open(t);
+  const variance = gpu.from([1, 2, 3, 4], { dtype: "c64" }).var({ dtype: "c64" });
+  assert.deepEqual([variance.dtype, await variance.item()], ["f32", 2]);
+});
+
 test("booleans, several results, updates and shapes that depend on the data", async (t) => {
   const gpu = await open(t);
   const m = matrix(gpu);
