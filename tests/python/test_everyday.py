@@ -89,6 +89,29 @@ def test_line(strict, line, monkeypatch):
     assert_same(actual, expected, line)
 
 
+def test_r_and_c_join_as_numpys_do(strict):
+    x, m = (variables()[name] for name in "xm")
+    on_device = strict.asarray(x), strict.asarray(m)
+    for line in "r_[x, 0.5, x[:2]]", "r_[x, 1:3, [4]]", "r_[m, m]", "c_[m, x[:4]]":
+        actual = eval(line, dict(zip("xm", on_device), r_=clmux.r_, c_=clmux.c_))
+        assert_same(actual, eval(line, dict(x=x, m=m, r_=np.r_, c_=np.c_)), line)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2", "f8"] if EVERYTHING else ["f4"])
+def test_frexp_and_ldexp_are_exact(strict, dtype):
+    info = np.finfo(dtype)
+    x = np.array([0, -0.0, 1, -0.7, info.max, info.tiny, info.tiny * 0.3, -info.smallest_subnormal,
+                  np.inf, np.nan], dtype)
+    shifts = np.int32([[0, 5, -1, info.maxexp, info.minexp - info.nmant, 2**31 - 1, -2**31]]).T
+    with np.errstate(all="ignore"):
+        expected = *np.frexp(x), np.ldexp(x, shifts)
+    on_device = strict.asarray(x)
+    for actual, wanted in zip((*np.frexp(on_device), np.ldexp(on_device, shifts)), expected):
+        assert actual.dtype == wanted.dtype
+        np.testing.assert_array_equal(actual.numpy(), wanted)
+        assert (np.signbit(actual.numpy()) == np.signbit(wanted))[..., :-1].all()
+
+
 if EVERYTHING:
     @pytest.mark.skipif(not hasattr(np, "matvec"), reason="needs NumPy 2.2")
     def test_the_newer_ufuncs(strict, monkeypatch):

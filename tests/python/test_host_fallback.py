@@ -26,6 +26,7 @@ def strict(daemon):
     (lambda x: np.where(x), "clmux.where"),
     (lambda x: np.reshape(x, (3, 2), "F"), "clmux.reshape"),
     (lambda x: np.mean([x, x]), "clmux.stack"),
+    (lambda x: np.zeros(2, like=x), "clmux.zeros"),
     (np.i0, r"call numpy\(\)"),
 ])
 def test_by_default_a_function_gives_a_host_result_and_warns_once(gpu, call, way):
@@ -41,7 +42,6 @@ def test_by_default_a_function_gives_a_host_result_and_warns_once(gpu, call, way
 def test_by_default_some_calls_stay_on_the_device(gpu):
     x = gpu.asarray(HOST)
     same(np.reshape(x, (3, 2)), HOST.reshape(3, 2))
-    same(np.zeros(2, like=x), np.zeros(2))
     np.copyto(x, 1)
     whole = gpu.zeros((4, 3), np.float32)
     assert np.concatenate([x, HOST], out=whole) is whole
@@ -104,12 +104,27 @@ def test_scipy_cannot_lose_a_write(gpu, strict):
         for source in HOST, x:
             with pytest.raises(clmux.UnsupportedError, match="uniform_filter would write"):
                 ndimage.uniform_filter(source, output=x)
+        for call in (lambda: ndimage.label(HOST, output=x),
+                     lambda: ndimage.binary_fill_holes(HOST, output=x),
+                     lambda: ndimage.distance_transform_edt(HOST, return_indices=True, indices=x)):
+            with pytest.raises(clmux.UnsupportedError, match="would write"):
+                call()
         with x.mapped() as view:
             ndimage.uniform_filter(HOST, output=view)
         same(x, ndimage.uniform_filter(HOST))
     assert np.array_equal(ndimage.sobel(gpu.asarray(HOST)), ndimage.sobel(HOST))
     with pytest.warns(clmux.HostFallbackWarning, match="scipy.sobel"):
         ndimage.sobel(strict.asarray(HOST))
+
+
+def test_scipy_overwriting_its_input_is_reported(gpu):
+    from scipy import signal
+
+    x = gpu.asarray(HOST.astype(float))
+    assert signal.lfilter([1], [1, 0.5], x[:0]).shape == (0, 3)
+    signal.detrend(x[0])
+    with pytest.warns(RuntimeWarning, match="scipy.detrend wrote to a host copy"):
+        signal.detrend(x[0], overwrite_data=True)
 
 
 def test_scipys_ufuncs_run_on_the_device(gpu):

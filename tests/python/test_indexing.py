@@ -132,10 +132,35 @@ def test_a_reshape_is_a_view_exactly_where_numpys_is(gpu):
         assert got.tolist() == wanted.tolist(), (expected.shape, expected.strides, shape, order)
 
 
-def test_a_reductions_result_indexes_like_an_integer(gpu):
+@pytest.mark.filterwarnings("error")
+def test_a_reductions_result_alone_picks_a_copy_whose_change_is_reported(gpu):
     m = gpu.asarray(np.int32([[1, 2], [5, 3]]))
     best = m[:, 0].argmax()
-    m[best][1] = 9
+    row = m[best]
+    m[best] += 1
+    same(row, np.int32([5, 3]))
+    with pytest.warns(RuntimeWarning, match="has not reached x") as caught:
+        m[best][1] = 0
+        row *= 2
+        del row
+    assert [each.filename for each in caught] == [__file__] * 2
+    m[0][best].fill(0)
+    same(m, np.int32([[1, 2], [6, 4]]))
+
+
+def test_integers_are_not_combined_with_fractions_at_indices(gpu):
+    x = gpu.asarray(np.int32([2, 4]))
+    for values in 1.5, [1.0, -0.5], gpu.asarray(np.float32([0.5, 0.5])):
+        with pytest.raises(clmux.TypeMismatchError, match="with floats"):
+            np.multiply.at(x, [0, 1], values)
+    np.add.at(x, [0, 0], np.ones(2))
+    same(x, np.int32([4, 4]))
+
+
+def test_a_reductions_result_in_a_tuple_indexes_like_an_integer(gpu):
+    m = gpu.asarray(np.int32([[1, 2], [5, 3]]))
+    best = m[:, 0].argmax()
+    m[best, ...][1] = 9
     same(m[best, 1], np.int32(9))
 
 

@@ -233,3 +233,7 @@ def test_any_byte_but_zero_views_as_true(gpu):
     same(flags.sum(), np.int64(3))
     with pytest.raises(clmux.InvalidArgumentError, match="read-only"):
         flags[0] = True
+
+
+def test_relu_keeps_bools(gpu):
+    same(clmux.relu(gpu.asarray([True, False])), [True, False])

@@ -55,6 +55,16 @@ def test_a_transpose_of_what_others_may_write_is_copied_at_once(gpu):
     same(copy, HOST.T)
 
 
+def test_a_transpose_does_not_follow_writes_through_a_raw_id(gpu):
+    x = gpu.asarray(np.int32([[1, 2], [3, 4]]))
+    before = x.T
+    raw = gpu.call("buffer.view", src=x)["id"]
+    after = x.T
+    gpu.call("buffer.fill", id=raw, value=0)
+    for transpose in before, after:
+        same(transpose, np.int32([[1, 3], [2, 4]]))
+
+
 def test_views_and_their_source_are_freed_apart(gpu):
     x = gpu.asarray(HOST)
     column, row, copy = x[:, 1], x[2], x.T
@@ -87,6 +97,19 @@ def test_own_commands_get_a_copy_that_is_written_back(gpu, program):
     assert np.array_equal(gpu.texture(x[:, ::2]).numpy(), host[:, ::2])
     with pytest.raises(clmux.InvalidArgumentError, match="read-only"):
         program.scale(clmux.broadcast_to(x[0], (2, 4)), 2)
+
+
+def test_a_copy_that_is_written_back_undoes_no_other_write(gpu):
+    double = gpu.build("kernel void double_into(global int *out, global int *in)"
+                       "{ out[get_global_id(0)] = 2 * in[get_global_id(0)]; }").double_into
+    m = gpu.asarray(np.int32([[1, 2], [3, 4], [5, 6]]))
+    double(m[:, 0], m[:, 0])
+    double(m[:, 1], m.view("u4").view("i4")[:, 0])
+    for out, source in (m[0], m[:, 0]), (m[1:, 0], m[:-1, 0]), (m[1:].view("i4")[:, 1], m[:, 1]):
+        with pytest.raises(clmux.InvalidArgumentError, match="overlaps another argument"):
+            double(out, source)
+    same(m, np.int32([[2, 4], [6, 12], [10, 20]]))
+    assert not np.shares_memory(m[1:].view("u1"), m[0])
 
 
 def test_only_contiguous_views_are_published(gpu):

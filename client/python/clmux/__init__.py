@@ -32,6 +32,7 @@ from ._inspection import __array_namespace_info__ as __array_namespace_info__
 from ._kernel_arguments import Local as Local
 from ._numpy.numerics import *
 from ._numpy.ordering import *
+from ._numpy.parts import *
 from ._numpy.selection import *
 from ._numpy.shapes import *
 from ._numpy.statistics import *

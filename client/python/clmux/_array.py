@@ -2,8 +2,9 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import dataclass
 from typing import (TYPE_CHECKING, Any, Callable, Concatenate, ContextManager, Iterator, Literal,
-                    NamedTuple, ParamSpec, SupportsIndex, TypeVar)
+                    ParamSpec, SupportsIndex, TypeVar)
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -51,10 +52,18 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
     return plain, reflected, in_place
 
 
-class Flags(NamedTuple):
+@dataclass(frozen=True)
+class Flags:
     c_contiguous: bool
     f_contiguous: bool
     writeable: bool
+
+    def __getitem__(self, name: str) -> bool:
+        """As in `x.flags["C_CONTIGUOUS"]` or `x.flags["C"]`."""
+        for field, value in vars(self).items():
+            if name in (field.upper(), field[0].upper()):
+                return bool(value)
+        raise KeyError(name)
 
 
 class Flat:
@@ -113,8 +122,8 @@ class Array(Buffer):
     def tolist(self) -> Any:
         return self.numpy().tolist()
 
-    def tobytes(self) -> bytes:
-        return self.numpy().tobytes()
+    def tobytes(self, order: Order = "C") -> bytes:
+        return self.numpy().tobytes(order)
 
     def mapped(self, access: Literal["readwrite", "read", "write"] = "readwrite",
                ) -> ContextManager[NDArray[Any]]:
@@ -277,7 +286,7 @@ class Array(Buffer):
         return self.copy() if copy and converted is self else converted
 
     def transpose(self, axes: ShapeLike | None = None, *more: SupportsIndex) -> Array:
-        """A read-only copy, unlike NumPy's. `clmux.permute_dims` gives a view."""
+        """Of a contiguous array it is a read-only copy. `clmux.permute_dims` is always a view."""
         order = None if axes is None else _dtypes.integers(axes) + _dtypes.integers(more)
         return _functions.transpose(self, order)
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 import mmap
 import sys
+import warnings
 import weakref
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
 
 DETACHED = ("a transpose, a real or imaginary part, a view as bool and a single element are "
             "read-only copies; change the source, a view such as x.mT or x[i:i + 1], or a copy()")
+_CHANGED_A_COPY = ("x[i] is a copy when i is on the device, so this change has not reached x; "
+                   "x[i, ...] is a view, and x[i].copy() changes without this warning")
 
 
 class Buffer(Resource):
@@ -37,8 +40,10 @@ class Buffer(Resource):
 
     # Where a view's elements are. It is None for an owner.
     _base: Placement | None = None
-    # For an owner of the same memory as another, under a second id: the first owner.
+    # For an owner of the same memory as another, under a second id: the first owner, and how
+    # many bytes into that it starts.
     _origin: Buffer | None = None
+    _origin_offset = 0
     # For an owner: what its views hold, while there are any.
     _memory: weakref.ref[Memory] | None = None
     _twin: Twin | None = None
@@ -50,6 +55,11 @@ class Buffer(Resource):
     _refusal: str | None = None
     # The rest is read from `_root`, since it holds for all views of the memory.
     _is_shared = _is_readonly = False
+    # The program has a raw id, name or mapping of the memory, and may write to it unnoticed.
+    _is_exposed = False
+    # This is a copy where NumPy has a view. Once it has been changed, `_reminder` warns at its end.
+    _is_view_in_numpy = False
+    _reminder: weakref.finalize | None = None
     # Unless it is 0, every element is known to be an index below it, as those of `argsort` are.
     _index_bound = 0
     _snapshots: list[weakref.ref[Snapshot]] | None = None
@@ -115,6 +125,13 @@ class Buffer(Resource):
         return self if self._origin is None else self._origin
 
     @property
+    def _start(self) -> int:
+        """The bytes from the start of `_root` to the first element."""
+        if (base := self._base) is None:
+            return self._origin_offset
+        return base[0].owner._origin_offset + base[1] * self._dtype.itemsize
+
+    @property
     def _is_contiguous(self) -> bool:
         return self._base is None or self._base[2] is None
 
@@ -153,6 +170,7 @@ class Buffer(Resource):
                                        "from the start of its source; copy() it first")
         result = connection._array_class(connection, shape, dtype)
         result._origin, result._refusal = self._root, self._refusal
+        result._origin_offset = self._start
         arguments = self._run("src")
         arguments["dtype"], arguments["shape"] = connection._wire_layout(shape, dtype)
         self._channel.create(result, "buffer.view", arguments, 0)
@@ -190,6 +208,14 @@ class Buffer(Resource):
     def __array__(self, dtype: DTypeLike = None, copy: bool | None = None) -> NDArray[Any]:
         return _host_trips.convert(self, dtype, copy, sys._getframe().f_back)
 
+    if not TYPE_CHECKING:
+        @property
+        def __class__(self):
+            """`isinstance` reads this before it says no, and SciPy may never look any closer."""
+            if "scipy.ndimage" in sys.modules:
+                _host_trips.refuse_as_output(self, sys._getframe().f_back)
+            return type(self)
+
     def _copy(self) -> Array:
         """A new owner, in C order."""
         connection, shape, dtype = self._connection, self._shape, self._dtype
@@ -209,7 +235,11 @@ class Buffer(Resource):
         """Every change of an array's elements starts with this."""
         if self._refusal is not None:
             raise InvalidArgumentError(self._refusal)
-        self._expect_change()
+        root = self._root
+        if root._is_view_in_numpy and root._reminder is None:
+            root._reminder = weakref.finalize(root, warnings.warn, _CHANGED_A_COPY, RuntimeWarning,
+                                              stacklevel=2)
+        root._expect_change()
 
     def _expect_change(self) -> None:
         """Gives up what depends on the memory staying as it is."""

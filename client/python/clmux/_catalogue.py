@@ -3,7 +3,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import _dtypes, _released
+from . import _dtypes
 from ._dtypes import FLOAT32, FROM_WIRE, DType
 from ._errors import TypeMismatchError, UnsupportedError
 
@@ -46,10 +46,6 @@ def _parse(entry: dict[str, Any]) -> Operation:
     needs_params = any(each["required"] for each in entry["params"])
     return Operation(entry["name"], entry["elementwise"] and not needs_params,
                      tuple("dtypes" in each for each in entry["in"]), results)
-
-
-def has(connection: Connection, name: str) -> bool:
-    return name in (operations(connection) or _released.OPERATIONS)
 
 
 def find(connection: Connection, name: str) -> Operation:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from . import _assignment, _catalogue, _dtypes, _elementwise, _operands, _views
+from . import _assignment, _dtypes, _elementwise, _operands, _views
 from ._buffer import Buffer
 from ._dtypes import INT64, Shape
-from ._errors import IndexTypeError, NotFoundError, OutOfRangeError
+from ._errors import IndexTypeError, NotFoundError, OutOfRangeError, TypeMismatchError
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -39,6 +39,8 @@ def select(array: Array, key: Any) -> Array:
     if view is None:
         if isinstance(key, str):
             return _field(array, key)
+        if isinstance(key, Buffer) and key._is_scalar and key._dtype.kind != "b":
+            return _pick_one(array, key)
         parts = _parts(array, key)
         if any(map(_is_array, parts)):
             picked = _gather(_picks(array, parts))
@@ -52,6 +54,8 @@ def select(array: Array, key: Any) -> Array:
 
 
 def assign(array: Array, key: Any, values: Any) -> None:
+    if isinstance(values, Buffer) and values._reminder is not None:
+        values._reminder.detach()  # the change does reach the array, as in `x[i.argmax()] += 1`
     # A view of the whole shows `assign` when the values are that, as at the end of `x[...] += 1`.
     is_whole = key is Ellipsis and not (isinstance(values, Buffer) and values._base is not None)
     view = array if is_whole else _plain_view(array, key)
@@ -69,10 +73,28 @@ def combine_at(array: Array, key: Any, values: Any, combine: str) -> None:
     """As `ufunc.at`: an element that the key selects twice is updated twice."""
     parts = _parts(array, key)
     if any(map(_is_array, parts)):
+        if array._dtype.kind in "biu" and _may_have_fractions(values):
+            # The values would be cut off first, where NumPy cuts off each result.
+            raise TypeMismatchError(f"an array of {array._dtype} cannot be combined with floats at "
+                                    "indices; convert one side with astype")
         own_name = _elementwise.own_name(array._connection, combine)
         return _scatter(_picks(array, parts), values, own_name)
     view = _view(array, parts)[0]
     _elementwise.apply(combine, (view, values), view)
+
+
+def _may_have_fractions(values: Any) -> bool:
+    if isinstance(values, Buffer):
+        return values._dtype.kind in "fc"
+    host = np.asarray(values)
+    return host.dtype.kind in "fc" and bool((host != np.round(host.real)).any())
+
+
+def _pick_one(array: Array, index: Buffer) -> Array:
+    """`x[i]` for a reduction's result. Like any `x[indices]` it is a copy, and does not wait."""
+    picked = _gather(_picks(array, [_part(array, index)]))
+    picked._is_view_in_numpy = bool(picked._shape)
+    return picked
 
 
 def _as_element(copy: Array) -> Array:
@@ -100,8 +122,8 @@ def _is_array(part: Any) -> bool:
 def _parts(array: Array, key: Any) -> list[Any]:
     """Each becomes an int, a slice, None, the ellipsis, or an array of integers or bools."""
     parts = [_part(array, part) for part in (key if isinstance(key, tuple) else (key,))]
-    # A reduction's result is an integer in NumPy, so `x[i.argmax()]` must be a view. Only a single
-    # element, which is a copy anyway, can do without waiting for the index.
+    # A reduction's result is an integer in NumPy, so `x[:, i.argmax()]` must be a view. Only a
+    # single element, which is a copy anyway, can do without waiting for the index.
     scalars = [isinstance(part, Buffer) and part._is_scalar and part._dtype.kind != "b"
                for part in parts]
     others = [part for part, is_scalar in zip(parts, scalars) if not is_scalar]
@@ -274,7 +296,7 @@ def _gather(picks: _Picks) -> Array:
     if (mask := picks.mask) is not None:
         return _operands.ask(connection, "gather_mask", (view, mask), {"axis": picks.axis})
     indices, shape, params = _index_arrays(picks)
-    name = "take" if len(indices) == 1 and not _catalogue.has(connection, "gather") else "gather"
+    name = "take" if len(indices) == 1 and not connection._has_arrays else "gather"
     return _operands.run(connection, name, (view, *indices), shape, view._dtype, params)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from . import _dtypes, _precision, _released
 from ._buffer import Buffer
-from ._dtypes import BOOL, WIRE_NAMES, DType, Shape
+from ._dtypes import BOOL, FLOAT64, WIRE_NAMES, DType, Shape
 from ._errors import TypeMismatchError
 
 if TYPE_CHECKING:
@@ -173,6 +173,13 @@ def check_castable(array: Array, dtype: DType) -> None:
                                 "take .real or abs() first")
     check_computable(array._connection, array._dtype)
     check_computable(array._connection, dtype)
+
+
+def inexact(array: Array) -> Array:
+    """Integers and bools become float64, as far as the device has it."""
+    if array._dtype.kind in "fc":
+        return array
+    return cast(array, affordable(array._connection, FLOAT64))
 
 
 def cast(array: Array, dtype: DType) -> Array:

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import functools
 import math
+import types
 import weakref
 from typing import TYPE_CHECKING, Any, Sequence
 
@@ -75,11 +76,6 @@ def is_fortran_order(array: Buffer) -> bool:
     return not array._nbytes or _is_c_order(array._shape[::-1], strides_of(array)[::-1])
 
 
-def contiguous(array: Array) -> Array:
-    """The same elements in C order and with an id, to be read now. They may be a copy."""
-    return array._with_id()  # type: ignore[return-value]
-
-
 def permuted(array: Buffer, order: Sequence[int]) -> Array:
     shape, strides = array._shape, strides_of(array)
     return strided(array, tuple([shape[axis] for axis in order]),
@@ -108,7 +104,8 @@ def snapshot(view: Array) -> Array:
     memory, offset, strides = view._base
     root = memory._root
     if not isinstance(memory, Snapshot) and not root._is_readonly:
-        if root._is_shared or memory.owner is not root or 2 * view._nbytes < root._nbytes:
+        if (root._is_shared or root._is_exposed or memory.owner is not root
+                or 2 * view._nbytes < root._nbytes):
             return view._copy()._detached()
         view._base = _snapshot_of(root), offset, strides
     view._refusal = DETACHED
@@ -229,3 +226,16 @@ def is_same_place(first: Buffer, second: Any) -> bool:
     """Whether both are views of the very same elements."""
     return (isinstance(second, Buffer) and first._base is not None and first._base == second._base
             and first._shape == second._shape)
+
+
+def overlap(first: Buffer, second: Buffer) -> bool:
+    """Whether they have a byte in common.
+
+    NumPy decides it, from stand-ins with the same offsets and strides, which it never reads."""
+    if first._root is not second._root:
+        return False
+    a, b = (np.asarray(types.SimpleNamespace(__array_interface__={
+        "version": 3, "typestr": f"|V{x.itemsize}", "data": (1 + x._start, True), "shape": x.shape,
+        "strides": tuple(stride * x.itemsize for stride in strides_of(x))}))
+        for x in (first, second))
+    return np.shares_memory(a, b)

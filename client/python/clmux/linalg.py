@@ -14,12 +14,12 @@ from numpy.linalg import LinAlgError
 from numpy.typing import DTypeLike
 
 from . import _dtypes, _functions, _operands
-from ._dtypes import FLOAT64, ShapeLike
+from ._dtypes import ShapeLike
 from ._errors import InvalidArgumentError
 from ._functions import matrix_transpose
 from ._lapack import (cond, det, eig, eigh, eigvals, eigvalsh, lstsq, matrix_rank, pinv, qr,
                       slogdet, svd, svdvals)
-from ._operands import Operand
+from ._operands import Operand, inexact
 from ._products import dot, matmul, tensordot, vecdot
 
 if TYPE_CHECKING:
@@ -36,13 +36,6 @@ ON_THE_HOST = frozenset(function.__name__ for function in (
     cond, det, eig, eigh, eigvals, eigvalsh, lstsq, matrix_rank, pinv, qr, slogdet, svd, svdvals))
 
 MatrixOrder = Union[float, Literal["fro", "nuc"]]
-
-
-def _inexact(x: Array) -> Array:
-    """Integers count as float64."""
-    if x._dtype.kind in "fc":
-        return x
-    return _operands.cast(x, _operands.affordable(x._connection, FLOAT64))
 
 
 def _square(x: Any) -> Array:
@@ -66,19 +59,19 @@ def _factor(name: str, operands: Sequence[Array], params: dict[str, Any] | None 
 def solve(x1: Operand, x2: Operand, /) -> Array:
     """As `numpy.linalg.solve` of NumPy 2: `x2` is a vector only if it has a single axis."""
     connection = _operands.connection_of(x1, x2)
-    a, b = _operands.promoted(*(_inexact(connection.asarray(x)) for x in (x1, x2)))
+    a, b = _operands.promoted(*(inexact(connection.asarray(x)) for x in (x1, x2)))
     return _factor("solve", (_square(a), b))
 
 
 def inv(x: Array, /) -> Array:
     """As `numpy.linalg.inv`."""
-    a = _inexact(_square(x))
+    a = inexact(_square(x))
     return solve(a, _functions.eye(a.shape[-1], dtype=a.dtype, device=a.connection))
 
 
 def cholesky(x: Array, /, *, upper: bool = False) -> Array:
     """As `numpy.linalg.cholesky`. Only the triangle that the result has is read."""
-    return _factor("cholesky", (_inexact(_square(x)),), {"upper": bool(upper)})
+    return _factor("cholesky", (inexact(_square(x)),), {"upper": bool(upper)})
 
 
 def tensorsolve(a: Operand, b: Operand, axes: ShapeLike | None = None) -> Array:
@@ -177,7 +170,7 @@ def vector_norm(x: Array, /, *, axis: ShapeLike | None = None, keepdims: bool = 
     """As `numpy.linalg.vector_norm`."""
     if isinstance(ord, str):
         raise InvalidArgumentError(f"a vector has no norm of the order {ord!r}")
-    return _functions.reductions.reduce("vector_norm", _inexact(_operands.checked(x)), axis,
+    return _functions.reductions.reduce("vector_norm", inexact(_operands.checked(x)), axis,
                                         keepdims, ord=float(ord))
 
 

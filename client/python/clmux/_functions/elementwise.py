@@ -133,7 +133,6 @@ invert = _unary("invert")
 bitwise_invert = _unary("bitwise_invert")
 erf = _unary("erf", "The error function.")
 erfc = _unary("erfc", "`1 - erf(x)`.")
-relu = _unary("relu", "`maximum(x, 0)`.")
 sigmoid = _unary("sigmoid", "`1 / (1 + exp(-x))`.")
 
 add = _binary("add")
@@ -178,6 +177,14 @@ right_shift = _binary("right_shift")
 pow = _binary("pow")
 bitwise_left_shift = _binary("bitwise_left_shift")
 bitwise_right_shift = _binary("bitwise_right_shift")
+
+
+@named("relu", "`maximum(x, 0)`.")
+def relu(x: Operand, /, out: Array | None = None, *, where: Operand = True,
+         dtype: DTypeLike = None) -> Array:
+    # Bools stay bools, which the daemon's operation would turn into integers.
+    name = "abs" if isinstance(x, Buffer) and x._dtype is _dtypes.BOOL else "relu"
+    return _elementwise.apply(name, (x,), out, where, dtype)
 
 
 def real(x: Array) -> Array:

@@ -56,7 +56,7 @@ def reduce(name: str, x: Array, axis: ShapeLike | None, keepdims: bool, dtype: D
     axes, shape, count = layout(x, axis, keepdims)
     if not count and name.endswith(("min", "max")):
         raise InvalidArgumentError(f"there is no {name} of no elements, in shape {x._shape}")
-    if not _catalogue.has(x._connection, "prod"):
+    if not x._connection._has_arrays:
         if dtype is not None:
             raise _released.too_old(f"{name} with a dtype")
         result = _released.reduce(_operands.run, name, x, axes).reshape(shape)
@@ -174,8 +174,14 @@ def mean(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None, out: 
 
 
 def nanmean(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None,
-            out: Array | None = None, keepdims: bool = False) -> Array:
+            out: Array | None = None, keepdims: bool = False, *, where: Operand = True) -> Array:
+    if where is not True:
+        return mean(x, axis, dtype, out, keepdims, where=without_nan(x, where))
     return store(reduce("nanmean", x, axis, keepdims, dtype), out)
+
+
+def without_nan(x: Array, where: Operand) -> Array:
+    return _elementwise.apply("logical_and", (where, _operands.checked(x) == x))
 
 
 def any(x: Array, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False,
@@ -208,7 +214,7 @@ def _scan(name: str, x: Array, axis: int | None, dtype: DTypeLike,
         shape = list(x.shape)
         params["axis"] = _dtypes.as_axis(axis, x.shape)
     shape[params.get("axis", 0)] += bool(include_initial)
-    if _catalogue.has(x._connection, "prod"):
+    if x._connection._has_arrays:
         source, result_dtype = _typed(name, x, dtype, params)
     elif dtype is None and not include_initial:
         source, result_dtype = _released.summed(x)

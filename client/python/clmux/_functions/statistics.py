@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .. import _dtypes, _operands, _views
-from .._dtypes import FLOAT64, INT64, ShapeLike
+from .. import _dtypes, _elementwise, _operands, _views
+from .._dtypes import BOOL, FLOAT32, FLOAT64, INT64, ShapeLike
 from .._errors import InvalidArgumentError, TypeMismatchError, UnsupportedError
 from .._operands import Operand
 from .joining import concatenate
 from .naming import named
-from .reductions import layout, reduce, store
+from .reductions import layout, reduce, store, without_nan
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -29,18 +29,37 @@ _METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
 class Spread(Protocol):
     def __call__(self, x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None,
                  out: Array | None = None, ddof: float = 0, keepdims: bool = False, *,
+                 where: Operand = True, mean: Operand | None = None,
                  correction: float = 0.0) -> Array: ...
+
+
+def _variance_in_two_passes(x: Array, axis: ShapeLike | None, keepdims: bool, correction: float,
+                            where: Operand, mean: Operand | None) -> Array:
+    """For the arguments that the daemon's `var` lacks. Half precision could not hold the sums."""
+    x = _operands.cast(x, _dtypes.promote(x.dtype, FLOAT32))
+    mask = _views.broadcast(x.connection.asarray(where, BOOL), x.shape)
+    deviation = abs(x - (x.mean(axis, keepdims=True, where=mask) if mean is None else mean))
+    freedom = mask.sum(axis, keepdims=keepdims).astype(deviation.dtype) - correction
+    return (deviation * deviation).sum(axis, keepdims=keepdims, where=mask) / freedom.clip(0)
 
 
 def _spread(name: str) -> Spread:
     @named(name)
     def function(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None,
                  out: Array | None = None, ddof: float = 0, keepdims: bool = False, *,
+                 where: Operand = True, mean: Operand | None = None,
                  correction: float = 0.0) -> Array:
         if ddof and correction:
             raise InvalidArgumentError("ddof and correction are the same thing; give only one")
-        return store(reduce(name, x, axis, keepdims, dtype, correction=float(ddof or correction)),
-                     out)
+        correction = float(ddof or correction)
+        if where is True and mean is None:
+            return store(reduce(name, x, axis, keepdims, dtype, correction=correction), out)
+        x = _operands.inexact(_operands.checked(x).connection.asarray(x, dtype))
+        result = _variance_in_two_passes(x, axis, keepdims, correction,
+                                         without_nan(x, where) if "nan" in name else where, mean)
+        if name.endswith("std"):
+            result = _elementwise.unary("sqrt", result)
+        return store(_operands.cast(result, _dtypes.real_part(x.dtype)), out)
 
     return function
 
@@ -95,7 +114,9 @@ def _quantile(name: str, whole: int) -> Quantile:
         params = {"q": shares.ravel().tolist() if shares.ndim else float(shares), "method": method,
                   "skip_nan": name.startswith("nan")}
         result = _order_statistic("quantile", x, axis, keepdims, shares.shape, params)
-        if shares.ndim:  # in NumPy, only a Python number leaves the precision to `x`
+        if method in ("lower", "higher", "nearest"):  # these pick an element
+            result = _operands.cast(result, x.dtype)
+        elif shares.ndim:  # in NumPy, only a Python number leaves the precision to `x`
             result = _operands.cast(result, _operands.affordable(x.connection, FLOAT64))
         return store(result, out)
 

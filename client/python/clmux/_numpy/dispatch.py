@@ -175,6 +175,10 @@ def _create_like(array: Buffer, function: Function, args: tuple[Any, ...],
                  keywords: dict[str, Any]) -> Any:
     name, implementation = _look_up(function)
     keywords = {key: each for key, each in keywords.items() if key != "like"}
+    if array.connection._host_fallback:
+        _host_trips.warn_once(array.connection, f"numpy.{name}", _advice(name, implementation),
+                              "makes a NumPy array in spite of like=")
+        return getattr(np, name)(*_on_host(args), **keywords)
     if implementation is None or name == "eye":
         return array.connection.asarray(getattr(np, name)(*args, **keywords))
     return _run_on_device(name, implementation, list(args),

@@ -60,11 +60,6 @@ def operands(*values: Any) -> list[Any]:
             for value in values]
 
 
-def inexact(x: Array) -> Array:
-    """Integers and bools become float64."""
-    return x if x.dtype.kind in "fc" else double(x)
-
-
 def double(x: Array) -> Array:
     """In double precision, as far as the device has it."""
     dtype = _operands.affordable(x.connection, np.promote_types(x.dtype, FLOAT64))

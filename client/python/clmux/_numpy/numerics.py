@@ -11,8 +11,8 @@ from .. import _elementwise, _operands, linalg
 from .. import _functions as xp
 from .._dtypes import ShapeLike, as_axis, integers
 from .._errors import InvalidArgumentError
-from .._operands import Operand
-from .inputs import along, array, arrays, double, inexact, operands
+from .._operands import Operand, inexact
+from .inputs import along, array, arrays, double, operands
 from .shapes import atleast_1d, sliding_window_view, vander
 
 if TYPE_CHECKING:
@@ -100,15 +100,6 @@ def real_if_close(a: Operand, tol: float = 100) -> Array:
 def sinc(x: Operand) -> Array:
     turned = math.pi * inexact(array(x))
     return xp.where(turned == 0, 1, xp.sin(turned) / turned)
-
-
-def divmod(x1: Operand, x2: Operand) -> tuple[Array, Array]:
-    return xp.floor_divide(x1, x2), xp.remainder(x1, x2)
-
-
-def modf(x: Operand) -> tuple[Array, Array]:
-    whole = xp.trunc(values := inexact(array(x)))
-    return xp.copysign(xp.where(xp.isinf(values), 0, values - whole), values), whole
 
 
 # Ranges, whose ends may be arrays

@@ -3,18 +3,17 @@ from __future__ import annotations
 
 import math
 import operator
-import types
 from typing import TYPE_CHECKING, Any, Callable, Sequence
 
 import numpy as np
 
 from .. import _functions as xp
-from .. import _views
+from .. import _operands, _views
 from .._buffer import Buffer
 from .._dtypes import ShapeLike, as_axis, as_shape, integers
 from .._errors import InvalidArgumentError, OutOfRangeError, UnsupportedError
 from .._operands import Operand
-from .inputs import along, array, arrays
+from .inputs import along, array, arrays, operands
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -22,10 +21,10 @@ if TYPE_CHECKING:
     from .._array import Array
 
 __all__ = ["append", "apply_along_axis", "array_split", "atleast_1d", "atleast_2d", "atleast_3d",
-           "block", "column_stack", "copy", "delete", "diagflat", "dsplit", "dstack", "fliplr",
-           "flipud", "hsplit", "hstack", "insert", "may_share_memory", "resize", "rollaxis",
-           "rot90", "shares_memory", "sliding_window_view", "split", "trim_zeros", "vander",
-           "vsplit", "vstack"]
+           "block", "c_", "column_stack", "copy", "delete", "diagflat", "dsplit", "dstack",
+           "fliplr", "flipud", "hsplit", "hstack", "insert", "may_share_memory", "r_", "resize",
+           "rollaxis", "rot90", "shares_memory", "sliding_window_view", "split", "trim_zeros",
+           "vander", "vsplit", "vstack"]
 
 
 def _with_rank(x: Array, rank: int) -> Array:
@@ -62,20 +61,7 @@ def may_share_memory(a: Any, b: Any) -> bool:
 
 
 def shares_memory(a: Any, b: Any) -> bool:
-    """NumPy decides it, from stand-ins with the same offsets and strides. It never reads those."""
-    if not may_share_memory(a, b):
-        return False
-    owners, stand_ins = set(), []
-    for x in a, b:
-        memory, offset, _ = x._base or (None, 0, None)
-        owners.add(id(x if memory is None else memory.owner))
-        stand_ins.append(np.asarray(types.SimpleNamespace(__array_interface__={
-            "version": 3, "typestr": "|u1", "data": (1 + offset, True), "shape": x.shape,
-            "strides": _views.strides_of(x)})))
-    if len(owners) > 1:
-        raise UnsupportedError("shares_memory cannot place a view of another dtype; use "
-                               "may_share_memory")
-    return np.shares_memory(stand_ins[0], stand_ins[1])
+    return may_share_memory(a, b) and _views.overlap(a, b)
 
 
 # Joining
@@ -101,6 +87,26 @@ def dstack(tup: Sequence[Operand]) -> Array:
 
 def column_stack(tup: Sequence[Operand]) -> Array:
     return _join([x.reshape(-1, 1) if x.ndim < 2 else x for x in arrays(*tup)], 1)
+
+
+class Joiner:
+    """`r_[a, 0, 1:4]` and `c_[a, b]`. NumPy's own convert their items without asking them."""
+
+    def __init__(self, makes_columns: bool) -> None:
+        self._makes_columns = makes_columns
+
+    def __getitem__(self, key: Any) -> Array:
+        items = key if isinstance(key, tuple) else (key,)
+        if any(isinstance(item, str) for item in items):
+            raise UnsupportedError("r_ and c_ take no directives on the device; use concatenate")
+        parts = _operands.promoted(*operands(
+            *(np.r_[item] if isinstance(item, slice) else item for item in items)))
+        if self._makes_columns:
+            return _join([x.reshape(-1, 1) if x.ndim < 2 else x for x in parts], -1)
+        return _join([_with_rank(x, 1) for x in parts], 0)
+
+
+r_, c_ = Joiner(makes_columns=False), Joiner(makes_columns=True)
 
 
 def block(nested: Any) -> Array:

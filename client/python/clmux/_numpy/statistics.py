@@ -12,8 +12,8 @@ from .. import _operands
 from .._buffer import Buffer
 from .._dtypes import ShapeLike, as_axis, integers
 from .._errors import InvalidArgumentError, UnsupportedError
-from .._operands import Operand
-from .inputs import array, arrays, double, inexact
+from .._operands import Operand, inexact
+from .inputs import array, arrays, double
 from .shapes import atleast_2d
 
 if TYPE_CHECKING:

@@ -13,18 +13,18 @@ from .. import _functions as xp
 from .._buffer import Buffer
 from .._dtypes import ShapeLike, as_axes, as_axis
 from .._errors import TypeMismatchError, UnsupportedError
-from . import numerics
+from . import parts
 from .inputs import along, arrays
 
 if TYPE_CHECKING:
     from .._array import Array
 
 NOT_INTO_HOST = ("a result on the device cannot go into a NumPy array; call numpy() on the operand "
-                 "first")
+                 "first, or make that array with clmux")
 
 # The ufuncs that are not one elementwise operation of the daemon's.
 _COMPOSED: dict[str, Any] = {
-    "divmod": numerics.divmod, "modf": numerics.modf,
+    "divmod": parts.divmod, "modf": parts.modf, "frexp": parts.frexp, "ldexp": parts.ldexp,
     "matmul": _products.matmul, "vecdot": _products.vecdot,
     "matvec": lambda a, b: _products.matmul(a, b[..., None])[..., 0],
     "vecmat": lambda a, b: _products.matmul(a.conj()[..., None, :], b)[..., 0, :],
@@ -37,9 +37,9 @@ _SCANS = {"add": "cumsum", "multiply": "cumprod"}
 # Their operands may be grouped in any way, so a few passes over the array reduce or scan it.
 _ASSOCIATIVE = frozenset([*_REDUCTIONS, *"""logical_xor bitwise_and bitwise_or bitwise_xor logaddexp
     logaddexp2 hypot gcd lcm""".split()])
-# What `scatter` calls those that it can apply at an index.
-_COMBINERS = {"subtract": "sub", "multiply": "mul"} | {
-    name: name for name in "add minimum maximum bitwise_and bitwise_or bitwise_xor".split()}
+# Those that `scatter` can apply at an index.
+_COMBINERS = frozenset(
+    "add subtract multiply minimum maximum bitwise_and bitwise_or bitwise_xor".split())
 
 
 def _refuse(ufunc: np.ufunc, method: str) -> UnsupportedError:
@@ -96,6 +96,7 @@ def _reduce(ufunc: np.ufunc, x: Array, *, axis: ShapeLike | None = 0, dtype: DTy
         _elementwise.apply(name, (rows[:half], rows[-half:]), rows[:half])
         rows = rows[:-half]
     result = rows[0, ...].copy()
+    result._is_scalar = not result.shape
     return xp.expand_dims(result, axes) if keepdims else result
 
 
@@ -123,7 +124,7 @@ def _at(ufunc: np.ufunc, x: Any, key: Any, values: Any = None) -> None:
         raise TypeMismatchError(NOT_INTO_HOST)
     if ufunc.__name__ not in _COMBINERS:
         raise _refuse(ufunc, "at")
-    _indexing.combine_at(_operands.checked(x), key, values, _COMBINERS[ufunc.__name__])
+    _indexing.combine_at(_operands.checked(x), key, values, ufunc.__name__)
 
 
 def _reduceat(ufunc: np.ufunc, a: Any, indices: Any, *, axis: int = 0,
