@@ -1,5 +1,6 @@
 #include "daemon/ops/bounds.h"
 
+#include "daemon/core/commands/transfer.h"
 #include "daemon/ops/reduction.h"
 #include "proto/element.h"
 
@@ -47,11 +48,9 @@ static Step measure(const OpCall *call, Buffer *buffer, BoundsProgress *progress
     TRY(command_begin(&command));
     for (size_t i = 0; i < 2; i++, reduction.split.mode |= FOLD_FINDS_LEAST) {
         TRY(reduction_launch(&reduction, &command));
-        TRY(queue_hold(work->queue, &work->task, progress->staged.memory));
-        REQUIRE(stream_read(work->queue->stream, progress->staged.bytes + i * DTYPE_SIZE_MAX,
-                            buffer_address(progress->result, 0), dtype_size(dtype), NULL,
-                            &work->task.error));
-        queue_count(work->queue, NULL);
+        HostAddress to = {progress->staged.memory, progress->staged.bytes + i * DTYPE_SIZE_MAX};
+        TRY(transfer_enqueue_read(work, to, buffer_address(progress->result, 0),
+                                  dtype_size(dtype)));
     }
     progress->version = buffer->storage->version;
     return command_end(&command);

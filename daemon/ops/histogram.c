@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "daemon/core/commands/transfer.h"
 #include "daemon/ops/bounds.h"
 #include "daemon/ops/catalogue.h"
 #include "daemon/ops/edges.h"
@@ -109,16 +110,6 @@ static Step find_edges(OpCall *call, Edges *edges)
                      edges);
 }
 
-static Step clear(Work *work, const Binding *counts)
-{
-    static const uint64_t zero = 0;
-    REQUIRE(stream_fill(work->task.runtime->device, work->queue->stream,
-                        (DeviceAddress){counts->memory, 0}, counts->buffer->layout.bytes, &zero,
-                        sizeof zero, &work->task.error));
-    queue_count(work->queue, NULL);
-    return STEP_DONE;
-}
-
 static Step run_histogram(OpCall *call)
 {
     Kernel *kernel;
@@ -142,7 +133,7 @@ static Step run_histogram(OpCall *call)
         ARGUMENT_OF(floors.bins), ARGUMENT_OF(floors.line), ARGUMENT_OF(count),
         ARGUMENT_OF(chunk)};
     TRY(lookup_send(lookup, call->work));
-    TRY(clear(call->work, counts));
+    TRY(transfer_enqueue_clear(call->work, counts->place, counts->bytes));
     if (count && floors.bins)
         TRY(share_launch_tasks(&command, kernel, arguments, divide_up(count, chunk), count));
     return command_end(&command);

@@ -10,6 +10,7 @@
  * reported that every matrix could be factored. */
 #include <inttypes.h>
 
+#include "daemon/core/commands/transfer.h"
 #include "daemon/ops/broadcast.h"
 #include "daemon/ops/catalogue.h"
 #include "daemon/ops/copy.h"
@@ -251,11 +252,7 @@ static Step fetch_failure(const Solver *solver)
     access_init(&access, work);
     access_add(&access, failure->storage, ACCESS_READ, failure->layout.bytes);
     TRY(access_begin(&access));
-    TRY(queue_hold(work->queue, &work->task, to->memory));
-    REQUIRE(stream_read(work->queue->stream, to->bytes, buffer_address(failure, 0),
-                        failure->layout.bytes, NULL, &work->task.error));
-    queue_count(work->queue, NULL);
-    return STEP_DONE;
+    return transfer_enqueue_read(work, *to, buffer_address(failure, 0), failure->layout.bytes);
 }
 
 static Step check_failure(const Solver *solver, const char *fault)

@@ -144,8 +144,13 @@ static Step bind_memory(Work *work, Binding *binding)
     const Buffer *buffer = binding->stand_in ? binding->stand_in : binding->buffer;
     if (buffer->layout.bytes == 0)
         return STEP_DONE;
+    /* These tell the journal what the kernel is given, so that an heir can give it the same. */
     binding->place = buffer_address(buffer, 0);
     binding->bytes = buffer->layout.bytes;
+    if (binding->is_storage) {
+        binding->place.offset = 0;
+        binding->bytes = buffer->storage->size;
+    }
     if (binding->overlay) {
         TRY(overlay_obtain(work, buffer, binding->overlay, &binding->memory));
     } else if (binding->is_storage || buffer_is_whole(buffer)) {

@@ -130,6 +130,21 @@ Step transfer_enqueue_write(Work *work, DeviceAddress to, HostAddress from, uint
     return STEP_DONE;
 }
 
+Step transfer_enqueue_read(Work *work, HostAddress to, DeviceAddress from, uint64_t size)
+{
+    TRY(queue_hold(work->queue, &work->task, to.memory));
+    REQUIRE(enqueue_part(&(Move){.from = from, .host = to.bytes}, work->queue, 0, size, false,
+                         &work->task.error));
+    return STEP_DONE;
+}
+
+Step transfer_enqueue_clear(Work *work, DeviceAddress to, uint64_t size)
+{
+    REQUIRE(enqueue_part(&(Move){.to = to, .pattern_size = 1}, work->queue, 0, size, false,
+                         &work->task.error));
+    return STEP_DONE;
+}
+
 Step transfer_write(Work *work, Buffer *to, uint64_t offset, HostAddress from, uint64_t size)
 {
     Access access;

@@ -26,6 +26,8 @@ Step transfer_copy_box(Work *work, Buffer *to, uint64_t to_offset, const Box *to
 /* Gives the buffer its block, and if `with_contents` also brings those over. */
 Step transfer_to_device(Work *work, Buffer *buffer, bool with_contents);
 
-/* These enqueue one copy inside an access that has begun. Host memory is already pinned. */
+/* These enqueue one move inside an access that has begun. Host memory is already pinned. */
 Step transfer_enqueue_write(Work *work, DeviceAddress to, HostAddress from, uint64_t size);
+Step transfer_enqueue_read(Work *work, HostAddress to, DeviceAddress from, uint64_t size);
 Step transfer_enqueue_copy(Work *work, DeviceAddress to, DeviceAddress from, uint64_t size);
+Step transfer_enqueue_clear(Work *work, DeviceAddress to, uint64_t size);

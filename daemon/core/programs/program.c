@@ -245,7 +245,12 @@ Program *program_obtain(Programs *programs, Text source, Text options)
     input.failed |= flags.failed || unit.failed;
     writer_deinit(&flags);
     writer_deinit(&unit);
-    return program_obtain_input(programs, &input);
+    Program *program = program_obtain_input(programs, &input);
+    /* None of the daemon's kernels prints, though their macros could paste the name together. One
+     * that counted as printing could not be repeated after a hand-over. */
+    if (program)
+        program->prints = false;
+    return program;
 }
 
 Step program_await(Program *program, Task *task)
