@@ -151,7 +151,10 @@ void host_memory_disown(Object *object)
         memory->budget->leaving += memory->budgeted;
     memory->leaving = true;
     charge_retire(&memory->charge);
-    descriptor_close(&memory->fd);
+    /* A client can go on reading shared memory that it has freed. If an unfinished command is to
+     * write there, an heir that repeats the command needs the descriptor of those very pages. */
+    if (object->type != &shm_type)
+        descriptor_close(&memory->fd);
 }
 
 void host_memory_destroy(Object *object)
@@ -159,6 +162,7 @@ void host_memory_destroy(Object *object)
     static const JobType release = {.work = release_work, .finish = release_finish};
     HostMemory *memory = (HostMemory *)object;
     host_memory_disown(object);
+    descriptor_close(&memory->fd);
     charge_refund(&memory->charge);
     lane_submit(&memory->budget->runtime->lanes[LANE_RELEASE], &memory->job, &release);
 }
