@@ -9,6 +9,7 @@ bool engine_init(Engine *engine)
 {
     Runtime *runtime = &engine->runtime;
     list_init(&engine->clients);
+    list_init(&engine->replay_waiters);
     engine->resources = (Resources){&engine->queues, &engine->scheduler, &engine->memory,
                                     &engine->builtins, &engine->plans};
     engine->status.runtime = runtime;

@@ -31,6 +31,10 @@ typedef struct Engine {
     Resources resources; /* points to those of the above that commands use */
     List clients;
     uint32_t last_client_number;
+    /* As an heir, it is still repeating its donor's commands, so the contents of published buffers
+     * may lag behind their versions. Nobody gets at a name until those commands have finished. */
+    bool is_replaying;
+    List replay_waiters;
 } Engine;
 
 /* The caller has set the runtime's first fields. False if out of memory. */

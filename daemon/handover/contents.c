@@ -7,7 +7,7 @@
 #include "daemon/opencl/in_place.h"
 #include "proto/checked.h"
 
-/* The fastest for a GPU's copy engines. */
+/* A GPU's copy engines are fastest at this alignment. */
 #define BUNDLE_ALIGNMENT 256
 
 /* A budget can promise more than the host has, and touching that would get a process killed. */
@@ -125,6 +125,7 @@ uint64_t contents_size(const Item *item)
     return item->storage ? item->storage->size : ((const Block *)item->object)->size;
 }
 
+/* Decides which memory goes to the heir, and whether in a memfd of its own or in the bundle. */
 static void plan(Contents *contents, Losses *losses)
 {
     Inventory *inventory = &losses->inventory;
@@ -156,7 +157,8 @@ static Step make_bundle(Contents *contents, Memory *memory, Task *task)
     static const ObjectType type = {.name = "bundle", .destroy = host_memory_destroy};
     Budget *budget = memory->storages.host_budget;
     if (!contents->bundle) {
-        /* What was in host memory before has been counted, or never is. */
+        /* Only what comes from the device counts against the budget. The rest is a second copy of
+         * host memory, which is either counted already or under no budget. */
         TRY(budget_ensure(budget, task, contents->budgeted_bytes, 0));
         contents->bundle =
             host_memory_new(budget, &type, contents->bundle_bytes, true, &task->error);
@@ -176,7 +178,10 @@ static Step copy_block(const Item *item, HostAddress to, Queue *queue, Task *tas
     }
     TRY(host_memory_pin(to.memory, task));
     TRY(queue_ready(queue, task));
-    TRY(queue_hold(queue, task, block));
+    /* If the hand-over is called off, this copy still runs, and may fill a host copy that a client
+     * is about to map and write. As one of the storage's uses, it is waited for first. */
+    TRY(item->storage ? storage_hold(item->storage, queue, task, false)
+                      : queue_hold(queue, task, block));
     TRY(queue_hold(queue, task, to.memory));
     DeviceAddress from = {block->memory, 0};
     if (item->storage && storage_is_image(item->storage)) {
@@ -191,7 +196,7 @@ static Step copy_block(const Item *item, HostAddress to, Queue *queue, Task *tas
     return STEP_DONE;
 }
 
-/* A block that wraps the host copy has been written by the device. */
+/* The device has written to a block that wraps the host copy. This makes the host see that. */
 static Step make_coherent(Storage *storage, Queue *queue, Task *task)
 {
     if (device_memory_in_place(task->runtime->device, storage->block->memory))

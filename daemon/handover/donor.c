@@ -5,8 +5,10 @@
 #include "daemon/handover/save.h"
 #include "proto/checked.h"
 
-/* Several things that it waits for wake no task, so it looks again this often. */
+/* Several things that a donor waits for wake no task, so it looks at them this often. */
 #define POLL_MS 2
+/* How often a worker checks whether it should ask to be replaced. After a hand-over that was called
+ * off it waits longer, and twice as long each time. */
 #define LOOK_NS (200 * NS_PER_MS)
 #define BACK_OFF_FIRST_NS (10 * NS_PER_SECOND)
 #define BACK_OFF_NS_MAX (600 * NS_PER_SECOND)
@@ -25,6 +27,7 @@ static bool is_rescue(const Donor *donor)
     return runtime_of(donor)->failed || runtime_of(donor)->is_stuck;
 }
 
+/* Sends the supervisor a step, and then waits for its next order. */
 static void tell(Donor *donor, HandoverStep step, const char *reason)
 {
     ControlHandover message = {.token = donor->token,
@@ -59,11 +62,13 @@ static void pause_clients(Donor *donor)
         return;
     donor->is_paused = true;
     prefetch_stop(&donor->heir->prefetch);
+    /* Sliced commands and half-done messages have to finish, so nothing may hold them back. */
     scheduler_open(&donor->engine->scheduler);
     LIST_EACH (Client, client, &donor->engine->clients, link)
         connection_pause(client, PAUSE_LEAVING);
 }
 
+/* Throws away the assessment and the copies, and lets buffers be spilled again. */
 static void thaw(Donor *donor)
 {
     contents_deinit(&donor->contents);
@@ -99,11 +104,11 @@ static void call_off(Donor *donor)
     donor->state = DONOR_IDLE;
 }
 
-/* What has been on the device for long. */
+/* What is on the device. A kernel counts as long once it has been there for LONG_KERNEL_NS. */
 typedef struct {
-    bool has_orphan;   /* whose client has gone */
-    uint64_t least_ns; /* of the youngest such kernel of a client that is still there, or 0 */
-    bool has_others;   /* there is other work too */
+    bool has_orphan;   /* there is a long kernel whose client has gone */
+    bool has_others;   /* there is any work besides such orphans and the donor's own copies */
+    uint64_t least_ns; /* the age of the youngest long kernel whose client is still there, or 0 */
 } LongWork;
 
 static LongWork find_long_work(const Donor *donor)
@@ -126,22 +131,24 @@ static LongWork find_long_work(const Donor *donor)
     return found;
 }
 
-/* A client's long kernel would keep all the others paused until it ended, so it is waited for
- * beforehand. In a rescue it gets all the time that it was promised. */
-static bool awaits_long_kernel(const Donor *donor)
+/* A client's long kernel, or its save or load of a durable name, would keep all the others paused
+ * until it ended. So it is waited for before the pause, for up to --stop-timeout. A rescue cannot
+ * be called off, so there a kernel gets all of its --kernel-timeout. */
+static bool awaits_long_work(const Donor *donor)
 {
     const Runtime *runtime = runtime_of(donor);
     uint64_t age_ns = find_long_work(donor).least_ns;
     if (is_rescue(donor))
         return age_ns && age_ns < runtime->settings.kernel_timeout_ns;
-    return age_ns && runtime->now_ns - donor->since_ns < runtime->settings.stop_timeout_ns;
+    bool is_busy = age_ns || !durables_are_idle(&donor->engine->memory.durables);
+    return is_busy && runtime->now_ns - donor->since_ns < runtime->settings.stop_timeout_ns;
 }
 
 static Step reserve(Donor *donor)
 {
     Step step = donor->losses.host_is_full ? STEP_DONE
                                            : contents_reserve(&donor->engine->memory, &donor->task);
-    /* Those that have nothing on the device can still be rescued. */
+    /* If the host is full, a rescue goes on for the clients that have nothing on the device. */
     if (step != STEP_FAILED || !is_rescue(donor))
         return step;
     log_warning("%s", donor->task.error.message);
@@ -163,7 +170,7 @@ static Step prepare(Donor *donor)
         donor->state = DONOR_AWAITING_HEIR;
         donor->since_ns = task->runtime->now_ns;
     }
-    if (awaits_long_kernel(donor) || !parcel_hear_ready(donor->socket))
+    if (awaits_long_work(donor) || !parcel_hear_ready(donor->socket))
         return STEP_WAIT;
     tell(donor, HANDOVER_PREPARED, "");
     return STEP_DONE;
@@ -178,7 +185,7 @@ static bool has_messages_to_finish(const Engine *engine)
     return false;
 }
 
-/* Returns whether the driver has moved since the last call. */
+/* Returns whether the driver has begun or finished any command since the last call. */
 static bool note_progress(Donor *donor)
 {
     uint64_t before = donor->stamp;
@@ -188,14 +195,18 @@ static bool note_progress(Donor *donor)
     return donor->stamp != before;
 }
 
+/* Waits until the clients' work has finished, or has made no progress for too long. */
 static Step drain(Donor *donor)
 {
     const Engine *engine = donor->engine;
     const Runtime *runtime = &engine->runtime;
     note_progress(donor);
-    /* A save that is half done has its own end, however the device fares. */
-    if (!durables_are_idle(&engine->memory.durables))
+    /* A save or a load needs only the disk, so it is waited for however the device fares. That
+     * counts as progress, so that its message still has time to finish afterwards. */
+    if (!durables_are_idle(&engine->memory.durables)) {
+        donor->since_ns = runtime->now_ns;
         return STEP_WAIT;
+    }
     LongWork work = find_long_work(donor);
     if (!work.has_others && !engine->queues.lent_count && !has_messages_to_finish(engine))
         return STEP_DONE;
@@ -207,7 +218,8 @@ static Step drain(Donor *donor)
     return runtime->now_ns - donor->since_ns < patience_ns ? STEP_WAIT : STEP_DONE;
 }
 
-/* Leaves an assessment without losses, or fails. */
+/* Gets to an assessment in which nothing is lost. A rescue does so by dropping the clients and
+ * names that are lost, and assessing again. Any other hand-over fails at the first loss. */
 static Step settle_losses(Donor *donor)
 {
     Losses *losses = &donor->losses;
@@ -241,7 +253,8 @@ static Step copy(Donor *donor)
 {
     Task *task = &donor->task;
     Queue *queue = donor->copy_queue;
-    /* If the driver has moved, the contents no longer go with the list of what is left to do. */
+    /* The heir applies the unfinished commands to the copied contents, so both must be of the same
+     * moment. If the driver has made progress since the list was made, they no longer are. */
     if (note_progress(donor))
         return start_over(donor);
     Step step = contents_copy(&donor->contents, &donor->losses, queue, task);
@@ -264,7 +277,8 @@ static Step deliver(Donor *donor)
     Task *task = &donor->task;
     Runtime *runtime = task->runtime;
     if (runtime->failed) {
-        /* All that is left is in host memory, and nothing here asks the driver or waits. */
+        /* After a fault only contents in host memory are kept. Copying those needs no driver and
+         * never waits, which matters because a failed worker runs no tasks. */
         TRY(settle_losses(donor));
         REQUIRE(contents_copy(&donor->contents, &donor->losses, donor->copy_queue, task) ==
                 STEP_DONE);
@@ -278,7 +292,7 @@ static Step deliver(Donor *donor)
         }
         TRY(copy(donor));
     }
-    /* A fault that has only just come to light spoils what has been copied. */
+    /* If the device has failed during the copy, nothing may be sent. donor_turn() deals with it. */
     if (runtime->failed != donor->has_reported_failure)
         return STEP_WAIT;
     channel_send(runtime->supervisor, CONTROL_COUNTERS, &runtime->counters);
@@ -314,7 +328,7 @@ static void start_working(Donor *donor, DonorState state)
 {
     donor->state = state;
     donor->since_ns = uv_hrtime();
-    /* A failed worker runs no tasks. */
+    /* A failed worker runs no tasks, so the work is done here and now. */
     if (runtime_of(donor)->failed) {
         run(&donor->task);
         return;
@@ -349,6 +363,8 @@ static void begin(Donor *donor, Descriptors *fds)
         start_working(donor, DONOR_RESERVING);
 }
 
+/* A worker gets one attempt. It makes none if it has nothing to keep, or is still taking in another
+ * worker's clients. */
 static void ask_for_rescue(Donor *donor)
 {
     const Runtime *runtime = runtime_of(donor);
@@ -414,6 +430,7 @@ static void on_stuck(Donor *donor)
         ask_for_rescue(donor);
 }
 
+/* After a crash or a device error. A worker that was in the middle of a hand-over just ends. */
 static void on_failure(Donor *donor)
 {
     Engine *engine = donor->engine;
@@ -447,6 +464,7 @@ static bool has_wanted_result(const Queue *queue)
     return false;
 }
 
+/* Asks to be replaced if the worker is worn, or runs an orphan whose result nobody wants. */
 static void look_for_reason(Donor *donor)
 {
     Engine *engine = donor->engine;

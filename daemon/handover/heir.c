@@ -32,7 +32,8 @@ static void end(Heir *heir)
     heir->state = HEIR_IDLE;
 }
 
-/* The supervisor must hear of the leases before anything that they cover is freed. */
+/* Loading has added the clients' memory to this worker's budgets. Even an objection reports those
+ * leases, and before the memory is freed, or the supervisor would get back more than it knew of. */
 static void give_verdict(Heir *heir, const char *objection)
 {
     const Loader *loader = &heir->loader;
@@ -77,6 +78,7 @@ static Step load(Heir *heir)
     }
 }
 
+/* The repeated commands have finished, so the answers that waited for them are due. */
 static void release_clients(Engine *engine)
 {
     LIST_EACH (Client, client, &engine->clients, link) {
@@ -101,12 +103,14 @@ static void serve(Heir *heir)
             return;
         scheduler_close(&engine->scheduler);
         replay_deinit(&heir->replay);
-        prefetch_start(&heir->prefetch, engine, &heir->loader.residents);
+        prefetch_start(&heir->prefetch, engine, &heir->loader.residents, heir->replay.last);
         load_end(&heir->loader);
         heir->state = HEIR_FINISHING;
     }
     if (ticket_await(heir->replay.last, &heir->task) == STEP_WAIT)
         return;
+    engine->is_replaying = false;
+    tasks_wake(&engine->replay_waiters);
     release_clients(engine);
     end(heir);
 }
@@ -152,14 +156,16 @@ void heir_on_order(Heir *heir, const ControlHandover *order, Descriptors *fds)
 {
     if (order->step == HANDOVER_INHERIT) {
         begin(heir, order->token, fds);
-    } else if (order->token != heir->token) {
         return;
-    } else if (order->step == HANDOVER_SERVE && heir->state == HEIR_ACCEPTED) {
+    }
+    if (order->token != heir->token)
+        return;
+    if (order->step == HANDOVER_SERVE && heir->state == HEIR_ACCEPTED) {
         load_commit(&heir->loader);
         heir->replay = (Replay){
             .engine = heir->engine, .commands = &heir->loader.commands, .waiter = &heir->task};
         scheduler_open(&heir->engine->scheduler);
-        heir->has_inherited = true;
+        heir->has_inherited = heir->engine->is_replaying = true;
         heir->state = HEIR_REPLAYING;
         task_wake(&heir->task);
     } else if (heir->state == HEIR_LOADING) {

@@ -18,7 +18,10 @@ typedef struct {
      * go on. See losses.h. */
     bool is_lost;
     Writer reads;    /* of memory: an array of the Touches by which unfinished commands read it */
-    bool is_touched; /* of memory: by a command that the heir will repeat */
+    bool is_written; /* of memory: by one of the unfinished commands looked at so far */
+    /* Of memory: a command that the heir will repeat uses it, or one that was dropped may still
+     * write to it. Either way it cannot carry other contents. */
+    bool is_touched;
 
     /* Of memory: whether its contents must reach the heir, and where they will be for that. They
      * are in the `carrier` from its start, or in the bundle at `offset`. See contents.h. */

@@ -10,7 +10,7 @@ static bool all_is_in_reach(const Runtime *runtime)
     return runtime->failed && (runtime->info->type == DEVICE_CPU || runtime->info->unified_memory);
 }
 
-/* Pinning makes pages addressable by the device. */
+/* Pinned pages can be addressed by the device, so a stray kernel may have written to them. */
 static bool is_host_lost(Losses *losses, HostMemory *host)
 {
     const Runtime *runtime = &losses->engine->runtime;
@@ -28,12 +28,14 @@ static bool cannot_copy(const Losses *losses, const Block *block)
 
 static bool is_storage_lost(Losses *losses, Storage *storage)
 {
+    /* Judging an object also lists it, and what is listed is what gets copied and saved. */
     inventory_item(&losses->inventory, storage);
     Source source = storage_source(storage);
     if (source == SOURCE_ZEROS)
         return false;
     Block *block = storage->block;
-    /* A library is still enqueuing on another thread, so its queue may be missing from the list. */
+    /* A command that is still being enqueued, by a library or in slices, cannot be repeated. Its
+     * queue need not be among the busy ones, so unfinished.c may not have seen it. */
     if (block && !ticket_has_passed(block->written) && block->written.queue->is_lent)
         return true;
     if (source == SOURCE_BLOCK)
@@ -45,6 +47,7 @@ static bool is_storage_lost(Losses *losses, Storage *storage)
             cannot_copy(losses, block));
 }
 
+/* Whether the program may have variables that keep their values between launches. */
 static bool has_variables(const Program *program)
 {
     for (size_t i = 0; i < program->build.input.unit_count; i++)
@@ -160,6 +163,7 @@ void losses_assess(Losses *losses)
         unfinished_init(&losses->unfinished, &losses->inventory, &engine->queues,
                         losses->copy_queue);
     lose_unreadable_blocks(losses);
+    /* A lost client's commands are dropped, which can lose memory that another client holds. */
     do
         losses->lost_clients = count_lost_clients(losses);
     while (unfinished_spread_losses(&losses->unfinished, &losses->inventory));

@@ -18,7 +18,7 @@ typedef struct {
     Error first_loss;                      /* for a hand-over that must not lose anything */
 } Losses;
 
-/* The first four fields are set, the rest is zero, and all clients are paused. */
+/* Fills in the second half of the struct, which must be zero. All clients must be paused. */
 void losses_assess(Losses *losses);
 /* Tells the lost clients and closes them, and removes the lost names. */
 void losses_take(Losses *losses, const Error *error);

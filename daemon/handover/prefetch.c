@@ -25,6 +25,8 @@ static void run(Task *task)
         prefetch_stop(prefetch);
         return;
     }
+    if (ticket_await(prefetch->after, task) == STEP_WAIT)
+        return;
     Storage *storage = ARRAY_AT(&prefetch->storages, Storage *, count - 1);
     /* With no other reference, it has been freed. A failure is for its next user to meet. */
     if (storage->object.refs > 1 && bring_over(&prefetch->work, storage) == STEP_WAIT)
@@ -34,9 +36,10 @@ static void run(Task *task)
     task_wake(task);
 }
 
-void prefetch_start(Prefetch *prefetch, Engine *engine, const Writer *storages)
+void prefetch_start(Prefetch *prefetch, Engine *engine, const Writer *storages, Ticket after)
 {
     prefetch_stop(prefetch);
+    prefetch->after = after;
     Account *account = storages->length ? account_new(&engine->memory.budgets[BUDGET_USER]) : NULL;
     if (!account)
         return;

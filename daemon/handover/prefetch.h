@@ -10,8 +10,12 @@
 typedef struct {
     Work work;
     Writer storages; /* an array of pointers, each with a reference */
+    Ticket after;
 } Prefetch;
 
-/* `storages` is an array of pointers. Without memory for this, the buffers stay on the host. */
-void prefetch_start(Prefetch *prefetch, Engine *engine, const Writer *storages);
+/* `storages` is an array of pointers. Without memory for this, the buffers stay on the host.
+ *
+ * Nothing is moved until `after`, the last repeated command, has passed. Such a command can write
+ * to a host copy without its storage knowing, so nothing else would keep the two in order. */
+void prefetch_start(Prefetch *prefetch, Engine *engine, const Writer *storages, Ticket after);
 void prefetch_stop(Prefetch *prefetch);

@@ -39,6 +39,9 @@ static ReplayWork *work_new(Replay *replay, const ReplayCommand *command)
         own = NULL;
     } else {
         own->waiter = replay->waiter;
+        /* Commands can be passed on again only once all are enqueued. So they must not wait for
+         * room, which would never come if one of them were endless too. */
+        own->work.queue->is_exempt = true;
     }
     object_unref(owner);
     return own;

@@ -180,7 +180,7 @@ static void put_place(MapWriter *record, const char *key, const Touch *touch)
 static void save_move(Saver *saver, const UnfinishedCommand *command, const Touch *touches)
 {
     const JournalMove *move = (const JournalMove *)command->entry;
-    /* Clearing the rest of a block is for the heir's own pool to do. */
+    /* A fill may clear the part of a block beyond its storage's end. That part is not passed on. */
     uint64_t room = contents_size(touches[0].item);
     uint64_t size = min_u64(move->size, room - min_u64(touches[0].offset, room));
     if (size == 0)
@@ -231,27 +231,25 @@ static void save_launch(Saver *saver, const UnfinishedCommand *command, const To
     }
 }
 
-/* Returns how many commands the heir is to repeat. */
-static size_t add_programs_of_commands(Losses *losses)
+/* A launch that is to be repeated may be of a program that no client holds. */
+static void add_programs_of_commands(Losses *losses)
 {
-    size_t count = 0;
     for (size_t i = 0; i < ARRAY_COUNT(&losses->unfinished.commands, UnfinishedCommand); i++) {
         const UnfinishedCommand *command =
             &ARRAY_AT(&losses->unfinished.commands, UnfinishedCommand, i);
-        count += !command->is_dropped;
         if (!command->is_dropped && command->entry->kind == ENTRY_LAUNCH)
             inventory_item(&losses->inventory,
                            ((const JournalLaunch *)command->entry)->kernel->program);
     }
-    return count;
 }
 
-/* Until it has ended, the donor can still run commands, and holds its part of the device. */
-static bool must_end_first(Losses *losses)
+/* Whether the heir may serve only once this process has ended. Until then the driver here can still
+ * run commands, which may write to shared memory, and keeps this worker's memory on the device. */
+static bool must_end_first(const Engine *engine)
 {
-    const Budget *device = &losses->engine->memory.budgets[BUDGET_DEVICE];
-    return add_programs_of_commands(losses) || losses->engine->runtime.failed ||
-           !engine_is_idle(losses->engine) || device->used + device->others > device->limit / 2;
+    const Budget *device = &engine->memory.budgets[BUDGET_DEVICE];
+    return engine->runtime.failed || !engine_is_idle(engine) ||
+           device->used + device->others > device->limit / 2;
 }
 
 bool save_all(Losses *losses, const Contents *contents, const Table *announced, int socket,
@@ -260,7 +258,8 @@ bool save_all(Losses *losses, const Contents *contents, const Table *announced, 
     Engine *engine = losses->engine;
     Saver saver = {.shared = &losses->inventory};
     MapWriter record = begin(&saver, engine);
-    record_put(&record, "awaits_exit", must_end_first(losses));
+    record_put(&record, "awaits_exit", must_end_first(engine));
+    add_programs_of_commands(losses);
     saver_put_fd(&saver, &record, "bundle", contents->bundle->fd);
     save_shared(&saver, engine, announced);
 

@@ -25,14 +25,30 @@ static void note_holds(Reader *reader, const Batch *batch)
     }
 }
 
-static void lose_memory(Inventory *inventory, Item *item)
+/* If the item is a block that wraps host memory, the item of that memory. Otherwise NULL. The two
+ * are the same bytes here, but the heir gets the block as a separate copy. */
+static Item *wrapped_by(Inventory *inventory, const Item *item)
 {
-    item->is_lost = true;
-    if (item->object->type == &block_type && ((Block *)item->object)->host)
-        inventory_item(inventory, ((Block *)item->object)->host)->is_lost = true;
+    HostMemory *host = item->object->type == &block_type ? ((Block *)item->object)->host : NULL;
+    return host ? inventory_item(inventory, host) : NULL;
 }
 
-/* For commands of which nothing is known but what their queue holds. */
+static bool is_lost(Inventory *inventory, const Item *item)
+{
+    const Item *wrapped = wrapped_by(inventory, item);
+    return item->is_lost || (wrapped && wrapped->is_lost);
+}
+
+static void lose_memory(Inventory *inventory, Item *item)
+{
+    Item *wrapped = wrapped_by(inventory, item);
+    item->is_lost = true;
+    if (wrapped)
+        wrapped->is_lost = true;
+}
+
+/* For a command that has no entry in the journal. It may write to anything that its queue holds,
+ * except for blocks whose last write has finished, so all of that is lost along with its client. */
 static void lose_all_written(Reader *reader)
 {
     if (reader->owner)
@@ -119,6 +135,8 @@ static void read_batch(Reader *reader, const Queue *queue, const Batch *batch)
         lose_all_written(reader);
         return;
     }
+    /* A command has certainly not begun if its batch is behind an unfinished one, or if its own
+     * fence says so. Both hold only with a driver whose fences tell the state of this moment. */
     bool is_exact = device_reports_starts(queue->queues->runtime->info);
     bool is_blocked = batch != queue_head(queue) || !ticket_has_passed(batch->awaits);
     for (const JournalEntry *entry = NULL; (entry = journal_next(&batch->journal, entry));) {
@@ -167,24 +185,31 @@ static bool is_read_earlier(const Touch *write)
     return write->item->reads.failed;
 }
 
-static bool can_repeat_write(const UnfinishedCommand *command, const Touch *touch)
+static bool can_repeat_touch(Inventory *inventory, const UnfinishedCommand *command,
+                             const Touch *touch)
 {
+    /* In the heir, a write to the block would not reach the pages that it wraps, and a read of it
+     * would miss what an earlier command has written to those pages. */
+    const Item *wrapped = wrapped_by(inventory, touch->item);
+    if (wrapped)
+        return !touch->is_written && !wrapped->is_written;
     const HostMemory *host = object_as_host_memory(touch->item->object);
-    /* The heir would write to a copy of the block, and not to the pages that it wraps. */
-    if (!host && ((const Block *)touch->item->object)->host)
-        return false;
-    bool is_shared = host && host->fd >= 0;
-    return !(command->may_have_begun || is_shared) || !is_read_earlier(touch);
+    bool may_be_written_twice = command->may_have_begun || (host && host->fd >= 0);
+    return !touch->is_written || !may_be_written_twice || !is_read_earlier(touch);
 }
 
-static bool can_repeat(const Unfinished *unfinished, const UnfinishedCommand *command)
+/* Takes the commands oldest first, since it notes what each reads and writes for those after it. */
+static bool can_repeat(const Unfinished *unfinished, Inventory *inventory,
+                       const UnfinishedCommand *command)
 {
     const Touch *touches = unfinished_touches(unfinished, command);
-    for (size_t i = 0; i < command->touch_count; i++)
+    for (size_t i = 0; i < command->touch_count; i++) {
+        touches[i].item->is_written |= touches[i].is_written;
         if (touches[i].is_read)
             ARRAY_ADD(&touches[i].item->reads, Touch, touches[i]);
+    }
     for (size_t i = 0; i < command->touch_count; i++)
-        if (touches[i].is_written && !can_repeat_write(command, &touches[i]))
+        if (!can_repeat_touch(inventory, command, &touches[i]))
             return false;
     /* The heir could not tell whose text such a kernel prints. */
     return command->entry->kind != ENTRY_LAUNCH ||
@@ -203,7 +228,7 @@ void unfinished_init(Unfinished *unfinished, Inventory *inventory, Queues *queue
         qsort(unfinished->commands.bytes, count, sizeof(UnfinishedCommand), oldest_first);
     for (size_t i = 0; i < count; i++) {
         UnfinishedCommand *command = &ARRAY_AT(&unfinished->commands, UnfinishedCommand, i);
-        command->is_dropped = !can_repeat(unfinished, command);
+        command->is_dropped = !can_repeat(unfinished, inventory, command);
     }
 }
 
@@ -221,7 +246,7 @@ bool unfinished_spread_losses(Unfinished *unfinished, Inventory *inventory)
         const Touch *touches = unfinished_touches(unfinished, command);
         command->is_dropped |= command->owner && command->owner->is_lost;
         for (size_t j = 0; j < command->touch_count; j++)
-            command->is_dropped |= touches[j].item->is_lost;
+            command->is_dropped |= is_lost(inventory, touches[j].item);
         if (!command->is_dropped)
             continue;
         if (command->owner && !command->owner->is_lost)
@@ -238,7 +263,8 @@ bool unfinished_spread_losses(Unfinished *unfinished, Inventory *inventory)
 uint64_t unfinished_stamp(Queues *queues, const Queue *except)
 {
     completion_collect(queues);
-    /* Nothing is being enqueued, so each step that the driver takes makes this smaller. */
+    /* Each batch counts 2, and a launch that is next and has not begun counts 1 more. So the sum
+     * falls whenever one begins or finishes, and cannot come back to an earlier value. */
     uint64_t stamp = 2 * queues->lent_count;
     LIST_EACH (const Queue, queue, &queues->busy, link) {
         if (queue == except)

@@ -49,7 +49,7 @@ static inline const Touch *unfinished_touches(const Unfinished *unfinished,
                                 : NULL;
 }
 
-/* A number that changes if the driver is seen to begin or to finish any of them, and is 0 if there
- * are none. It asks the driver, so what held before a first call and until a second one that gives
- * the same number, held all the time. */
+/* A number that changes whenever the driver is seen to begin or to finish one of these commands,
+ * and is 0 if there are none. Each call asks the driver afresh. So if two calls give the same
+ * number, a list that was made between them was right for all of that time. */
 uint64_t unfinished_stamp(Queues *queues, const Queue *except);

@@ -8,7 +8,8 @@
 #include "daemon/common/scratch.h"
 #include "proto/checked.h"
 
-/* If the clients really use so much, each heir would be worn again at once. */
+/* An heir is not replaced for what its driver piles up before it is this old. Its clients may need
+ * all of that, and each new worker would then be worn at once. */
 #define HEIR_LIFE_NS_MIN (60 * NS_PER_SECOND)
 /* Measuring takes at most one part in this many of a core. */
 #define MEASURING_SHARE 200

@@ -5,6 +5,7 @@
 
 #include "daemon/common/clock.h"
 #include "daemon/core/commands/access.h"
+#include "daemon/core/engine.h"
 #include "proto/element.h"
 
 /* A longer wait has no time-out. */
@@ -149,6 +150,8 @@ Step shm_resolve(Call *call, const Arg *shm, const Arg *shm_offset, uint64_t byt
 Step require_expected_names(Call *call)
 {
     Runtime *runtime = call->runtime;
+    if (call->engine->is_replaying && !call->task->must_finish)
+        return task_wait(call->task, &call->engine->replay_waiters);
     if (!runtime->identity.is_moved_out)
         return STEP_DONE;
     /* The message starts afresh once the client has been moved, or that has been refused. */

@@ -46,7 +46,8 @@ Step shm_resolve(Call *call, const Arg *shm, const Arg *shm_offset, uint64_t byt
                  HostAddress *address);
 
 /* Comes first in every method on published names. A client that was moved out as an offender has
- * not asked for names of its own, so it must first get to the worker that has its user's. */
+ * not asked for names of its own, so it must first get to the worker that has its user's. And a
+ * worker that has just inherited names must first bring their contents up to date. */
 Step require_expected_names(Call *call);
 
 /* dtype, shape, count and bytes */

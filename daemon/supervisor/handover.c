@@ -42,7 +42,8 @@ static void finish(Handover *handover, const char *objection)
 void handover_resume(Child *donor)
 {
     channel_send(donor->channel, CONTROL_HANDOVER, &(ControlHandover){.step = HANDOVER_RESUME});
-    /* After a fault it either asks for a rescue or gives up, and has no time for anything else. */
+    /* A worker that has had a fault takes no new client. It will either ask for a rescue or give
+     * up, and new clients are held until it is known which. */
     donor->holds_arrivals = donor->fault.cause[0] && !donor->has_given_up;
     if (donor->fault.cause[0])
         heartbeat_monitor_on_fault(donor);

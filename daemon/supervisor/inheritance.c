@@ -70,7 +70,8 @@ bool inheritance_on_verdict(Child *heir, const ControlHandover *verdict)
         inheritance->connections = (uint32_t)min_u64(verdict->connections, INT32_MAX);
         inheritance->on_verdict(inheritance, NULL);
     }
-    /* A new worker has just been killed for it, which is all that expelling would do. */
+    /* Claiming more than the budgets allow breaks the rules. But a worker that was started only for
+     * this has just been killed by the objection, and need not be expelled as well. */
     return fits || is_reserved;
 }
 

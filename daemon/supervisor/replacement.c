@@ -9,7 +9,7 @@
 #include "daemon/supervisor/inheritance.h"
 #include "daemon/supervisor/upgrade.h"
 
-/* A worker that is sound waits longer than this by itself. */
+/* The least time between two asks of a worker. A sound one waits longer than this by itself. */
 #define ASK_INTERVAL_NS NS_PER_SECOND
 
 typedef struct {

@@ -15,6 +15,8 @@
 #define BATCH_SHARED_NS (150 * NS_PER_US)
 /* Each priority gets this many times the device time of the one below. */
 #define PRIORITY_STEP 4
+/* How far past --queued-commands a queue may go for a message that has taken effect in part. */
+#define FINISHING_COMMANDS 32
 #define SPARE_STREAMS_MAX 64
 #define SPARE_BATCHES_MAX 1024
 
@@ -89,7 +91,7 @@ Queue *queue_acquire(Queues *queues, QueueOwner *owner)
         return NULL;
     }
     queue->in_use = true;
-    queue->wants_timing = queue->is_metered = false;
+    queue->wants_timing = queue->is_metered = queue->is_exempt = false;
     queue->id = 0;
     queue->is_traced = false;
     queue->priority = PRIORITY_COUNT;
@@ -164,8 +166,12 @@ Step queue_ready(Queue *queue, Task *task)
     if (!queue->stream)
         return queue_make_stream(queue, task, queue->wants_timing);
     /* A driver blocks its caller once its own queue is full, so ours must fill first. */
-    if (queue->is_lent || queue->commands >= task->runtime->settings.queued_commands ||
-        queue->staged_bytes >= QUEUE_STAGED_BYTES_MAX)
+    uint64_t limit = task->runtime->settings.queued_commands;
+    /* A message that is stopped halfway could not be rescued from behind an endless kernel. */
+    if (task->must_finish)
+        limit += FINISHING_COMMANDS;
+    bool is_full = queue->commands >= limit && !queue->is_exempt;
+    if (queue->is_lent || is_full || queue->staged_bytes >= QUEUE_STAGED_BYTES_MAX)
         return task_wait(task, &queue->waiters);
     return STEP_DONE;
 }

@@ -87,6 +87,7 @@ struct Queue {
     uint64_t staged_bytes; /* of inline data that is still to be uploaded */
     bool needs_flush;
     bool is_lent;   /* see queue_lend() */
+    bool is_exempt; /* from --queued-commands; its user may set this */
     List waiters;   /* woken by all progress */
     Task *listener; /* likewise, but without having to park again each time */
 

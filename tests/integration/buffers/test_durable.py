@@ -6,6 +6,8 @@ import shutil
 import signal
 import subprocess
 import zlib
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -116,6 +118,23 @@ def test_names_outlast_a_worker_and_the_daemon(start_memory_daemon, folder):
         client.call("buffer.unlink", name=name)
     assert listing(client) == {} and list(folder.glob("*/*")) == []
     assert client.values(opened["id"]) == [5] * 4
+
+
+def test_an_upgrade_waits_for_a_save_and_that_is_done_once(start_daemon):
+    daemon = start_daemon("--stop-timeout", 0.1)
+    client = daemon.connect()
+    table = client.create("u8", 2, fill=3)
+    with ThreadPoolExecutor() as thread:
+        with disk_held_up(daemon):
+            saving = client.request("buffer.publish", id=table, name="table", durable=True)
+            eventually(lambda: lock_waiters(daemon), 1)
+            upgrading = thread.submit(daemon.upgrade)
+            time.sleep(1.2)  # This is longer than the device would be waited for.
+            assert not upgrading.done()
+        assert upgrading.result()["connections"] == 1
+    client.result(saving)
+    assert client.call("buffer.save", id=table) == {"version": 0}
+    assert np.load(listing(client)["table"]["file"]).tolist() == [3, 3]
 
 
 def test_the_samples_of_the_stored_format_open(client, daemon):

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from harness import eventually, is_running
-from memory import expect_emptied, info, open_name, pattern
+from memory import expect_emptied, info, is_unified, open_name, pattern
 from programs import ENDLESS_ROUNDS, ENDLESS_SOURCE, buffer
+from views import Mirror
 from wire import MIB, notification, refused
 
 pytestmark = pytest.mark.cpu_only
@@ -113,8 +114,123 @@ def test_neighbours_of_an_endless_kernel_go_on_and_their_commands_run_once(start
     expect_emptied(daemon)
 
 
+class Blockade:
+    """An endless kernel on one core, which holds up the queues that wait for its result."""
+
+    def __init__(self, daemon):
+        self.daemon = daemon
+        self.culprit, self.program = warmed(daemon, name="culprit")
+        self.gate = self.culprit.create("u32", 1, fill=1)
+        self.culprit.call("buffer.publish", id=self.gate, name="gate")
+        self.gates = {}
+
+    def neighbour(self):
+        client = self.daemon.connect()
+        self.gates[client] = open_name(client, "gate")
+        return client
+
+    def begin(self):
+        """Nothing that a neighbour sends from now on can start in this worker."""
+        spin(self.culprit, self.program, self.gate, self.gate, width=1)
+        watcher = self.daemon.connect()
+        eventually(lambda: is_on_device(watcher, "culprit"))
+        for client, gate in self.gates.items():
+            client.notify("buffer.wait", id=gate, version=0)
+            client.notify("free", id=gate)
+
+
+def test_built_in_operations_that_had_not_begun_run_on_the_right_elements(start):
+    blockade = Blockade(start("--kernel-timeout", 1))
+    mirrors = [Mirror(blockade.neighbour(), np.arange(24, dtype="i4").reshape(4, 6))
+               for _ in range(3)]
+    adder, ranger, counter = mirrors
+
+    def send_all():
+        x = adder.host
+        a, b, out = x[1, ::-2], np.broadcast_to(x[0, 2:3], (3,)), x[2:, 1:4]
+        a, b = (np.broadcast_to(part, out.shape) for part in (a, b))
+        out[:] = a + b + out
+        sent = [adder.client.request("op", name="add", in_=[adder.view(a), adder.view(b)], out=9),
+                adder.client.request("op", name="add", in_=[9, adder.view(out)],
+                                     out=adder.view(out))]
+        # Without a range, it reads the least and the greatest element back halfway.
+        return [(adder, msgid) for msgid in sent] + [
+            (mirror, mirror.client.request("op", name="histogram", in_=[mirror.id], out=9,
+                                           params=dict(bins=3, **params)))
+            for mirror, params in ((ranger, {}), (counter, {"range": [0, 24]}))]
+
+    def check(sent):
+        for mirror, msgid in sent:
+            mirror.client.result(msgid)
+        adder.check()
+        assert ranger.client.values(9) == counter.client.values(9) == [8, 8, 8]
+
+    check(send_all())
+    for mirror in mirrors:
+        mirror.client.call("buffer.fill", id=9, value=1)
+    blockade.begin()
+    check(send_all())
+    assert len(blockade.daemon.status()["faults"]) == 1
+
+
+def test_repeated_commands_stay_in_order_with_all_else_that_reaches_their_memory(
+        start, memory_flags):
+    daemon = start("--kernel-timeout", 0.7, *memory_flags)
+    blockade = Blockade(daemon)
+    clients = reader, sharer, publisher = [blockade.neighbour() for _ in range(3)]
+    ids = source, shown, table = [client.create("u32", 4, fill=1) for client in clients]
+    copy = reader.create("u32", 4, fill=1)
+    shm, shared = sharer.share(16)
+    blockade.begin()
+    for client, id in zip(clients, ids):
+        client.notify("buffer.fill", id=id, value=7)
+    reader.notify("buffer.prefetch", id=source, to="host")
+    reader.notify("buffer.copy", src=source, dst=copy)
+    sharer.notify("buffer.read", id=shown, shm=shm)
+    sharer.notify("free", id=shm)
+    publisher.notify("buffer.publish", id=table, name="table", readonly=True)
+
+    # A client that connects during the rescue reaches the heir before that has repeated anything.
+    expect_loss(blockade.culprit, "--kernel-timeout")
+    newcomer = daemon.connect()
+    newcomer.notify("buffer.open", name="table", id=1)
+    assert newcomer.values(1) == [7] * 4
+    sharer.call("sync")
+    assert shared.view("u4").tolist() == [7] * 4
+    if is_unified(newcomer):
+        expect_loss(reader, "--kernel-timeout")
+    else:
+        assert reader.values(copy) == [7] * 4
+    expect_emptied(daemon)
+
+
+def test_a_buffer_returns_to_the_device_only_after_its_repeated_download(start):
+    blockade = Blockade(start("--kernel-timeout", 0.7, "--assume-discrete"))
+    client = blockade.neighbour()
+    large, small = client.create("u8", 64 * MIB, fill=1), client.create("u8", 2, fill=1)
+    blockade.begin()
+    # The heir uploads all of the large buffer for this, which delays what follows.
+    client.notify("buffer.fill", id=large, value=2, count=1)
+    client.notify("buffer.fill", id=small, value=7)
+    client.call("buffer.prefetch", id=small, to="host")
+    assert client.values(small) == [7, 7]
+
+
+def test_a_full_queue_does_not_cut_a_dispatch_from_its_write_back(start):
+    blockade = Blockade(start("--kernel-timeout", 0.7, "--queued-commands", 3))
+    mirror = Mirror(blockade.neighbour(), np.arange(8, dtype="u4"))
+    client, odd = mirror.client, mirror.host[1::2]
+    arguments = client.build(SHARED), "count", [mirror.view(odd), 1], 4
+    client.run(*arguments)
+    # The wait for the gate, the copy of the view and the kernel make three commands.
+    blockade.begin()
+    client.run(*arguments)
+    odd[:] = (odd * 3 + 1) * 3 + 1
+    mirror.check()
+
+
 def test_a_second_endless_kernel_that_had_not_begun_costs_only_its_own_client(start):
-    daemon = start("--kernel-timeout", 0.7)
+    daemon = start("--kernel-timeout", 0.7, "--queued-commands", 2)
     clients = [warmed(daemon, name=name) for name in ("first", "second", "innocent")]
     targets = [client.create("u32", WIDE, fill=1) for client, _ in clients]
     (first, _), (second, _), (innocent, program) = clients
@@ -123,8 +239,9 @@ def test_a_second_endless_kernel_that_had_not_begun_costs_only_its_own_client(st
     spin(*clients[1], targets[1], targets[1])
     second.notify("event.mark", id=9)
     second.call("event.info", id=9)
+    innocent.notify("buffer.fill", id=targets[2], value=2)
     innocent.run(program, "count", [buffer(targets[2]), 2], 4)
-    assert innocent.values(targets[2], count=4) == [5] * 4
+    assert innocent.values(targets[2], count=4) == [8] * 4
     expect_loss(first, "--kernel-timeout")
     expect_loss(second, "--kernel-timeout")
 
