@@ -63,8 +63,8 @@ static void be_client(Crew *crew, size_t member)
     job_check(&small);
 }
 
-/* A CPU device has the contents in host memory four times over: in each worker, on their way between
- * the two, and read back at the end. */
+/* A CPU device has the contents in host memory four times over: in each worker, on their way
+ * between the two, and read back at the end. */
 static uint64_t choose_bytes(Session *observer)
 {
     const clmux_value *info = clmux_connection_info(session_clmux_connection(observer));

@@ -9,8 +9,8 @@ TEST(upgrade, waiting_commands_a_mapping_and_an_image_go_on)
     cl_mem counter = new_counter(context), lent = new_buffer(2 * MIB);
     OK(advance(queue, program, counter, 1, 1, NO_EVENTS));
     unsigned char *expected = random_bytes(2 * MIB, 1);
-    unsigned char *mapping = MADE(
-        clEnqueueMapBuffer(queue, lent, CL_TRUE, CL_MAP_WRITE, 0, 2 * MIB, NO_EVENTS, &error));
+    unsigned char *mapping =
+        MADE(clEnqueueMapBuffer(queue, lent, CL_TRUE, CL_MAP_WRITE, 0, 2 * MIB, NO_EVENTS, &error));
     memcpy(mapping, expected, MIB);
 
     cl_bool has_images;
