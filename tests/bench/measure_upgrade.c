@@ -47,7 +47,8 @@ static void be_client(Crew *crew, size_t member)
 {
     Session *session = session_clmux(socket_path, 0);
     session->group_size = 64;
-    Job large = job_new(session, words_each, 1 + (uint32_t)member);
+    /* Neighbours differ in their contents. More steps would take a CPU device too long. */
+    Job large = job_new(session, words_each, 1 + (uint32_t)(member % 3));
     Job small = job_new(session, JOB_SMALL, 1);
     for (;;) {
         /* Each upgrade gets new contents, so that a copy left by an earlier one would be wrong. */
