@@ -2,8 +2,9 @@
 
 #include "proto/frame.h"
 
-/* Enough for the arguments of any kernel. Bytes are not copied, so they need no limit. */
-#define VALUES_MAX 65536
+/* The longest list that a record can have is of five values for each queue of a client, and
+ * --queues can be 65,536. Bytes are not copied, so they need no limit. */
+#define VALUES_MAX (1 << 19)
 #define DEPTH_MAX 6
 
 MapWriter record_begin(Writer *writer, const char *kind)

@@ -8,6 +8,7 @@
 #include "daemon/core/engine.h"
 
 /* Appends a value to a Writer that serves as an array of that type. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot stand in parentheses */
 #define ARRAY_ADD(array, Type, value) writer_raw(array, (Type[]){value}, sizeof(Type))
 #define ARRAY_COUNT(array, Type) ((array)->length / sizeof(Type))
 #define ARRAY_AT(array, Type, index) (((Type *)(void *)(array)->bytes)[index])

@@ -23,7 +23,7 @@ static uint64_t host_memory_bytes(void)
 
 static HostMemory *take_memory(Loader *loader, Record record, const char *key)
 {
-    int fd = parcel_take(&loader->parcel, record_number(record, key, UINT32_MAX));
+    int fd = loader_take_fd(loader, record, key);
     if (fd < 0) {
         record_expect(record, key, false);
         return NULL;
@@ -56,14 +56,14 @@ static void load_header(Loader *loader, Record record)
         return;
     loader->is_advance = is_advance;
     loader->awaits_exit = record_flag(record, "awaits_exit");
-    EventClock *clock = &engine->queues.clock;
-    if (!clock->is_set)
-        clock->epoch_ns = min_u64(clock->epoch_ns, record_number(record, "epoch_ns", UINT64_MAX));
+    loader->epoch_ns = record_number(record, "epoch_ns", UINT64_MAX);
+    names_init(&loader->names);
     if (!is_advance)
         loader->bundle = take_memory(loader, record, "bundle");
 }
 
-/* A driver's other options can load plug-ins and write files. */
+/* A driver's other options can load plug-ins and write files. Drivers read quotes in ways of their
+ * own, so these could hide such an option, and the daemon never passes any. */
 static bool has_listed_flags(Text key, const DeviceInfo *info)
 {
     BuildInput input;
@@ -73,7 +73,8 @@ static bool has_listed_flags(Text key, const DeviceInfo *info)
         Error ignored;
         is_sound =
             build_options_parse(text_of(input.units[i].flags), STAGE_COMPILE,
-                                device_has_quirk(info, QUIRK_NV_OPTIONS), &options, &ignored);
+                                device_has_quirk(info, QUIRK_NV_OPTIONS), &options, &ignored) &&
+            !strpbrk(input.units[i].flags, "\"'\\");
         build_options_deinit(&options);
     }
     build_input_deinit(&input);
@@ -84,11 +85,13 @@ static void load_program(Loader *loader, Record record)
 {
     const DeviceInfo *info = loader->engine->runtime.info;
     Writer input = {0};
-    if (record_expect(
-            record, "input",
-            build_input_retarget(record_bytes(record, "input", UINT64_MAX), info, &input) &&
-                has_listed_flags(writer_contents(&input), info)))
+    bool is_valid = build_input_retarget(record_bytes(record, "input", UINT64_MAX), info, &input) &&
+                    has_listed_flags(writer_contents(&input), info);
+    if (is_valid)
         loader_add(loader, record, program_obtain_input(&loader->engine->programs, &input));
+    /* An advance manifest also has the donor's built-in programs, which are seldom needed. Nothing
+     * refers to its objects by number, so one can be left out. */
+    record_expect(record, "input", is_valid || loader->is_advance);
     writer_deinit(&input);
 }
 
@@ -98,7 +101,7 @@ static HostMemory *unbundle(Loader *loader, Record record)
     uint64_t room = bundle ? bundle->size : 0;
     uint64_t size = record_number(record, "size", room - loader->unbundled_bytes);
     uint64_t offset = record_number(record, "offset", room - size);
-    if (!record_expect(record, "size", bundle))
+    if (!bundle || !record_is_sound(record))
         return NULL;
     loader->unbundled_bytes += size;
     HostMemory *memory =
@@ -161,7 +164,7 @@ static void load_storage(Loader *loader, Record record)
         return;
     storage->image = format;
     storage->is_mappable = is_mappable;
-    storage->version = record_number(record, "version", INT64_MAX);
+    storage->version = record_number(record, "version", UINT64_MAX);
     storage->is_readonly = record_flag(record, "is_readonly");
     storage->is_scratch = record_flag(record, "is_scratch");
     storage->was_published = record_flag(record, "was_published");
@@ -178,15 +181,10 @@ static void load_storage(Loader *loader, Record record)
 
 static void load_name(Loader *loader, Record record)
 {
-    Name *name = loader_add_name(loader, record, &loader->engine->memory.published,
-                                 record_flag(record, "persists"));
+    Name *name = loader_add_name(loader, record, &loader->names, record_flag(record, "persists"));
     if (!name)
         return;
-    ARRAY_ADD(&loader->names, Name *, name);
-    if (!loader_expect_memory(record, !loader->names.failed)) {
-        name_remove(name);
-        return;
-    }
+    record_expect(record, "name", !names_find(&loader->engine->memory.published, name_text(name)));
     name->client_pid = (int32_t)record_number(record, "pid", INT32_MAX);
     name->saved = (NameSave){record_flag(record, "is_durable"),
                              (uint32_t)record_number(record, "saved_checksum", UINT32_MAX),
@@ -317,7 +315,7 @@ Step load_parcel(Loader *loader, Task *task)
 
 void load_expect_more(Loader *loader)
 {
-    /* Only programs need to stay, and they stay in the worker's cache while they are held. */
+    /* A program that is held stays in the worker's cache, where the next manifest will find it. */
     writer_append(&loader->kept, writer_contents(&loader->objects));
     if (loader->kept.failed)
         loader_truncate(&loader->objects, 0);
@@ -327,15 +325,36 @@ void load_expect_more(Loader *loader)
     loader->records = 0;
 }
 
+static void publish(Engine *engine, const Name *passed)
+{
+    /* One of this worker's own clients has published that name in the meantime. */
+    if (names_find(&engine->memory.published, name_text(passed)))
+        return;
+    Name *name = names_add(&engine->memory.published, name_text(passed),
+                           &(Buffer){.storage = passed->storage, .layout = passed->layout},
+                           passed->persists);
+    if (!name) {
+        runtime_fail(&engine->runtime, "the host has no memory for the names of a hand-over");
+        return;
+    }
+    name->client_pid = passed->client_pid;
+    name->saved = passed->saved;
+}
+
 void load_commit(Loader *loader)
 {
+    EventClock *clock = &loader->engine->queues.clock;
+    if (!clock->is_set)
+        clock->epoch_ns = min_u64(clock->epoch_ns, loader->epoch_ns);
+    LIST_EACH (const Name, name, &loader->names.all, link)
+        publish(loader->engine, name);
     for (size_t i = 0; i < ARRAY_COUNT(&loader->clients, Client *); i++) {
         Client *client = ARRAY_AT(&loader->clients, Client *, i);
         list_append(&loader->engine->clients, &client->link);
         connection_announce(client);
     }
     writer_deinit(&loader->clients);
-    writer_deinit(&loader->names);
+    names_deinit(&loader->names);
 }
 
 void load_end(Loader *loader)
@@ -345,8 +364,7 @@ void load_end(Loader *loader)
         loader_truncate(&loader->objects, loader->shared_count);
     for (size_t i = 0; i < ARRAY_COUNT(&loader->clients, Client *); i++)
         connection_discard(ARRAY_AT(&loader->clients, Client *, i));
-    for (size_t i = 0; i < ARRAY_COUNT(&loader->names, Name *); i++)
-        name_remove(ARRAY_AT(&loader->names, Name *, i));
+    names_deinit(&loader->names);
     for (size_t i = 0; i < ARRAY_COUNT(&loader->commands, ReplayCommand *); i++)
         free(ARRAY_AT(&loader->commands, ReplayCommand *, i));
     for (size_t i = 0; i < loader->announced.capacity; i++)
@@ -355,8 +373,8 @@ void load_end(Loader *loader)
     loader_truncate(&loader->objects, 0);
     object_unref(loader->bundle);
     table_deinit(&loader->announced);
-    Writer *arrays[] = {&loader->objects, &loader->kept,      &loader->clients,
-                        &loader->names,   &loader->residents, &loader->commands};
+    Writer *arrays[] = {&loader->objects, &loader->kept, &loader->clients, &loader->residents,
+                        &loader->commands};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         writer_deinit(arrays[i]);
     parcel_deinit(&loader->parcel);

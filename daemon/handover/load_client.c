@@ -17,8 +17,10 @@
 static bool is_own_users_socket(int fd, const Runtime *runtime)
 {
     struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+    int type;
+    return getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) == 0 &&
+           type == SOCK_STREAM &&
+           getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
            peer.uid == runtime->identity.uid;
 }
 
@@ -31,8 +33,8 @@ static void read_priority(Record record, Priority *priority)
 static Client *restore_connection(Loader *loader, Record record)
 {
     ConnectionState state = {
-        .fd = parcel_take(&loader->parcel, record_number(record, "socket", UINT32_MAX)),
-        .pidfd = parcel_take(&loader->parcel, record_number(record, "pidfd", UINT32_MAX)),
+        .fd = loader_take_fd(loader, record, "socket"),
+        .pidfd = loader_take_fd(loader, record, "pidfd"),
         .input_has_ended = record_flag(record, "input_has_ended"),
         .is_rejected = record_flag(record, "is_rejected"),
         .is_on_rings = record_flag(record, "is_on_rings"),
@@ -166,7 +168,10 @@ void load_queue(Loader *loader, Record record)
 
 void load_scratch(Loader *loader, Record record)
 {
-    loader_add_name(loader, record, &loader->client->scratch, true);
+    const Name *name = loader_add_name(loader, record, &loader->client->scratch, true);
+    /* When it grows, its charge is merged into one of this client's. */
+    record_expect(record, "storage",
+                  name && name->storage->charge.account == loader->client->account);
 }
 
 static Message *decode(Loader *loader, Record record)
@@ -174,9 +179,12 @@ static Message *decode(Loader *loader, Record record)
     Text bytes = record_bytes(record, "bytes", UINT32_MAX);
     FrameLimits limits = inbox_limits(&loader->engine->runtime.settings);
     Frame frame = {0};
-    if (!record_expect(record, "bytes",
-                       frame_scan(&frame, &limits, bytes.chars, bytes.length) == FRAME_COMPLETE &&
-                           frame.length == bytes.length))
+    FrameStatus status = frame_scan(&frame, &limits, bytes.chars, bytes.length);
+    if (status == FRAME_TOO_LONG || status == FRAME_TOO_MANY_VALUES || status == FRAME_TOO_DEEP)
+        error_format(record.error, ERROR_TOO_LARGE,
+                     "a waiting message of pid %d is past the new --%s", client_pid(loader->client),
+                     status == FRAME_TOO_DEEP ? "message-depth" : "inline-bytes");
+    if (!record_expect(record, "bytes", status == FRAME_COMPLETE && frame.length == bytes.length))
         return NULL;
     HostMemory *memory = NULL;
     if (bytes.length > SMALL_MESSAGE_BYTES) {
@@ -261,7 +269,7 @@ void load_answer(Loader *loader, Record record)
         return;
     if (memory && size)
         answer.payload = (HostAddress){object_ref(memory), memory->bytes + offset};
-    answer.fd = parcel_take(&loader->parcel, record_number(record, "fd", UINT32_MAX));
+    answer.fd = loader_take_fd(loader, record, "fd");
     if (sent)
         queue->outbox.first_sent = sent;
     writer_append(&queue->outbox.text, text);

@@ -11,7 +11,8 @@ static ReplayCommand *begin(Loader *loader, Record record, size_t operand_count)
     ReplayCommand *command = calloc(1, sizeof *command + operand_count * sizeof(ReplayOperand));
     if (command)
         ARRAY_ADD(&loader->commands, ReplayCommand *, command);
-    if (!loader_expect_memory(record, command && !loader->commands.failed)) {
+    if (!command || loader->commands.failed) {
+        loader_expect_memory(record, false);
         free(command);
         return NULL;
     }
@@ -44,6 +45,25 @@ static void read_place(Loader *loader, Record record, const char *key, ReplayOpe
     }
 }
 
+/* Once the hand-over is decided, a command that fails ends the worker. So whatever can be foreseen
+ * is refused here, while the donor can still go on. */
+static void check_room(const Loader *loader, Record record, const ReplayOperand *operands,
+                       size_t count)
+{
+    uint64_t bytes = 0, limit = loader->engine->memory.budgets[BUDGET_DEVICE].limit;
+    for (size_t i = 0; i < count; i++) {
+        const Storage *storage = operands[i].buffer ? operands[i].buffer->storage : NULL;
+        for (size_t j = 0; storage && j < i; j++)
+            if (operands[j].buffer && operands[j].buffer->storage == storage)
+                storage = NULL;
+        bytes += storage ? storage->size : 0;
+    }
+    if (bytes > limit && record_is_sound(record))
+        error_format(record.error, ERROR_OUT_OF_MEMORY,
+                     "an unfinished command needs %s on the device, but --device-memory is %s",
+                     text_bytes(bytes).chars, text_bytes(limit).chars);
+}
+
 void load_move(Loader *loader, Record record)
 {
     ReplayCommand *command = begin(loader, record, 2);
@@ -61,8 +81,12 @@ void load_move(Loader *loader, Record record)
                           (to->size | to->buffer->layout.offset) % period == 0);
     } else {
         read_place(loader, record, "from", from);
-        record_expect(record, "from", to->buffer || from->buffer);
+        /* A driver refuses a copy whose ranges overlap, so no journal has one. */
+        record_expect(record, "from",
+                      to->buffer && from->buffer ? !buffers_overlap(to->buffer, from->buffer)
+                                                 : to->buffer || from->buffer);
     }
+    check_room(loader, record, command->operands, 2);
 }
 
 static void read_argument(Loader *loader, Record part, const Parameter *parameter,
@@ -80,7 +104,8 @@ static void read_argument(Loader *loader, Record part, const Parameter *paramete
     } else if (value_find(part.map, "at")) {
         operand->is_written = record_flag(part, "is_written");
         read_place(loader, part, "at", operand);
-        is_valid &= operand->buffer != NULL;
+        /* The donor has already made an aligned copy of any other view. */
+        is_valid &= operand->buffer && operand->buffer->layout.offset % info->slice_alignment == 0;
     }
     record_expect(part, "arguments", is_valid);
 }
@@ -100,9 +125,16 @@ void load_launch(Loader *loader, Record record)
     if (!command)
         return;
     command->kernel = kernel;
-    for (size_t i = 0; i < arguments.count; i++)
-        read_argument(loader, (Record){&arguments.items[i], record.error}, &kernel->parameters[i],
+    uint64_t local_bytes = kernel->limits.local_bytes;
+    for (size_t i = 0; i < arguments.count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        read_argument(loader, (Record){&arguments.items[i], record.error}, parameter,
                       &command->operands[i]);
+        local_bytes += parameter->space == SPACE_LOCAL ? command->operands[i].size : 0;
+    }
+    record_expect(record, "arguments",
+                  local_bytes <= loader->engine->runtime.info->local_memory_bytes);
+    check_room(loader, record, command->operands, arguments.count);
     /* The grid has to pass the checks of a dispatch. */
     Call call = {.runtime = &loader->engine->runtime, .error = record.error};
     if (record_is_sound(record) &&

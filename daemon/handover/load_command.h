@@ -4,7 +4,8 @@
 #include "daemon/core/commands/launch.h"
 #include "daemon/handover/loader.h"
 
-/* A range of a storage, or else of host memory. Neither is a null pointer, or no source. */
+/* A range of a storage, or else of host memory. With neither, it is a value, local memory or a null
+ * pointer. */
 typedef struct {
     Buffer *buffer;
     HostAddress host;

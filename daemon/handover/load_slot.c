@@ -51,6 +51,9 @@ static void *read_image(Loader *loader, Record part, const ObjectType *type)
                        is_over_buffer ? format.type == IMAGE_1D_BUFFER && !storage_is_image(storage)
                                       : storage_is_image(storage)))
         return NULL;
+    /* A copy between two images takes it that they do not overlap. So the image must be the first
+     * to hold its storage, besides the loader. */
+    record_expect(part, "storage", is_over_buffer || storage->object.refs == 1);
     uint64_t bytes = image_bytes(&format);
     Layout layout = {DTYPE_U8, shape_flat(bytes), bytes, bytes,
                      record_number(part, "offset", storage->size)};
@@ -91,6 +94,7 @@ static void *read_shm(Loader *loader, Record record)
     HostMemory *memory = loader_claim_memory(loader, record, "shm", &shm_type);
     if (memory)
         memory->charge = loader_charge(loader, loader->client->account, CHARGE_SHM, memory->size);
+    record_expect(record, "shm", memory);
     return memory;
 }
 

@@ -11,11 +11,12 @@ bool loader_expect_memory(Record record, bool claim)
 
 static bool append(Writer *objects, Record record, void *object)
 {
+    size_t before = objects->length;
     if (object)
         ARRAY_ADD(objects, void *, object);
-    if (objects->failed)
+    if (objects->length == before)
         object_unref(object);
-    return loader_expect_memory(record, object && !objects->failed);
+    return loader_expect_memory(record, objects->length > before);
 }
 
 bool loader_add(Loader *loader, Record record, void *object)
@@ -51,6 +52,14 @@ void *loader_need(const Loader *loader, Record record, const char *key, const Ob
     void *object = loader_find(loader, record, key, type);
     record_expect(record, key, object);
     return object;
+}
+
+int loader_take_fd(Loader *loader, Record record, const char *key)
+{
+    uint64_t number = record_number(record, key, UINT32_MAX);
+    int fd = parcel_take(&loader->parcel, number);
+    record_expect(record, key, fd >= 0 || !number);
+    return fd;
 }
 
 static void inherit(Loader *loader, BudgetKind kind, uint64_t bytes)

@@ -16,6 +16,7 @@ typedef struct {
     uint64_t records; /* read so far */
     unsigned section;
     bool is_advance, awaits_exit;
+    uint64_t epoch_ns; /* of the donor's EventClock */
 
     Table announced; /* the memory of an advance manifest, by serial */
     HostMemory *bundle;
@@ -25,7 +26,7 @@ typedef struct {
     Writer kept;         /* an array of the other objects to let go of at the end */
 
     Writer clients;   /* an array of pointers. They are not yet among the engine's. */
-    Writer names;     /* an array of pointers to the published names that it has made */
+    Names names;      /* to be published. Until then, no client of this worker can see them. */
     Writer residents; /* an array of pointers to the storages that were on the device */
     Writer commands;  /* an array of pointers to the ReplayCommands */
     uint64_t leases[BUDGET_KIND_COUNT]; /* what it has added to the budgets */
@@ -53,6 +54,9 @@ void *loader_find(const Loader *loader, Record record, const char *key, const Ob
 /* The same for a field that must be there. */
 void *loader_need(const Loader *loader, Record record, const char *key, const ObjectType *type);
 void *loader_object(const Loader *loader, uint64_t number, const ObjectType *type);
+/* The descriptor that a field refers to, which is the caller's now. -1 if the field is missing, or
+ * if it is invalid. */
+int loader_take_fd(Loader *loader, Record record, const char *key);
 /* Gives passed memory its one use, and a reference to the caller. */
 HostMemory *loader_claim_memory(Loader *loader, Record record, const char *key,
                                 const ObjectType *use);

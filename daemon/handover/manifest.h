@@ -22,7 +22,7 @@
 #include "daemon/core/memory/buffer.h"
 
 /* Raise this when an older release would misread a manifest. Every release must go on reading all
- * earlier versions; tests/fuzz keeps a sample of each. */
+ * earlier versions; tests/fuzz/manifests keeps a sample of each. */
 #define MANIFEST_VERSION 1
 
 void manifest_put_error(MapWriter *record, const char *key, const Error *error);

@@ -79,12 +79,17 @@ static bool open_manifest(Parcel *parcel, Error *error)
     return true;
 }
 
+/* False if there is no room for all that were attached. */
 static bool keep_descriptors(Parcel *parcel, const struct msghdr *message)
 {
     const struct cmsghdr *header = CMSG_FIRSTHDR(message);
-    if (!header || header->cmsg_level != SOL_SOCKET || header->cmsg_type != SCM_RIGHTS)
-        return false;
-    writer_raw(&parcel->fds, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
+    if (header && header->cmsg_level == SOL_SOCKET && header->cmsg_type == SCM_RIGHTS) {
+        int fds[sizeof(Ancillary) / sizeof(int)];
+        size_t bytes = header->cmsg_len - CMSG_LEN(0);
+        writer_raw(&parcel->fds, memcpy(fds, CMSG_DATA(header), bytes), bytes);
+        for (size_t i = 0; parcel->fds.failed && i < bytes / sizeof(int); i++)
+            descriptor_close(&fds[i]);
+    }
     return !parcel->fds.failed && !(message->msg_flags & MSG_CTRUNC);
 }
 
@@ -99,11 +104,13 @@ bool parcel_receive(Parcel *parcel, int socket, Error *error)
         ssize_t length = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
         if (length < 0 && errno == EAGAIN)
             return true;
-        if (length <= 0)
-            return error_set(error, ERROR_BAD_MESSAGE, "the old worker sent no manifest");
-        if (!keep_descriptors(parcel, &message))
+        /* Even an empty packet can bring descriptors, which have to be closed. */
+        size_t before = parcel->fds.length;
+        if (length >= 0 && !keep_descriptors(parcel, &message))
             return error_set(error, ERROR_OUT_OF_MEMORY,
                              "the new worker is out of descriptors; raise the limit on open files");
+        if (length <= 0 || parcel->fds.length == before || (kind != 'D' && kind != 'M'))
+            return error_set(error, ERROR_BAD_MESSAGE, "the old worker sent no manifest");
     }
     return open_manifest(parcel, error);
 }

@@ -56,7 +56,7 @@ static Work *work_for(Replay *replay, const ReplayCommand *command)
     return own ? &own->work : NULL;
 }
 
-static Step move(Replay *replay, Work *work, const ReplayOperand *to, const ReplayOperand *from)
+static Step move(Work *work, const ReplayOperand *to, const ReplayOperand *from)
 {
     if (from->value.length)
         return transfer_fill(work, to->buffer, 0, from->value, to->size);
@@ -64,7 +64,8 @@ static Step move(Replay *replay, Work *work, const ReplayOperand *to, const Repl
         return transfer_read(work, to->host, from->buffer, 0, to->size);
     if (!from->buffer)
         return transfer_write(work, to->buffer, 0, from->host, to->size);
-    return transfer_copy(work, to->buffer, 0, from->buffer, 0, to->size, &replay->copy);
+    /* The ranges do not overlap, so the copy has nothing to keep while it waits. */
+    return transfer_copy(work, to->buffer, 0, from->buffer, 0, to->size, &(CopyProgress){0});
 }
 
 static Step launch_with(Work *work, const ReplayCommand *repeated, char *values)
@@ -116,7 +117,7 @@ typedef struct {
     bool is_readonly;
 } Guard;
 
-static Step enqueue_unguarded(Replay *replay, Work *work, const ReplayCommand *command)
+static Step enqueue_unguarded(Work *work, const ReplayCommand *command)
 {
     static Guard guards[KERNEL_PARAMETERS_MAX];
     size_t count = 0;
@@ -132,7 +133,7 @@ static Step enqueue_unguarded(Replay *replay, Work *work, const ReplayCommand *c
     /* With a fence of its own, a launch can be shown not to have begun, and be passed on. */
     work->answer_is_near = true;
     Step step = command->kernel ? launch(work, command)
-                                : move(replay, work, &command->operands[0], &command->operands[1]);
+                                : move(work, &command->operands[0], &command->operands[1]);
     /* Backwards, since a storage that comes twice has its true values only in the first. */
     while (count--) {
         Storage *storage = guards[count].storage;
@@ -148,9 +149,8 @@ static Step enqueue(Replay *replay, Work *work, const ReplayCommand *command)
 {
     TRY(queue_ready(work->queue, &work->task));
     TRY(queue_follow(work->queue, &work->task, replay->last));
-    TRY(enqueue_unguarded(replay, work, command));
+    TRY(enqueue_unguarded(work, command));
     replay->last = (Ticket){work->queue, work->queue->newest};
-    replay->copy = (CopyProgress){0};
     work_end_message(work);
     return STEP_DONE;
 }

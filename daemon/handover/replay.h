@@ -19,7 +19,6 @@ typedef struct {
     size_t enqueued;
     Table works; /* by owner */
     Ticket last;
-    CopyProgress copy;
 } Replay;
 
 /* Once this is done, the commands have finished when `last` has passed. A failure leaves its cause
