@@ -1,6 +1,7 @@
 /* What the libFuzzer targets share. */
 #pragma once
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,6 +15,9 @@ static inline void expect(bool holds, const char *claim, const char *file, int l
     if (holds)
         return;
     fprintf(stderr, "%s:%d: expected %s\n", file, line, claim);
+    /* LLVM, inside PoCL, takes the first of these, and only then gives the signal back to
+     * libFuzzer, which saves the input. */
+    raise(SIGABRT);
     abort();
 }
 

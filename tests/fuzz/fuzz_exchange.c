@@ -1,7 +1,9 @@
-/* Framing and every method, from a client's socket to the device and back. */
+/* Framing and every method, from a client's socket to the device and back. A hand-over can come at
+ * any point, and whatever the donor then writes, the heir must accept. */
 #include <errno.h>
 #include <unistd.h>
 
+#include "daemon/clients/client.h"
 #include "daemon/common/envelope.h"
 #include "proto/checked.h"
 #include "proto/frame.h"
@@ -14,11 +16,11 @@ typedef struct {
     bool is_shut_out; /* the daemon takes no more input */
     bool has_ended;   /* the daemon has closed its side */
     Writer sent, received;
-} Client;
+} Peer;
 
 static msgpack_zone *zone;
 
-static bool receive(Client *client)
+static bool receive(Peer *client)
 {
     static char bytes[KIB(64)];
     size_t before = client->received.length;
@@ -29,14 +31,23 @@ static bool receive(Client *client)
     return client->received.length > before;
 }
 
-static void settle(Client *client)
+static void settle(Peer *client)
 {
     do
         rig_settle();
     while (receive(client));
 }
 
-static void transmit(Client *client, const void *bytes, size_t length)
+/* An operation that could be fused waits a millisecond or two for the next message. */
+static bool awaits_next_message(void)
+{
+    LIST_EACH (const Client, client, &rig_engine()->clients, link)
+        if (!list_is_empty(&client->arrivals))
+            return true;
+    return false;
+}
+
+static void transmit(Peer *client, const void *bytes, size_t length)
 {
     ssize_t sent = client->is_shut_out ? 0 : send(client->fd, bytes, length, MSG_NOSIGNAL);
     if (sent > 0)
@@ -77,7 +88,7 @@ static ErrorCode check_error(const Value *error)
     return code;
 }
 
-static bool has_sent(const Client *client, const char *method)
+static bool has_sent(const Peer *client, const char *method)
 {
     return client->sent.length &&
            memmem(client->sent.bytes, client->sent.length, method, strlen(method));
@@ -85,7 +96,7 @@ static bool has_sent(const Client *client, const char *method)
 
 /* One answer for each request, up to a bad_message that ends them. They are in order, unless
  * something belongs to another queue or to none. */
-static void check_answers(const Client *client)
+static void check_answers(const Peer *client)
 {
     Text sent = {client->sent.bytes, client->sent.length};
     Text received = {client->received.bytes, client->received.length};
@@ -109,10 +120,10 @@ static void check_answers(const Client *client)
     EXPECT(is_excused || (received.length == 0 && !take_request(&sent, &request)));
 }
 
-static void play(Client clients[2], const uint8_t *data, size_t size)
+static void play(Peer clients[2], const uint8_t *data, size_t size)
 {
     static const char padding[KIB(64)];
-    Client *client = clients;
+    Peer *client = clients;
     for (size_t at = INPUT_HEADER_BYTES, turn = 0; at < size; turn++) {
         int escape = input_escape(data, size, at);
         size_t length = escape ? 2 : 1, most = data[1 + turn % 3];
@@ -123,6 +134,8 @@ static void play(Client clients[2], const uint8_t *data, size_t size)
             client = &clients[client == clients];
         else if (escape == ESCAPE_PADDING)
             transmit(client, padding, sizeof padding);
+        else if (escape == ESCAPE_HAND_OVER)
+            rig_hand_over();
         else
             transmit(client, data + at, length);
         at += length;
@@ -139,14 +152,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     zone = msgpack_zone_new(KIB(16));
     rig_select(data[0] & FLAG_DISCRETE);
-    Client clients[2] = {{.fd = rig_connect()}, {.fd = rig_connect()}};
+    Peer clients[2] = {{.fd = rig_connect()}, {.fd = rig_connect()}};
     play(clients, data, size);
     /* Both have the same pid, and a killed client's answers end anywhere. */
     bool may_be_killed = has_sent(clients, "client.kill") || has_sent(clients + 1, "client.kill");
-    for (Client *client = clients; client < clients + 2; client++) {
+    for (Peer *client = clients; client < clients + 2; client++) {
         if (!(data[0] & FLAG_ABRUPT)) {
             shutdown(client->fd, SHUT_WR);
-            settle(client);
+            for (settle(client); awaits_next_message(); settle(client))
+                usleep(500);
             if (!may_be_killed)
                 check_answers(client);
         }

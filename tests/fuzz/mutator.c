@@ -11,7 +11,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
 
 typedef struct {
     size_t count;
-    Text items[1024];
+    Text items[4096];
 } Spans;
 
 static void add(Spans *spans, Text span)
@@ -61,15 +61,15 @@ static void find_spans(const uint8_t *data, size_t size, Spans *messages, Spans 
 
 static void write_edge(Writer *writer, unsigned *seed)
 {
-    int kind = rand_r(seed) % 8;
+    int kind = rand_r(seed) % 10;
     int bits = rand_r(seed) % (kind < 2 ? 4 : kind < 4 ? 20 : 65);
     uint64_t edge = (bits == 64 ? 0 : UINT64_C(1) << bits) + (uint64_t)(rand_r(seed) % 3 - 1);
     if (kind == 6)
         writer_i64(writer, (int64_t)(0 - edge));
     else if (kind == 7)
         writer_double(writer, (double)(int64_t)edge / (rand_r(seed) % 3));
-    else
-        writer_u64(writer, edge);
+    else /* A small number may be an id, or that of an object in a manifest. */
+        writer_u64(writer, kind < 8 ? edge : (uint64_t)(rand_r(seed) % 48));
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)

@@ -1,5 +1,7 @@
 """Writes each target's seeds to FOLDER/TARGET/."""
+import ast
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -9,6 +11,8 @@ import numpy as np
 # See input.h.
 OTHER_CLIENT = b"\xc1\x01"
 PADDING = b"\xc1\x02"
+HAND_OVER = b"\xc1\x03"
+DISCRETE, ABRUPT, ABANDON, PASS_ON = 1, 4, 8, 16
 
 
 def expression_seeds():
@@ -81,6 +85,18 @@ def queue_scripts(read):
     yield [*start, park, *[notify("sync", queue=7)] * 12, notify("queue.create", id=8), read]
 
 
+def durable_scripts(read):
+    start = [create(1, [2, 2], fill=1), call("buffer.publish", id=1, name="d/../e", durable=True)]
+    yield [*start, notify("buffer.fill", id=1, value=2), call("buffer.save", id=1),
+           call("buffer.list"), call("buffer.unlink", name="d/../e"), call("buffer.save", id=1)]
+    yield [*start, create(2, 3, "i8"), call("buffer.save", id=2, name="d/../e"),
+           notify("free", id=1), OTHER_CLIENT, call("buffer.open", id=1, name="d/../e"),
+           call("buffer.save", name="d/../e"), read]
+    yield [create(1, 0, "bool"),
+           call("buffer.publish", id=1, name="r", durable=True, readonly=True),
+           call("buffer.publish", id=1, name="r", durable=True), call("buffer.open", name="r")]
+
+
 def buffer_scripts():
     read = call("buffer.read", id=1)
     yield [call("hello", version=1, name="n", device="cpu", isolated=False), call("devices")]
@@ -115,6 +131,7 @@ def buffer_scripts():
            call("buffer.read", id=1, offset=1, box=[1, 2, 3], pitch=[2, 16]), call("output.read")]
     yield from queue_scripts(read)
     yield from sharing_scripts(read)
+    yield from durable_scripts(read)
     yield [call("ring.create"), call("ring.start"), call("sync")]
 
 
@@ -156,6 +173,28 @@ def kernel_scripts():
         op("gaussian_blur", 1, sigma=1.5, truncate=2), op("matmul", 1, 1), op("rfft", 1, axis=0)]
     for operation in operations:
         yield [create(1, [3, 3]), create(2, 3), create(3, 3, "u8"), operation]
+
+
+def view_scripts():
+    def view(id, shape, strides=None, **more):
+        return {"buffer": id, "shape": shape, "strides": strides, **more}
+
+    def step(name, *operands, out):
+        return notify("op", name=name, out=out, **{"in": operands})
+
+    start = [create(1, [4, 4], fill=1), create(2, 16, "i32")]
+    flipped, column = view(1, [4, 4], [-4, 1], offset=12), view(1, [4], [4], offset=1)
+    row = view(2, [4, 4], [0, 1], dtype="f32")
+    yield [*start, op("add", flipped, row, out=view(1, [4, 4], [1, 4])), op("copy", column),
+           op("sum", flipped, axis=0), op("less", column, view(1, [], offset=3))]
+    yield [*start, op("matmul", flipped, row), op("sort", column), op("cumsum", row, axis=1),
+           op("take", flipped, view(2, [2], [3]), axis=0, mode="clip")]
+    yield [*start, call("buffer.read", id=flipped), call("buffer.write", id=column, data=bytes(16)),
+           call("program.build", id=9, source="any"),
+           dispatch("mix", column, view(1, [4], offset=8), view(2, [3], [2], dtype="u8"), 1)]
+    # A chain that is fused.
+    yield [*start, step("add", flipped, row, out=3), step("exp", 3, out=4), notify("free", id=3),
+           step("sum", 4, out=5), notify("free", id=4), call("buffer.read", id=5)]
 
 
 def image_scripts():
@@ -213,14 +252,78 @@ def program_seeds():
 
 
 def exchange_seeds():
-    for script in *buffer_scripts(), *kernel_scripts(), *image_scripts():
+    for script in *buffer_scripts(), *kernel_scripts(), *view_scripts(), *image_scripts():
         yield bytes([0, 0, 0, 0]) + b"".join(script)
-        yield bytes([1, 1, 40, 200]) + b"".join(script)
+        yield bytes([DISCRETE, 1, 40, 200]) + b"".join([*script[:-1], HAND_OVER, script[-1]])
+
+
+def probes(section):
+    """What a client sends after a hand-over, so that each of its objects is used."""
+    methods = {"buffer": ["buffer.unmap", "buffer.read", "buffer.map"], "image": ["image.read"],
+               "texture": ["texture.read"], "event": ["event.info"], "program": ["program.binary"]}
+    for record in section:
+        if record["is"] == "scratch":
+            yield call("buffer.scratch", name=record["name"], dtype="u8", shape=99)
+        elif record["is"] == "queue" and "id" in record:
+            yield call("sync", queue=record["id"])
+        elif record["is"] == "slot":
+            yield from (call(method, id=record["id"])
+                        for kind in methods if kind in record for method in methods[kind])
+            if "shm" in record:
+                yield call("buffer.read", id=1, shm=record["id"])
+        elif "trace" in record:
+            yield call("trace.read") + call("output.read") + call("buffer.list") + call("status")
+    yield notify("buffer.fill", id=1, value=1)
+
+
+def with_every_field(records):
+    """A writer leaves out what is 0, and so the fuzzer would have nothing there to change."""
+    blanks = {}
+    for record in records:
+        blanks.setdefault(record["is"], {"sent": 0} if record["is"] == "answer" else {}).update(
+            (key, 0) for key, value in record.items() if isinstance(value, int))
+    # A slot has just one of the keys that say what it stands for.
+    blanks["slot"] = dict(is_freed=0, is_published=0, kin=0, skipped_by=0)
+    blanks["message"].update(spoiler=0, timed_from_ns=0)
+    return [{**blanks[record["is"]], **record} for record in records]
+
+
+def manifest_seeds():
+    """Each stored hand-over as a whole, and with one client at a time. See fuzz_manifest.c."""
+    def encode(flags, *parcels):
+        return bytes([flags, 0, 0, 0]) + b"".join(
+            msgpack.packb(value) for descriptors, records in parcels
+            for value in (descriptors, *records))
+
+    for path in sorted(Path(__file__).with_name("manifests").iterdir()):
+        advance, final = ((parcel["descriptors"], parcel["records"])
+                          for parcel in ast.literal_eval(path.read_text()))
+        descriptors, records = final
+        advance[1][0]["uid"] = records[0]["uid"] = os.getuid()
+        for flags in PASS_ON, DISCRETE | ABANDON, DISCRETE | ABRUPT:
+            yield encode(flags, advance, final)
+
+        records = with_every_field(records)
+        kinds = [record["is"] for record in records]
+        starts = [index for index, kind in enumerate(kinds) if kind == "client"]
+        ends = [*starts[1:], min(map(kinds.index, ("move", "launch")))]
+        for number, (start, end) in enumerate(zip(starts, ends), 1):
+            section = records[start:end]
+            commands = [{**record, "client": 1} for record in records[ends[-1]:-1]
+                        if record["client"] == number]
+            talking = list(descriptors)
+            unpacker = msgpack.Unpacker()
+            unpacker.feed(b"".join(probes(section)))
+            talking[section[0]["socket"] - 1] = {"is": "socket", "sends": list(unpacker)}
+            alone = talking, [*records[:starts[0]], *section, *commands, records[-1]]
+            for flags in 0, DISCRETE | PASS_ON:
+                yield encode(flags, advance, alone)
 
 
 def main():
-    targets = {"exchange": exchange_seeds, "expression": expression_seeds, "npy": npy_seeds,
-               "npz": npz_seeds, "program": program_seeds, "table": table_seeds}
+    targets = {"exchange": exchange_seeds, "expression": expression_seeds,
+               "manifest": manifest_seeds, "npy": npy_seeds, "npz": npz_seeds,
+               "program": program_seeds, "table": table_seeds}
     for target, seeds in targets.items():
         folder = Path(sys.argv[1], target)
         folder.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ static const char source[] =
     "kernel __attribute__((reqd_work_group_size(4, 1, 1))) void idle(void) {}\n"
     "kernel void mix(global float *x, global const float4 *y, constant uchar *z, float a) {}\n"
     "kernel void values(char a, ulong b, int3 c, Pair d, global Pair *e, local int *f) {}\n"
+    "kernel void grow(global uint *x, global const uint *y, uint by, local uint *l) {}\n"
     "kernel void images(read_only image2d_t a, write_only image2d_t b, sampler_t c) {}\n"
     "kernel void lines(read_only image1d_buffer_t a, write_only image1d_buffer_t b) {}\n"
     "kernel __attribute__((reqd_work_group_size(2, 2, 1))) void tiled(global void *x) {}\n";
