@@ -20,6 +20,11 @@ static Buffer *find_buffer(Call *call, const Value *value)
     return base && is_view(value) ? view_parse(call->task, call->message, value, base) : base;
 }
 
+static bool is_same_view(const Buffer *a, const Buffer *b)
+{
+    return a->layout.dtype == b->layout.dtype && buffers_coincide(a, b);
+}
+
 /* Writing a copy back would undo what the kernel wrote there through another argument. */
 static Step check_written(Call *call, const Kernel *kernel, ValueList args, const KernelView *item)
 {
@@ -30,7 +35,7 @@ static Step check_written(Call *call, const Kernel *kernel, ValueList args, cons
         if (i == item->index || kernel->parameters[i].is_const || !value_is_map(&args.items[i]))
             continue;
         const Buffer *other = find_buffer(call, &args.items[i]);
-        if (other && buffers_overlap(other, item->view) && !buffers_coincide(other, item->view))
+        if (other && buffers_overlap(other, item->view) && !is_same_view(other, item->view))
             return call_fail(call, ERROR_UNSUPPORTED,
                              "args[%zu] has strides and overlaps args[%zu], and neither is const; "
                              "declare one const, or pass a copy",
@@ -43,8 +48,7 @@ static Step check_written(Call *call, const Kernel *kernel, ValueList args, cons
 static void share_copy(KernelViews *views, KernelView *item)
 {
     KernelView *first = views->items;
-    while (first < item && !(first->view->layout.dtype == item->view->layout.dtype &&
-                             buffers_coincide(first->view, item->view)))
+    while (first < item && !is_same_view(first->view, item->view))
         first++;
     item->shared = &first->packed;
 }

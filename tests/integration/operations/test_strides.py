@@ -90,7 +90,8 @@ def test_reading_and_writing(ops_client):
 def test_a_kernel_gets_a_contiguous_copy(ops_client):
     program = ops_client.build("""
         kernel void mix(global float *a, global float *b, global const float *c)
-        { size_t i = get_global_id(0); a[i] += c[i]; b[i] *= 2; }""")
+        { size_t i = get_global_id(0); a[i] += c[i]; b[i] *= 2; }
+        kernel void pun(global float *a, global int *b) { a[0] = 1; b[1] = 2; }""")
     m = mirror(ops_client, (6, 6))
     h = m.host
     for a, b, c in (h[:, 0], h[:, 1], h[0, ::-1]), (h[:, 2], h[:, 2], h[5]), (h[1], h[2], h[:, 5]):
@@ -100,6 +101,8 @@ def test_a_kernel_gets_a_contiguous_copy(ops_client):
         m.check()
     with refused("unsupported", "args[0]", "overlaps args[1]"):
         ops_client.run(program, "mix", [m.view(h[:, 0]), m.view(h[0]), m.view(h[1])], 6)
+    with refused("unsupported", "args[0]", "overlaps args[1]"):
+        ops_client.run(program, "pun", [m.view(h[:, 0]), m.view(h[:, 0].view(np.int32))])
     with refused("invalid_argument", "args[0]", "twice"):
         ops_client.run(program, "mix", [m.view(np.broadcast_to(h[0, :1], 6))] * 3, 6)
     m.check()
