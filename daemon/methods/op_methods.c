@@ -130,8 +130,10 @@ static Step make_results(Call *call, OpProgress *progress)
 {
     OpCall *op = &progress->op;
     for (MoreResult *more = op->more; more < op->more + op_more_result_count(op->op); more++)
-        TRY(work_make_buffer(call->work, more->dtype,
-                             more->has_shape ? &more->shape : &op->result_shape, &more->buffer));
+        if (more->is_wanted)
+            TRY(work_make_buffer(call->work, more->dtype,
+                                 more->has_shape ? &more->shape : &op->result_shape,
+                                 &more->buffer));
     return make_first_result(call, progress);
 }
 
@@ -139,7 +141,7 @@ static Step launch(OpCall *op)
 {
     bool has_elements = op->out->layout.count;
     for (size_t i = 0; i < op_more_result_count(op->op); i++)
-        has_elements |= op->more[i].buffer->layout.count != 0;
+        has_elements |= op->more[i].is_wanted && op->more[i].buffer->layout.count;
     return has_elements ? op->op->run(op) : STEP_DONE;
 }
 

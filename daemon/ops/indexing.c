@@ -9,6 +9,7 @@
 #include "daemon/ops/catalogue.h"
 #include "daemon/ops/marks.h"
 #include "daemon/ops/operands.h"
+#include "daemon/ops/promotion.h"
 #include "daemon/ops/selection.h"
 
 /* in[0] is the table of a gather or the values of a scatter. The indices or the mask follow it. */
@@ -113,6 +114,12 @@ static Step select_by_mask(const OpCall *call, Selection *selection)
 static Step check_combine(const OpCall *call)
 {
     const Param *combine = op_param(call, "combine");
+    /* The values are cast first, so an integer times 0.5 would come out as 0. */
+    const Operand *values = &call->in[0];
+    if (combine->choice != COMBINE_SET && kind_of_dtype(values->dtype) > kind_of_dtype(call->dtype))
+        return op_fail(call, ERROR_TYPE_MISMATCH,
+                       "values is %s, which cannot be combined into an out of %s; cast one of them",
+                       dtype_name(values->dtype), dtype_name(call->dtype));
     DtypeSet allowed = combine->choice >= COMBINE_AND       ? DTYPES_INTEGER | DTYPES_OF(BOOL)
                        : combine->choice >= COMBINE_MINIMUM ? DTYPES_REAL | DTYPES_OF(BOOL)
                        : combine->choice == COMBINE_SUB     ? DTYPES_ALL
@@ -130,9 +137,16 @@ static Step accept_shape(OpCall *call)
 {
     Selection *selection = &progress_of(call)->selection;
     TRY(selection_complete(call, selection));
-    if (!call->op->updates)
+    if (!call->op->updates) {
         call->result_shape = selection->shape;
-    else if (call->in[0].buffer && !shape_broadcasts_to(shape_of(call, 0), &selection->shape))
+        return STEP_DONE;
+    }
+    /* A few small indices can broadcast to any amount of work, so the limit is that of a gather. */
+    Layout selected;
+    if (!layout_init(&selected, work_device_info(call->work), call->dtype, &selection->shape,
+                     op_error(call)))
+        return op_blame(call, "the selected ");
+    if (call->in[0].buffer && !shape_broadcasts_to(shape_of(call, 0), &selection->shape))
         return op_fail(call, ERROR_INVALID_ARGUMENT,
                        "values has the shape %s, which does not broadcast to the selected %s",
                        shape_describe(shape_of(call, 0)).chars,

@@ -79,10 +79,16 @@ Step passes_launch(Passes *passes, const Pass *pass, const Argument *arguments)
     Kernel *kernel;
     TRY(share_kernel(passes->call, pass->source, pass->name, &kernel, "%s",
                      pass->options ? pass->options : ""));
-    if (passes->is_rehearsal)
+    uint64_t work = max_u64(pass->work, pass->items);
+    if (passes->is_rehearsal) {
+        /* The scheduler cuts a command into slices by its buffers' sizes. A search, or a scatter
+         * of broadcast values, does far more work than those tell. */
+        Access *access = &passes->command.access;
+        access->products = max_u64(access->products, work);
         return STEP_DONE;
-    /* A CPU launches a single group for no work. */
-    uint64_t work = pass->is_in_order ? 0 : max_u64(pass->work, pass->items);
+    }
+    if (pass->is_in_order)
+        work = 0; /* for which a CPU launches a single group */
     if (pass->tasks)
         return share_launch_tasks(&passes->command, kernel, arguments, pass->tasks, work);
     return share_launch_runs(&passes->command, kernel, arguments, pass->items, work);

@@ -143,6 +143,16 @@ def test_unique_gives_whichever_results_are_wanted(ops_client, shape, equal_nan)
             np.testing.assert_array_equal(result, expected[position], strict=True)
 
 
+def test_an_unwanted_result_is_not_charged(start_daemon):
+    """The input, the records and the values fit the budget, but the indices beside them do not."""
+    client = start_daemon("--client-memory", "14M", "--cache-size", 0).connect()
+    client.socket.settimeout(5 * DEADLINE)
+    call = dict(name="topk", in_=[client.create("u8", [2**18, 4])], params=dict(k=4))
+    with refused("quota_exceeded"):
+        client.call("op", out=[None, 1], **call)
+    assert client.call("op", **call)["shape"] == [2**18, 4]
+
+
 def test_topk_gives_its_indices_too(ops_client):
     x = awkward(np.random.default_rng(0), "f32", (3, 9001))
     values, indices = further_results(ops_client, "topk", x, (0, 1), k=10)
@@ -214,4 +224,12 @@ def test_a_scatter_refuses_what_does_not_fit(ops_client):
     with refused("type_mismatch", "bitwise_or"):
         ops_client.call("op", name="scatter", in_=[{"scalar": 1}, indices], out=x,
                         params=dict(combine="bitwise_or"))
+    with refused("type_mismatch", "values is f32", "i64"):
+        ops_client.call("op", name="scatter", in_=[{"buffer": three, "shape": [2]}, indices],
+                        out=mask, params=dict(combine="mul"))
+    rows, columns = (dict(buffer=indices, shape=shape, strides=[0, 0])
+                     for shape in ([2**22, 1], [1, 2**22]))
+    with refused("too_large", "the selected shape [4194304, 4194304]"):
+        ops_client.call("op", name="scatter", in_=[{"scalar": 1}, rows, columns],
+                        out=dict(buffer=x, shape=[2, 2]), params=dict(mode="wrap"))
     assert not ops_client.read(x).any()
