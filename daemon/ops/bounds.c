@@ -15,16 +15,8 @@ static Integer integer_at(const char *element, Dtype dtype)
 
 static double number_at(const char *element, Dtype dtype)
 {
-    union {
-        uint16_t f16;
-        float f32;
-        double f64;
-    } number = {0};
-    memcpy(&number, element, dtype_size(dtype));
     if (dtypes_have(DTYPES_FLOAT, dtype))
-        return dtype == DTYPE_F16   ? half_to_double(number.f16)
-               : dtype == DTYPE_F32 ? number.f32
-                                    : number.f64;
+        return element_to_double(element, dtype);
     Integer integer = integer_at(element, dtype);
     return integer.negative ? -(double)integer.magnitude : (double)integer.magnitude;
 }

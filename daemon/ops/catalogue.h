@@ -23,7 +23,7 @@
     X(sort)                                                                                        \
     X(quantile)                                                                                    \
     X(convolve)                                                                                    \
-    /* Searched in this order. */
+    /* op.list has them in this order. */
 
 #define X(family) extern const OpFamily family##_family;
 OP_FAMILIES(X)

@@ -6,17 +6,6 @@
 #include "daemon/ops/sweep.h"
 #include "proto/element.h"
 
-static Dtype boolean(Dtype dtype)
-{
-    (void)dtype;
-    return DTYPE_BOOL;
-}
-
-static Dtype quotient(Dtype dtype)
-{
-    return dtypes_have(DTYPES_INTEGER, dtype) ? DTYPE_F64 : dtype;
-}
-
 /* For an integer, the smallest float that is wider. */
 static Dtype floating(Dtype dtype)
 {

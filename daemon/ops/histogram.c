@@ -87,12 +87,6 @@ static Step apply_bins(OpCall *call)
 
 static const ShapeRule of_bins = {"[bins]", .apply = apply_bins};
 
-static Dtype count_dtype(Dtype dtype)
-{
-    (void)dtype;
-    return DTYPE_I64;
-}
-
 typedef struct {
     BoundsProgress bounds;
     Lookup lookup;

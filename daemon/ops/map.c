@@ -7,7 +7,7 @@
 #include "daemon/ops/sweep.h"
 #include "proto/element.h"
 
-/* So that the kernel's arguments fit the 1024 bytes that every device takes. */
+/* Each number is an argument of the kernel, and a device has room for only so many. */
 #define NUMBERS_MAX 64
 
 _Static_assert(OP_INPUTS_MAX + NUMBERS_MAX <= FORMULA_SCALARS_MAX, "each number is a scalar");

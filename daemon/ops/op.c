@@ -40,6 +40,23 @@ const OperandSpec *op_operand(const Op *op, size_t index)
     return &op->operands[op->is_variadic ? min_u64(index, op_operand_count(op) - 1) : index];
 }
 
+Dtype always_bool(Dtype dtype)
+{
+    (void)dtype;
+    return DTYPE_BOOL;
+}
+
+Dtype always_i64(Dtype dtype)
+{
+    (void)dtype;
+    return DTYPE_I64;
+}
+
+Dtype inexact_dtype(Dtype dtype)
+{
+    return dtypes_have(DTYPES_FLOAT | DTYPES_COMPLEX, dtype) ? dtype : DTYPE_F64;
+}
+
 Step work_check_precision(Work *work, Dtype dtype)
 {
     if (dtype_component(dtype) != DTYPE_F64 || work_device_info(work)->fp64)

@@ -162,7 +162,7 @@ typedef struct {
     Dtype dtype;
     Shape shape; /* that of the first result, unless the rule sets `has_shape` */
     bool has_shape, is_wanted;
-    Buffer *buffer;
+    Buffer *buffer; /* NULL unless it is wanted */
 } MoreResult;
 
 typedef struct {
@@ -219,6 +219,11 @@ size_t op_operand_count(const Op *op);
 size_t op_more_result_count(const Op *op);
 /* The entry's description of input `index`. */
 const OperandSpec *op_operand(const Op *op, size_t index);
+/* For an entry's `result`. The last makes integers and bool f64, and leaves other dtypes alone. */
+Dtype always_bool(Dtype dtype);
+Dtype always_i64(Dtype dtype);
+Dtype inexact_dtype(Dtype dtype);
+
 /* These fail with `unsupported` if the device cannot compute in this dtype. */
 Step work_check_precision(Work *work, Dtype dtype);
 Step op_check_precision(const OpCall *call, Dtype dtype);

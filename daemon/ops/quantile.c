@@ -108,11 +108,6 @@ static Step run_quantiles(OpCall *call)
     return passes_run(call, find_quantiles);
 }
 
-static Dtype float_dtype(Dtype dtype)
-{
-    return dtypes_have(DTYPES_FLOAT, dtype) ? dtype : DTYPE_F64;
-}
-
 static const ShapeRule reduced = {
     "that of x without the axis, or [] without one; a list q adds a first axis",
     .apply = apply_quantiles};

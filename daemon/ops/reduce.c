@@ -9,9 +9,6 @@
 /* An entry's variant is a mode, and above it the kind of fold. */
 #define VARIANT(fold, mode) ((fold) << 8 | (mode))
 
-/* A view that repeats its elements can have far more of them than memory holds. */
-#define TERMS_MAX (UINT64_C(1) << 40)
-
 /* How many consecutive terms a lane of scan.cl takes, which is limited by local memory. */
 #define SCAN_BLOCK(dtype) (dtype_size(dtype) == 16 ? 3U : 7U)
 /* On a CPU, a scan walks across lines if at least this many are side by side. */
@@ -29,26 +26,9 @@ static Dtype widened(Dtype dtype)
     return dtype == DTYPE_BOOL || dtype_table[dtype].kind == NUMBER_SIGNED ? DTYPE_I64 : DTYPE_U64;
 }
 
-static Dtype inexact(Dtype dtype)
-{
-    return is_exact(dtype) ? DTYPE_F64 : dtype;
-}
-
 static Dtype magnitude(Dtype dtype)
 {
-    return dtype_component(inexact(dtype));
-}
-
-static Dtype index_dtype(Dtype dtype)
-{
-    (void)dtype;
-    return DTYPE_I64;
-}
-
-static Dtype truth_dtype(Dtype dtype)
-{
-    (void)dtype;
-    return DTYPE_BOOL;
+    return dtype_component(inexact_dtype(dtype));
 }
 
 /* The dtype in which products of this one are formed. */
@@ -63,9 +43,6 @@ static Step find_reduced_shape(OpCall *call, uint64_t *length)
     const Layout *layout = &call->in[0].buffer->layout;
     AxisSet axes;
     TRY(axes_of_call(call, &axes));
-    if (layout->count > TERMS_MAX)
-        return op_fail(call, ERROR_TOO_LARGE, "the shape %s has more than 2^40 elements",
-                       shape_describe(&layout->shape).chars);
     Shape *result = &call->result_shape;
     *result = (Shape){0};
     *length = 1;
@@ -198,7 +175,7 @@ static Step run_average(OpCall *call)
 {
     Reduction reduction;
     Folding folding = start(call, &reduction.terms);
-    terms_cast(&reduction.terms, inexact(terms_dtype(&reduction.terms)));
+    terms_cast(&reduction.terms, inexact_dtype(terms_dtype(&reduction.terms)));
     folding.parameter = op_param(call, "correction")->real;
     return finish(call, &reduction, folding);
 }
@@ -253,7 +230,7 @@ static Step run_norm(OpCall *call)
     double order = op_param(call, "ord")->real;
     if (order == 0)
         terms_cast(terms, DTYPE_BOOL);
-    terms_cast(terms, order == 0 ? call->result_dtype : inexact(call->dtype));
+    terms_cast(terms, order == 0 ? call->result_dtype : inexact_dtype(call->dtype));
     terms_apply(terms, "abs", 0);
 
     /* The greatest magnitude of no elements is 0, like their sum. */

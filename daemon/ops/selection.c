@@ -231,9 +231,3 @@ Step selection_scatter(Passes *passes, const Selection *selection, ScatterScratc
     return is_serial ? combine_in_order(passes, selection, &combining, &route)
                      : combine_sorted(passes, selection, scratch, &combining);
 }
-
-Dtype always_i64(Dtype dtype)
-{
-    (void)dtype;
-    return DTYPE_I64;
-}

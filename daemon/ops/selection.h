@@ -77,6 +77,3 @@ typedef struct {
 /* The result is that of applying the picks in order, apart from the rounding of floats. */
 Step selection_scatter(Passes *passes, const Selection *selection, ScatterScratch *scratch,
                        const Scatter *scatter);
-
-/* An entry's `result`, for indices and counts. */
-Dtype always_i64(Dtype dtype);

@@ -248,11 +248,7 @@ static Step fetch_failure(const Solver *solver)
     HostAddress *to = &solver->progress->failure_on_host;
     Buffer *failure = solver->progress->failure;
     TRY(work_make_staging(work, failure->layout.bytes, to));
-    Access access;
-    access_init(&access, work);
-    access_add(&access, failure->storage, ACCESS_READ, failure->layout.bytes);
-    TRY(access_begin(&access));
-    return transfer_enqueue_read(work, *to, buffer_address(failure, 0), failure->layout.bytes);
+    return transfer_read(work, *to, failure, 0, failure->layout.bytes);
 }
 
 static Step check_failure(const Solver *solver, const char *fault)

@@ -34,11 +34,6 @@ typedef struct {
     Buffer *firsts; /* where each run of equal elements starts in `sorted` */
 } SortProgress;
 
-static Buffer *if_wanted(const OpCall *call, size_t further)
-{
-    return call->more[further].is_wanted ? call->more[further].buffer : NULL;
-}
-
 static Step apply_sorted(OpCall *call)
 {
     uint32_t axis;
@@ -65,7 +60,7 @@ static Step sort_lines(Passes *passes)
                        .order = descends ? ORDER_DESCENDING : ORDER_ASCENDING};
     *(call->op->variant == GIVES_INDICES ? &sorting.indices : &sorting.values) = call->out;
     if (call->op->variant == GIVES_BOTH)
-        sorting.indices = if_wanted(call, 0);
+        sorting.indices = call->more[0].buffer;
     return records_sort(passes, &OP_PROGRESS(call, SortProgress)->records, &sorting);
 }
 
@@ -216,7 +211,7 @@ static Step list_distinct(Passes *passes)
     OpCall *call = passes->call;
     SortProgress *progress = OP_PROGRESS(call, SortProgress);
     TRY(marks_gather(passes, &progress->changes, progress->sorted, call->out));
-    if (!progress->order && !if_wanted(call, UNIQUE_COUNTS))
+    if (!progress->order && !call->more[UNIQUE_COUNTS].buffer)
         return STEP_DONE;
 
     const Shape *flat = &progress->sorted->layout.shape;
@@ -224,9 +219,9 @@ static Step list_distinct(Passes *passes)
     uint64_t count = flat->extents[0], distinct = call->out->layout.count;
     TRY(passes_temporary(passes, DTYPE_I64, distinct, &progress->firsts));
     TRY(marks_list(passes, &progress->changes, flat, &packed, progress->firsts, 0));
-    Argument arguments[] = {passes_write(passes, if_wanted(call, UNIQUE_INDEX)),
-                            passes_write(passes, if_wanted(call, UNIQUE_INVERSE)),
-                            passes_write(passes, if_wanted(call, UNIQUE_COUNTS)),
+    Argument arguments[] = {passes_write(passes, call->more[UNIQUE_INDEX].buffer),
+                            passes_write(passes, call->more[UNIQUE_INVERSE].buffer),
+                            passes_write(passes, call->more[UNIQUE_COUNTS].buffer),
                             passes_read(passes, progress->changes.words),
                             SUMS_ARGUMENTS(passes, progress->changes.sums),
                             passes_read(passes, progress->order),
@@ -234,19 +229,13 @@ static Step list_distinct(Passes *passes)
                             ARGUMENT_OF(count),
                             ARGUMENT_OF(distinct)};
     Pass pass = {marks_cl, "describe_unique",
-                 .items = if_wanted(call, UNIQUE_INVERSE) ? count : distinct};
+                 .items = call->more[UNIQUE_INVERSE].buffer ? count : distinct};
     return passes_launch(passes, &pass, arguments);
 }
 
 static Step run_unique(OpCall *call)
 {
     return passes_run(call, list_distinct);
-}
-
-static Dtype truth_dtype(Dtype dtype)
-{
-    (void)dtype;
-    return DTYPE_BOOL;
 }
 
 static const ShapeRule sorted = {"that of x", .apply = apply_sorted};
