@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "daemon/ops/radix.h"
 #include "kernels/sources.h"
 
 #define SERIAL_TILE 2048
@@ -126,6 +127,9 @@ Step records_sort(Passes *passes, Records *records, const Sorting *sorting)
 
     Source source = original;
     TRY(select_least(&sorter, records->candidates, keep, &source));
+    uint32_t merges = log2_up(divide_up(source.shape[1], sorter.tile));
+    if (source.buffer == original.buffer && radix_is_quicker(passes->call, sorting, merges))
+        return radix_sort(passes, records, sorting, original.flip);
     uint64_t pitch = source.shape[1];
     Buffer *sorted = source.buffer;
     /* What is selected from a single chunk is in order already. */

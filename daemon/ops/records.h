@@ -1,4 +1,5 @@
-/* The host's side of kernels/sort.cl: a stable sort of every line of an array, as passes. */
+/* A stable sort of every line of an array, as passes. This is the host's side of kernels/sort.cl,
+ * and leaves a GPU's long lines to radix.h. */
 #pragma once
 
 #include "daemon/ops/lines.h"
@@ -23,6 +24,7 @@ typedef struct {
 /* The temporaries of one sort. It belongs in the launch's progress. */
 typedef struct {
     Buffer *candidates[2], *runs[2];
+    Buffer *orders[2], *counts; /* of a radix sort */
 } Records;
 
 Step records_sort(Passes *passes, Records *records, const Sorting *sorting);

@@ -6,7 +6,7 @@ import pytest
 import ops_table_indexing as reference
 from harness import DEADLINE
 from ops_driver import EVERYTHING, check, random, run, select, tables
-from ops_table_sorting import argtopk, awkward
+from ops_table_sorting import argsort, argtopk, awkward
 from views import Mirror, random_view
 from wire import refused
 
@@ -164,6 +164,43 @@ def test_sorting_keeps_the_bits_of_zeros_and_nans(ops_client):
     bits = np.array([0xffc00001, 0x80000000, 0x7f800002, 0, 0x80000000, 0xbf800000], np.uint32)
     result = run(ops_client, "sort", bits.view(np.float32))
     assert result.view(np.uint32).tolist() == bits[[5, 1, 3, 4, 0, 2]].tolist()
+
+
+@pytest.fixture
+def gpu_client(ops_client, start_daemon, device):
+    """A client whose operations run the kernels of a GPU, on any device."""
+    if device["type"] != "cpu":
+        return ops_client
+    if not EVERYTHING:
+        pytest.skip("slow to compile; set CLMUX_TEST_ALL_OPS=1")
+    client = start_daemon("--cache-size", 0, "--assume-discrete").connect()
+    client.socket.settimeout(5 * DEADLINE)
+    return client
+
+
+@pytest.mark.parametrize("dtype, shape", [
+    ("f32", (1_100_003,)), ("f32", (3, 70_001)), ("u32", (2, 600_001)), ("f64", (2_100_001,)),
+    ("f16", (5, 20_480)), ("i8", (4097,))])
+def test_the_radix_sort_of_long_lines(gpu_client, dtype, shape):
+    client, rng = gpu_client, np.random.default_rng(17)
+    x = awkward(rng, dtype, shape)
+    for descending in False, True:
+        order = argsort(x, descending=descending)
+        expected = np.take_along_axis(x, order, -1)
+        np.testing.assert_array_equal(run(client, "argsort", x, descending=descending), order)
+        assert run(client, "sort", x, descending=descending).tobytes() == expected.tobytes()
+    values, indices = further_results(client, "topk", x, (0, 1), k=1000)
+    np.testing.assert_array_equal(indices, order[..., :1000])
+    assert values.tobytes() == expected[..., :1000].tobytes()
+
+
+def test_a_scatter_orders_many_indices_by_the_radix_sort(gpu_client):
+    rng = np.random.default_rng(17)
+    indices, values = rng.integers(0, 70_000, 90_001), rng.integers(-99, 99, 90_001, np.int32)
+    out = gpu_client.create("i32", 70_000)
+    gpu_client.call("op", name="scatter", in_=list(map(gpu_client.upload, (values, indices))),
+                    out=out, params=dict(combine="add"))
+    np.testing.assert_array_equal(gpu_client.read(out), np.bincount(indices, values, 70_000))
 
 
 def zeros(*shape):

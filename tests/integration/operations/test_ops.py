@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 from harness import Daemon, eventually
-from ops_driver import assert_matches, check, random, select, tables
+from ops_driver import EVERYTHING, assert_matches, check, random, run, select, tables
 from ops_table_reduce import of_view
+from ops_table_sorting import awkward
 from views import Mirror
 from wire import DTYPES, Client, notification
 
@@ -133,6 +134,18 @@ def test_reductions_of_views_under_oclgrind(oclgrind):
                                           getattr(view, name)(axis))
 
     assert not oclgrind(reduce_views)
+
+
+@pytest.mark.about_other_tools
+def test_the_radix_sort_under_oclgrind(oclgrind):
+    """The lines are just long enough for it, and their last tiles are not full. The longer one has
+    enough tiles for their counts to be summed by a kernel of its own."""
+    def sort_long_lines(client):
+        for shape in [(2, 1030)] + [(8200,)] * EVERYTHING:
+            x = awkward(np.random.default_rng(0), "i8", shape)
+            np.testing.assert_array_equal(run(client, "argsort", x), np.argsort(x, kind="stable"))
+
+    assert not oclgrind(sort_long_lines)
 
 
 @pytest.mark.about_other_tools
