@@ -21,8 +21,8 @@ INLINE void deliver(global STORED(R) *out, global uchar *scratch, const Split *s
 
 #if IS_SERIAL
 #define LANE_NUMBERS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-/* Along a line, few enough terms at a time that memory is still being read while they are added. */
-#define RUN (2 * FOLD_SERIAL_BLOCK)
+/* How many terms are computed at a time along lines. Several short lines can share a run. */
+#define RUN (8 * FOLD_SERIAL_BLOCK)
 #define TERMS_MAX (BLOCK * FOLD_STRIP)
 
 #if HAS_INDEX
@@ -69,33 +69,55 @@ INLINE void add_block(Fold *fold, const Part *terms, uint gap, ulong place, uint
     block.is_full = left >= BLOCK * step;
     EACH_TERM {
         block.counts[i] = lane_places < (Mask)((int)(left - i * step));
-        EACH_PART block.terms[i][p] = *(const Parts *)(terms + p * TERMS_MAX + i * gap);
+        EACH_PART block.terms[i][p] = PARTS_AT(terms + p * TERMS_MAX + i * gap);
     }
     fold_add(fold, &block, mode);
 }
 
-/* Adds a part of one line to one fold, whose lanes take its terms in turn. Or else adds a part of
- * each of `width` lines to a lane of its own, walking them together to read memory in order. */
-INLINE void add_part(Fold *folds, Part *terms, ulong line, uint width, ulong place, ulong end,
+/* Adds a part of each of `width` lines to a fold of its own, whose lanes take its terms in turn;
+ * several lines must be joined, and fit in one run together. Or else adds each to a lane of its
+ * own, walking them together to read memory in order. */
+INLINE void add_part(Fold *folds, Part *room, ulong line, uint width, ulong start, ulong end,
                      uint mode, TERMS_PARAMETERS)
 {
     bool is_along = MODE_HAS(FOLD_WALKS_ALONG);
-    for (uint count; (count = min(end - place, is_along ? (ulong)RUN : BLOCK)); place += count) {
-        ROLLED for (uint row = 0; row < (is_along ? 1 : count); row++)
-            compute_run(terms + row * FOLD_STRIP, TERMS_MAX, line, place + row,
-                        is_along ? count : width, is_along, TERMS);
-        /* The usual case has a loop of its own, in which nearly everything is a constant. */
-        uint done = 0;
-        if (is_along) {
-            Fold fold = *folds;
-            ROLLED for (; done + FOLD_SERIAL_BLOCK <= count; done += FOLD_SERIAL_BLOCK)
-                add_block(&fold, terms + done, WIDTH, place + done, WIDTH, FOLD_SERIAL_BLOCK, mode);
-            fold_tidy(&fold);
-            *folds = fold;
+    for (ulong place = start, count; (count = min(end - place, is_along ? (ulong)RUN : BLOCK));
+         place += count) {
+        /* A block that is not full is read past its end, which the operand might not allow. */
+        bool is_whole_blocks = is_along && count % FOLD_SERIAL_BLOCK == 0;
+        const Part *terms = is_whole_blocks ? find_run(line, place, TERMS) : 0;
+        if (!terms) {
+            ROLLED for (uint row = 0; row < (is_along ? 1 : count); row++)
+                compute_run(room + row * FOLD_STRIP, TERMS_MAX, line, place + row,
+                            is_along ? count * width : width, is_along, TERMS);
+            terms = room;
         }
-        ROLLED for (uint k = 0; k < (is_along ? done < count : divide_up(width, WIDTH)); k++) {
-            add_block(folds + k, terms + done + k * WIDTH, is_along ? WIDTH : FOLD_STRIP,
-                      place + done, is_along ? WIDTH : 1, count - done, mode);
+#if FOLD == FOLD_EXTREME
+        if (count == RUN && place > start && !fold_may_change(folds, terms, RUN, mode))
+            continue;
+#endif
+        /* The usual case has a loop of its own, in which nearly everything is a constant. */
+        uint done = is_along ? count - count % FOLD_SERIAL_BLOCK : 0;
+        ROLLED for (uint k = 0; k < width && done; k++) {
+            Fold fold;
+            if (place == start)
+                fold_init(&fold);
+            else
+                fold = folds[k];
+            ROLLED for (uint at = 0; at < done; at += FOLD_SERIAL_BLOCK)
+                add_block(&fold, terms + k * count + at, WIDTH, place + at, WIDTH,
+                          FOLD_SERIAL_BLOCK, mode);
+            /* A shorter run is the line's last, after which no errors build up. */
+            if (count == RUN) {
+                fold_tidy(&fold);
+            }
+            folds[k] = fold;
+        }
+        uint fold_count = is_along ? width : divide_up(width, WIDTH);
+        ROLLED for (uint k = 0; k < fold_count && done < count; k++) {
+            add_block(folds + k, terms + done + k * (is_along ? count : WIDTH),
+                      is_along ? WIDTH : FOLD_STRIP, place + done, is_along ? WIDTH : 1,
+                      count - done, mode);
             fold_tidy(folds + k);
         }
     }
@@ -109,18 +131,26 @@ KERNEL void reduce(RESULTS, TERMS_PARAMETERS, SLICE)
     /* Lanes past the end are computed too, and stray subnormal numbers would make that slow. */
     Parts terms[PARTS * TERMS_MAX / WIDTH] = {0};
     Fold folds[FOLD_STRIP / WIDTH];
+    uint together = is_along ? 1 : strip;
+    if (is_along && split.parts == 1 && split.length < RUN && lines_are_joined(split.length, TERMS))
+        together = RUN / split.length;
 
     EACH_TASK (task, tiles * split.parts) {
         ulong part = task / tiles, line = task % tiles * strip;
         ulong place = part * split.chunk, end = min(place + split.chunk, split.length);
         uint width = min(strip, split.lines - line);
-        ROLLED for (uint k = 0; k < (is_along ? WIDTH : divide_up(width, WIDTH)); k++)
+        /* add_part() starts a fold itself, in registers, if its line has a whole block. */
+        uint started = is_along && end - place >= FOLD_SERIAL_BLOCK ? width : 0;
+        ROLLED for (uint k = started; k < (is_along ? WIDTH : divide_up(width, WIDTH)); k++)
             fold_init(&folds[k]);
-        ROLLED for (uint k = 0; k < (is_along ? width : 1); k++)
-            add_part(folds + k, (Part *)terms, line + k, width, place, end, split.mode, TERMS);
+        ROLLED for (uint k = 0; k < width; k += together)
+            add_part(folds + k, (Part *)terms, line + k, min(together, width - k), place, end,
+                     split.mode, TERMS);
         if (is_along)
             merge_lanes(folds);
-        ROLLED for (uint k = 0; k < width; k++) {
+        /* Vectorised, this would gather lanes and store under masks, which is far slower. */
+        _Pragma("clang loop vectorize(disable) unroll(disable)")
+        for (uint k = 0; k < width; k++) {
             Partial partial;
             take_lane(&partial, &folds[k / WIDTH], k % WIDTH);
             deliver(out, scratch, &split, line + k, part, &partial);
@@ -140,6 +170,7 @@ KERNEL void merge(RESULTS, SLICE)
 #define SPREAD(field, type) other.field = partial.field;
             EACH_FIELD(SPREAD)
             fold_merge(&fold, &other);
+            fold_tidy(&fold);
         }
         take_lane(&partial, &fold, 0);
         fold_store(out, line, &partial, &split);

@@ -27,17 +27,55 @@ INLINE void start_part(Fold *fold, global STORED(R) *out, global const uchar *sc
 
 #if IS_SERIAL
 #define TERMS_BETWEEN_TIDYING 128
+#define VECTORISED _Pragma("clang loop interleave_count(1) unroll(disable)")
 
-INLINE void advance(Fold *fold, const Part *terms, global STORED(R) *out, ulong at,
-                    const Split *split)
+/* Many folds, with an array for each field, so that loops over them vectorise. */
+typedef struct {
+    Part values[VALUES][FOLD_STRIP];
+#if HAS_INDEX
+    ulong index[FOLD_STRIP];
+#endif
+} Strip;
+
+INLINE void strip_get(Fold *fold, const Strip *strip, ulong k)
+{
+    UNROLLED for (uint v = 0; v < VALUES; v++)
+        fold->values[v] = strip->values[v][k];
+#if HAS_INDEX
+    fold->index = strip->index[k];
+#endif
+}
+
+INLINE void strip_put(Strip *strip, ulong k, const Fold *fold)
+{
+    UNROLLED for (uint v = 0; v < VALUES; v++)
+        strip->values[v][k] = fold->values[v];
+#if HAS_INDEX
+    strip->index[k] = fold->index;
+#endif
+}
+
+INLINE void add_term(Fold *fold, const Part *terms, ulong k)
 {
     Part term[PARTS];
-    EACH_PART term[p] = terms[p * FOLD_STRIP];
-    bool skips = (split->mode & FOLD_SKIPS_NAN) && !is_number(term);
-    EACH_PART term[p] = skips ? NEUTRAL(p) : term[p];
+    EACH_PART term[p] = terms[p * FOLD_STRIP + k];
     fold_add_one(fold, term);
-    fold_value(term, fold, split, 0);
-    store_value(out, at, term);
+}
+
+INLINE void store_result(global STORED(R) *out, ulong at, const Fold *fold, const Split *split)
+{
+    Part value[PARTS];
+    fold_value(value, fold, split, 0);
+    store_value(out, at, value);
+}
+
+INLINE void neutralise_nan(Part *terms, ulong count)
+{
+    ROLLED for (ulong k = 0; k < count; k++) {
+        Part term[PARTS];
+        EACH_PART term[p] = terms[p * FOLD_STRIP + k];
+        EACH_PART terms[p * FOLD_STRIP + k] = is_number(term) ? term[p] : NEUTRAL(p);
+    }
 }
 
 /* Lines that lie side by side are walked together, so that memory is read in order. */
@@ -48,34 +86,58 @@ KERNEL void scan(RESULTS, TERMS_PARAMETERS, SLICE)
     ulong band = is_along ? 1 : split.inner, strips = divide_up(band, FOLD_STRIP);
     ulong tiles = split.lines / band * strips;
     Part terms[PARTS * FOLD_STRIP];
-    Fold folds[FOLD_STRIP];
+    Strip strip;
+    /* Making a float from its fold is worth a vectorised loop. An integer is its fold already. */
+    bool stores_at_once = IS_INTEGER(T) && is_along;
 
     EACH_TASK (task, tiles * split.parts) {
         ulong part = task / tiles, tile = task % tiles, column = tile % strips * FOLD_STRIP;
         ulong line = tile / strips * band + column, width = min(band - column, (ulong)FOLD_STRIP);
         ulong place = part * split.chunk, end = min(place + split.chunk, split.length);
         ulong at = first_result(&split, line) + place * split.inner;
-        for (ulong k = 0; k < width; k++) {
-            fold_init(&folds[k]);
-            start_part(&folds[k], out, scratch, &split, line + k, part, 0);
+        Fold fold, other;
+        fold_init(&fold);
+        ROLLED for (ulong k = 0; k < width; k++) {
+            fold_init(&fold);
+            start_part(&fold, out, scratch, &split, line + k, part, 0);
+            strip_put(&strip, k, &fold);
         }
 
+        /* In each round the strip gets the folds of `count` results, which are `gap` apart. */
         while (place < end) {
-            ulong count = is_along ? min(end - place, (ulong)TERMS_BETWEEN_TIDYING) : 1;
-            compute_run(terms, FOLD_STRIP, line, place, is_along ? count : width, is_along, TERMS);
+            ulong steps = is_along ? min(end - place, (ulong)TERMS_BETWEEN_TIDYING) : 1;
+            ulong count = is_along ? steps : width, gap = is_along ? split.inner : 1;
+            compute_run(terms, FOLD_STRIP, line, place, count, is_along, TERMS);
+            if (split.mode & FOLD_SKIPS_NAN)
+                neutralise_nan(terms, count);
             if (is_along) {
-                Fold fold = folds[0]; /* in registers */
-                for (ulong i = 0; i < count; i++)
-                    advance(&fold, terms + i, out, at + i * split.inner, &split);
-                folds[0] = fold;
+                _Pragma("unroll 4") for (ulong k = 0; k < count; k++) {
+                    add_term(&fold, terms, k);
+                    if (stores_at_once)
+                        store_result(out, at + k * gap, &fold, &split);
+                    else
+                        strip_put(&strip, k, &fold);
+                }
+                fold_tidy(&fold);
             } else {
-                for (ulong k = 0; k < width; k++)
-                    advance(&folds[k], terms + k, out, at + k, &split);
+                VECTORISED for (ulong k = 0; k < count; k++) {
+                    strip_get(&other, &strip, k);
+                    add_term(&other, terms, k);
+                    strip_put(&strip, k, &other);
+                }
             }
-            place += count;
-            at += count * split.inner;
-            for (ulong k = 0; k < width && (is_along || place % TERMS_BETWEEN_TIDYING == 0); k++) {
-                fold_tidy(&folds[k]);
+            VECTORISED for (ulong k = 0; k < (stores_at_once ? 0 : count); k++) {
+                strip_get(&other, &strip, k);
+                store_result(out, at + k * gap, &other, &split);
+            }
+            place += steps;
+            at += steps * split.inner;
+            if (is_along || place % TERMS_BETWEEN_TIDYING)
+                continue;
+            ROLLED for (ulong k = 0; k < width; k++) {
+                strip_get(&other, &strip, k);
+                fold_tidy(&other);
+                strip_put(&strip, k, &other);
             }
         }
     }

@@ -121,7 +121,7 @@ typedef struct {
     uint32_t leaf_steps;
     uint16_t root;
     uint8_t fold, mode, dtype, result;
-    uint8_t vector, vectors, piece, kept_rank, reduced_rank, unused;
+    uint8_t vector, vectors, piece, kept_rank, reduced_rank, root_is_leaf;
 } Variant;
 
 static void compose(const char *source, Text key, Writer *program)
@@ -137,6 +137,7 @@ static void compose(const char *source, Text key, Writer *program)
                   v.vectors, v.piece);
     writer_format(program, "#define KEPT_RANK %u\n#define REDUCED_RANK %u\n", v.kept_rank,
                   v.reduced_rank);
+    writer_format(program, "#define ROOT_IS_LEAF %u\n", v.root_is_leaf);
     writer_append(program, text_of(source));
 }
 
@@ -155,6 +156,8 @@ static uint32_t step_on_a_gpu(const Leaf *leaf, int64_t piece)
 static void describe_for_a_cpu(const Terms *terms, bool is_along, Variant *variant)
 {
     size_t count = terms->formula.code.buffer_count;
+    variant->root_is_leaf =
+        count == 1 && terms->formula.code.nodes[terms->root].kind == NODE_BUFFER;
     for (size_t k = 0; k < count; k++) {
         bool repeats = count > 1 && !terms->leaves[k].strides[is_along ? FASTEST_REDUCED : 0];
         variant->leaf_steps |= (uint32_t)(repeats ? LEAF_REPEATED : LEAF_ADJACENT) << 2 * k;

@@ -92,6 +92,33 @@ def test_equal_values_are_their_mean_and_have_no_variance(ops_client, count):
         assert run(ops_client, "std", np.full(count, value)) == 0
 
 
+@pytest.mark.parametrize("dtype", "fedhqI" if EVERYTHING else "f")
+def test_an_extreme_is_found_late_in_a_long_line(ops_client, dtype):
+    """Each row is one value throughout, but for another in two places. Every pair has a row."""
+    if np.dtype(dtype).kind == "f":
+        tiny = np.finfo(dtype).smallest_subnormal
+        values = np.array([-np.nan, -np.inf, -2, -tiny, -0.0, 0, tiny, 2, np.inf, np.nan], dtype)
+    else:
+        values = np.array([np.iinfo(dtype).min, -2, 0, 2, np.iinfo(dtype).max]).astype(dtype)
+    x = np.empty((len(values), len(values), 2048), dtype)
+    x[...] = values[:, None, None]
+    x[..., 700] = x[..., 1603] = values
+    for name in "min", "max", "argmin", "argmax":
+        np.testing.assert_array_equal(run(ops_client, name, x, axis=2), getattr(x, name)(2), name)
+
+
+@pytest.mark.parametrize("name", ["sum", "argmax"])
+def test_short_rows_with_and_without_gaps(ops_client, name):
+    values = np.random.default_rng(0).integers(-99, 99, 37 * 256).astype(np.float32)
+    mirror = Mirror(ops_client, values)
+    for length in 24, 64, 100, 128, 192, 256:
+        for view in (mirror.host[-37 * length:].reshape(37, length),
+                     mirror.host[::-1][:37 * length].reshape(37, length),
+                     mirror.host.reshape(37, 256)[:, -length:]):
+            np.testing.assert_array_equal(of_view(ops_client, name, mirror.view(view), axis=1),
+                                          getattr(view, name)(1))
+
+
 def test_a_variance_with_an_infinity_is_nan(ops_client):
     assert np.isnan(run(ops_client, "var", np.float32([1, np.inf, 2])))
 
