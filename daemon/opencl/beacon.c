@@ -14,11 +14,11 @@ static _Alignas(PAGE_BYTES) struct {
 
 bool beacon_open(Device *device, Error *error)
 {
-    static DeviceMemory *pin;
+    static DeviceMemory *pin; /* keeps `pinned` pinned until the process ends */
     if (!device_has_quirk(&device->info, QUIRK_SERIAL_MARKERS) &&
         !device_has_quirk(&device->info, QUIRK_SLOW_EVENTS))
         return true;
-    /* The first byte of new memory is zero. */
+    /* device_memory_new() writes a zero to the first byte, which is the one that gets copied. */
     device->beacon = device_memory_new(device, PAGE_BYTES, error);
     return device->beacon && (pin = device_memory_wrap(device, &pinned, sizeof pinned, error));
 }

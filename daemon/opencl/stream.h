@@ -56,7 +56,8 @@ bool stream_read_with_flag(Stream *stream, void *to, DeviceAddress from, uint64_
                            Fence **fence, Error *error);
 bool stream_flush(Stream *stream, Error *error);
 
-/* After FENCE_PASSED, the host sees everything that earlier commands wrote. */
+/* After FENCE_PASSED, the host sees everything that earlier commands wrote, unless the fence has a
+ * flag: see above for what that promises. */
 FenceState fence_state(Fence *fence, Error *error);
 bool fence_has_flag(const Fence *fence);
 /* If the fence has none, gives it the event of a new mark, behind all that its stream holds now. */

@@ -1,11 +1,13 @@
 """The C extension against the pure Python that it stands in for.
 
 The other tests use the extension if it has been built, which under the sanitizers it has not."""
+import ctypes
 import enum
 import math
 import os
 import random
 import signal
+import sys
 from types import SimpleNamespace
 
 import clmux
@@ -14,8 +16,10 @@ import numpy as np
 import pytest
 from clmux import _speedups
 from harness import eventually
+from support import run
 
 needs_extension = pytest.mark.skipif(not _speedups.ARE_IN_USE, reason="needs the C extension")
+REQUESTS_READ, ANSWERS_WRITTEN = 128, 512  # offsets of counters in the rings' memory
 PLAIN = [None, True, False, "", "é" * 20, "x" * 70000, b"", bytes(300), 0.5, -0.0, math.inf,
          *(sign * 2**bits + step for sign in (1, -1) for bits in (5, 7, 8, 15, 16, 31, 32, 62)
            for step in (-1, 0)), 2**63 - 1, -2**63, SimpleNamespace(_id=7)]
@@ -58,6 +62,58 @@ def test_it_leaves_unusual_values_to_msgpack():
     for value in (2**63, -2**63 - 1, "\ud800", bytearray(1), np.float64(1), {1: 2}, 1j, cycle,
                   enum.IntEnum("Kind", "A").A, SimpleNamespace(_id="7")):
         assert _speedups.encode(b"", "op", {"key": [value]}) is None
+
+
+@needs_extension
+def test_it_leaves_subclasses_and_a_list_that_shrinks():
+    class Settings(dict):
+        __getattr__ = dict.__getitem__
+
+    class Shrinker:
+        @property
+        def _id(self):
+            shrinking.clear()
+            return 7
+
+    shrinking = [Shrinker(), 1]
+    tagged = [type("Tagged", (base,), {"_id": 7})()
+              for base in (int, float, str, bytes, bytearray, tuple, list, dict)]
+    for value in Settings(axis=1), shrinking, *tagged:
+        assert _speedups.encode(b"", "op", {"key": value}) is None
+
+
+def test_the_extension_of_another_version_is_left_alone(daemon, tmp_path):
+    (tmp_path / "_clmux_speedups.py").write_text("INTERFACE = 0")
+    script = ("import sys; sys.path.insert(0, sys.argv[1]); import clmux; "
+              "print(clmux._speedups.ARE_IN_USE, clmux.connect().asarray([7]).item())")
+    assert run(sys.executable, "-c", script, tmp_path).stdout.split() == ["False", "7"]
+
+
+def ring_addresses():
+    size = (4 + 2 * 256) << 10
+    with open("/proc/self/maps") as maps:
+        spans = [[int(end, 16) for end in line.split()[0].split("-")]
+                 for line in maps if "memfd:" in line]
+    return {start for start, end in spans if end - start == size}
+
+
+@needs_extension
+@pytest.mark.parametrize("offset", [REQUESTS_READ, ANSWERS_WRITTEN])
+def test_an_impossible_counter_ends_the_connection(daemon, offset):
+    others = ring_addresses()
+    with clmux.connect(daemon.socket) as gpu:
+        address, = ring_addresses() - others
+        x, channel = gpu.zeros(1 << 20, "u1"), gpu._channel
+        gpu.sync()
+        ctypes.c_uint32.from_address(address + offset).value = 1 << 31
+        # Neither step gives the daemon any work, in which it would put the counter right.
+        if offset == ANSWERS_WRITTEN:
+            channel._receive()
+        else:
+            with pytest.raises(clmux.BadMessageError, match="counter"):
+                gpu.call("buffer.write", id=x, data=bytes(1 << 20))
+        with pytest.raises(clmux.BadMessageError, match="counter"):
+            gpu.sync()
 
 
 def test_more_than_fits_passes_both_ways_at_once(daemon, connect):

@@ -32,6 +32,7 @@ from . import _errors, _speedups
 from ._errors import (BadMessageError, DeviceError, DisconnectedError, Error, ForkedError,
                       TooLargeError, TypeMismatchError)
 from ._objects import Resource
+from ._rings import CorruptRings
 from ._stream import Stream
 from ._waiter import Waiter
 
@@ -237,7 +238,11 @@ class Link(abc.ABC):
 
     def _send(self) -> None:
         self._is_torn = True
-        self._stream.send()
+        try:
+            self._stream.send()
+        except CorruptRings as cause:
+            self._end(error := BadMessageError(f"the connection to {self.path} is broken: {cause}"))
+            raise _errors.fresh(error) from None
         self._is_torn = False
 
     def _flush(self, sleeper: Sleeper) -> None:

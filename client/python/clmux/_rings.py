@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 _NAP_SECONDS = 0.001
 
 
+class CorruptRings(Exception):
+    """The counter that says how much may be written is impossible."""
+
+
 def dial(path: str | os.PathLike[str] | None) -> Stream:
     """A `RingStream` if the extension is there."""
     return _stream.dial(path, RingStream if _speedups.ARE_IN_USE else Stream)
@@ -42,7 +46,10 @@ class RingStream(Stream):
             return super()._write()
         if self._has_hung_up:
             raise BrokenPipeError
-        return self._rings.write(self.unsent)
+        try:
+            return self._rings.write(self.unsent)
+        except ValueError as cause:
+            raise CorruptRings(cause) from None
 
     def _read(self, wants_descriptors: bool) -> bytes:
         if (rings := self._rings) is None:

@@ -4,6 +4,9 @@ from __future__ import annotations
 import os
 from typing import Any, Callable
 
+# The extension is a module of its own, so it may be left over from another version of the package.
+_INTERFACE = 1
+
 ARE_IN_USE = False
 # Returns None for a message that it leaves to msgpack.
 encode: Callable[[bytes, str, dict[str, Any]], bytes | None] | None = None
@@ -14,7 +17,8 @@ if not os.environ.get("CLMUX_PURE_PYTHON"):
     except ImportError:
         pass
     else:
-        encode = extension.encode
-        ARE_IN_USE = True
+        if getattr(extension, "INTERFACE", None) == _INTERFACE:
+            encode = extension.encode
+            ARE_IN_USE = True
 
 __all__ = ["ARE_IN_USE", "encode", "extension"]

@@ -1,5 +1,7 @@
 from typing import Any
 
+INTERFACE: int
+
 
 def encode(start: bytes, method: str, arguments: dict[str, Any], /) -> bytes | None:
     """The whole message, with each other object as its `_id`. None if a value is unusual."""

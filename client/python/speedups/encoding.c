@@ -36,6 +36,16 @@ static bool write_bytes(Writer *writer, PyObject *value)
     return true;
 }
 
+/* msgpack packs these as their base types, whatever attributes they have. */
+static bool extends_a_plain_type(PyObject *value)
+{
+    const unsigned long flags = Py_TPFLAGS_LONG_SUBCLASS | Py_TPFLAGS_UNICODE_SUBCLASS |
+                                Py_TPFLAGS_BYTES_SUBCLASS | Py_TPFLAGS_TUPLE_SUBCLASS |
+                                Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_DICT_SUBCLASS;
+    return PyType_GetFlags(Py_TYPE(value)) & flags || PyFloat_Check(value) ||
+           PyByteArray_Check(value);
+}
+
 static bool write_id(Writer *writer, PyObject *resource)
 {
     PyObject *id = PyObject_GetAttr(resource, id_name);
@@ -63,7 +73,7 @@ static bool write_sequence(Writer *writer, PyObject *sequence, unsigned depth)
     bool is_list = PyList_CheckExact(sequence);
     Py_ssize_t count = Py_SIZE(sequence);
     writer_array(writer, (size_t)count);
-    for (Py_ssize_t i = 0; i < count; i++)
+    for (Py_ssize_t i = 0; i < count && count == Py_SIZE(sequence); i++)
         if (!write_item(writer, (is_list ? PyList_GetItem : PyTuple_GetItem)(sequence, i), depth))
             return false;
     return count == Py_SIZE(sequence);
@@ -99,7 +109,7 @@ static bool write_value(Writer *writer, PyObject *value, unsigned depth)
     else if (value == Py_None)
         writer_nil(writer);
     else
-        return write_id(writer, value);
+        return !extends_a_plain_type(value) && write_id(writer, value);
     return true;
 }
 

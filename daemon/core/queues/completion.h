@@ -1,8 +1,8 @@
 /* Notices that the device has finished something.
  *
  * After any activity the loop polls fences for a while, which is the quickest way. Then it sleeps:
- * until the driver's callback, or on a timer where the device has QUIRK_LATE_CALLBACKS. The timer's
- * period grows with the wait, so its delay stays a small part of the whole.
+ * until the driver's callback, or on a timer where callbacks come late or fences may be flags. The
+ * timer's period grows with the wait, so its delay stays a small part of the whole.
  *
  * A fence that is only a flag cannot fail (see opencl/beacon.h). Whenever the oldest batch of a
  * queue has such a fence and is late, it is given an event, so a fault is still noticed. */
