@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Times the operations that memory limits, beside `buffer.copy` and, on a CPU device, NumPy.
 
-Each counts the bytes that it has to read and write. Both sides write into an existing array."""
+Each counts the bytes that it has to read and write. Every side writes into an existing array."""
 import numpy as np
 
 from rig import attempt, main, wire
@@ -106,7 +106,8 @@ class Bench:
             ours, copy, *[with_numpy] * (not self.rig.is_gpu))
 
         ours(1)  # the copy has overwritten its result
-        with_numpy(self.rig.is_gpu)
+        if self.rig.is_gpu:
+            with_numpy(1)  # it took no part in the race
         self.client.call("buffer.read", id=self.out, shm=self.shm)
         actual = self.shared[:expected.nbytes].view(expected.dtype).reshape(shape)
         assert np.array_equal(actual, expected) or (
@@ -120,11 +121,15 @@ class Bench:
 
 
 def operations(rig):
-    if cases := [case for case in list_cases() if rig.wants(case[0])]:
+    cases = [case for case in list_cases() if rig.wants(case[0])]
+    while cases:
         with rig.connect_plainly() as client:
             bench = Bench(rig, client, rig.size(8192, 8192, 64))
-            for case in cases:
-                yield from attempt(TABLE, case[0], bench.measure, *case)
+            while cases:
+                case = cases.pop(0)
+                yield from (rows := attempt(TABLE, case[0], bench.measure, *case))
+                if rows[-1].has_failed:
+                    break  # its connection may be left with a halt or an unread answer
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 """Times whole jobs, written once in plain NumPy habits, on clmux and on CuPy or else NumPy.
 
 The inputs are on the device already, and each run waits for its result there. Both sides' results
-are checked against NumPy's."""
+are checked against NumPy's. A result is kept until the next run, so none can be optimised away."""
 import statistics
 
 import numpy as np
@@ -96,6 +96,7 @@ def list_jobs(rig):
         ("Top-k search", top_k_search, lambda: [normal(vectors, 128), normal(128)]),
         ("A small MLP", mlp, network),
         ("Masked mean", masked_mean, lambda: [normal(side, side)]),
+        # The result's length is a power of two, as one would pad it to for either library.
         ("FFT convolution", fft_convolution,
          lambda: [normal(signals, length - length // 16), normal(length // 16 + 1)]),
         ("A chain of 300 operations on small arrays", small_chain, lambda: normal(2, 1024)),

@@ -1,7 +1,11 @@
 #!/usr/bin/python3
 """Times products and Fourier transforms beside cuBLAS and cuFFT, through CuPy, or else NumPy.
 
-Both sides pipeline their calls, and their results are compared."""
+Both sides pipeline their calls, and their results are compared. clmux's calls are encoded
+beforehand, whereas CuPy can take longer over a call than the device does. So the f32 products that
+have a target get a second row, against bare calls of cuBLAS."""
+from functools import partial
+
 import numpy as np
 
 from rig import attempt, main, wire
@@ -27,6 +31,7 @@ LARGE = [("matmul", "f32", [(8192, 8192), (8192,)], 0.9),
          ("fft", "c128", [(16384, 1024)], None), ("fft", "c64", [(1 << 24,)], None),
          ("fft", "c64", [(1000003,)], None)]
 VECTOR_OF_NUMPY_AT_MOST = 1.5
+FACTORS = np.array([1, 0], np.float32)  # cuBLAS takes its alpha and beta by address
 
 
 def upload(client, array):
@@ -44,6 +49,33 @@ def download(client, description):
     return shared.view(wire.DTYPES[description["dtype"]]).reshape(description["shape"])
 
 
+def check(title, actual, expected):
+    allowed = TOLERANCES[actual.real.dtype.itemsize] * float(abs(expected).max())
+    assert actual.shape == expected.shape, f"{title} has the wrong shape"
+    assert float(abs(actual - expected).max()) <= allowed, f"{title} is wrong"
+
+
+def bare_cublas(cupy, a, b, out):
+    """A function that enqueues `out = a @ b`, for f32 matrices, batches, or a matrix and a vector.
+
+    cuBLAS takes columns where these arrays have rows, so it is asked for the transposed product."""
+    from cupy_backends.cuda.libs import cublas
+
+    handle = cupy.cuda.device.get_cublas_handle()
+    one, zero = FACTORS.ctypes.data, FACTORS[1:].ctypes.data
+    at_a, at_b, at_out = (array.data.ptr for array in (a, b, out))
+    (m, k), n = a.shape[-2:], b.shape[-1]
+    plain, transposed = cublas.CUBLAS_OP_N, cublas.CUBLAS_OP_T
+    if b.ndim == 1:
+        return partial(cublas.sgemv, handle, transposed, k, m, one, at_a, k, at_b, 1, zero, at_out,
+                       1)
+    if b.ndim == 2:
+        return partial(cublas.sgemm, handle, plain, plain, n, m, k, one, at_b, n, at_a, k, zero,
+                       at_out, n)
+    return partial(cublas.sgemmStridedBatched, handle, plain, plain, n, m, k, one, at_b, n, k * n,
+                   at_a, k, m * k, zero, at_out, n, m * n, len(b))
+
+
 def measure(rig, title, name, dtype, shapes, target):
     xp, random = rig.cupy or np, np.random.default_rng(0)
     arrays = [np.resize((random.random(PERIOD) - 0.5).astype(wire.DTYPES[dtype]), shape)
@@ -51,31 +83,41 @@ def measure(rig, title, name, dtype, shapes, target):
     function = xp.matmul if name == "matmul" else getattr(xp.fft, name)
     operands = [xp.asarray(array) for array in arrays]
 
-    def theirs(repeats):
-        for _ in range(repeats):
-            function(*operands)
-        if rig.cupy:
-            xp.cuda.Device().synchronize()
+    def pipelined(call):
+        def launch(repeats):
+            for _ in range(repeats):
+                call()
+            if rig.cupy:
+                xp.cuda.Device().synchronize()
+        return launch
 
     with rig.connect_plainly() as client:
         buffers = [upload(client, array) for array in arrays]
         out = client.call("op", name=name, in_=buffers)
         message = wire.notification("op", name=name, in_=buffers, out=out["id"])
+        # Otherwise the first call's result would pass for that of the timed ones.
+        client.call("buffer.fill", id=out["id"], value=0)
 
         def ours(repeats):
             client.send(message * repeats)
             client.call("sync")
 
-        seconds = rig.race(ours, theirs)
-        actual, expected = xp.asarray(download(client, out)), function(*operands)
-    allowed = TOLERANCES[actual.real.dtype.itemsize] * float(abs(expected).max())
-    assert float(abs(actual - expected).max()) <= allowed, f"{title} is wrong"
+        seconds = rig.race(ours, pipelined(partial(function, *operands)))
+        expected = function(*operands)
+        check(title, xp.asarray(download(client, out)), expected)
+        if not rig.cupy:
+            is_by_vector = name == "matmul" and len(shapes[1]) == 1
+            yield time_row(TABLE, title, "NumPy", *seconds,
+                           is_by_vector and VECTOR_OF_NUMPY_AT_MOST)
+            return
+        library = "cuBLAS" if name == "matmul" else "cuFFT"
+        yield speed_row(TABLE, title, f"{library} through CuPy", *seconds, target)
 
-    if rig.cupy:
-        return [speed_row(TABLE, title, "cuBLAS" if name == "matmul" else "cuFFT", *seconds,
-                          target)]
-    is_by_vector = name == "matmul" and len(shapes[1]) == 1
-    return [time_row(TABLE, title, "NumPy", *seconds, is_by_vector and VECTOR_OF_NUMPY_AT_MOST)]
+        if (name, dtype) == ("matmul", "f32") and target:
+            product = xp.zeros_like(expected)
+            seconds = rig.race(ours, pipelined(bare_cublas(xp, *operands, product)))
+            check(f"cuBLAS's {title}", product, expected)
+            yield speed_row(TABLE, f"{title}, to bare calls", library, *seconds, target)
 
 
 def products_and_transforms(rig):
@@ -83,8 +125,8 @@ def products_and_transforms(rig):
         name, dtype, shapes, target = case
         title = f"`{name}` {dtype}, " + " by ".join(
             " x ".join(f"{extent:,}" for extent in shape) for shape in shapes)
-        if rig.wants(title) and (target or rig.wants_more):
-            yield from attempt(TABLE, title, measure, rig, title, *case)
+        if rig.wants(title, is_main=bool(target)):
+            yield from attempt("Failures", title, measure, rig, title, *case)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """What the benchmarks in Python share: a daemon, timing in turns, and rows of results.
 
-A benchmark is a function that takes a Rig and yields Rows. A wrong result raises an exception."""
+A benchmark is a function that takes a Rig and yields Rows. A wrong result raises an exception. A
+row that fails or takes too long costs only itself, and each row is saved as soon as it is known."""
 import argparse
 import contextlib
 import json
 import os
+import signal
 import statistics
 import sys
 import tempfile
@@ -21,18 +23,19 @@ sys.path[1:1] = map(str, [ROOT / "client/python", BIN_DIR, ROOT / "tests/integra
 
 import clmux  # noqa: E402
 import wire  # noqa: E402
+from clmux import _speedups  # noqa: E402
 
 ROUNDS = 5
 ROUND_SECONDS = 0.03
-SLOW_SECONDS = 0.5  # work that takes longer is timed only once
+SLOW_SECONDS = 0.5  # work that takes longer gets no rounds
+ROW_SECONDS_MAX = 40
 
 
 class Rig:
-    def __init__(self, socket, options):
+    def __init__(self, socket, options, is_main_part):
         self.socket, self.is_quick, self.wanted_device = socket, options.quick, options.device
-        self._words = options.words
-        # Otherwise only the main rows are wanted.
-        self.wants_more = options.all or bool(options.words)
+        self._words, self._is_main_part = options.words, is_main_part
+        self.wants_more = bool(options.words) or not is_main_part  # than the main rows
         with self.connect() as gpu:
             self.device = gpu.device
         self.is_gpu = self.device["type"] == "gpu"
@@ -51,8 +54,21 @@ class Rig:
         client.call("hello", device=self.wanted_device)
         return client
 
-    def wants(self, title):
-        return not self._words or any(word in title for word in self._words)
+    def wants(self, title, is_main=True):
+        if self._words:
+            return any(word in title for word in self._words)
+        return is_main == self._is_main_part
+
+    def describe(self):
+        """The device, and what else decides the figures without showing in any row."""
+        parts = [self.device["platform"], f"driver {self.device['driver']}"]
+        if not _speedups.ARE_IN_USE:
+            parts.append("without the C extension")
+        if self.cupy:
+            parts.append(f"CuPy {self.cupy.__version__}")
+        elif "openblas" not in Path("/proc/self/maps").read_text():
+            parts.append("NumPy without OpenBLAS, so its products may be slow")
+        return f"{self.device['name']} ({', '.join(parts)})"
 
     def size(self, on_gpu, on_cpu, when_quick):
         return when_quick if self.is_quick else on_gpu if self.is_gpu else on_cpu
@@ -71,6 +87,9 @@ class Rig:
         firsts = [timed(launch, 1) for launch in launches]
         if self.is_quick:
             return firsts
+        # A second call can compile too, since the daemon fuses some chains only when they recur.
+        firsts = [min(first, timed(launch, 1)) if first > SLOW_SECONDS else first
+                  for launch, first in zip(launches, firsts)]
         rounds = [[first if first > SLOW_SECONDS
                    else timed(launch, min(max(int(ROUND_SECONDS / first), 1), 2000))
                    for launch, first in zip(launches, firsts)] for _ in range(ROUNDS)]
@@ -83,13 +102,56 @@ def daemon(cache_dir):
         yield path
 
 
-def attempt(table, title, measure, *arguments):
-    """The rows that `measure` gives, or else one that says that it failed."""
+def or_failure(table, title, rows):
+    """Yields what `rows()` gives. If that raises, a row which says so takes the rest's place."""
     try:
-        return measure(*arguments)
-    except Exception:
+        yield from rows()
+    except Exception as error:
         traceback.print_exc()
-        return [Row(table, title, "", "failed", has_failed=True)]
+        yield Row(table, title, "", f"failed: {type(error).__name__}", has_failed=True)
+
+
+class TookTooLong(Exception):
+    """Not a TimeoutError, which the code that it interrupts might take for its own."""
+
+
+def give_up(*_):
+    raise TookTooLong(f"a row may take {ROW_SECONDS_MAX} s")
+
+
+def attempt(table, title, measure, *arguments):
+    """The rows of `measure`, which has ROW_SECONDS_MAX for them."""
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(ROW_SECONDS_MAX)
+    try:
+        return list(or_failure(table, title, lambda: measure(*arguments)))
+    finally:
+        signal.alarm(0)
+
+
+def save(run, path):
+    """Whenever the process is killed, the file is whole."""
+    Path(f"{path}.new").write_text(json.dumps(run, default=vars))
+    os.replace(f"{path}.new", path)
+
+
+def run_benchmarks(benchmarks, options, run):
+    """The main rows come first, so that a run which is cut short has them."""
+    start = time.monotonic()
+    parts = [True] if options.words else [True, False] if options.all else [not options.lesser]
+    with tempfile.TemporaryDirectory() as empty:
+        for is_main_part in parts:
+            # An earlier part's daemon would free its pool in the middle of a later measure.
+            with daemon(options.cache_dir or empty) as socket:
+                rig = Rig(socket, options, is_main_part)
+                run.update(device=rig.describe(), column="GPU" if rig.is_gpu else "CPU")
+                for benchmark in benchmarks:
+                    for row in or_failure("Failures", benchmark.__name__, lambda: benchmark(rig)):
+                        run["rows"].append(row)
+                        if options.save:
+                            save(run, options.save)
+                        print(f"{time.monotonic() - start:4.0f} s  {row.title}: {row.result}",
+                              file=sys.stderr, flush=True)
 
 
 def main(description, *benchmarks):
@@ -98,22 +160,22 @@ def main(description, *benchmarks):
     parser.add_argument("words", nargs="*", help="only the rows whose titles contain one of these")
     parser.add_argument("--device", type=lambda text: int(text) if text.isdecimal() else text,
                         help="an index, a type or part of a name")
-    parser.add_argument("--all", action="store_true", help="also the rows of lesser interest")
+    parser.add_argument("--all", action="store_true", help="then also the rows of lesser interest")
+    parser.add_argument("--lesser", action="store_true", help="only those")
     parser.add_argument("--quick", action="store_true", help="small sizes, to check results alone")
     parser.add_argument("--cache-dir", help="the daemon's; by default an empty one")
     parser.add_argument("--save", metavar="FILE", help="also keep the rows, for tables.py")
     options = parser.parse_args()
 
-    rows = []
-    with tempfile.TemporaryDirectory() as empty, daemon(options.cache_dir or empty) as socket:
-        rig = Rig(socket, options)
-        name = f"{rig.device['name']} ({rig.device['platform']}, driver {rig.device['driver']})"
-        run = {"device": name, "column": "GPU" if rig.is_gpu else "CPU", "rows": rows}
-        for benchmark in benchmarks:
-            for row in benchmark(rig):
-                print(f"{row.title}: {row.result}", file=sys.stderr, flush=True)
-                rows.append(row)
-                if options.save:
-                    Path(options.save).write_text(json.dumps(run, default=vars))
-    print_tables([run])
-    sys.exit(any(row.has_failed for row in rows))
+    run = {"rows": []}
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        run_benchmarks(benchmarks, options, run)
+    except KeyboardInterrupt:
+        sys.exit("interrupted")
+    finally:
+        if run["rows"]:
+            print_tables([run])
+    if not run["rows"]:
+        sys.exit("no row was chosen; see --help")
+    sys.exit(any(row.has_failed for row in run["rows"]))

@@ -92,11 +92,11 @@ def measure(rig, title, function, arrays):
     return [speed_row(TABLE, title, "CuPy" if rig.cupy else "NumPy", *seconds)]
 
 
-def indexing_and_sorting(rig):
+def indexing_and_sorting(rig, is_main=True):
     for name, function, arrays in cases(rig.size(1 << 24, 1 << 20, 1 << 17)):
         title = f"{name} {arrays[0].dtype}, " + " and ".join(
             " x ".join(f"{extent:,}" for extent in array.shape) for array in arrays[:2])
-        if rig.wants(title):
+        if rig.wants(title, is_main):
             yield from attempt(TABLE, title, measure, rig, title, function, arrays)
 
 

@@ -3,7 +3,8 @@
 
 usage: tests/bench/tables.py FILE...
 
-Each file gives a column of results and one of targets."""
+Each device gets a column of results and one of targets. Where several files have the same row for
+one device, the last counts."""
 import dataclasses
 import json
 import sys
@@ -83,12 +84,16 @@ def print_tables(runs):
                           else " | " for column in range(len(runs)))])
 
 
-def load(path):
-    run = json.loads(Path(path).read_text())
-    return run | {"rows": [Row(**row) for row in run["rows"]]}
+def load(paths):
+    runs = {}
+    for path in paths:
+        run = json.loads(Path(path).read_text())
+        merged = runs.setdefault(run["device"], run | {"rows": []})
+        merged["rows"] += [Row(**row) for row in run["rows"]]
+    return list(runs.values())
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1].startswith("-"):
         sys.exit(__doc__)
-    print_tables([load(path) for path in sys.argv[1:]])
+    print_tables(load(sys.argv[1:]))

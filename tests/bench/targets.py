@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Measures the main rows of docs/performance.md in about 90 seconds on a GPU, and prints them.
 
-With --all it gives every row of that page. A word may also be part of the name of a measure in
-`clmux-bench --help`."""
+With --all it goes on to every other row of that page. A word may also be part of the name of a
+measure in `clmux-bench --help`."""
 import json
 import re
 import subprocess
@@ -16,7 +16,7 @@ import sorting
 from rig import BIN_DIR, main
 from tables import Row, amounts, ratio_text, verdict
 
-# A measure of clmux-bench runs if its name contains one of these.
+# A measure of clmux-bench is a main one if its name contains one of these.
 MAIN_MEASURES = ["round-trip", "pipelined", "pause", "transfer-shared", "processes",
                  "opencl-launch"]
 
@@ -36,18 +36,24 @@ def row_from(measured):
 def programs_in_c(rig):
     usage = subprocess.check_output([BIN_DIR / "clmux-bench", "--help"], text=True)
     names = re.findall(r"^  (\w\S*)", usage.partition("Measures:")[2], re.M)
-    if not (measures := list(filter(rig.wants, names)) if rig.wants_more else MAIN_MEASURES):
+    measures = [name for name in names
+                if rig.wants(name, is_main=any(word in name for word in MAIN_MEASURES))]
+    if not measures:
         return
     command = [BIN_DIR / "clmux-bench", "--json", "--device", str(rig.device["index"]),
                *["--quick"] * rig.is_quick, *measures]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as bench:
-        yield from (row_from(json.loads(line)) for line in bench.stdout)
+        try:
+            yield from (row_from(json.loads(line)) for line in bench.stdout)
+        except BaseException:
+            bench.terminate()  # or it would go on to disturb whatever is measured next
+            raise
     if bench.returncode:
         yield Row("Failures", "clmux-bench", "", f"status {bench.returncode}", has_failed=True)
 
 
 def indexing_and_sorting(rig):
-    return sorting.indexing_and_sorting(rig) if rig.wants_more else ()
+    return sorting.indexing_and_sorting(rig, is_main=False) if rig.wants_more else ()
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """The package as its users meet it: installed, documented, and in the examples."""
 import ast
 import graphlib
+import json
 import os
 import re
 import shutil
 import struct
+import subprocess
 import sys
 import venv
 import wave
@@ -135,6 +137,35 @@ def test_spectrogram(daemon, tmp_path):
     level = np.maximum(1 + (decibels - decibels.max()) / 80, 0).T[::-1]
     red = np.interp(level, np.linspace(0, 1, 6), [4, 44, 140, 232, 252, 255])
     assert np.abs(picture[..., 0] - red).max() <= 4
+
+
+BROKEN_BENCHMARK = """
+import os, signal, sys, time
+sys.path.insert(0, sys.argv.pop(1))
+import rig
+rig.ROW_SECONDS_MAX = 1
+
+def wrong(_):
+    yield rig.Row("T", "first", "", "1")
+    assert False
+
+def slow(_):
+    yield from rig.attempt("T", "slow", time.sleep, 60)
+    yield rig.Row("T", "last", "", "2")
+    os.kill(os.getpid(), signal.SIGTERM)
+
+rig.main("", wrong, slow)
+"""
+
+
+def test_a_benchmark_keeps_its_rows_whatever_becomes_of_the_others(daemon, tmp_path):
+    saved = tmp_path / "rows.json"
+    ended = subprocess.run([sys.executable, "-B", "-c", BROKEN_BENCHMARK, ROOT / "tests/bench",
+                            "--cache-dir", daemon.cache_dir, "--save", saved],
+                           capture_output=True, text=True)
+    assert ended.returncode == 1 and "| last |" in ended.stdout, ended.stderr
+    assert [(row["title"], row["has_failed"]) for row in json.loads(saved.read_text())["rows"]] == [
+        ("first", False), ("wrong", True), ("slow", True), ("last", False)]
 
 
 def test_the_benchmark_runs(daemon):
