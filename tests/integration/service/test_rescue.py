@@ -40,6 +40,14 @@ def start(start_daemon, shared_daemon):
                                        cache_dir=shared_daemon.cache_dir)
 
 
+@pytest.fixture
+def start_discrete(start, device):
+    """Such a daemon needs the driver to copy buffers while a kernel keeps one core for ever."""
+    if device["platform"] != "Portable Computing Language" or device["compute_units"] < 2:
+        pytest.skip("the driver may run nothing beside an endless kernel")
+    return lambda *flags: start("--assume-discrete", *flags)
+
+
 def spin(client, program, to, source, rounds=ENDLESS_ROUNDS, width=WIDE, **more):
     client.notify("dispatch", program=program, kernel="spin", global_=width, local=1,
                   args=[buffer(to), buffer(source), rounds], **more)
@@ -173,9 +181,9 @@ def test_built_in_operations_that_had_not_begun_run_on_the_right_elements(start)
     assert len(blockade.daemon.status()["faults"]) == 1
 
 
-def test_repeated_commands_stay_in_order_with_all_else_that_reaches_their_memory(
-        start, memory_flags):
-    daemon = start("--kernel-timeout", 0.7, *memory_flags)
+@pytest.mark.parametrize("starter", ["start", "start_discrete"])
+def test_repeated_commands_stay_in_order_with_all_else_that_reaches_their_memory(request, starter):
+    daemon = request.getfixturevalue(starter)("--kernel-timeout", 0.7)
     blockade = Blockade(daemon)
     clients = reader, sharer, publisher = [blockade.neighbour() for _ in range(3)]
     ids = source, shown, table = [client.create("u32", 4, fill=1) for client in clients]
@@ -204,8 +212,8 @@ def test_repeated_commands_stay_in_order_with_all_else_that_reaches_their_memory
     expect_emptied(daemon)
 
 
-def test_a_buffer_returns_to_the_device_only_after_its_repeated_download(start):
-    blockade = Blockade(start("--kernel-timeout", 0.7, "--assume-discrete"))
+def test_a_buffer_returns_to_the_device_only_after_its_repeated_download(start_discrete):
+    blockade = Blockade(start_discrete("--kernel-timeout", 0.7))
     client = blockade.neighbour()
     large, small = client.create("u8", 64 * MIB, fill=1), client.create("u8", 2, fill=1)
     blockade.begin()
