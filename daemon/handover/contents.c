@@ -53,9 +53,13 @@ Step contents_reserve(Memory *memory, Task *task)
         bytes += lacks_host_copy(storage) ? storage->size : 0;
     TRY(find_room(&memory->storages, task, bytes));
     /* One that cannot have a copy of its own, for lack of descriptors, goes into the bundle. */
-    LIST_EACH (Storage, storage, &memory->storages.resident, resident_link)
-        if (lacks_host_copy(storage) && storage->size >= STORAGE_SHAREABLE_FROM)
-            storage_obtain_host(storage, task, false);
+    LIST_EACH (Storage, storage, &memory->storages.resident, resident_link) {
+        if (!lacks_host_copy(storage) || storage->size < STORAGE_SHAREABLE_FROM)
+            continue;
+        /* If it needs no pinning, its page faults would otherwise fall within the pause. */
+        if (storage_obtain_host(storage, task, false) == STEP_DONE)
+            host_memory_populate(storage->host, task);
+    }
     return STEP_DONE;
 }
 

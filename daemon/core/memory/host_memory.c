@@ -186,6 +186,8 @@ static void pin_work(Job *job)
     /* The driver would fault the pages in too, but it takes ten times as long and holds its lock.
      */
     madvise(memory->bytes, memory->size, MADV_POPULATE_WRITE);
+    if (!device_needs_pinning(memory->budget->runtime->device))
+        return;
     memory->pin =
         device_memory_wrap(memory->budget->runtime->device, memory->bytes, memory->size, &error);
     if (!memory->pin)
@@ -213,6 +215,13 @@ Step host_memory_pin(HostMemory *memory, Task *task)
         lane_submit(&memory->budget->runtime->lanes[lane], &memory->job, &pin);
     }
     return task_wait(task, &memory->waiters);
+}
+
+void host_memory_populate(HostMemory *memory, Task *task)
+{
+    if (memory->pin_state == PIN_SETTLED && !memory->pin)
+        memory->pin_state = PIN_NEEDED;
+    host_memory_pin(memory, task);
 }
 
 int host_memory_share(const HostMemory *memory, bool writable, Error *error)

@@ -50,5 +50,8 @@ void host_memory_disown(Object *object);
 
 /* On a discrete GPU a copy of unpinned memory would block the loop, so this comes before any. */
 Step host_memory_pin(HostMemory *memory, Task *task);
+/* Starts to fault in all the pages, as pinning does, even for a device that needs no pinning.
+ * host_memory_pin() waits for that. */
+void host_memory_populate(HostMemory *memory, Task *task);
 /* A new descriptor to send to a client, or -1. */
 int host_memory_share(const HostMemory *memory, bool writable, Error *error);

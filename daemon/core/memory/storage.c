@@ -337,9 +337,9 @@ void storage_drop_spare_host(Storage *storage)
 {
     bool is_spare = storage->host && (storage->device_is_current || storage->is_zero) &&
                     !storage_shares_host(storage);
-    /* One that is being pinned has a task waiting for it, which would take it back in turn. */
+    /* A task that is waiting for it to be pinned would only take it back in turn. */
     if (is_spare && !storage->read_maps && !storage->write_maps &&
-        storage->host->pin_state != PIN_UNDER_WAY) {
+        list_is_empty(&storage->host->waiters)) {
         drop_host(storage);
         storage->is_mappable = false;
     }
