@@ -98,9 +98,11 @@ INLINE ulong2 split_together(global const Record *runs, ulong begin, ulong middl
 }
 #endif
 
-/* Merges pairs of runs of `width` records, a power of two. A task makes one tile of the result. */
-KERNEL void merge_runs(global Record *restrict out, global const Record *restrict in, ulong tasks,
-                       ulong length, ulong width, SLICE)
+/* Merges pairs of runs of `width` records, a power of two. A task makes one tile of the result.
+ * On a GPU `out` may be null, and the records' indices then go to `indices`. */
+KERNEL void merge_runs(global Record *restrict out, global long *restrict indices,
+                       global const Record *restrict in, ulong tasks, ulong length, ulong width,
+                       SLICE)
 {
 #if !IS_SERIAL
     local Record tile[TILE_SLOTS];
@@ -132,8 +134,13 @@ KERNEL void merge_runs(global Record *restrict out, global const Record *restric
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         merge_in_tile(tile, 0, from_a, count);
-        for (uint i = get_local_id(0); i < count; i += GROUP)
-            out[line + first + i] = tile[SLOT(i)];
+        for (uint i = get_local_id(0); i < count; i += GROUP) {
+            Record record = tile[SLOT(i)];
+            if (out)
+                out[line + first + i] = record;
+            else
+                indices[line + first + i] = INDEX(record);
+        }
 #endif
     }
 }

@@ -8,18 +8,24 @@
 #define GROUP_MIN 16
 /* An item holds this many elements, or half as many of 64 bits. */
 #define RUN 16
+/* An array is large with this many elements for each digit of its keys. */
+#define LARGE_PER_DIGIT 131072
 
 static uint32_t key_bits(const Sorting *sorting)
 {
     return sorting->is_small ? 32 : 8 * (uint32_t)dtype_size(sorting->in->layout.dtype);
 }
 
-/* A merge reads and writes the data once. A pass of this sort reads it a second time, to count. */
+/* On an H200, a pass over a large array takes about as long as a merge. Over a small one the
+ * launches are what takes the time, and a pass has two. */
 bool radix_is_quicker(const OpCall *call, const Sorting *sorting, uint32_t merges)
 {
     uint32_t group = share_group_size(call);
-    return group >= GROUP_MIN && sorting->lines.inner == 1 && sorting->lines.length <= UINT32_MAX &&
-           2 * (uint64_t)merges >= 3 * divide_up(key_bits(sorting), log2_down(group));
+    if (group < GROUP_MIN || sorting->lines.inner != 1 || sorting->lines.length > UINT32_MAX)
+        return false;
+    uint64_t digits = divide_up(key_bits(sorting), log2_down(group));
+    bool is_large = sorting->in->layout.count > digits * LARGE_PER_DIGIT;
+    return merges >= (is_large ? digits : 2 * digits);
 }
 
 Step radix_sort(Passes *passes, Records *records, const Sorting *sorting, const uint64_t flip[2])

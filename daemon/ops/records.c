@@ -89,7 +89,9 @@ static Step select_least(const Sorter *sorter, Buffer *candidates[2], uint64_t w
     return STEP_DONE;
 }
 
-static Step sort_source(const Sorter *sorter, Buffer *runs[2], Source source, Buffer **sorted)
+/* If `indices` is given, the last merge writes that instead of the sorted records. */
+static Step sort_source(const Sorter *sorter, Buffer *runs[2], Source source, Buffer *indices,
+                        Buffer **sorted)
 {
     Passes *passes = sorter->passes;
     uint64_t length = source.shape[1], tasks = sorter->lines * divide_up(length, sorter->tile);
@@ -102,9 +104,15 @@ static Step sort_source(const Sorter *sorter, Buffer *runs[2], Source source, Bu
 
     size_t turn = 0;
     for (uint64_t width = sorter->tile; width < length; width *= 2, turn ^= 1) {
-        TRY(make_records(sorter, length, &runs[1]));
-        Argument next[] = {passes_write(passes, runs[turn ^ 1]), passes_read(passes, runs[turn]),
-                           ARGUMENT_OF(tasks), ARGUMENT_OF(length), ARGUMENT_OF(width)};
+        bool unpacks = indices && 2 * width >= length;
+        if (!unpacks)
+            TRY(make_records(sorter, length, &runs[1]));
+        Argument next[] = {passes_write(passes, unpacks ? NULL : runs[turn ^ 1]),
+                           passes_write(passes, unpacks ? indices : NULL),
+                           passes_read(passes, runs[turn]),
+                           ARGUMENT_OF(tasks),
+                           ARGUMENT_OF(length),
+                           ARGUMENT_OF(width)};
         TRY(launch_tasks(sorter, "merge_runs", tasks, length, next));
     }
     *sorted = runs[turn];
@@ -132,9 +140,12 @@ Step records_sort(Passes *passes, Records *records, const Sorting *sorting)
         return radix_sort(passes, records, sorting, original.flip);
     uint64_t pitch = source.shape[1];
     Buffer *sorted = source.buffer;
+    /* A plain argsort spares a GPU the launch that unpacks. */
+    if (sorter.run && merges && !sorting->values && sorting->lines.inner == 1 && keep == pitch)
+        return sort_source(&sorter, records->runs, source, sorting->indices, &sorted);
     /* What is selected from a single chunk is in order already. */
     if (source.buffer == original.buffer || pitch > keep)
-        TRY(sort_source(&sorter, records->runs, source, &sorted));
+        TRY(sort_source(&sorter, records->runs, source, NULL, &sorted));
 
     Argument arguments[] = {passes_write(passes, sorting->values),
                             passes_write(passes, sorting->indices),

@@ -179,7 +179,7 @@ def gpu_client(ops_client, start_daemon, device):
 
 
 @pytest.mark.parametrize("dtype, shape", [
-    ("f32", (1_100_003,)), ("f32", (3, 70_001)), ("u32", (2, 600_001)), ("f64", (2_100_001,)),
+    ("f32", (1_100_003,)), ("f32", (9, 70_001)), ("u32", (2, 600_001)), ("f64", (2_100_001,)),
     ("f16", (5, 20_480)), ("i8", (4097,))])
 def test_the_radix_sort_of_long_lines(gpu_client, dtype, shape):
     client, rng = gpu_client, np.random.default_rng(17)
@@ -196,7 +196,7 @@ def test_the_radix_sort_of_long_lines(gpu_client, dtype, shape):
 
 def test_a_scatter_orders_many_indices_by_the_radix_sort(gpu_client):
     rng = np.random.default_rng(17)
-    indices, values = rng.integers(0, 70_000, 90_001), rng.integers(-99, 99, 90_001, np.int32)
+    indices, values = rng.integers(0, 70_000, 300_001), rng.integers(-99, 99, 300_001, np.int32)
     out = gpu_client.create("i32", 70_000)
     gpu_client.call("op", name="scatter", in_=list(map(gpu_client.upload, (values, indices))),
                     out=out, params=dict(combine="add"))

@@ -141,7 +141,7 @@ def test_the_radix_sort_under_oclgrind(oclgrind):
     """The lines are just long enough for it, and their last tiles are not full. The longer one has
     enough tiles for their counts to be summed by a kernel of its own."""
     def sort_long_lines(client):
-        for shape in [(2, 1030)] + [(8200,)] * EVERYTHING:
+        for shape in [(2, 2060)] + [(8200,)] * EVERYTHING:
             x = awkward(np.random.default_rng(0), "i8", shape)
             np.testing.assert_array_equal(run(client, "argsort", x), np.argsort(x, kind="stable"))
 
