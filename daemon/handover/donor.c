@@ -2,6 +2,7 @@
 
 #include "daemon/common/clock.h"
 #include "daemon/connections/connection.h"
+#include "daemon/handover/long_work.h"
 #include "daemon/handover/save.h"
 #include "proto/checked.h"
 
@@ -12,8 +13,6 @@
 #define LOOK_NS (200 * NS_PER_MS)
 #define BACK_OFF_FIRST_NS (10 * NS_PER_SECOND)
 #define BACK_OFF_NS_MAX (600 * NS_PER_SECOND)
-/* A kernel that has run for this long may well keep everything else from the device. */
-#define LONG_KERNEL_NS (250 * NS_PER_MS)
 /* How long a driver may take over one batch of copies before it counts as stuck itself. */
 #define COPY_PATIENCE_NS (5 * NS_PER_SECOND)
 
@@ -104,40 +103,13 @@ static void call_off(Donor *donor)
     donor->state = DONOR_IDLE;
 }
 
-/* What is on the device. A kernel counts as long once it has been there for LONG_KERNEL_NS. */
-typedef struct {
-    bool has_orphan;   /* there is a long kernel whose client has gone */
-    bool has_others;   /* there is any work besides such orphans and the donor's own copies */
-    uint64_t least_ns; /* the age of the youngest long kernel whose client is still there, or 0 */
-} LongWork;
-
-static LongWork find_long_work(const Donor *donor)
-{
-    const Runtime *runtime = runtime_of(donor);
-    LongWork found = {0};
-    LIST_EACH (const Queue, queue, &donor->engine->queues.busy, link) {
-        const Batch *head = queue_head(queue);
-        uint64_t age_ns = runtime->now_ns - min_u64(queue->head_since_ns, runtime->now_ns);
-        bool has_gone = queue->owner && queue->owner->has_gone;
-        Error ignored;
-        bool may_run = !device_reports_starts(runtime->info) || !head->workload.has_launch_fence ||
-                       fence_state(head->fence, &ignored) != FENCE_QUEUED;
-        bool is_long = head->workload.kernels && age_ns > LONG_KERNEL_NS;
-        found.has_orphan |= has_gone && is_long;
-        found.has_others |= !(has_gone && is_long) && queue != donor->copy_queue;
-        if (is_long && !has_gone && may_run && ticket_has_passed(head->awaits))
-            found.least_ns = found.least_ns ? min_u64(found.least_ns, age_ns) : age_ns;
-    }
-    return found;
-}
-
 /* A client's long kernel, or its save or load of a durable name, would keep all the others paused
  * until it ended. So it is waited for before the pause, for up to --stop-timeout. A rescue cannot
  * be called off, so there a kernel gets all of its --kernel-timeout. */
 static bool awaits_long_work(const Donor *donor)
 {
     const Runtime *runtime = runtime_of(donor);
-    uint64_t age_ns = find_long_work(donor).least_ns;
+    uint64_t age_ns = long_work_find(&donor->engine->queues, donor->copy_queue).least_ns;
     if (is_rescue(donor))
         return age_ns && age_ns < runtime->settings.kernel_timeout_ns;
     bool is_busy = age_ns || !durables_are_idle(&donor->engine->memory.durables);
@@ -207,7 +179,7 @@ static Step drain(Donor *donor)
         donor->since_ns = runtime->now_ns;
         return STEP_WAIT;
     }
-    LongWork work = find_long_work(donor);
+    LongWork work = long_work_find(&donor->engine->queues, donor->copy_queue);
     if (!work.has_others && !engine->queues.lent_count && !has_messages_to_finish(engine))
         return STEP_DONE;
     /* Behind a kernel that never ends, there is no point in waiting for what has not begun. */
@@ -450,20 +422,6 @@ static void on_failure(Donor *donor)
     losses_forget(&donor->losses);
 }
 
-/* Whether the kernel may be writing to a buffer that somebody still has. */
-static bool has_wanted_result(const Queue *queue)
-{
-    LIST_EACH (const Batch, batch, &queue->sealed, link) {
-        for (size_t i = 0; i < batch->hold_count; i++) {
-            const Block *block = (const Block *)batch->holds[i];
-            if (block->object.type == &block_type && !block->returning &&
-                block->written.queue == queue && !ticket_has_passed(block->written))
-                return true;
-        }
-    }
-    return false;
-}
-
 /* Asks to be replaced if the worker is worn, or runs an orphan whose result nobody wants. */
 static void look_for_reason(Donor *donor)
 {
@@ -471,7 +429,7 @@ static void look_for_reason(Donor *donor)
     donor->next_look_ns = engine->runtime.now_ns + LOOK_NS;
     const Queue *orphan = watchdog_find_orphan(&engine->queues);
     const char *reason = wear_find(&donor->wear, donor->heir->has_inherited);
-    if (orphan && !has_wanted_result(orphan)) {
+    if (orphan && !long_work_is_wanted(orphan)) {
         watchdog_describe_orphan(orphan, &donor->orphan);
         queue_convict(orphan);
         reason = donor->orphan.cause;

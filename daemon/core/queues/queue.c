@@ -112,55 +112,6 @@ void queue_release(Queue *queue)
     queue_settle(queue);
 }
 
-static bool has_kernels(const Queue *queue)
-{
-    LIST_EACH (const Batch, batch, &queue->sealed, link)
-        if (batch->workload.kernels)
-            return true;
-    return queue->open && queue->open->workload.kernels;
-}
-
-static void add_suspect(Suspects *suspects, const Queue *queue)
-{
-    if (!queue->owner || !has_kernels(queue) || suspects->count > SUSPECTS_MAX)
-        return;
-    for (uint32_t i = 0; i < suspects->count; i++)
-        if (suspects->pids[i] == queue->owner->pid)
-            return;
-    if (suspects->count < SUSPECTS_MAX)
-        suspects->pids[suspects->count] = queue->owner->pid;
-    suspects->count++;
-}
-
-void queue_convict(const Queue *queue)
-{
-    Suspects *suspects = &queue->queues->runtime->suspects;
-    suspects->count = 0;
-    add_suspect(suspects, queue);
-}
-
-void queue_blame(const Queue *queue, ControlFault *fault)
-{
-    /* A ruined context fails the commands of every queue, so any unfinished kernel may be the
-     * cause. */
-    queue_convict(queue);
-    LIST_EACH (const Queue, other, &queue->queues->busy, link)
-        add_suspect(&queue->queues->runtime->suspects, other);
-    fault->client_pid = queue->owner ? queue->owner->pid : 0;
-    const Batch *batch = list_is_empty(&queue->sealed) ? queue->open : queue_head(queue);
-    if (batch && batch->workload.kernel_name)
-        text_escape(fault->kernel, sizeof fault->kernel, text_of(batch->workload.kernel_name));
-}
-
-void queue_fail(const Queue *queue, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    if (runtime_vfail(queue->queues->runtime, format, args))
-        queue_blame(queue, &queue->queues->runtime->fault);
-    va_end(args);
-}
-
 Step queue_ready(Queue *queue, Task *task)
 {
     if (!queue->stream)
@@ -250,52 +201,6 @@ Step queue_hold(Queue *queue, Task *task, void *object)
     held->held_by = batch->number;
     batch->holds[batch->hold_count++] = object_ref(held);
     return STEP_DONE;
-}
-
-bool queue_has_company(const Queue *queue)
-{
-    const List *busy = &queue->queues->busy;
-    return !list_is_empty(busy) && (busy->next != &queue->link || busy->previous != &queue->link);
-}
-
-bool queue_is_crowded(const Queue *queue)
-{
-    return queue_has_company(queue) &&
-           device_has_quirk(queue->queues->runtime->info, QUIRK_SERIAL_MARKERS);
-}
-
-Fence *queue_mark(Queue *queue)
-{
-    Error error;
-    Fence *fence = queue_is_crowded(queue) ? stream_mark_by_copy(queue->stream, &error)
-                                           : stream_mark(queue->stream, &error);
-    if (!fence)
-        queue_fail(queue, "%s", error.message);
-    return fence;
-}
-
-/* Only an event makes printed text visible to the host, or tells the watchdog whether a kernel has
- * started. Plain launches need neither. */
-bool queue_can_end_in_flag(const Queue *queue)
-{
-    const Workload *workload = &queue->open->workload;
-    return device_has_quirk(queue->queues->runtime->info, QUIRK_SLOW_EVENTS) && !queue->is_timed &&
-           workload->plain_launches == workload->commands;
-}
-
-/* Behind other batches a flag saves nobody any waiting, and puts a copy between two kernels. */
-bool queue_will_end_in_flag(const Queue *queue)
-{
-    return list_is_empty(&queue->sealed) && queue_can_end_in_flag(queue);
-}
-
-static Fence *mark_by_flag(Queue *queue)
-{
-    Error error;
-    Fence *fence = stream_mark_by_flag(queue->stream, &error);
-    if (!fence)
-        queue_fail(queue, "%s", error.message);
-    return fence;
 }
 
 static Share *share_of(const Queue *queue)
@@ -432,7 +337,7 @@ void queue_seal(Queue *queue)
     if (!batch || queue->is_lent)
         return;
     if (!batch->fence && batch->workload.commands && queue_will_end_in_flag(queue))
-        batch->fence = mark_by_flag(queue);
+        batch->fence = queue_mark_by_flag(queue);
     queue->open = NULL;
     queue->newest_sealed = batch->number;
     append_sealed(queue, batch);

@@ -223,11 +223,13 @@ void queue_note_head(Queue *queue, FenceState state);
 /* Retires the oldest batch, whose fence has passed. */
 void queue_retire(Queue *queue);
 
-/* The rest is only for queue.c and queue_stream.c. */
+/* The rest is only for the files named queue*.c. */
 
 /* Takes a queue with no sealed batches off the busy list, and keeps it for reuse if it is unused.
  */
 void queue_settle(Queue *queue);
+/* As queue_mark(), for a queue that will end in a flag. */
+Fence *queue_mark_by_flag(Queue *queue);
 /* Starts on a new stream and waits for it, or reports that the last attempt failed. */
 Step queue_make_stream(Queue *queue, Task *task, bool is_timed);
 /* Releases the stream, if there is one, and clears the pointer. */
