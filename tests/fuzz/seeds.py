@@ -1,18 +1,18 @@
 """Writes each target's seeds to FOLDER/TARGET/."""
-import ast
 import io
-import os
 import sys
 from pathlib import Path
 
 import msgpack
 import numpy as np
 
+from manifest_seeds import manifest_seeds
+
 # See input.h.
 OTHER_CLIENT = b"\xc1\x01"
 PADDING = b"\xc1\x02"
 HAND_OVER = b"\xc1\x03"
-DISCRETE, ABRUPT, ABANDON, PASS_ON = 1, 4, 8, 16
+DISCRETE = 1
 
 
 def expression_seeds():
@@ -255,69 +255,6 @@ def exchange_seeds():
     for script in *buffer_scripts(), *kernel_scripts(), *view_scripts(), *image_scripts():
         yield bytes([0, 0, 0, 0]) + b"".join(script)
         yield bytes([DISCRETE, 1, 40, 200]) + b"".join([*script[:-1], HAND_OVER, script[-1]])
-
-
-def probes(section):
-    """What a client sends after a hand-over, so that each of its objects is used."""
-    methods = {"buffer": ["buffer.unmap", "buffer.read", "buffer.map"], "image": ["image.read"],
-               "texture": ["texture.read"], "event": ["event.info"], "program": ["program.binary"]}
-    for record in section:
-        if record["is"] == "scratch":
-            yield call("buffer.scratch", name=record["name"], dtype="u8", shape=99)
-        elif record["is"] == "queue" and "id" in record:
-            yield call("sync", queue=record["id"])
-        elif record["is"] == "slot":
-            yield from (call(method, id=record["id"])
-                        for kind in methods if kind in record for method in methods[kind])
-            if "shm" in record:
-                yield call("buffer.read", id=1, shm=record["id"])
-        elif "trace" in record:
-            yield call("trace.read") + call("output.read") + call("buffer.list") + call("status")
-    yield notify("buffer.fill", id=1, value=1)
-
-
-def with_every_field(records):
-    """A writer leaves out what is 0, and so the fuzzer would have nothing there to change."""
-    blanks = {}
-    for record in records:
-        blanks.setdefault(record["is"], {"sent": 0} if record["is"] == "answer" else {}).update(
-            (key, 0) for key, value in record.items() if isinstance(value, int))
-    # A slot has just one of the keys that say what it stands for.
-    blanks["slot"] = dict(is_freed=0, is_published=0, kin=0, skipped_by=0)
-    blanks["message"].update(spoiler=0, timed_from_ns=0)
-    return [{**blanks[record["is"]], **record} for record in records]
-
-
-def manifest_seeds():
-    """Each stored hand-over as a whole, and with one client at a time. See fuzz_manifest.c."""
-    def encode(flags, *parcels):
-        return bytes([flags, 0, 0, 0]) + b"".join(
-            msgpack.packb(value) for descriptors, records in parcels
-            for value in (descriptors, *records))
-
-    for path in sorted(Path(__file__).with_name("manifests").iterdir()):
-        advance, final = ((parcel["descriptors"], parcel["records"])
-                          for parcel in ast.literal_eval(path.read_text()))
-        descriptors, records = final
-        advance[1][0]["uid"] = records[0]["uid"] = os.getuid()
-        for flags in PASS_ON, DISCRETE | ABANDON, DISCRETE | ABRUPT:
-            yield encode(flags, advance, final)
-
-        records = with_every_field(records)
-        kinds = [record["is"] for record in records]
-        starts = [index for index, kind in enumerate(kinds) if kind == "client"]
-        ends = [*starts[1:], min(map(kinds.index, ("move", "launch")))]
-        for number, (start, end) in enumerate(zip(starts, ends), 1):
-            section = records[start:end]
-            commands = [{**record, "client": 1} for record in records[ends[-1]:-1]
-                        if record["client"] == number]
-            talking = list(descriptors)
-            unpacker = msgpack.Unpacker()
-            unpacker.feed(b"".join(probes(section)))
-            talking[section[0]["socket"] - 1] = {"is": "socket", "sends": list(unpacker)}
-            alone = talking, [*records[:starts[0]], *section, *commands, records[-1]]
-            for flags in 0, DISCRETE | PASS_ON:
-                yield encode(flags, advance, alone)
 
 
 def main():
