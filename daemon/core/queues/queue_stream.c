@@ -81,7 +81,7 @@ Step queue_make_stream(Queue *queue, Task *task, bool is_timed)
         }
         queue->next.is_under_way = true;
         queue->next.is_timed = is_timed;
-        lane_submit(&task->runtime->lanes[LANE_ALLOCATE], &queue->next.job, &type);
+        lane_submit(&task->runtime->lanes[LANE_STREAM], &queue->next.job, &type);
     }
     return task_wait(task, &queue->waiters);
 }

@@ -28,6 +28,29 @@ static Queue *longest_ready(Queues *queues, uint64_t now)
     return oldest;
 }
 
+/* Whether this queue's kernel is more likely than the oldest work to be what occupies the device.
+ * Only a CPU driver says reliably that a kernel is running. */
+static bool may_have_overtaken(const Queue *queue, const Queue *oldest)
+{
+    const Batch *head = queue_head(queue);
+    Error ignored;
+    return head->workload.kernels && ticket_has_passed(head->awaits) &&
+           (!queue_head(oldest)->workload.kernels ||
+            (queue->queues->runtime->info->type == DEVICE_CPU &&
+             fence_state(head->fence, &ignored) == FENCE_RUNNING));
+}
+
+/* NULL if there is none, or if the oldest work is such a kernel itself. */
+static Queue *find_overtaker(Queues *queues, const Queue *oldest)
+{
+    Queue *found = NULL;
+    LIST_EACH (Queue, queue, &queues->busy, link)
+        if ((!found || queue->head_since_ns < found->head_since_ns) &&
+            may_have_overtaken(queue, oldest))
+            found = queue;
+    return found == oldest ? NULL : found;
+}
+
 const Queue *watchdog_find_suspect(Queues *queues, const char *kernel, bool *is_certain)
 {
     completion_collect(queues);
@@ -111,9 +134,11 @@ static bool is_timing(const Runtime *runtime)
     return !runtime->failed && !runtime->is_stuck && !runtime->is_frozen;
 }
 
-static void time_queue(Watchdog *watchdog, Queue *queue, uint64_t elapsed_ns)
+/* The queue gets `allowance` times the kernel time-out. */
+static void time_queue(Watchdog *watchdog, Queue *queue, uint64_t now, uint64_t allowance)
 {
     const Runtime *runtime = queue->queues->runtime;
+    uint64_t elapsed_ns = now - max_u64(watchdog->ticked_ns, queue->head_since_ns);
     const Settings *settings = &runtime->settings;
     const Workload *workload = &queue_head(queue)->workload;
     /* A library's fence is a marker behind its kernels, so it stays queued while they run, just as
@@ -125,7 +150,7 @@ static void time_queue(Watchdog *watchdog, Queue *queue, uint64_t elapsed_ns)
     *(is_compiling ? &queue->compiling_ns : &queue->running_ns) += elapsed_ns;
 
     uint64_t shares = max_u64(workload->kernels ? workload->kernels : workload->commands, 1);
-    if (queue->running_ns / shares > settings->kernel_timeout_ns)
+    if (queue->running_ns / (shares * allowance) > settings->kernel_timeout_ns)
         declare_stuck(watchdog, queue, "a kernel ran past --kernel-timeout",
                       settings->kernel_timeout_ns);
     else if (queue->running_ns > settings->orphan_timeout_ns &&
@@ -137,6 +162,21 @@ static void time_queue(Watchdog *watchdog, Queue *queue, uint64_t elapsed_ns)
     /* A first launch may only have been waiting for another client's compile. */
     if (runtime->is_stuck && !is_compiling)
         queue_convict(queue);
+}
+
+/* A driver may let a kernel overtake older work of another queue. If that kernel never ends, the
+ * older work must not take the blame, so it gets twice the time while such a kernel runs. */
+static void time_queues(Watchdog *watchdog, uint64_t now)
+{
+    const Runtime *runtime = watchdog->queues->runtime;
+    Queue *oldest = longest_ready(watchdog->queues, now);
+    if (!oldest)
+        return;
+    Queue *overtaker = find_overtaker(watchdog->queues, oldest);
+    if (overtaker)
+        time_queue(watchdog, overtaker, now, 1);
+    if (is_timing(runtime))
+        time_queue(watchdog, oldest, now, overtaker ? 2 : 1);
 }
 
 static bool has_work(const Queues *queues)
@@ -164,9 +204,8 @@ static void tick(uv_timer_t *timer)
             declare_stuck(watchdog, NULL, "a build ran past --build-timeout", limit_ns);
         }
     }
-    Queue *queue = is_timing(runtime) ? longest_ready(queues, now) : NULL;
-    if (queue)
-        time_queue(watchdog, queue, now - max_u64(watchdog->ticked_ns, queue->head_since_ns));
+    if (is_timing(runtime))
+        time_queues(watchdog, now);
     watchdog->ticked_ns = now;
 
     if (!has_work(queues))

@@ -16,7 +16,8 @@ typedef enum {
     LANE_BUILD,    /* whatever compiles */
     LANE_LOAD,     /* programs from the disk cache */
     LANE_LIBRARY,  /* libraries that enqueue by themselves, one call at a time */
-    LANE_ALLOCATE, /* device memory and command queues */
+    LANE_ALLOCATE, /* device memory, which can wait for a running kernel */
+    LANE_STREAM,   /* command queues. A rescue needs one while that kernel never ends. */
     LANE_PIN,
     LANE_PIN_LARGE,   /* faulting the pages in can take seconds */
     LANE_RELEASE,     /* releases may wait for running kernels */

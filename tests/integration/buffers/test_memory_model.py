@@ -21,7 +21,7 @@ import pytest
 
 from harness import eventually
 from memory import CAP, KERNELS, concurrently, expect_emptied, map_answer
-from programs import buffer
+from programs import COMMON, ENDLESS_ROUNDS, buffer
 from wire import DEADLINE, KIB, Client, Refusal, refused
 
 STEPS = 250
@@ -336,6 +336,13 @@ def children(pid):
     return []
 
 
+def is_told(failure):
+    """Whether a game has ended in one of the ways that tell a client of a loss."""
+    # The error may have come where the game asserted another refusal, or another message.
+    return (isinstance(failure, (EOFError, ConnectionError)) or
+            "device_error" in f"{failure} {failure.__context__}")
+
+
 def upgrade_and_kill(daemon, victim, delay):
     """Asks for an upgrade. `delay` after its start, kills one of the processes in it."""
     supervisor = daemon.status()["daemon"]["pid"]
@@ -374,8 +381,30 @@ def test_hand_overs_at_random_moments_lose_nothing_in_silence(start_memory_daemo
                 is_over.set()
             seconds = time.monotonic() - started if victim == "nobody" else seconds
         for failure in filter(None, (play.exception() for play in plays)):
-            is_told = (isinstance(failure, (EOFError, ConnectionError)) or
-                       getattr(failure, "code", "") == "device_error")
-            if victim == "nobody" or not is_told:
+            if victim == "nobody" or not is_told(failure):
                 raise failure
         expect_emptied(daemon)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_rescue_at_a_random_moment_loses_nothing_in_silence(start_daemon, shared_daemon, seed):
+    """The game's commands pile up behind an endless kernel, so the heir has to repeat them."""
+    daemon = start_daemon("--device-memory", CAP, "--kernel-timeout", 0.5,
+                          "--offender-isolation", 0, cache_dir=shared_daemon.cache_dir)
+    culprit = daemon.connect()
+    program, target = culprit.build(COMMON), culprit.create("u32", 1)
+    game, is_over = Game(daemon, ("rescue", seed), False), threading.Event()
+    game.players[0].catch_up()
+    with concurrent.futures.ThreadPoolExecutor(1) as threads:
+        play = threads.submit(game.play, is_over)
+        time.sleep(random.Random(seed).uniform(0.1, 0.4))
+        try:
+            with refused("device_error", "--kernel-timeout", '"slow"'):
+                culprit.run(program, "slow", [buffer(target), 1, ENDLESS_ROUNDS, 0],
+                            4 * os.cpu_count(), local=1)
+        finally:
+            is_over.set()
+    if play.exception() and not is_told(play.exception()):
+        raise play.exception()
+    expect_emptied(daemon)

@@ -319,3 +319,15 @@ def test_without_host_memory_a_rescue_keeps_those_who_need_none(start):
     spin(culprit, program, target, target, width=1)
     expect_loss(holder, "--kernel-timeout")
     assert innocent.values(zeros) == [0, 0] and "host memory is short" in daemon.log()
+
+
+def test_an_allocation_behind_the_endless_kernel_does_not_hold_up_the_rescue(start_discrete):
+    daemon = start_discrete("--kernel-timeout", 0.5)
+    (culprit, program), neighbour = warmed(daemon, name="culprit"), daemon.connect()
+    target = culprit.create("u32", WIDE, fill=1)
+    neighbour.call("pool.trim")
+    spin(culprit, program, target, target)
+    eventually(lambda: is_on_device(neighbour, "culprit"))
+    made = neighbour.create("u8", MIB, fill=4)
+    assert neighbour.values(made, count=2) == [4, 4]
+    expect_loss(culprit, "--kernel-timeout")
