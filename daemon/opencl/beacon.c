@@ -5,6 +5,14 @@
 
 #define PAGE_BYTES 4096
 
+/* ThreadSanitizer takes a CPU device for just another thread, and cannot know that a flag orders
+ * its writes. So such a build has only events. */
+#ifdef __SANITIZE_THREAD__
+#define USES_FLAGS false
+#else
+#define USES_FLAGS true
+#endif
+
 /* The host's side. A process has one device, and only its loop marks streams. */
 static _Alignas(PAGE_BYTES) struct {
     Flag flags[PAGE_BYTES / sizeof(Flag)];
@@ -43,7 +51,7 @@ Fence *stream_mark_by_flag(Stream *stream, Error *error)
 {
     static uint32_t marks;
     Flag *flag = &pinned.flags[marks++ % COUNT_OF(pinned.flags)];
-    if (flag->is_taken || !stream->device->beacon)
+    if (!USES_FLAGS || flag->is_taken || !stream->device->beacon)
         return stream_mark_by_copy(stream, error);
 
     Fence *fence;

@@ -1,12 +1,14 @@
 include(ProcessorCount)
 ProcessorCount(cores)
-# Each pytest process has a daemon of its own, which on a CPU device is a compiler too.
-if(cores GREATER 4)
-  set(cores 4)
+# Tests often wait, so there is one more pytest process than cores. Each has a daemon of its own,
+# which on a CPU device is a compiler too.
+math(EXPR processes "${cores} + 1")
+if(processes GREATER 4)
+  set(processes 4)
 endif()
 
 add_test(NAME integration
-  COMMAND "${CLMUX_PYTHON}" -B -m pytest -n ${cores} --maxfail 20 tests/integration
+  COMMAND "${CLMUX_PYTHON}" -B -m pytest -n ${processes} --maxfail 20 tests/integration
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 set_tests_properties(integration PROPERTIES
   ENVIRONMENT "CLMUX_BIN_DIR=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
