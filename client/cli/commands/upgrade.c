@@ -43,12 +43,13 @@ static bool receive(int fd, Outcome *outcome)
         !value_decode(outcome->bytes, frame.length, &outcome->zone, &answer) ||
         value_as_list(&answer).count != 4)
         return false;
-    ValueList parts = value_as_list(&answer), error = value_as_list(&parts.items[2]);
-    Text code = text_of("");
+    ValueList parts = value_as_list(&answer);
+    WireError error;
+    bool has_error = wire_error_read(&parts.items[2], &error);
+    if (has_error)
+        outcome->message = error.message;
+    outcome->code = error_code_parse(has_error ? error.code : text_of(""));
     outcome->result = &parts.items[3];
-    if (error.count >= 2 && value_get_text(&error.items[0], &code))
-        value_get_text(&error.items[1], &outcome->message);
-    outcome->code = error_code_parse(code);
     return true;
 }
 
