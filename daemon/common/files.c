@@ -1,6 +1,7 @@
 #include "daemon/common/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -70,6 +71,19 @@ uint64_t folder_room(int fd)
         return 0;
     /* A file system without a fixed size reports no blocks at all. */
     return disk.f_blocks ? (uint64_t)disk.f_bavail * disk.f_frsize : UINT64_MAX;
+}
+
+int lock_file_open(const char *path)
+{
+    return open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+}
+
+void lock_file_take(int fd, uint64_t key)
+{
+    /* A key stands for one byte, which may lie beyond the end of the file. */
+    struct flock range = {.l_type = F_WRLCK, .l_start = (off_t)(key >> 2), .l_len = 1};
+    while (fcntl(fd, F_OFD_SETLKW, &range) < 0 && errno == EINTR)
+        continue;
 }
 
 void descriptor_close(int *fd)

@@ -21,5 +21,10 @@ uint64_t folder_bytes(const char *path);
 /* The bytes that can be written on the disk of this open file or folder. None if it has been
  * deleted, or the disk is read-only or out of inodes. */
 uint64_t folder_room(int fd);
+/* Opens, and if need be creates, an empty file that holds one lock for each number. */
+int lock_file_open(const char *path);
+/* Waits until no other process or thread has this key, and keeps it until `fd` is closed. On a file
+ * system without locks, it returns at once. */
+void lock_file_take(int fd, uint64_t key);
 /* Closes a descriptor unless it is -1, and leaves -1 behind. */
 void descriptor_close(int *fd);

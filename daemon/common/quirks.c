@@ -59,6 +59,11 @@ static const struct {
      * number of local sizes is kept small; see core/programs/variants.h. */
     [QUIRK_COMPILES_AT_LAUNCH] = {"compiles-at-launch", POCL},
 
+    /* A build that has not found its program in POCL_CACHE_DIR ends by removing that file and
+     * writing it again. If another process has made the file meanwhile, a third that is reading it
+     * aborts. So all that share the folder build the same program in turn. */
+    [QUIRK_REWRITES_CACHE] = {"rewrites-cache", POCL},
+
     /* Images of halves with fewer than four channels are offered, but kernels read a constant from
      * them. So they are not offered to clients, and such textures are padded to four. */
     [QUIRK_NARROW_HALF_IMAGES] = {"narrow-half-images", POCL},

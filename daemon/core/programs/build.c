@@ -90,10 +90,30 @@ static bool restore(Build *build, const Text parts[CACHE_PARTS])
     return true;
 }
 
+/* Waits until no other worker is putting this program into the driver's own cache, which several
+ * daemons may share. Returns a descriptor to close afterwards, or -1. */
+static int lock_driver_cache(const Build *build)
+{
+    const char *folder = getenv("POCL_CACHE_DIR");
+    Path path;
+    if (!device_has_quirk(build->runtime->info, QUIRK_REWRITES_CACHE) || !build->is_cacheable ||
+        !folder || !path_format(&path, "%s/clmux.lock", folder))
+        return -1;
+    int lock = lock_file_open(path.chars);
+    if (lock >= 0)
+        lock_file_take(lock, build->hash);
+    return lock;
+}
+
 static bool load(Build *build, const DiskCache *cache)
 {
     CacheEntry entry;
-    bool loaded = disk_cache_load(cache, build->key, &entry) && restore(build, entry.parts);
+    bool loaded = disk_cache_load(cache, build->key, &entry);
+    if (loaded) {
+        int lock = lock_driver_cache(build);
+        loaded = restore(build, entry.parts);
+        descriptor_close(&lock);
+    }
     cache_entry_deinit(&entry);
     if (!loaded)
         build_discard(build);
@@ -204,7 +224,10 @@ static bool compile_in_scratch(Build *build)
 {
     for (;;) {
         unsigned moves = scratch_move_count();
-        if (compile(build))
+        int lock = lock_driver_cache(build);
+        bool is_built = compile(build);
+        descriptor_close(&lock);
+        if (is_built)
             return true;
         if (!scratch_tend(&build->error))
             return false;

@@ -38,7 +38,7 @@ static int open_lock(const char *user_folder, Path *folder)
     if (!path_format(folder, "%s/programs", user_folder) ||
         !path_format(&lock, "%s/programs.lock", user_folder) || !folder_create(folder->chars, 0700))
         return -1;
-    return open(lock.chars, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+    return lock_file_open(lock.chars);
 }
 
 void disk_cache_open(DiskCache *cache, const char *user_folder, uint64_t size_limit, Text key)
@@ -51,10 +51,8 @@ void disk_cache_open(DiskCache *cache, const char *user_folder, uint64_t size_li
             log_warning("cannot use the cache in %s: %s", user_folder, strerror(errno));
         return;
     }
-    /* One byte of an empty file for each key. Without the lock, the worst is a second compile. */
-    struct flock range = {.l_type = F_WRLCK, .l_start = (off_t)(text_hash(key) >> 2), .l_len = 1};
-    while (fcntl(cache->lock, F_OFD_SETLKW, &range) < 0 && errno == EINTR)
-        continue;
+    /* Without the lock, the worst is a second compile. */
+    lock_file_take(cache->lock, text_hash(key));
 }
 
 void disk_cache_peek(DiskCache *cache, const char *user_folder, uint64_t size_limit)

@@ -10,9 +10,11 @@ import pytest
 
 from cli_support import Shell
 from harness import ROOT, eventually, imitation, run_clmuxd
-from programs import COMMON, SlowKernel, buffer, run_put
+from programs import COMMON, SlowKernel, buffer, run_put, unique_source
 from texture_reference import FORMATS, create, random_texels, read
 from wire import GIB, MIB, notification, refused, request
+
+IN_CHANGES = 0x80 | 0x200  # inotify's IN_MOVED_TO and IN_DELETE
 
 
 @pytest.fixture
@@ -48,6 +50,24 @@ def test_a_blocking_write_that_lands_late_is_waited_for(imitate):
     time.sleep(0.1)  # for a write that nothing has waited for to do its harm
     assert client.values(made[0]) == [7] * 64
     assert (read(client, made[1]) == 7).all()
+
+
+def test_daemons_that_share_pocls_cache_compile_a_program_once(start_daemon, folder, pocl):
+    """A second compile would replace the first one's file, and abort whoever is reading that."""
+    source, env = unique_source(5), {"POCL_CACHE_DIR": folder}
+    clients = [start_daemon("--cache-size", 0, env=env).connect() for _ in range(3)]
+    others = set(folder.rglob("program.bc"))
+    clients.pop().build(source)
+    [compiled] = set(folder.rglob("program.bc")) - others
+    compiled.unlink()
+
+    libc = ctypes.CDLL(None)
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb") as events:
+        assert libc.inotify_add_watch(events.fileno(), bytes(compiled.parent), IN_CHANGES) > 0
+        builds = [client.request("program.build", source=source) for client in clients]
+        for client, build in zip(clients, builds):
+            assert run_put(client, client.result(build)["id"]) == 5
+        assert events.read().count(b"program.bc\0") == 1
 
 
 def quick_launch(client):
