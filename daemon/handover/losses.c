@@ -47,15 +47,6 @@ static bool is_storage_lost(Losses *losses, Storage *storage)
             cannot_copy(losses, block));
 }
 
-/* Whether the program may have variables that keep their values between launches. */
-static bool has_variables(const Program *program)
-{
-    for (size_t i = 0; i < program->build.input.unit_count; i++)
-        if (program->build.input.units[i].allows_state && program->build.signatures.kernel_count)
-            return true;
-    return false;
-}
-
 /* These return why the client cannot go on, in words that follow its name, or NULL. */
 
 static const char *const UNFINISHED = "has work on the device that does not finish";
@@ -70,8 +61,8 @@ static const char *judge_target(Losses *losses, Object *target)
         return is_host_lost(losses, (HostMemory *)target) ? UNFINISHED : NULL;
     if (target->type == &program_type) {
         inventory_item(&losses->inventory, target);
-        return has_variables((Program *)target)
-                   ? "holds an OpenCL C 2 or 3 program, whose variables cannot be moved"
+        return ((Program *)target)->build.has_variables
+                   ? "holds a program that may have program-scope variables, which cannot be moved"
                    : NULL;
     }
     return target->type == &event_type || target->type == &client_queue_type

@@ -11,6 +11,16 @@
 
 #define PLATFORMS_MAX 16
 
+/* What a driver does with program-scope variables in one version of OpenCL C; see variables.h. */
+typedef enum {
+    VARIABLES_UNTRIED,
+    VARIABLES_REFUSED,
+    VARIABLES_COUNTED,
+    VARIABLES_UNCOUNTED,
+} VariableSupport;
+
+#define VARIABLE_LANGUAGES 2
+
 struct Device {
     DeviceInfo info;
     cl_device_id id;
@@ -22,6 +32,7 @@ struct Device {
     size_t image_offer_count;
     size_t max_image_layers, max_buffer_image_width;
     cl_sampler samplers[ADDRESS_MODE_COUNT][2][2]; /* by address, is_linear and is_normalized */
+    _Atomic VariableSupport variable_support[VARIABLE_LANGUAGES];
 };
 
 struct Stream {

@@ -11,6 +11,7 @@
 #include "daemon/core/programs/disk_cache.h"
 #include "daemon/core/programs/includes/includes.h"
 #include "daemon/opencl/reflection.h"
+#include "daemon/opencl/variables.h"
 
 enum {
     PART_SIGNATURES,
@@ -156,7 +157,7 @@ static bool stage(Build *build, const Unit *unit, StagedUnit *staged)
     writer_format(&staged->options, "%s", unit->flags);
     /* A driver's own cache may overlook included files, or share variables between programs. A new
      * macro each time defeats it. */
-    if (!build->is_cacheable)
+    if (!build->is_cacheable || build_input_allows_state(&build->input))
         writer_format(&staged->options, " -DCLMUX_BUILD_%" PRIu64, uv_hrtime());
     writer_raw(&staged->options, "", 1);
 
@@ -182,6 +183,18 @@ static bool stage(Build *build, const Unit *unit, StagedUnit *staged)
     return !(staged->source.failed || staged->options.failed) || lack_memory(build);
 }
 
+static bool has_variables(const Build *build)
+{
+    const BuildInput *input = &build->input;
+    if (!goal_is_executable(input->goal) || !build->signatures.kernel_count)
+        return false;
+    for (size_t i = 0; i < input->unit_count; i++)
+        if (input->units[i].allows_state &&
+            variables_may_exist(build->runtime->device, build->handle, input->units[i].flags))
+            return true;
+    return false;
+}
+
 static bool compile(Build *build)
 {
     const BuildInput *input = &build->input;
@@ -201,6 +214,7 @@ static bool compile(Build *build)
         build->handle =
             reflection_build(&compilation, &build->log, &build->signatures, &build->error);
         is_built = build->handle && create_kernels(build);
+        build->has_variables = is_built && has_variables(build);
     }
     while (count--) {
         if (input->unit_count == 1 || staged[count].folder.chars[0])
@@ -258,7 +272,7 @@ void build_run(Build *build)
         build->came_from_disk = load(build, &cache);
         build->has_succeeded = build->came_from_disk || compile_in_scratch(build);
     }
-    if (build->has_succeeded && !build->came_from_disk && cache.is_usable)
+    if (build->has_succeeded && !build->came_from_disk && !build->has_variables && cache.is_usable)
         store(build, &cache);
     disk_cache_close(&cache);
 }

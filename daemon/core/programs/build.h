@@ -55,6 +55,7 @@ struct Build {
     ArgumentMemo *memos;
     char *log;
     uint64_t binary_bytes;
+    bool has_variables; /* or may have; see opencl/variables.h. Such a program is in no cache. */
     bool came_from_disk;
     Error error;
 };

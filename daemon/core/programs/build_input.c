@@ -144,12 +144,21 @@ void build_input_deinit(BuildInput *input)
     *input = (BuildInput){0};
 }
 
+bool build_input_allows_state(const BuildInput *input)
+{
+    for (size_t i = 0; i < input->unit_count; i++)
+        if (input->units[i].allows_state)
+            return true;
+    return false;
+}
+
 bool build_input_is_cacheable(const BuildInput *input)
 {
     for (size_t i = 0; i < input->unit_count; i++)
-        if (input->units[i].reads_files || input->units[i].allows_state)
+        if (input->units[i].reads_files)
             return false;
-    return true;
+    /* A driver's own cache would give two links of one object the same variables. */
+    return goal_is_executable(input->goal) || !build_input_allows_state(input);
 }
 
 void binary_write(Text input, Writer *writer)

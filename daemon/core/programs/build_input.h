@@ -42,6 +42,8 @@ bool build_input_retarget(Text bytes, const DeviceInfo *info, Writer *input);
 bool build_input_decode(Text bytes, const DeviceInfo *info, BuildInput *input);
 void build_input_deinit(BuildInput *input);
 
+bool build_input_allows_state(const BuildInput *input);
+/* Whether its result can be kept for others, provided that it turns out to have no variables. */
 bool build_input_is_cacheable(const BuildInput *input);
 
 /* Writes the binary as one bin. */

@@ -35,6 +35,18 @@ static uint64_t weight(const Program *program)
     return program->build.key.length + program->build.binary_bytes;
 }
 
+/* Lets later requests for the same input find it. One that is there already keeps its place, so if
+ * two keys ever share a hash, the second just goes uncached. */
+static void list(Program *program)
+{
+    Table *table = &program->programs->by_hash;
+    if (!program->build.is_cacheable || table_find(table, program->build.hash) ||
+        !table_reserve(table))
+        return;
+    table_put(table, program->build.hash, program);
+    program->is_listed = true;
+}
+
 static void unlist(Program *program)
 {
     if (program->is_listed)
@@ -120,6 +132,8 @@ static void build_finish(Job *job)
         figures->builds++;
     if (program->state == PROGRAM_FAILED)
         unlist(program);
+    else if (!program->build.has_variables)
+        list(program);
     for (size_t i = 0; program->build.objects && i < program->build.input.unit_count; i++)
         if (program->build.objects[i])
             object_unref(program->build.objects[i]->program);
@@ -186,8 +200,7 @@ static void find_objects(Program *link)
 
 static Program *start_build(Programs *programs, Text key, uint64_t hash)
 {
-    Table *table = &programs->by_hash;
-    Program *program = table_reserve(table) ? calloc(1, sizeof *program) : NULL;
+    Program *program = calloc(1, sizeof *program);
     if (!program)
         return NULL;
     if (!build_input_decode(key, programs->runtime->info, &program->build.input)) {
@@ -205,10 +218,9 @@ static Program *start_build(Programs *programs, Text key, uint64_t hash)
     program->build.hash = hash;
     program->prints = build_input_prints(&program->build.input);
     program->build.is_cacheable = build_input_is_cacheable(&program->build.input);
-    /* If two keys ever share a hash, the second just goes uncached. */
-    program->is_listed = program->build.is_cacheable && !table_find(table, hash);
-    if (program->is_listed)
-        table_put(table, hash, program);
+    /* Whether it has variables, and so cannot be shared, is known only when it has been built. */
+    if (!build_input_allows_state(&program->build.input))
+        list(program);
     if (goal_is_link(program->build.input.goal))
         find_objects(program);
     programs->building++;

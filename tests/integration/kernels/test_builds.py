@@ -2,7 +2,7 @@
 import pytest
 
 from harness import eventually
-from programs import buffer, build_or_skip, check_values, run_put, unique_source
+from programs import buffer, build_counter, build_or_skip, check_values, run_put, unique_source
 from wire import refused
 
 
@@ -237,10 +237,45 @@ def test_any_white_space_separates_options(client):
 
 @pytest.mark.cpu_only  # not every driver has OpenCL C 2.0
 def test_clients_do_not_share_program_scope_variables(daemon):
-    source = "global int calls = 3; kernel void put(global int *x) { *x = calls++; }"
     for client in daemon.connect(), daemon.connect():
-        program = build_or_skip(client, source, "-cl-std=CL2.0")
+        program = build_counter(client)
         assert [run_put(client, program) for _ in range(2)] == [3, 4]
+
+
+@pytest.mark.cpu_only
+def test_a_variable_inside_a_linked_function_is_not_shared_either(client):
+    library = "int next(void) { static int calls = 3; return calls++; }"
+    caller = "int next(void); kernel void put(global int *x) { *x = next(); }"
+    build_or_skip(client, library, "-cl-std=CL2.0")
+    objects = [client.call("program.compile", source=caller)["id"],
+               client.call("program.compile", source=library, options="-cl-std=CL2.0")["id"]]
+    for _ in range(2):
+        program = client.call("program.link", programs=objects)["id"]
+        assert [run_put(client, program) for _ in range(2)] == [3, 4]
+
+
+@pytest.mark.cpu_only  # a GPU's driver may neither refuse nor count variables
+def test_an_opencl_c_3_program_without_variables_is_cached_and_moves(start_daemon):
+    daemon, source = start_daemon(), unique_source(6)
+    client = daemon.connect()
+    first, second = (build(client, source, options="-cl-std=CL3.0") for _ in range(2))
+    assert (first["cached"], second["cached"], counters(client)["builds"]) == (False, True, 1)
+    daemon.upgrade()
+    assert run_put(client, first["id"]) == 6
+    assert (counters(client)["builds"], counters(client)["disk_hits"]) == (0, 1)
+
+
+@pytest.mark.cpu_only
+def test_an_upgrade_does_not_reset_a_programs_variables(start_daemon):
+    daemon = start_daemon()
+    client = daemon.connect()
+    program = build_counter(client)
+    assert run_put(client, program) == 3
+    with refused("unsupported", "goes on serving", "program-scope variables"):
+        daemon.upgrade()
+    assert run_put(client, program) == 4 and daemon.cache_entries() == []
+    client.call("free", id=program)
+    assert daemon.upgrade()["connections"] == 1
 
 
 def test_names_can_be_long_and_parameters_many(client):

@@ -9,7 +9,7 @@ import pytest
 
 from harness import eventually
 from host import can_sandbox
-from programs import buffer, build_in, run_put, unique_source, write_files
+from programs import buffer, build_counter, build_in, run_put, unique_source, write_files
 from wire import refused
 
 
@@ -40,7 +40,7 @@ def test_work_goes_on_while_any_folder_is_left(start_daemon, folder):
     client.call("op", name="neg", in_=[client.create("i32", 4)])
     program = client.build(source)
     # Such a program cannot move, so the worker is not simply replaced.
-    client.call("program.build", source=unique_source(), options="-cl-std=CL3.0")
+    build_counter(client)
     before = client.call("status")
     assert (before["health"], before["warnings"], before["programs"]["disk_hits"]) == ("ok", [], 1)
 

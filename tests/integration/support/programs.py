@@ -59,6 +59,16 @@ def build_or_skip(client, source, options):
         raise
 
 
+def build_counter(client):
+    """A program with a variable of its own: its kernel `put` stores 3, then 4, and so on."""
+    source = "global int calls = 3; kernel void put(global int *x) { *x = calls++; }"
+    try:
+        return client.build(source, options="-cl-std=CL3.0")
+    except Refusal as refusal:
+        assert refusal.code == "build_failed"
+    return build_or_skip(client, source, "-cl-std=CL2.0")
+
+
 class SlowKernel:
     """Keeps the device busy for a while, so that a test can act in the meantime."""
 
