@@ -15,6 +15,8 @@
 #define BACK_OFF_NS_MAX (600 * NS_PER_SECOND)
 /* How long a driver may take over one batch of copies before it counts as stuck itself. */
 #define COPY_PATIENCE_NS (5 * NS_PER_SECOND)
+/* Preparing gets that long as well, and this much more for pinning, which is ample. */
+#define PINNING_NS_PER_MIB (4 * NS_PER_MS)
 
 static Runtime *runtime_of(const Donor *donor)
 {
@@ -128,16 +130,40 @@ static Step reserve(Donor *donor)
     return STEP_DONE;
 }
 
-static Step prepare(Donor *donor)
+/* Gets what the copy will need: a queue, and host memory that the device can write to. */
+static Step equip(Donor *donor)
 {
-    Task *task = &donor->task;
     if (donor->state == DONOR_RESERVING) {
-        TRY(queue_ready(donor->copy_queue, task));
+        TRY(queue_ready(donor->copy_queue, &donor->task));
         TRY(reserve(donor));
         donor->state = DONOR_ANNOUNCING;
     }
-    if (donor->state == DONOR_ANNOUNCING) {
-        TRY(contents_await_pins(&donor->engine->memory, task));
+    return contents_await_pins(&donor->engine->memory, &donor->task);
+}
+
+/* The work that a rescue is to end may itself keep the driver from answering. So a rescue waits
+ * only for a while, and then goes on for the clients that need nothing from the driver. */
+static Step equip_or_do_without(Donor *donor)
+{
+    const Runtime *runtime = runtime_of(donor);
+    Step step = equip(donor);
+    uint64_t patience_ns =
+        COPY_PATIENCE_NS + runtime->figures.pool.live_bytes / MIB(1) * PINNING_NS_PER_MIB;
+    if (step != STEP_WAIT || !is_rescue(donor) || runtime->now_ns < donor->since_ns + patience_ns)
+        return step;
+    log_warning("the rescue has waited too long for the driver or for host memory, and goes on "
+                "without");
+    bool awaits_room = donor->state == DONOR_RESERVING && donor->copy_queue->stream;
+    donor->losses.host_is_full |= awaits_room;
+    donor->losses.driver_is_silent = true;
+    return STEP_DONE;
+}
+
+static Step prepare(Donor *donor)
+{
+    Task *task = &donor->task;
+    if (donor->state != DONOR_AWAITING_HEIR) {
+        TRY(equip_or_do_without(donor));
         REQUIRE(save_advance(donor->engine, &donor->announced, donor->socket, &task->error));
         donor->state = DONOR_AWAITING_HEIR;
         donor->since_ns = task->runtime->now_ns;

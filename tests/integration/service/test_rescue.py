@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from harness import eventually, is_running
+from harness import eventually, imitation, is_running
 from memory import expect_emptied, info, is_unified, open_name, pattern
 from programs import ENDLESS_ROUNDS, ENDLESS_SOURCE, buffer
 from views import Mirror
@@ -36,8 +36,8 @@ WIDE = 4 * os.cpu_count()
 
 @pytest.fixture
 def start(start_daemon, shared_daemon):
-    return lambda *flags: start_daemon("--offender-isolation", 0, *flags,
-                                       cache_dir=shared_daemon.cache_dir)
+    return lambda *flags, env=None: start_daemon("--offender-isolation", 0, *flags, env=env,
+                                                 cache_dir=shared_daemon.cache_dir)
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def start_discrete(start, device):
     """Such a daemon needs the driver to copy buffers while a kernel keeps one core for ever."""
     if device["platform"] != "Portable Computing Language" or device["compute_units"] < 2:
         pytest.skip("the driver may run nothing beside an endless kernel")
-    return lambda *flags: start("--assume-discrete", *flags)
+    return lambda *flags, env=None: start("--assume-discrete", *flags, env=env)
 
 
 def spin(client, program, to, source, rounds=ENDLESS_ROUNDS, width=WIDE, **more):
@@ -331,3 +331,18 @@ def test_an_allocation_behind_the_endless_kernel_does_not_hold_up_the_rescue(sta
     made = neighbour.create("u8", MIB, fill=4)
     assert neighbour.values(made, count=2) == [4, 4]
     expect_loss(culprit, "--kernel-timeout")
+
+
+def test_a_rescue_goes_on_without_a_driver_that_never_pins(start_discrete):
+    daemon = start_discrete("--kernel-timeout", 0.5, env=imitation("stuck"))
+    (culprit, program), holder = warmed(daemon), daemon.connect()
+    innocent, target = daemon.connect(), culprit.create("u32", 1)
+    kept = innocent.upload(np.arange(3, dtype="u1"))
+    innocent.call("buffer.prefetch", id=kept, to="host")
+    holder.create("u8", 32 * MIB, fill=1)  # the size that this driver cannot pin
+    worker = daemon.worker_pid()
+    spin(culprit, program, target, target, width=1)
+    expect_loss(culprit, "--kernel-timeout")
+    expect_loss(holder, "--kernel-timeout")
+    assert innocent.values(kept) == [0, 1, 2] and daemon.worker_pid() != worker
+    assert "goes on without" in daemon.log()
