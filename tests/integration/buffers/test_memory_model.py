@@ -351,7 +351,8 @@ def upgrade_and_kill(daemon, victim, delay):
         msgid = asker.request("upgrade")
         select.select([asker.socket], [], [], delay)
         new = set(children(supervisor)) - old
-        pids = {"nobody": [], "old worker": old,
+        pids = {"nobody": [], "old supervisor": [supervisor], "old worker": old,
+                "new supervisor": new,
                 "new worker": [child for pid in new for child in children(pid)]}[victim]
         for pid in sorted(pids)[:1]:
             with contextlib.suppress(ProcessLookupError):
@@ -359,31 +360,63 @@ def upgrade_and_kill(daemon, victim, delay):
         asker.result(msgid)
 
 
+def play_through_upgrade(daemon, seed, victim, delay):
+    """A kill may end a game, but only by closing its connections or with device_error.
+
+    Returns the seconds that the upgrade took, and what it raised, if anything.
+    """
+    games, mishap = [Game(daemon, seed, False), Game(daemon, seed, True)], None
+    with concurrent.futures.ThreadPoolExecutor(len(games)) as threads:
+        is_over = threading.Event()
+        plays = [threads.submit(game.play, is_over) for game in games]
+        time.sleep(random.Random(str(seed)).uniform(0, 0.2))
+        started = time.monotonic()
+        try:
+            upgrade_and_kill(daemon, victim, delay)
+        except (Refusal, EOFError, ConnectionError) as error:
+            mishap = error
+        finally:
+            is_over.set()
+        seconds = time.monotonic() - started
+    for failure in filter(None, (play.exception() for play in plays)):
+        if victim == "nobody" or not is_told(failure):
+            raise failure
+    return seconds, mishap
+
+
+def processes_of(daemon):
+    """Supervisors and workers alike, whoever their parents are by now."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            if bytes(daemon.state_dir) in path.read_bytes():
+                found.append(int(path.parent.name))
+    return found
+
+
 @pytest.mark.parametrize("seed", range(max(SEEDS // 2, 1)))
 def test_hand_overs_at_random_moments_lose_nothing_in_silence(start_memory_daemon, seed):
-    """A kill may end a game, but only by closing its connections or with device_error."""
     daemon = start_memory_daemon("--device-memory", CAP)
     chance = random.Random(seed)
     # Kills are spread over the time that an upgrade takes.
     seconds = DEADLINE
     for number, victim in enumerate(["nobody", "new worker", "old worker", "nobody"]):
-        games = [Game(daemon, (seed, number), False), Game(daemon, (seed, number), True)]
-        with concurrent.futures.ThreadPoolExecutor(len(games)) as threads:
-            is_over = threading.Event()
-            plays = [threads.submit(game.play, is_over) for game in games]
-            time.sleep(chance.uniform(0, 0.2))
-            started = time.monotonic()
-            try:
-                upgrade_and_kill(daemon, victim, seconds * chance.uniform(0.5, 1))
-            except Refusal as refusal:
-                assert victim != "nobody" and "goes on serving" in refusal.message
-            finally:
-                is_over.set()
-            seconds = time.monotonic() - started if victim == "nobody" else seconds
-        for failure in filter(None, (play.exception() for play in plays)):
-            if victim == "nobody" or not is_told(failure):
-                raise failure
+        delay = seconds * chance.uniform(0.5, 1)
+        taken, mishap = play_through_upgrade(daemon, (seed, number), victim, delay)
+        assert not mishap or (victim != "nobody" and "goes on serving" in str(mishap))
+        seconds = taken if victim == "nobody" else seconds
         expect_emptied(daemon)
+
+    # The daemon goes on if the new supervisor dies before it has taken over, or the old one after.
+    assert daemon.worker_pid() in processes_of(daemon)
+    for victim in "new supervisor", "old supervisor":
+        play_through_upgrade(daemon, (seed, victim), victim, seconds * chance.uniform(0.5, 1))
+        try:
+            expect_emptied(daemon)
+        except (EOFError, ConnectionError, FileNotFoundError):
+            break
+    daemon.kill()
+    eventually(lambda: processes_of(daemon), [])
 
 
 @pytest.mark.cpu_only
