@@ -6,6 +6,7 @@
 
 #include "daemon/common/counters.h"
 #include "daemon/common/device_info.h"
+#include "daemon/common/lineage.h"
 #include "daemon/common/log.h"
 #include "daemon/common/report.h"
 #include "daemon/common/settings.h"
@@ -75,6 +76,7 @@ typedef struct {
     ControlFault fault;
     uint64_t at_ns;
     int64_t unix_time;
+    Lineage lineage;
 } FaultRecord;
 
 typedef struct {

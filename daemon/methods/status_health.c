@@ -29,6 +29,9 @@ static void write_fault(const FaultRecord *record, uint64_t now_ns, Writer *writ
     else
         writer_nil(map_key(&map, "client_pid"));
     write_identity(&record->worker, "worker_pid", &map);
+    writer_array(map_key(&map, "former_pids"), record->lineage.count);
+    for (uint32_t i = 0; i < record->lineage.count; i++)
+        writer_i64(writer, record->lineage.pids[i]);
     writer_i64(map_key(&map, "time"), record->unix_time);
     writer_double(map_key(&map, "age_seconds"), (double)(now_ns - record->at_ns) / NS_PER_SECOND);
 }

@@ -51,9 +51,16 @@ static void pass_on_arrivals(Child *child)
     }
 }
 
+Lineage child_lineage_for_heir(const Child *child)
+{
+    Lineage lineage = child->lineage;
+    lineage_add(&lineage, child->identity.pid);
+    return lineage;
+}
+
 FaultRecord child_fault_record(const Child *child)
 {
-    return (FaultRecord){child->identity, child->fault, uv_hrtime(), time(NULL)};
+    return (FaultRecord){child->identity, child->fault, uv_hrtime(), time(NULL), child->lineage};
 }
 
 static void note_death(Child *child)

@@ -36,6 +36,7 @@ typedef struct Child {
     bool is_reserved;    /* it was started as an heir, and takes no other client before those */
     bool holds_arrivals; /* its clients are about to move, and new ones wait to join them */
     bool has_asked_for_rescue, has_given_up, has_handed_over;
+    Lineage lineage;
     ControlFault fault;
     Counters counters; /* as last reported */
 
@@ -61,6 +62,8 @@ Child *child_find(const Supervisor *supervisor, WorkerIdentity wanted);
 /* The worker for such a client, started if need be. */
 Child *child_for(Supervisor *supervisor, WorkerIdentity wanted, Error *error);
 void child_take_arrival(Child *child, Arrival *arrival);
+/* Its lineage, followed by its own pid. */
+Lineage child_lineage_for_heir(const Child *child);
 /* Of a child whose `fault` has a cause. */
 FaultRecord child_fault_record(const Child *child);
 void child_stop(Child *child);

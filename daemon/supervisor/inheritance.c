@@ -28,6 +28,8 @@ void inheritance_end(Inheritance *inheritance, bool serves)
     if (serves) {
         heir->connections += inheritance->connections;
         heir->adopted += inheritance->connections;
+        for (uint32_t i = 0; inheritance->connections && i < inheritance->donors.count; i++)
+            lineage_add(&heir->lineage, inheritance->donors.pids[i]);
     }
     bool is_useless = serves ? heir->identity.isolated && !heir->connections : heir->is_reserved;
     heir->is_reserved = false;

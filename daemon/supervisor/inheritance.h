@@ -5,12 +5,13 @@
 
 typedef struct Inheritance Inheritance;
 
-/* Set `on_verdict`, and zero the rest. */
+/* Set `on_verdict` and `donors`, and zero the rest. */
 struct Inheritance {
     /* `objection` is NULL if the heir has accepted. If it dies after that, this is called again.
      * After an objection, the inheritance has ended. */
     void (*on_verdict)(Inheritance *inheritance, const char *objection);
-    Child *heir; /* NULL once it has ended */
+    Lineage donors; /* the donor, after those that it took over from */
+    Child *heir;    /* NULL once it has ended */
     uint64_t token;
     bool is_accepted, awaits_exit;
     uint32_t connections;

@@ -81,6 +81,7 @@ static bool begin(Child *donor, const ControlHandover *ask, Error *error)
         return error_set(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
     }
     replacement->inheritance.on_verdict = on_verdict;
+    replacement->inheritance.donors = child_lineage_for_heir(donor);
     replacement->handover = handover;
     replacement->donor = donor->identity;
     text_escape(replacement->reason, sizeof replacement->reason, text_of(ask->reason));

@@ -110,6 +110,19 @@ static Child *start_heir(Supervisor *supervisor, Record record)
     return heir;
 }
 
+/* These only help to explain a later fault, so one that is malformed is left out. */
+static Lineage read_lineage(Record record)
+{
+    Lineage lineage = {0};
+    ValueList pids = record_list(record, "pids");
+    for (size_t i = 0; i < pids.count; i++) {
+        int64_t pid;
+        if (value_to_i64(&pids.items[i], &pid, &(Error){0}) && pid > 0 && pid <= INT32_MAX)
+            lineage_add(&lineage, (int32_t)pid);
+    }
+    return lineage;
+}
+
 static void on_part(Takeover *takeover, Record record, Descriptors *fds)
 {
     uint64_t number = takeover->part_count++;
@@ -124,6 +137,7 @@ static void on_part(Takeover *takeover, Record record, Descriptors *fds)
     }
     part->number = number;
     part->inheritance.on_verdict = on_verdict;
+    part->inheritance.donors = read_lineage(record);
     list_init(&part->link);
     list_append(&takeover->parts, &part->link);
     inheritance_begin(&part->inheritance, heir, fds->fds[--fds->count]);

@@ -197,6 +197,10 @@ static bool send_part(Upgrade *upgrade, Child *donor)
                       upgrade->supervisor->devices.items[identity->device].name);
     record_put(&record, "is_isolated", identity->isolated);
     record_put(&record, "is_moved_out", identity->is_moved_out);
+    Lineage lineage = child_lineage_for_heir(donor);
+    writer_array(map_key(&record, "pids"), lineage.count);
+    for (uint32_t i = 0; i < lineage.count; i++)
+        writer_i64(&writer, lineage.pids[i]);
     int socket = handover_add(upgrade->handover, donor);
     bool is_sent =
         socket >= 0 && upgrade_link_send(upgrade->link.fd, &writer, (Descriptors){1, {socket}});

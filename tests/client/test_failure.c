@@ -1,6 +1,9 @@
 /* Halted queues, bad arguments, and running out of memory. */
 #include <endian.h>
 #include <signal.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include "tests/client/support.h"
 
@@ -238,6 +241,38 @@ TEST(lost_worker_is_an_error_with_its_cause)
     assert_int_equal(clmux_connection_status(gpu), CLMUX_DEVICE_ERROR);
 }
 
+/* The request must be a connection's first message, so libclmux cannot send it. */
+static void upgrade(const Daemon *daemon)
+{
+    static const char request[] = "\x94\x00\x01\xa7upgrade\x90"; /* [0, 1, "upgrade", []] */
+    static const char success[] = "\x94\x01\x01\xc0";            /* [1, 1, nil, ... */
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(address.sun_path, daemon->socket, sizeof daemon->socket);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    assert_int_equal(connect(fd, (const struct sockaddr *)&address, sizeof address), 0);
+    assert_int_equal(write(fd, request, sizeof request - 1), sizeof request - 1);
+    char answer[sizeof success - 1];
+    assert_int_equal(recv(fd, answer, sizeof answer, MSG_WAITALL), sizeof answer);
+    assert_memory_equal(answer, success, sizeof answer);
+    close(fd);
+}
+
+TEST(the_cause_is_found_after_a_hand_over_too)
+{
+    Daemon daemon;
+    daemon_start(&daemon, "upgraded", NULL);
+    reconnect(&daemon, 0);
+    upgrade(&daemon);
+    clmux_value *status;
+    OK(clmux_query_status(gpu, &status));
+    uint64_t pid = clmux_value_uint(clmux_value_get(clmux_value_get(status, "worker"), "pid"));
+    clmux_value_free(status);
+    assert_true(pid > 1);
+    assert_int_equal(kill((pid_t)pid, SIGKILL), 0);
+    FAILS(clmux_sync(gpu), CLMUX_DEVICE_ERROR, "signal 9");
+    daemon_stop(&daemon);
+}
+
 int run_failure_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -250,6 +285,7 @@ int run_failure_tests(void)
         CONNECTED(null_is_refused_by_name),
         CONNECTED(any_allocation_may_fail),
         CONNECTED(lost_worker_is_an_error_with_its_cause),
+        CONNECTED(the_cause_is_found_after_a_hand_over_too),
         CONNECTED(stopped_daemon_is_a_lasting_error),
     };
     return cmocka_run_group_tests_name("failure", tests, NULL, NULL);

@@ -226,10 +226,13 @@ def test_an_interrupt_that_is_due_as_a_large_array_is_collected_is_not_lost(gpu,
     eventually(lambda: daemon.status()["pool"]["live_bytes"], 0)
 
 
-def test_a_lost_worker_gives_its_cause(start_daemon):
+@pytest.mark.parametrize("upgrades", [0, 2])
+def test_a_lost_worker_gives_its_cause(start_daemon, upgrades):
     daemon = start_daemon()
     with clmux.connect(daemon.socket) as gpu:
         array = gpu.zeros(1)
+        for _ in range(upgrades):
+            daemon.upgrade()
         os.kill(gpu.status()["worker"]["pid"], signal.SIGKILL)
         for attempt in array.numpy, gpu.sync:
             with pytest.raises(clmux.DeviceError, match="signal 9|SIGKILL") as caught:

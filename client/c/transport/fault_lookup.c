@@ -46,11 +46,26 @@ static bool await_answer(int fd, Writer *answer)
     return found == FRAME_COMPLETE;
 }
 
-static uint64_t number_of(const Value *fault, const char *key)
+static uint64_t as_number(const Value *value)
 {
-    const Value *value = value_find(fault, key);
     Integer integer;
     return value && value_get_integer(value, &integer) ? integer.magnitude : 0;
+}
+
+static uint64_t number_of(const Value *fault, const char *key)
+{
+    return as_number(value_find(fault, key));
+}
+
+/* Whether the fault ended that worker, or one to which its clients had been handed over. */
+static bool concerns(const Value *fault, uint64_t worker_pid)
+{
+    const Value *listed = value_find(fault, "former_pids");
+    ValueList former = listed ? value_as_list(listed) : (ValueList){0};
+    for (size_t i = 0; i < former.count; i++)
+        if (as_number(&former.items[i]) == worker_pid)
+            return true;
+    return number_of(fault, "worker_pid") == worker_pid;
 }
 
 static bool text_under(const Value *fault, const char *key, Text *text)
@@ -80,7 +95,7 @@ static void find_fault(const Value *response, uint64_t worker_pid, Failure *fail
     const Value *listed = parts.count == 4 ? value_find(&parts.items[3], "faults") : NULL;
     ValueList faults = listed ? value_as_list(listed) : (ValueList){0};
     for (size_t i = 0; i < faults.count; i++) {
-        if (number_of(&faults.items[i], "worker_pid") == worker_pid) {
+        if (concerns(&faults.items[i], worker_pid)) {
             explain(&faults.items[i], failure);
             return;
         }

@@ -13,6 +13,7 @@ type Fault = {
   kernel: string | null;
   client_pid: number | null;
   worker_pid: number;
+  former_pids?: number[];
 };
 
 interface Health {
@@ -29,7 +30,7 @@ function describe(fault: Fault): ClmuxError {
   );
 }
 
-/** The fault that ended this worker, if there was one. */
+/** The fault that ended this worker or a later heir of its clients, if there was one. */
 export async function lookUpFault(
   path: string,
   workerPid: number,
@@ -41,7 +42,9 @@ export async function lookUpFault(
     // The supervisor may learn of the worker's end a moment after we do.
     for (;;) {
       const { faults, workers } = await rpc.request<Health>("status");
-      const fault = faults.find((each) => each.worker_pid === workerPid);
+      const fault = faults.find(
+        (each) => each.worker_pid === workerPid || each.former_pids?.includes(workerPid),
+      );
       if (fault) return describe(fault);
       if (!workers.some((each) => each.pid === workerPid)) return undefined;
       await sleep(RETRY_MS);

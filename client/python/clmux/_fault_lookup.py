@@ -22,7 +22,7 @@ def explain_loss(socket: str, worker_pid: int) -> Error:
                 break
             status = channel.collect(reply)
             for fault in status["faults"]:
-                if fault["worker_pid"] == worker_pid:
+                if worker_pid in (fault["worker_pid"], *fault.get("former_pids", ())):
                     return _describe_fault(fault)
             is_listed = any(worker["pid"] == worker_pid for worker in status["workers"])
             if not is_listed or time.monotonic() > deadline:

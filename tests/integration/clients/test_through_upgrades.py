@@ -42,7 +42,15 @@ gate.fill(1);
 await waiting;
 assert.equal(await opened.item(), 1);
 assert.deepEqual(await x.read(), values);
-await Promise.all([gpu.close(), producer.close()]);
+await producer.close();
+
+// The worker that greeted it has long gone, yet the fault of the present one is found.
+const { pid } = (await gpu.status()).worker;
+const never = opened.wait({ version: 99 });
+const rejection = assert.rejects(never, { code: "device_error", message: /signal 9/ });
+process.kill(pid, "SIGKILL");
+await rejection;
+await gpu.close();
 """
 
 

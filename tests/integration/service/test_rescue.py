@@ -1,6 +1,7 @@
 """A client keeps its connection and its buffers through a neighbour's fault, unless it has lost
 something. It is then told."""
 import os
+import signal
 import time
 
 import numpy as np
@@ -118,8 +119,12 @@ def test_neighbours_of_an_endless_kernel_go_on_and_their_commands_run_once(start
     assert [entry["name"] for entry in idle.call("buffer.list")] == ["table"]
     eventually(lambda: is_running(worker), False)
     [fault] = daemon.status()["faults"]
-    assert (fault["worker_pid"], fault["kernel"]) == (worker, "spin")
+    assert (fault["worker_pid"], fault["former_pids"], fault["kernel"]) == (worker, [], "spin")
     expect_emptied(daemon)
+    heir = daemon.worker_pid()
+    os.kill(heir, signal.SIGKILL)
+    eventually(lambda: is_running(heir), False)
+    eventually(lambda: [each["former_pids"] for each in daemon.status()["faults"]], [[worker], []])
 
 
 class Blockade:
