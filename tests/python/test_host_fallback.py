@@ -70,7 +70,6 @@ def test_the_environment_gives_the_default(daemon, monkeypatch):
     (lambda x: np.mean([x, x]), "numpy.mean would copy"),
     (np.vectorize(abs), "numpy.vectorize would copy"),
     (lambda x: np.sort(x, order="field"), "does not take order="),
-    (lambda x: np.unravel_index(x, (2, 3), order="F"), "does not take order="),
     (np.subtract.accumulate, "subtract.accumulate does not run"),
     (np.frompyfunc(abs, 1, 1), "does not run"),
     (lambda x: np.sum(x, out=np.zeros(())), "cannot go into a NumPy array"),

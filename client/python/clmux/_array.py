@@ -37,11 +37,19 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
     """The plain, the reflected and the in-place form."""
     binary = _elementwise.binary
 
+    def takes_sequence(self: Array, other: Any) -> bool:
+        """As with NumPy's scalars, `[0] * k.max()` is left to Python, which repeats the list."""
+        if name == "mul" and self._is_scalar and self._dtype.kind in "iu":
+            return isinstance(other, range)
+        return isinstance(other, _SEQUENCE_TYPES)
+
     def plain(self: Array, other: Any) -> Any:
-        return binary(name, self, other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
+        if isinstance(other, _OPERAND_TYPES) or takes_sequence(self, other):
+            return binary(name, self, other)
+        return NotImplemented
 
     def reflected(self: Array, other: Any) -> Any:
-        if isinstance(other, _OPERAND_TYPES):
+        if isinstance(other, _OPERAND_TYPES) or takes_sequence(self, other):
             return binary(name, self, other, True)
         return NotImplemented
 
@@ -163,6 +171,13 @@ class Array(Buffer):
         if self._shape or self._dtype.kind not in "iu":
             raise TypeMismatchError(f"only an integer of shape () is an index, not {self!r}")
         return int(self)
+
+    def __hash__(self) -> int:
+        """Waits. Only what NumPy would have as a scalar can be a key, as in `counts[labels[0]]`."""
+        if not self._is_scalar:
+            raise TypeMismatchError(f"{self!r} is unhashable; use item() or tobytes() as a key")
+        value = self.item()
+        return hash(value) if value == value else 0  # Python would hash each NaN by its address
 
     def __bool__(self) -> bool:
         return bool(self.item())
@@ -386,7 +401,7 @@ class Array(Buffer):
         return _NOT_EQUAL(self, other)
 
     def __pow__(self, other: Operand) -> Array:
-        if isinstance(other, _OPERAND_TYPES):
+        if isinstance(other, _OPERAND_TYPES) or isinstance(other, _SEQUENCE_TYPES):
             return _elementwise.power(self, other)
         return NotImplemented
 
@@ -424,4 +439,5 @@ class Array(Buffer):
 
 
 _EQUAL, _NOT_EQUAL = _operators("eq")[0], _operators("ne")[0]
-_OPERAND_TYPES = (Array, float, int, complex, np.ndarray, np.generic, list, tuple, range)
+_OPERAND_TYPES = (Array, float, int, complex, np.ndarray, np.generic)
+_SEQUENCE_TYPES = (list, tuple, range)

@@ -78,7 +78,7 @@ def _library_call(caller: FrameType) -> tuple[str, list[FrameType]]:
     while (outer := frames[-1].f_back) is not None and _package_of(outer) in ("numpy", "scipy"):
         frames.append(outer)
     name = frames[-1].f_code.co_name
-    if name in ("__call__", "__getitem__"):  # such as those of `np.vectorize` and `np.r_`
+    if name in ("__call__", "__getitem__", "__init__"):  # of `np.vectorize`, `np.r_` and the like
         name = type(frames[-1].f_locals.get("self")).__name__
     return f"{_package_of(frames[-1])}.{name}", frames
 

@@ -11,6 +11,8 @@ from .datatypes import *
 from .elementwise import *
 from .images import *
 from .joining import *
+from .padding import *
+from .quantiles import *
 from .reductions import *
 from .selection import *
 from .sets import *

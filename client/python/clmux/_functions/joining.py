@@ -1,27 +1,25 @@
-"""Functions that join, repeat, shift and pad arrays. Each returns a new array."""
+"""Functions that join, repeat and shift arrays. Each returns a new array."""
 from __future__ import annotations
 
-import math
 import operator
-from typing import TYPE_CHECKING, Any, Iterable, Literal, Sequence
+from typing import TYPE_CHECKING, Any, Iterable, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from .. import _dtypes, _elementwise, _operands
 from .._buffer import Buffer
 from .._dtypes import Shape, ShapeLike
-from .._errors import InvalidArgumentError, TypeMismatchError, UnsupportedError
+from .._errors import InvalidArgumentError, TypeMismatchError
 from .._operands import Operand
 from .shapes import expand_dims
 
 if TYPE_CHECKING:
     from .._array import Array
 
-__all__ = ["concat", "concatenate", "pad", "repeat", "roll", "stack", "tile"]
+__all__ = ["concat", "concatenate", "repeat", "roll", "stack", "tile"]
 
 _INPUTS_MAX = 16  # of one operation
-_PAD_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 
 
 def _with_extent(shape: Shape, axis: int, extent: int) -> Shape:
@@ -114,37 +112,3 @@ def repeat(x: Array, repeats: Operand, /, axis: int | None = None) -> Array:
     return _operands.run(x.connection, "repeat", (x,),
                          _with_extent(x.shape, axis, x.shape[axis] * count), x.dtype,
                          {"repeats": count, "axis": axis})
-
-
-def _pairs(values: Any, rank: int, title: str) -> Any:
-    try:
-        return np.broadcast_to(values, (rank, 2))
-    except ValueError:
-        raise InvalidArgumentError(f"{title} must be one value, a pair, or a pair for each of the "
-                                   f"{rank} axes, unlike {values!r}") from None
-
-
-def pad(x: Array, /, pad_width: ArrayLike,
-        mode: Literal["constant", "edge", "reflect", "symmetric", "wrap"] = "constant", *,
-        constant_values: ArrayLike = 0) -> Array:
-    widths = _pairs(pad_width, _operands.checked(x).ndim, "pad_width")
-    if widths.dtype.kind not in "iu" or (widths < 0).any():
-        raise InvalidArgumentError(f"pad_width must be whole numbers from 0, not {pad_width!r}")
-    if mode not in _PAD_MODES:
-        raise UnsupportedError(f"the device pads in the modes {_PAD_MODES}, not {mode!r}")
-    if mode != "constant" and any(pair.any() and not extent
-                                  for pair, extent in zip(widths, x.shape)):
-        raise InvalidArgumentError(f"an empty axis of {x.shape} can only be padded with a constant")
-    values = _pairs(constant_values, x.ndim, "constant_values")
-    shape = tuple(extent + int(pair.sum()) for extent, pair in zip(x.shape, widths))
-    if not x.ndim or not math.prod(shape):
-        return x.copy().reshape(shape)
-    value = _operands.as_input(x.connection, values[0, 0].item(), x.dtype)
-    result = _operands.run(x.connection, "pad", (x, value), shape, x.dtype,
-                           {"widths": widths.ravel().tolist(), "mode": mode})
-    if mode == "constant" and np.ndim(constant_values):
-        # Later axes decide the corners.
-        for axis, ((before, after), (first, last)) in enumerate(zip(widths.tolist(), values)):
-            rows = result.swapaxes(0, axis)
-            rows[:before], rows[len(rows) - after:] = first, last
-    return result

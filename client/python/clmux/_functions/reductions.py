@@ -10,9 +10,10 @@ from numpy.typing import DTypeLike
 
 from .. import _assignment, _catalogue, _dtypes, _elementwise, _operands, _released, _views
 from .._dtypes import BOOL, WIRE_NAMES, DType, Shape, ShapeLike
-from .._errors import InvalidArgumentError
+from .._errors import InvalidArgumentError, TypeMismatchError
 from .._operands import Operand
 from .naming import named
+from .selection import take_along_axis
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -36,6 +37,21 @@ def layout(x: Array, axis: ShapeLike | None, keepdims: bool) -> tuple[Shape, Sha
                    bool(keepdims))
 
 
+def as_lines(x: Array, axes: Shape) -> Array:
+    """With these axes merged into a last one, for the operations that take a single axis."""
+    kept = [each for each in range(x.ndim) if each not in axes]
+    return _views.permuted(x, [*kept, *axes]).reshape(
+        (*(x.shape[each] for each in kept), math.prod(x.shape[each] for each in axes)))
+
+
+def with_shape(result: Array, shape: Shape) -> Array:
+    """A reduction's result in its final shape. With no axes it is a scalar."""
+    if result.shape != shape:
+        result = result.reshape(shape)
+    result._is_scalar = not shape
+    return result
+
+
 def _typed(name: str, x: Array, dtype: DTypeLike, params: dict[str, Any]) -> tuple[Array, DType]:
     """The input and the result's dtype. A `dtype` that was asked for goes into `params`."""
     connection = x._connection
@@ -43,12 +59,26 @@ def _typed(name: str, x: Array, dtype: DTypeLike, params: dict[str, Any]) -> tup
     if dtype is not None:
         wanted = _dtypes.canonical(dtype)
         _operands.check_castable(x, wanted)
+        if wanted.kind not in "fc" and name.endswith(("mean", "var", "std")):
+            raise TypeMismatchError(f"{name} needs a float or complex dtype, not {wanted}; convert "
+                                    "its result with astype")
         params["dtype"] = WIRE_NAMES[wanted]
         return x, _dtypes.real_part(wanted) if "correction" in params else wanted
     result = operation.result_of(x._dtype)
     if (affordable := _operands.affordable(connection, result)) is not result:
         return _operands.cast(x, affordable) if x._dtype.kind in "biu" else x, affordable
     return x, result
+
+
+def _complex_extreme(name: str, lines: Array) -> Array:
+    """As in NumPy, the real part decides, and then the imaginary one, but the first NaN wins."""
+    extreme, real, imag = name.removeprefix("arg"), lines.real, lines.imag
+    is_best = real == reduce(extreme, real, -1, True)
+    rivals = _masked(imag, is_best, math.inf if extreme == "min" else -math.inf)
+    is_best = is_best & (imag == reduce(extreme, rivals, -1, True))
+    scores = _elementwise.apply("where", (lines != lines, np.uint8(2), is_best))
+    places = reduce("argmax", scores, -1, True)
+    return take_along_axis(lines, places) if name == extreme else places
 
 
 def reduce(name: str, x: Array, axis: ShapeLike | None, keepdims: bool, dtype: DTypeLike = None,
@@ -59,8 +89,9 @@ def reduce(name: str, x: Array, axis: ShapeLike | None, keepdims: bool, dtype: D
     if not x._connection._has_arrays:
         if dtype is not None:
             raise _released.too_old(f"{name} with a dtype")
-        result = _released.reduce(_operands.run, name, x, axes).reshape(shape)
-        result._is_scalar = not shape
+        result = with_shape(_released.reduce(_operands.run, name, x, axes), shape)
+    elif x._dtype.kind == "c" and name in ("min", "max", "argmin", "argmax"):
+        result = with_shape(_complex_extreme(name, as_lines(x, axes)), shape)
     else:
         if axis is not None:
             params["axis"] = axes
@@ -79,6 +110,14 @@ def store(result: Array, out: Array | None) -> Array:
     if out is None:
         return result
     return _elementwise.store_exactly(_operands.cast(result, _operands.checked(out).dtype), out)
+
+
+def _accumulator(x: Array, dtype: DTypeLike, out: Array | None) -> DTypeLike:
+    """Without a `dtype`, floats are added up in the precision of `out`, if that is greater."""
+    if dtype is not None or out is None:
+        return dtype
+    own, wanted = _operands.checked(x).dtype, _operands.checked(out).dtype
+    return wanted if own.kind in "fc" and np.can_cast(own, wanted) else None
 
 
 def _masked(x: Array, where: Operand, neutral: Any) -> Array:
@@ -105,6 +144,7 @@ def _total(name: str, operation: str, neutral: int) -> Total:
     def function(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None,
                  out: Array | None = None, keepdims: bool = False, initial: complex | None = None,
                  where: Operand = True) -> Array:
+        dtype = _accumulator(x, dtype, out)
         result = reduce(name, _masked(x, where, neutral), axis, keepdims, dtype)
         return store(_including(operation, result, initial), out)
 
@@ -162,7 +202,8 @@ argmax, nanargmax = _place("argmax"), _place("nanargmax")
 
 def mean(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None, out: Array | None = None,
          keepdims: bool = False, *, where: Operand = True) -> Array:
-    if where is True:
+    dtype = _accumulator(x, dtype, out)
+    if where is True and (dtype is None or np.dtype(dtype).kind in "fc"):
         return store(reduce("mean", x, axis, keepdims, dtype), out)
     mask = _views.broadcast(_operands.checked(x).connection.asarray(where, BOOL), x.shape)
     # Half precision could not hold the sum.
@@ -177,7 +218,7 @@ def nanmean(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None,
             out: Array | None = None, keepdims: bool = False, *, where: Operand = True) -> Array:
     if where is not True:
         return mean(x, axis, dtype, out, keepdims, where=without_nan(x, where))
-    return store(reduce("nanmean", x, axis, keepdims, dtype), out)
+    return store(reduce("nanmean", x, axis, keepdims, _accumulator(x, dtype, out)), out)
 
 
 def without_nan(x: Array, where: Operand) -> Array:
@@ -232,7 +273,7 @@ def _numpy_scan(name: str) -> Scan:
     @named(name)
     def function(x: Array, axis: int | None = None, dtype: DTypeLike = None,
                  out: Array | None = None) -> Array:
-        return store(_scan(name, x, axis, dtype), out)
+        return store(_scan(name, x, axis, _accumulator(x, dtype, out)), out)
 
     return function
 
@@ -241,18 +282,18 @@ cumsum, nancumsum = _numpy_scan("cumsum"), _numpy_scan("nancumsum")
 cumprod, nancumprod = _numpy_scan("cumprod"), _numpy_scan("nancumprod")
 
 
-def _standard_scan(name: str, x: Array, axis: int | None, dtype: DTypeLike,
+def _standard_scan(name: str, x: Array, axis: int | None, dtype: DTypeLike, out: Array | None,
                    include_initial: bool) -> Array:
     if axis is None and _operands.checked(x).ndim > 1:
         raise InvalidArgumentError(f"an array of shape {x.shape} needs an axis")
-    return _scan(name, x, axis, dtype, include_initial)
+    return store(_scan(name, x, axis, _accumulator(x, dtype, out), include_initial), out)
 
 
 def cumulative_sum(x: Array, /, *, axis: int | None = None, dtype: DTypeLike = None,
                    out: Array | None = None, include_initial: bool = False) -> Array:
-    return store(_standard_scan("cumsum", x, axis, dtype, include_initial), out)
+    return _standard_scan("cumsum", x, axis, dtype, out, include_initial)
 
 
 def cumulative_prod(x: Array, /, *, axis: int | None = None, dtype: DTypeLike = None,
                     out: Array | None = None, include_initial: bool = False) -> Array:
-    return store(_standard_scan("cumprod", x, axis, dtype, include_initial), out)
+    return _standard_scan("cumprod", x, axis, dtype, out, include_initial)

@@ -2,14 +2,16 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Sequence
 
 from .. import _operands
-from .._dtypes import BOOL
+from .._dtypes import BOOL, INT64
 from .._operands import Operand
-from .elementwise import isnan, where
+from .elementwise import isnan
 from .joining import concatenate
-from .selection import take
+from .selection import nonzero, take
+from .sorting import argsort, searchsorted, sort
+from .statistics import diff
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -34,13 +36,32 @@ class UniqueInverse(NamedTuple):
     inverse_indices: Array
 
 
-def _keys(z: Array, equal_nan: bool) -> Array:
-    """Integers that are equal where these complex numbers are, and ordered as NumPy sorts those."""
-    has_nan = isnan(z)
-    ranks = [unique(where(has_nan, math.nan, part), return_inverse=True, equal_nan=equal_nan)[1]
-             for part in (z.real, z.imag)]
-    keys: Array = ranks[0] * z.size + ranks[1]
-    return keys
+def runs(order: Array, differs: Array, wanted: Sequence[bool]) -> list[Array]:
+    """For items that `order` sorts, of which each but the first `differs` or not from the last.
+
+    Gives the index of each distinct item, and those of `unique`'s further results that are
+    wanted."""
+    connection = order.connection
+    is_first = connection.ones(order.size, BOOL)
+    is_first[1:] = differs
+    starts, = nonzero(is_first)
+    results = [order[starts]] * (1 + bool(wanted[0]))
+    if wanted[1]:
+        results.append(connection.zeros(order.size, INT64))
+        results[-1][order] = is_first.cumsum() - 1
+    if wanted[2]:
+        results.append(diff(starts, append=order.size))
+    return results
+
+
+def _unique_complex(z: Array, wanted: Sequence[bool], equal_nan: bool) -> list[Array]:
+    ordered = take(z, order := argsort(z, None))
+    differs = ordered[1:] != ordered[:-1]
+    firsts, *others = runs(order, differs & ~isnan(ordered[:-1]) if equal_nan else differs, wanted)
+    if wanted[1]:
+        inverse = int(bool(wanted[0]))
+        others[inverse] = others[inverse].reshape(z.shape)
+    return [take(z, firsts, mode="wrap"), *others]
 
 
 def unique(x: Array, /, return_index: bool = False, return_inverse: bool = False,
@@ -49,9 +70,8 @@ def unique(x: Array, /, return_index: bool = False, return_inverse: bool = False
     connection, params = _operands.checked(x).connection, {"equal_nan": bool(equal_nan)}
     wanted = return_index, return_inverse, return_counts
     if x.dtype.kind == "c":
-        _, firsts, *others = unique(_keys(x, equal_nan), True, return_inverse, return_counts)
-        values = take(x, firsts, mode="wrap")
-        return (values, *[firsts] * bool(return_index), *others) if any(wanted) else values
+        results = _unique_complex(x, wanted, equal_nan)
+        return tuple(results) if any(wanted) else results[0]
     if not any(wanted):
         return _operands.ask(connection, "unique", (x,), params)
     return tuple(_operands.ask_for_several(connection, "unique", (x,), params, wanted))
@@ -78,7 +98,8 @@ def isin(x1: Operand, x2: Operand, /, assume_unique: bool = False, invert: bool 
     """For each element of `x1`, whether it is among those of `x2`."""
     elements, tests = _operands.promoted_exactly(x1, x2)
     if elements.dtype.kind == "c":
-        keys = _keys(concatenate([elements, tests], None), False)
-        elements, tests = keys[:elements.size].reshape(elements.shape), keys[elements.size:]
+        table = sort(concatenate([tests, [math.nan]], None, dtype=tests.dtype))  # never empty
+        found = take(table, searchsorted(table, elements), mode="clip") == elements
+        return ~found if invert else found
     return _operands.run(elements.connection, "isin", (elements, tests), elements.shape, BOOL,
                          {"invert": bool(invert)})

@@ -1,14 +1,20 @@
-"""Sorting and searching. Every sort is stable, and puts NaN last in both directions."""
+"""Sorting and searching. Every sort is stable, and puts NaN last in both directions.
+
+The daemon orders real numbers. Complex ones are ordered here as in NumPy: by their real parts, and
+then by their imaginary ones."""
 from __future__ import annotations
 
 import operator
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Sequence
 
 from .. import _dtypes, _operands
 from .._dtypes import INT64
 from .._errors import InvalidArgumentError
 from .._operands import Operand
-from .selection import take, take_along_axis
+from .elementwise import isnan
+from .joining import concatenate
+from .reductions import with_shape
+from .selection import put, take, take_along_axis
 
 if TYPE_CHECKING:
     from .._array import Array
@@ -21,11 +27,27 @@ class TopK(NamedTuple):
     indices: Array
 
 
+def refined(order: Array, keys: Sequence[Array], axis: int, descending: bool = False) -> Array:
+    """Sorts these indices by each key in turn. Sorts are stable, so the last key is in charge."""
+    for key in keys:
+        step = argsort(take_along_axis(key, order, axis), axis, descending=descending)
+        order = take_along_axis(order, step, axis)
+        order._index_bound = order.shape[axis]
+    return order
+
+
+def _complex_order(z: Array, axis: int, descending: bool) -> Array:
+    order = refined(argsort(z.imag, axis, descending=descending), [z.real], axis, descending)
+    return refined(order, [isnan(z)], axis)
+
+
 def _sorted(name: str, x: Array, axis: int | None, params: dict[str, Any]) -> Array:
-    _operands.check_real(name, x)
-    if axis is None or name == "argsort" and not x.ndim:
+    if not _operands.checked(x).ndim and name == "argsort" or axis is None:
         x, axis = x.reshape(-1), 0
     params["axis"] = _dtypes.as_axis(axis, x.shape)
+    if x.dtype.kind == "c":
+        order = _complex_order(x, axis, params.get("descending", False))
+        return take_along_axis(x, order, axis) if name == "sort" else order
     if name == "sort":
         return _operands.run(x.connection, name, (x,), x.shape, x.dtype, params)
     result = _operands.run(x.connection, name, (x,), x.shape, INT64, params)
@@ -77,15 +99,27 @@ def top_k(x: Array, k: int, /, axis: int = -1, *, largest: bool = True) -> TopK:
     return TopK(take_along_axis(x, indices, axis), indices)
 
 
+def _merged_places(table: Array, values: Array, side: str) -> Array:
+    """Sorts both together, and counts the table's elements before each value.
+
+    Equal elements keep their order, so the side only decides which array goes first."""
+    start = 0 if side == "left" else table.size
+    order = argsort(concatenate([values, table] if side == "left" else [table, values], None))
+    counts = table.connection.zeros(order.size, INT64)
+    put(counts, order, ((order < start) | (order >= start + values.size)).cumsum())
+    return with_shape(counts[start:start + values.size].copy(), values.shape)
+
+
 def searchsorted(x1: Operand, x2: Operand, /, side: Literal["left", "right"] = "left",
                  sorter: Operand | None = None) -> Array:
     """Where the values `x2` belong in the sorted vector `x1`."""
     table, values = _operands.promoted_exactly(x1, x2)
-    _operands.check_real("searchsorted", table)
     if table.ndim != 1 or side not in ("left", "right"):
         raise InvalidArgumentError("searchsorted takes a vector and the side left or right, not "
                                    f"shape {table.shape} and {side!r}")
     if sorter is not None:
         table = take(table, sorter)
+    if table.dtype.kind == "c":
+        return _merged_places(table, values, side)
     return _operands.run(table.connection, "searchsorted", (table, values), values.shape, INT64,
                          {"side": side})

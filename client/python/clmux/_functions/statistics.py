@@ -1,29 +1,24 @@
-"""Spreads, quantiles, counts and differences."""
+"""Spreads, counts and differences."""
 from __future__ import annotations
 
-import math
 import operator
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .. import _dtypes, _elementwise, _operands, _views
 from .._dtypes import BOOL, FLOAT32, FLOAT64, INT64, ShapeLike
-from .._errors import InvalidArgumentError, TypeMismatchError, UnsupportedError
+from .._errors import InvalidArgumentError, TypeMismatchError
 from .._operands import Operand
 from .joining import concatenate
 from .naming import named
-from .reductions import layout, reduce, store, without_nan
+from .reductions import reduce, store, without_nan
 
 if TYPE_CHECKING:
     from .._array import Array
 
-__all__ = ["bincount", "diff", "median", "nanmedian", "nanpercentile", "nanquantile", "nanstd",
-           "nanvar", "percentile", "quantile", "std", "var"]
-
-Method = Literal["linear", "lower", "higher", "nearest", "midpoint"]
-_METHODS = ("linear", "lower", "higher", "nearest", "midpoint")
+__all__ = ["bincount", "diff", "nanstd", "nanvar", "std", "var"]
 
 
 class Spread(Protocol):
@@ -66,65 +61,6 @@ def _spread(name: str) -> Spread:
 
 var, nanvar = _spread("var"), _spread("nanvar")
 std, nanstd = _spread("std"), _spread("nanstd")
-
-
-def _order_statistic(name: str, x: Array, axis: ShapeLike | None, keepdims: bool,
-                     leading: _dtypes.Shape, params: dict[str, Any]) -> Array:
-    """The daemon takes one axis, so the reduced ones are merged into a last one."""
-    _operands.check_real(name, x)
-    axes, shape, count = layout(x, axis, keepdims)
-    kept = [each for each in range(x.ndim) if each not in axes]
-    rows = tuple(x.shape[each] for each in kept)
-    dtype = x.dtype if x.dtype.kind == "f" else _operands.affordable(x.connection, FLOAT64)
-    if not count:
-        return x.connection.full(leading + shape, math.nan, dtype)
-    lines = _views.permuted(x if dtype is FLOAT64 else _operands.cast(x, dtype), [*kept, *axes])
-    queried = (math.prod(leading),) if leading else ()
-    result = _operands.run(x.connection, name, (lines.reshape(*rows, count),), queried + rows,
-                           dtype, params | {"axis": -1}, x.nbytes)
-    return result if result.shape == leading + shape else result.reshape(leading + shape)
-
-
-def median(x: Array, axis: ShapeLike | None = None, out: Array | None = None,
-           overwrite_input: bool = False, keepdims: bool = False) -> Array:
-    return store(_order_statistic("median", x, axis, keepdims, (), {}), out)
-
-
-def nanmedian(x: Array, axis: ShapeLike | None = None, out: Array | None = None,
-              overwrite_input: bool = False, keepdims: bool = False) -> Array:
-    return store(_order_statistic("median", x, axis, keepdims, (), {"skip_nan": True}), out)
-
-
-class Quantile(Protocol):
-    def __call__(self, x: Array, q: Operand, axis: ShapeLike | None = None,
-                 out: Array | None = None, overwrite_input: bool = False, method: Method = "linear",
-                 keepdims: bool = False) -> Array: ...
-
-
-def _quantile(name: str, whole: int) -> Quantile:
-    @named(name)
-    def function(x: Array, q: Operand, axis: ShapeLike | None = None, out: Array | None = None,
-                 overwrite_input: bool = False, method: Method = "linear",
-                 keepdims: bool = False) -> Array:
-        shares = np.asarray(q, float) / whole
-        if not ((shares >= 0) & (shares <= 1)).all():
-            raise InvalidArgumentError(f"q must be from 0 to {whole}, unlike {q!r}")
-        if method not in _METHODS:
-            raise UnsupportedError(f"the device has the methods {_METHODS}, not {method!r}")
-        params = {"q": shares.ravel().tolist() if shares.ndim else float(shares), "method": method,
-                  "skip_nan": name.startswith("nan")}
-        result = _order_statistic("quantile", x, axis, keepdims, shares.shape, params)
-        if method in ("lower", "higher", "nearest"):  # these pick an element
-            result = _operands.cast(result, x.dtype)
-        elif shares.ndim:  # in NumPy, only a Python number leaves the precision to `x`
-            result = _operands.cast(result, _operands.affordable(x.connection, FLOAT64))
-        return store(result, out)
-
-    return function
-
-
-quantile, nanquantile = _quantile("quantile", 1), _quantile("nanquantile", 1)
-percentile, nanpercentile = _quantile("percentile", 100), _quantile("nanpercentile", 100)
 
 
 def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) -> Array:

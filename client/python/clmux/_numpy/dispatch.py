@@ -123,8 +123,8 @@ def _run_on_device(name: str, implementation: Function, leading: list[Any], name
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
         for keyword in [keyword for keyword in named if keyword not in known]:
             value = named.pop(keyword)
-            # The order in memory shows in no value, except in that of a flat index.
-            is_layout = keyword == "order" and value in tuple("CFAK") and "_index" not in name
+            # The order in memory shows in no value.
+            is_layout = keyword == "order" and value in tuple("CFAK")
             if keyword == "out":
                 out = value
             elif _OTHER_KEYWORDS.get(keyword) in known:

@@ -6,32 +6,35 @@ from typing import TYPE_CHECKING, Any, Sequence
 
 from .. import _functions as xp
 from .. import _operands
+from .._dtypes import COMPLEX64, COMPLEX128
 from .._errors import InvalidArgumentError
 from .._operands import Operand
 from .inputs import array, arrays
-from .selection import flatnonzero
 
 if TYPE_CHECKING:
     from .._array import Array
 
-__all__ = ["digitize", "in1d", "intersect1d", "lexsort", "setdiff1d", "setxor1d", "union1d",
-           "unique"]
+__all__ = ["digitize", "in1d", "intersect1d", "lexsort", "setdiff1d", "setxor1d", "sort_complex",
+           "union1d", "unique"]
 
 
 def lexsort(keys: Sequence[Operand] | Array, axis: int = -1) -> Array:
-    """Sorts are stable, so sorting by each key in turn leaves the last in charge."""
     if not len(keys):
         raise InvalidArgumentError("lexsort needs at least one key")
     first, *others = arrays(*keys)
-    order = xp.argsort(first, axis=axis)
-    for key in others:
-        step = xp.argsort(xp.take_along_axis(key, order, axis=axis), axis=axis)
-        order = xp.take_along_axis(order, step, axis=axis)
-    return order
+    return xp.sorting.refined(xp.argsort(first, axis=axis), others, axis)
+
+
+def sort_complex(a: Operand) -> Array:
+    if (x := xp.sort(array(a))).dtype.kind == "c":
+        return x
+    is_small = x.dtype.kind in "iu" and x.itemsize <= 2
+    return x.astype(_operands.affordable(x.connection, COMPLEX64 if is_small else COMPLEX128))
 
 
 def digitize(x: Operand, bins: Operand, right: bool = False) -> Array:
     values, edges = _operands.promoted(*arrays(x, bins))
+    _operands.check_real("digitize", values)
     side: Any = "left" if right else "right"
     if edges.ndim == 1 and (edges[1:] >= edges[:-1]).all():
         return xp.searchsorted(edges, values, side=side)
@@ -48,17 +51,10 @@ def unique(ar: Operand, return_index: bool = False, return_inverse: bool = False
     items = xp.moveaxis(x, axis, 0)
     rows = items.reshape(len(items), math.prod(items.shape[1:]))
     order = lexsort(rows.mT[::-1])
-    ordered, is_first = rows[order], x.connection.ones(len(rows), bool)
-    is_first[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
-    starts, inverse = flatnonzero(is_first), xp.zeros_like(order)
-    results = [xp.moveaxis(items[order[starts]], 0, axis)]
-    if return_index:
-        results.append(order[starts])
-    if return_inverse:
-        inverse[order] = xp.cumsum(is_first) - 1
-        results.append(inverse)
-    if return_counts:
-        results.append(xp.diff(starts, append=x.connection.asarray([len(rows)])))
+    ordered = rows[order]
+    firsts, *others = xp.sets.runs(order, (ordered[1:] != ordered[:-1]).any(axis=1),
+                                   (return_index, return_inverse, return_counts))
+    results = [xp.moveaxis(items[firsts], 0, axis), *others]
     return tuple(results) if len(results) > 1 else results[0]
 
 

@@ -132,18 +132,25 @@ def fill_diagonal(a: Array, val: Operand) -> None:
 
 # Indices
 
-def unravel_index(indices: Operand, shape: ShapeLike) -> tuple[Array, ...]:
-    extents = as_shape(shape)
+def _slowest_first(order: str) -> slice:
+    if order not in ("C", "F"):
+        raise InvalidArgumentError(f"order must be C or F, not {order!r}")
+    return slice(None, None, 1 if order == "C" else -1)
+
+
+def unravel_index(indices: Operand, shape: ShapeLike, order: str = "C") -> tuple[Array, ...]:
+    extents = as_shape(shape)[_slowest_first(order)]
     flat = _confined(array(indices), math.prod(extents), "raise")
     return tuple(flat // math.prod(extents[axis + 1:]) % extent
-                 for axis, extent in enumerate(extents))
+                 for axis, extent in enumerate(extents))[_slowest_first(order)]
 
 
-def ravel_multi_index(multi_index: Sequence[Operand], dims: ShapeLike,
-                      mode: str = "raise") -> Array:
+def ravel_multi_index(multi_index: Sequence[Operand], dims: ShapeLike, mode: str = "raise",
+                      order: str = "C") -> Array:
     indices, extents = arrays(*multi_index), as_shape(dims)
     if not 0 < len(indices) == len(extents):
         raise InvalidArgumentError(f"the shape {extents} does not take {len(indices)} indices")
+    indices, extents = indices[_slowest_first(order)], extents[_slowest_first(order)]
     flat = _confined(indices[0], extents[0], mode)
     for index, extent in zip(indices[1:], extents[1:]):
         flat = flat * extent + _confined(index, extent, mode)

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from .. import _functions as xp
 from .. import _operands
 from .._buffer import Buffer
-from .._dtypes import ShapeLike, as_axis, integers
+from .._dtypes import ShapeLike
 from .._errors import InvalidArgumentError, UnsupportedError
 from .._operands import Operand, inexact
 from .inputs import array, arrays, double
@@ -36,13 +36,7 @@ def average(a: Operand, axis: ShapeLike | None = None, weights: Operand | None =
         return (mean, xp.full_like(mean, x.size / mean.size)) if returned else mean
     x, given = arrays(a, weights)
     x, given = _operands.promoted(inexact(x), given)
-    if given.shape != x.shape:
-        axes = () if axis is None else tuple(as_axis(each, x.shape) for each in integers(axis))
-        if not axes or given.shape != tuple(x.shape[each] for each in axes):
-            raise InvalidArgumentError(f"weights of shape {given.shape} fit neither the shape "
-                                       f"{x.shape} nor its axis {axis}")
-        given = xp.moveaxis(given[(...,) + (None,) * (x.ndim - len(axes))],
-                            tuple(range(len(axes))), axes)
+    given = xp.quantiles.fitted_weights(given, x.shape, axis)
     total = xp.sum(given, axis=axis, keepdims=keepdims)
     mean = xp.sum(x * given, axis=axis, keepdims=keepdims) / total
     return (mean, xp.broadcast_to(total, mean.shape).copy()) if returned else mean
@@ -122,6 +116,7 @@ def _count(columns: Sequence[Array], edges: Sequence[NDArray[Any]], density: boo
     connection, padded = columns[0].connection, [len(each) + 1 for each in edges]
     cell: Any = 0
     for column, host_edges, extent in zip(columns, edges, padded):
+        _operands.check_real("histogram", column)
         values, bounds = _operands.promoted(column.ravel(), host_edges)
         # The last bin includes its upper edge.
         place = xp.searchsorted(bounds, values, side="right") - (values == bounds[-1])
