@@ -9,7 +9,8 @@ enum {
     INTEL_CPU = 1 << 3,
     RUSTICL = 1 << 4,
     POCL_7 = 1 << 5,
-    ASSUMED_GPU = 1 << 6,
+    INTEL_CPU_22 = 1 << 6,
+    ASSUMED_GPU = 1 << 7,
 };
 
 static const struct {
@@ -23,6 +24,7 @@ static const struct {
     {INTEL_GPU, "Intel(R) OpenCL Graphics", NULL},
     {INTEL_GPU, "Intel(R) OpenCL HD Graphics", NULL},
     {INTEL_CPU, "Intel(R) OpenCL", NULL},
+    {INTEL_CPU_22, "Intel(R) OpenCL", "2026.22."},
     {RUSTICL, "rusticl", NULL},
 };
 
@@ -76,6 +78,11 @@ static const struct {
      * barriers. PoCL's other way is chosen, unless the operator has set
      * POCL_WORK_GROUP_METHOD. */
     [QUIRK_MISCOMPILED_BARRIERS] = {"miscompiled-barriers", POCL_7},
+
+    /* With AVX-512, a compiler pass that moves scalars into vector registers can lose the constant
+     * of a bitwise not, so that ~x gives x or garbage. The pass is turned off, unless the operator
+     * has set CL_CONFIG_LLVM_OPTIONS. Versions that lack the pass exit on that option. */
+    [QUIRK_MISCOMPILED_NOT] = {"miscompiled-not", INTEL_CPU_22},
 
     /* On a discrete GPU, a CL_MEM_USE_HOST_PTR buffer gets a copy in device memory, which no budget
      * would know of. These drivers do not need it to copy in the background, so nothing is pinned.

@@ -172,6 +172,9 @@ Device *device_open(const DeviceInfo *info, Error *error)
     static char safe_method[] = "POCL_WORK_GROUP_METHOD=cbs";
     if (device_has_quirk(info, QUIRK_MISCOMPILED_BARRIERS) && !getenv("POCL_WORK_GROUP_METHOD"))
         add_variable(safe_method);
+    static char safe_passes[] = "CL_CONFIG_LLVM_OPTIONS=-disable-x86-scalar-to-vector";
+    if (device_has_quirk(info, QUIRK_MISCOMPILED_NOT) && !getenv("CL_CONFIG_LLVM_OPTIONS"))
+        add_variable(safe_passes);
     device->info = *info;
     device->id = ids[info->index];
 

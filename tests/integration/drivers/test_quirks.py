@@ -10,6 +10,7 @@ import pytest
 
 from cli_support import Shell
 from harness import ROOT, eventually, imitation, run_clmuxd
+from ops_driver import run
 from programs import COMMON, SlowKernel, buffer, run_put, unique_source
 from texture_reference import FORMATS, create, random_texels, read
 from wire import GIB, MIB, notification, refused, request
@@ -42,6 +43,13 @@ def test_new_memory_keeps_its_first_upload(start_daemon, device):
     for _ in range(1500):
         assert client.values(client.upload(sevens)) == [7] * 64
         assert (read(client, create(client, sevens)) == 7).all()
+
+
+@pytest.mark.parametrize("dtype", ["u4", "i8"])
+def test_a_small_array_is_inverted(ops_client, dtype):
+    """For `tests/run drivers`: Intel's CPU runtime 2026.2 would return it as it was."""
+    x = np.arange(3, 8, dtype=dtype)
+    assert run(ops_client, "bitwise_invert", x).tolist() == (~x).tolist()
 
 
 def test_a_blocking_write_that_lands_late_is_waited_for(imitate):

@@ -117,8 +117,10 @@ def test_an_endless_kernel_counts_after_its_process_has_gone(start, folder):
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="two kernels must run at once")
 @pytest.mark.parametrize("name, offenders", [("slow", ["bad.py"]), ("poke", [])])
-def test_a_busy_neighbour_is_never_blamed(start, python, name, offenders):
+def test_a_busy_neighbour_is_never_blamed(start, python, device, name, offenders):
     """Beside a kernel of the same name, it is not clear whose has crashed."""
+    if device["platform"] != "Portable Computing Language":
+        pytest.skip("the driver may run nothing beside an endless kernel")
     daemon = start()
     neighbour = daemon.connect()
     program = neighbour.build(COMMON.replace("void slow(", f"void {name}("))
