@@ -117,7 +117,8 @@ def _accumulator(x: Array, dtype: DTypeLike, out: Array | None) -> DTypeLike:
     if dtype is not None or out is None:
         return dtype
     own, wanted = _operands.checked(x).dtype, _operands.checked(out).dtype
-    return wanted if own.kind in "fc" and np.can_cast(own, wanted) else None
+    is_wider = own.kind in "fc" and wanted is not own and np.can_cast(own, wanted)
+    return wanted if is_wider and x._connection._has_arrays else None
 
 
 def _masked(x: Array, where: Operand, neutral: Any) -> Array:

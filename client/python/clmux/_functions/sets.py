@@ -37,10 +37,9 @@ class UniqueInverse(NamedTuple):
 
 
 def runs(order: Array, differs: Array, wanted: Sequence[bool]) -> list[Array]:
-    """For items that `order` sorts, of which each but the first `differs` or not from the last.
+    """The index of each distinct item, and those of `unique`'s further results that are wanted.
 
-    Gives the index of each distinct item, and those of `unique`'s further results that are
-    wanted."""
+    `order` sorts the items, and `differs` compares each of the sorted ones with the next."""
     connection = order.connection
     is_first = connection.ones(order.size, BOOL)
     is_first[1:] = differs
