@@ -84,6 +84,11 @@ static const struct {
      * has set CL_CONFIG_LLVM_OPTIONS. Versions that lack the pass exit on that option. */
     [QUIRK_MISCOMPILED_NOT] = {"miscompiled-not", INTEL_CPU_22},
 
+    /* A thread of the driver stays with one queue until that is empty. With few cores, a client
+     * that always has its next command enqueued would keep all others out. So a queue is left to
+     * run dry while another has work with the driver. */
+    [QUIRK_STICKY_QUEUES] = {"sticky-queues", INTEL_CPU},
+
     /* On a discrete GPU, a CL_MEM_USE_HOST_PTR buffer gets a copy in device memory, which no budget
      * would know of. These drivers do not need it to copy in the background, so nothing is pinned.
      */

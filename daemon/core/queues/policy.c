@@ -310,8 +310,18 @@ static bool has_run_out_of_patience(const Policy *policy, const Flow *flow)
            policy->now_ns - since_ns > PATIENCE_NS + 8 * flow->head.ran_ns;
 }
 
+static bool has_neighbour_in_flight(const Policy *policy, const Flow *flow)
+{
+    LIST_EACH (const Flow, other, &policy->flows, link)
+        if (other->share != flow->share && other->in_flight && !other->head.is_blocked)
+            return true;
+    return false;
+}
+
 static bool admits(Policy *policy, const Flow *flow, uint32_t width)
 {
+    if (policy->has_sticky_queues && flow->in_flight && has_neighbour_in_flight(policy, flow))
+        return false;
     uint64_t own_ns = remaining_ns(flow);
     if (!policy_has_company(policy))
         return flow->in_flight < 2 || own_ns < WINDOW_ALONE_NS;

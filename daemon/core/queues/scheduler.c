@@ -4,6 +4,7 @@ void scheduler_init(Scheduler *scheduler, Queues *queues)
 {
     *scheduler = (Scheduler){.queues = queues};
     fine_timer_init(&scheduler->timer, queues->runtime->loop);
+    queues->policy.has_sticky_queues = device_has_quirk(queues->runtime->info, QUIRK_STICKY_QUEUES);
     scheduler_on_new_settings(scheduler);
 }
 
