@@ -145,11 +145,10 @@ def test_an_integer_dtype_that_the_daemon_would_refuse_is_refused_by_the_call(gp
         function(gpu.zeros(3, "i4"), dtype=int)
 
 
-def test_scalars_are_keys_and_repeat_lists(gpu):
+def test_scalars_are_keys_but_do_not_repeat_lists(gpu):
     labels, floats = gpu.asarray([3, 1, 3]), gpu.asarray([0.5, NAN])
     assert {3: "three"}[labels[0]] == "three" and hash(floats[0]) == hash(0.5)
     assert len({hash(floats[1]) for _ in range(2)}) == 1
     with pytest.raises(TypeError, match="unhashable"):
         hash(labels[0, ...])
-    assert [0] * labels[0] == [0, 0, 0] and labels[0] * (7,) == (7, 7, 7)
-    same([] * labels[0, ...], np.zeros(0))
+    same([1, 2] * labels[0], np.int64([3, 6]))

@@ -37,19 +37,11 @@ def _operators(name: str) -> tuple[_Operator, _Operator, _Operator]:
     """The plain, the reflected and the in-place form."""
     binary = _elementwise.binary
 
-    def takes_sequence(self: Array, other: Any) -> bool:
-        """As with NumPy's scalars, `[0] * k.max()` is left to Python, which repeats the list."""
-        if name == "mul" and self._is_scalar and self._dtype.kind in "iu":
-            return isinstance(other, range)
-        return isinstance(other, _SEQUENCE_TYPES)
-
     def plain(self: Array, other: Any) -> Any:
-        if isinstance(other, _OPERAND_TYPES) or takes_sequence(self, other):
-            return binary(name, self, other)
-        return NotImplemented
+        return binary(name, self, other) if isinstance(other, _OPERAND_TYPES) else NotImplemented
 
     def reflected(self: Array, other: Any) -> Any:
-        if isinstance(other, _OPERAND_TYPES) or takes_sequence(self, other):
+        if isinstance(other, _OPERAND_TYPES):
             return binary(name, self, other, True)
         return NotImplemented
 
@@ -401,7 +393,7 @@ class Array(Buffer):
         return _NOT_EQUAL(self, other)
 
     def __pow__(self, other: Operand) -> Array:
-        if isinstance(other, _OPERAND_TYPES) or isinstance(other, _SEQUENCE_TYPES):
+        if isinstance(other, _OPERAND_TYPES):
             return _elementwise.power(self, other)
         return NotImplemented
 
@@ -439,5 +431,4 @@ class Array(Buffer):
 
 
 _EQUAL, _NOT_EQUAL = _operators("eq")[0], _operators("ne")[0]
-_OPERAND_TYPES = (Array, float, int, complex, np.ndarray, np.generic)
-_SEQUENCE_TYPES = (list, tuple, range)
+_OPERAND_TYPES = (Array, float, int, complex, np.ndarray, np.generic, list, tuple, range)
