@@ -114,7 +114,7 @@ def factors(rng, dtype, shape):
     """Units and a few small numbers, so that the product is exact in any order."""
     kind = DTYPES[dtype].kind
     if kind in "iu":
-        return np.asarray(random(rng, dtype, shape) | 1, DTYPES[dtype])
+        return np.asarray(random(rng, dtype, shape) | DTYPES[dtype].type(1))
     values = np.array(rng.choice({"b": [1], "f": [1, -1], "c": [1, -1, 1j]}[kind], shape), complex)
     values.flat[rng.integers(values.size, size=4) if values.size else []] = (
         0 if kind == "b" else [3, 0.5, -1.25, 2 + 1j * (kind == "c")])
@@ -266,14 +266,17 @@ ROWS = [
     row("nansum", few(terms, nan=True), ulps=2, **SHARED),
     averaged("mean", inexact, averaging, ulps=2, always=("i8", "f16", "f32", "c64"),
              oclgrind=EVERYTHING),
-    averaged("nanmean", inexact, few(terms, nan=True), ulps=2, always=("f32", "c64")),
+    # Integers have both signs, and those of 64 bits are rounded before they cancel.
+    averaged("nanmean", inexact, few(terms, nan=True), ulps=2, ulps_of_largest=2,
+             always=("f32", "c64")),
     row("dot", functools.partial(adding, operands=2), precisely(dot), ALL, ulps=3,
         always=("i8", "c64"), oclgrind=EVERYTHING),
     row("any", few(sparse, extra=EMPTY), numpys("any"), **SHARED),
     row("all", few(sparse, extra=EMPTY), numpys("all"), **SHARED),
     row("count_nonzero", few(sparse, extra=EMPTY), numpys("count_nonzero"), always=("bool",),
         oclgrind=EVERYTHING),
-    row("vector_norm", few(terms, extra=ORDERS + EMPTY), precisely(norm, magnitude), ulps=8,
+    # As in NumPy, the root's exponent is rounded, which shows with 64-bit integers.
+    row("vector_norm", few(terms, extra=ORDERS + EMPTY), precisely(norm, magnitude), ulps=16,
         **SHARED),
 
     row("prod", few(factors, extra=EMPTY), ulps=1, always=("f32", "u16")),

@@ -17,5 +17,6 @@ def calls(rng, dtype):
             yield [], dict(length=length, periodic=periodic, dtype=dtype)
 
 
-ROWS = [Row(f"window.{name}", FLOATS, functools.partial(reference, name), calls, ulps_of_largest=4)
-        for name in ("hann", "hamming", "blackman")]
+# Blackman's has the fourth power of a sine, and so twice the error of the others.
+ROWS = [Row(f"window.{name}", FLOATS, functools.partial(reference, name), calls,
+            ulps_of_largest=ulps) for name, ulps in dict(hann=4, hamming=4, blackman=8).items()]
