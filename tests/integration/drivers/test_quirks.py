@@ -52,6 +52,12 @@ def test_a_small_array_is_inverted(ops_client, dtype):
     assert run(ops_client, "bitwise_invert", x).tolist() == (~x).tolist()
 
 
+def test_a_remainder_compiles(ops_client):
+    """For `tests/run drivers`: that runtime's vectoriser would crash, and the worker with it."""
+    x = np.arange(-2500, 2500, dtype="i4")
+    assert np.array_equal(run(ops_client, "remainder", x, x[::-1] | 1), x % (x[::-1] | 1))
+
+
 def test_a_blocking_write_that_lands_late_is_waited_for(imitate):
     client, sevens = imitate("intel-cpu", "--assume-discrete").connect(), np.full(64, 7, np.uint8)
     made = client.upload(sevens), create(client, sevens)
