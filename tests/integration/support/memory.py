@@ -90,7 +90,8 @@ def expect_emptied(daemon):
         for entry in client.call("buffer.list"):
             if entry["persist"]:
                 client.call("buffer.unlink", name=entry["name"])
-        assert client.call("buffer.list") == []
+        # A name lasts until the commands of the client that left have let go of its buffer.
+        eventually(lambda: client.call("buffer.list"), [])
 
         def counters():
             client.call("pool.trim")
