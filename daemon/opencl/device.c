@@ -144,15 +144,22 @@ void device_list_load(DeviceList *list, const Settings *settings)
  * could free. So the process gets a longer copy, and the old one stays. */
 static void add_variable(char *assignment)
 {
+    /* The copies are chained, so that a leak checker sees that they are kept on purpose. */
+    static struct Environment {
+        struct Environment *older;
+        char *variables[];
+    } * newest;
     size_t count = 0;
     while (environ[count])
         count++;
-    char **longer = calloc(count + 2, sizeof *longer);
+    struct Environment *longer = calloc(1, sizeof *longer + (count + 2) * sizeof(char *));
     if (!longer)
         return;
-    memcpy((void *)longer, (void *)environ, count * sizeof *longer);
-    longer[count] = assignment;
-    __atomic_store_n(&environ, longer, __ATOMIC_RELEASE);
+    memcpy((void *)longer->variables, (void *)environ, count * sizeof(char *));
+    longer->variables[count] = assignment;
+    longer->older = newest;
+    newest = longer;
+    __atomic_store_n(&environ, longer->variables, __ATOMIC_RELEASE);
 }
 
 void device_stop_specializing(void)
