@@ -172,12 +172,31 @@ static Step make_bundle(Contents *contents, Memory *memory, Task *task)
     return contents->budgeted_bytes ? host_memory_pin(contents->bundle, task) : STEP_DONE;
 }
 
+/* The driver may be running an unfinished command on the item while it is copied. That does no
+ * harm: either the heir repeats the command, which overwrites whatever part of it was caught, or
+ * the donor notices the progress and starts over. ThreadSanitizer is told so, for such items alone.
+ */
+static void copy_in_place(const Item *item, void *to, const void *from)
+{
+#ifdef __SANITIZE_THREAD__
+    void AnnotateIgnoreReadsBegin(const char *file, int line);
+    void AnnotateIgnoreReadsEnd(const char *file, int line);
+    if (item->is_touched) {
+        AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+        memcpy(to, from, contents_size(item));
+        AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+        return;
+    }
+#endif
+    memcpy(to, from, contents_size(item));
+}
+
 static Step copy_block(const Item *item, HostAddress to, Queue *queue, Task *task)
 {
     Block *block = (Block *)item->object;
     const void *in_place = device_memory_in_place(task->runtime->device, block->memory);
     if (in_place) {
-        memcpy(to.bytes, in_place, contents_size(item));
+        copy_in_place(item, to.bytes, in_place);
         return STEP_DONE;
     }
     TRY(host_memory_pin(to.memory, task));
@@ -225,7 +244,7 @@ static Step copy_item(const Contents *contents, const Item *item, Queue *queue, 
                          : (HostAddress){contents->bundle, contents->bundle->bytes + item->offset};
     if (object->type == &block_type)
         return copy_block(item, to, queue, task);
-    memcpy(to.bytes, ((HostMemory *)object)->bytes, contents_size(item));
+    copy_in_place(item, to.bytes, ((HostMemory *)object)->bytes);
     return STEP_DONE;
 }
 
