@@ -114,7 +114,7 @@ typedef struct {
 typedef struct {
     uint32_t user_weight;
     bool has_sticky_queues; /* the driver turns to another queue only when one is empty */
-    Standing peers; /* of all other workers together; the caller keeps it up to date */
+    Standing peers;         /* of all other workers together; the caller keeps it up to date */
 
     List flows; /* the active ones, in the order in which their oldest batches became ready */
     uint64_t now_ns, virtual_ns;
