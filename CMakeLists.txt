@@ -13,6 +13,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
+include(cmake/BitTest.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(proto)
