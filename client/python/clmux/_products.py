@@ -39,12 +39,18 @@ def _run(name: str, factors: Sequence[Array], shape: Shape,
                          PROMPT_BYTES)
 
 
+def _promoted(*values: Any) -> list[Array]:
+    """NumPy's products make arrays of Python numbers first, so `uint8` times 2 is `int64` here."""
+    return _operands.promoted(*(np.asarray(each) if type(each) in _operands.PYTHON_NUMBERS else each
+                                for each in values))
+
+
 def _factors(x1: Any, x2: Any) -> Sequence[Array]:
-    """`promoted`, with a short cut for two arrays that are ready as they are."""
+    """`_promoted`, with a short cut for two arrays that are ready as they are."""
     if (isinstance(x1, Buffer) and isinstance(x2, Buffer) and x1._dtype is x2._dtype
             and x1._connection is x2._connection):
         return _operands.checked(x1), _operands.checked(x2)
-    return _operands.promoted(x1, x2)
+    return _promoted(x1, x2)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -76,7 +82,7 @@ def _inner_product(a: Array, b: Array) -> Array:
 
 def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[ShapeLike] = 2) -> Array:
     """As `numpy.tensordot`."""
-    a, b = _operands.promoted(x1, x2)
+    a, b = _promoted(x1, x2)
     pair: Any = axes
     if isinstance(pair, (int, np.integer)):
         count = int(pair)
@@ -95,7 +101,10 @@ def tensordot(x1: Operand, x2: Operand, /, axes: int | Sequence[ShapeLike] = 2) 
 
 
 def dot(a: Operand, b: Operand, /, out: Array | None = None) -> Array:
-    """As `numpy.dot`."""
+    """As `numpy.dot`, except that floats keep their precision beside a Python number."""
+    for x, number in (a, b), (b, a):
+        if type(number) in _operands.PYTHON_NUMBERS and _operands.checked(x).dtype.kind in "fc":
+            return _elementwise.store_exactly(_elementwise.apply("mul", (a, b)), out)
     first, second = _factors(a, b)
     if not first.ndim or not second.ndim:
         result = first * second
@@ -108,7 +117,7 @@ def dot(a: Operand, b: Operand, /, out: Array | None = None) -> Array:
 
 def inner(a: Operand, b: Operand, /) -> Array:
     """As `numpy.inner`."""
-    first, second = _operands.promoted(a, b)
+    first, second = _promoted(a, b)
     return tensordot(first, second, (-1, -1) if first.ndim and second.ndim else 0)
 
 
@@ -118,13 +127,13 @@ def _conjugate(x: Array) -> Array:
 
 def vdot(a: Operand, b: Operand, /) -> Array:
     """As `numpy.vdot`."""
-    first, second = _operands.promoted(a, b)
+    first, second = _promoted(a, b)
     return matmul(_conjugate(first).ravel(), second.ravel())
 
 
 def vecdot(x1: Operand, x2: Operand, /, out: Array | None = None, *, axis: int = -1) -> Array:
     """As `numpy.vecdot`: the sum of `conj(x1) * x2` along an axis, which is not broadcast."""
-    a, b = (_with_axis_last(x, axis) for x in _operands.promoted(x1, x2))
+    a, b = (_with_axis_last(x, axis) for x in _promoted(x1, x2))
     if a.shape[-1] != b.shape[-1]:
         raise InvalidArgumentError(
             f"axis {axis} has {a.shape[-1]} elements in x1, but {b.shape[-1]} in x2")
@@ -138,13 +147,13 @@ def _with_axis_last(x: Array, axis: int) -> Array:
 
 def outer(a: Operand, b: Operand, /, out: Array | None = None) -> Array:
     """As `numpy.outer`."""
-    first, second = _operands.promoted(a, b)
+    first, second = _promoted(a, b)
     return _elementwise.store_exactly(first.reshape(first.size, 1) * second.ravel(), out)
 
 
 def kron(a: Operand, b: Operand, /) -> Array:
     """As `numpy.kron`, for up to four axes."""
-    first, second = _operands.promoted(a, b)
+    first, second = _promoted(a, b)
     rank = max(first.ndim, second.ndim)
     blocks, block = ((1,) * (rank - x.ndim) + x.shape for x in (first, second))
     product = (first.reshape([n for extent in blocks for n in (extent, 1)])
@@ -209,7 +218,7 @@ def einsum(subscripts: Any, /, *operands: Any, out: Array | None = None, dtype: 
         subscripts, values = _from_sublists((subscripts, *operands))
     if len(values) > EINSUM_OPERANDS_MAX:
         raise TooLargeError(f"einsum takes {EINSUM_OPERANDS_MAX} operands, not {len(values)}")
-    factors = _operands.promoted(*values)
+    factors = _promoted(*values)
     if dtype is not None:
         factors = [_operands.cast(x, _dtypes.canonical(dtype)) for x in factors]
     subscripts = subscripts.replace(" ", "")
