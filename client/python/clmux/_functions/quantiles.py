@@ -11,7 +11,7 @@ from .. import _dtypes, _operands, _views
 from .._dtypes import FLOAT64, INT64, DType, Shape, ShapeLike
 from .._errors import InvalidArgumentError
 from .._operands import Operand
-from .elementwise import isfinite, isnan, where
+from .elementwise import isfinite, isinf, isnan, where
 from .joining import concatenate
 from .naming import named
 from .reductions import as_lines, layout, store, with_shape
@@ -93,8 +93,8 @@ def _by_position(ordered: Array, shares: NDArray[Any], method: str, skips_nan: b
     above = take_along_axis(ordered, np.ceil(position).astype(INT64))
     wide = _operands.affordable(ordered.connection, FLOAT64)
     below, above = _operands.cast(below, wide), _operands.cast(above, wide)
-    # Two infinities have no difference.
-    return where(below == above, below, below + (above - below) * (position % 1))
+    # A step from an infinity would be infinite too, and the two would add up to NaN.
+    return where(isinf(below), below + above, below + (above - below) * (position % 1))
 
 
 def fitted_weights(weights: Array, shape: Shape, axis: ShapeLike | None) -> Array:
@@ -154,7 +154,8 @@ def _quantile(name: str, whole: int) -> Quantile:
     def function(x: Array, q: Operand, axis: ShapeLike | None = None, out: Array | None = None,
                  overwrite_input: bool = False, method: Method = "linear", keepdims: bool = False,
                  *, weights: Operand | None = None) -> Array:
-        shares = np.asarray(np.asarray(q, float) / whole)
+        given = np.asarray(q)
+        shares = np.asarray(given.astype(float) / whole)
         if not ((shares >= 0) & (shares <= 1)).all():
             raise InvalidArgumentError(f"q must be from 0 to {whole}, unlike {q!r}")
         if method not in get_args(Method):
@@ -174,8 +175,9 @@ def _quantile(name: str, whole: int) -> Quantile:
                 "skip_nan": skips_nan})
         if picks and (x.size or not result.size):  # an empty line gives NaN
             dtype = x.dtype
-        elif shares.ndim:  # in NumPy, only a Python number leaves the precision to `x`
-            dtype = _operands.affordable(x.connection, FLOAT64)
+        elif type(q) not in _operands.PYTHON_NUMBERS:  # which leave the precision to `x`
+            precision = given.dtype if given.dtype.kind == "f" else FLOAT64
+            dtype = _operands.affordable(x.connection, _dtypes.promote(dtype, precision))
         return store(_operands.cast(result, dtype), out)
 
     return function
