@@ -12,7 +12,7 @@ import numpy as np
 
 from . import _assignment, _dtypes, _elementwise, _operands, _views
 from ._buffer import Buffer
-from ._dtypes import INT64, Shape
+from ._dtypes import INT64, DType, Shape
 from ._errors import IndexTypeError, NotFoundError, OutOfRangeError, TypeMismatchError
 
 if TYPE_CHECKING:
@@ -77,6 +77,8 @@ def combine_at(array: Array, key: Any, values: Any, combine: str) -> None:
             # The values would be cut off first, where NumPy cuts off each result.
             raise TypeMismatchError(f"an array of {array._dtype} cannot be combined with floats at "
                                     "indices; convert one side with astype")
+        if array._dtype.kind in "iu" and combine in ("minimum", "maximum"):
+            values = _without_losers(values, combine, array._dtype)
         own_name = _elementwise.own_name(array._connection, combine)
         return _scatter(_picks(array, parts), values, own_name)
     view = _view(array, parts)[0]
@@ -88,6 +90,16 @@ def _may_have_fractions(values: Any) -> bool:
         return values._dtype.kind in "fc"
     host = np.asarray(values)
     return host.dtype.kind in "fc" and bool((host != np.round(host.real)).any())
+
+
+def _without_losers(values: Any, combine: str, dtype: DType) -> Any:
+    """Clips the integers that are too far out to win, which a cast to `dtype` would wrap around."""
+    own = getattr(values, "dtype", dtype)  # Python's numbers are refused if they do not fit
+    limit = np.iinfo(dtype).max if combine == "minimum" else np.iinfo(dtype).min
+    if own.kind not in "iu" or np.can_cast(own, dtype) or not _dtypes.fits(
+            limit, _dtypes.canonical(own)):
+        return values
+    return getattr(np, combine)(values, own.type(limit))
 
 
 def _pick_one(array: Array, index: Buffer) -> Array:
