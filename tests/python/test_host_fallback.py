@@ -27,7 +27,7 @@ def strict(daemon):
     (lambda x: np.reshape(x, (3, 2), "F"), "clmux.reshape"),
     (lambda x: np.mean([x, x]), "clmux.stack"),
     (lambda x: np.zeros(2, like=x), "clmux.zeros"),
-    (np.i0, r"call numpy\(\)"),
+    (lambda x: np.poly(x[0]), r"call numpy\(\)"),
 ])
 def test_by_default_a_function_gives_a_host_result_and_warns_once(gpu, call, way):
     x = gpu.asarray(HOST)
@@ -65,12 +65,12 @@ def test_the_environment_gives_the_default(daemon, monkeypatch):
 
 
 @pytest.mark.parametrize("call, words", [
-    (np.i0, "numpy.i0 does not run"),
+    (np.poly, "numpy.poly does not run"),
     (np.emath.sqrt, "sqrt does not run"),
     (lambda x: np.mean([x, x]), "numpy.mean would copy"),
     (np.vectorize(abs), "numpy.vectorize would copy"),
     (lambda x: np.sort(x, order="field"), "does not take order="),
-    (np.subtract.accumulate, "subtract.accumulate does not run"),
+    (np.divide.accumulate, "divide.accumulate does not run"),
     (np.frompyfunc(abs, 1, 1), "does not run"),
     (lambda x: np.sum(x, out=np.zeros(())), "cannot go into a NumPy array"),
     (lambda x: np.put(np.zeros(3), [0], x), "cannot go into a NumPy array"),

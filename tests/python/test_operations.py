@@ -215,7 +215,7 @@ def test_the_shapes_of_products_and_transforms(gpu):
     (lambda x: x[0].__iadd__(x), ValueError),
     (lambda x: x.connection.zeros(1, "c8").astype("f4"), TypeError),
     (lambda x: np.ones(3, "i1").__iadd__(x[0]), TypeError),
-    (lambda x: np.spacing(x), clmux.UnsupportedError),
+    (lambda x: np.isnat(x), clmux.UnsupportedError),
     (lambda x: clmux.sqrt(np.ones(2)), TypeError),
     (lambda x: clmux.sum([1]), TypeError),
     (lambda x: x.connection.arange(1, 2, 0), ValueError),

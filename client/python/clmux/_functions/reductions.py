@@ -112,13 +112,20 @@ def store(result: Array, out: Array | None) -> Array:
     return _elementwise.store_exactly(_operands.cast(result, _operands.checked(out).dtype), out)
 
 
-def _accumulator(x: Array, dtype: DTypeLike, out: Array | None) -> DTypeLike:
-    """Without a `dtype`, floats are added up in the precision of `out`, if that is greater."""
+def accumulator(x: Array, dtype: DTypeLike, out: Array | None) -> DTypeLike:
+    """Without a `dtype`, NumPy computes in the one that `x` and `out` have in common."""
     if dtype is not None or out is None:
         return dtype
     own, wanted = _operands.checked(x).dtype, _operands.checked(out).dtype
-    is_wider = own.kind in "fc" and wanted is not own and np.can_cast(own, wanted)
-    return wanted if is_wider and x._connection._has_arrays else None
+    common = _operands.affordable(x._connection, _dtypes.promote(own, wanted))
+    if common.kind == "f" and wanted.kind in "iu":  # a float would only round int64 for uint64
+        return None
+    return common if common is not own and x._connection._has_arrays else None
+
+
+def _mean_accumulator(x: Array, dtype: DTypeLike, out: Array | None) -> DTypeLike:
+    """The mean of integers is taken in double precision, whatever `out` is."""
+    return accumulator(x, dtype, out) if _operands.checked(x).dtype.kind in "fc" else dtype
 
 
 def _masked(x: Array, where: Operand, neutral: Any) -> Array:
@@ -145,7 +152,7 @@ def _total(name: str, operation: str, neutral: int) -> Total:
     def function(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None,
                  out: Array | None = None, keepdims: bool = False, initial: complex | None = None,
                  where: Operand = True) -> Array:
-        dtype = _accumulator(x, dtype, out)
+        dtype = accumulator(x, dtype, out)
         result = reduce(name, _masked(x, where, neutral), axis, keepdims, dtype)
         return store(_including(operation, result, initial), out)
 
@@ -203,7 +210,7 @@ argmax, nanargmax = _place("argmax"), _place("nanargmax")
 
 def mean(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None, out: Array | None = None,
          keepdims: bool = False, *, where: Operand = True) -> Array:
-    dtype = _accumulator(x, dtype, out)
+    dtype = _mean_accumulator(x, dtype, out)
     if where is True and (dtype is None or np.dtype(dtype).kind in "fc"):
         return store(reduce("mean", x, axis, keepdims, dtype), out)
     mask = _views.broadcast(_operands.checked(x).connection.asarray(where, BOOL), x.shape)
@@ -219,7 +226,7 @@ def nanmean(x: Array, axis: ShapeLike | None = None, dtype: DTypeLike = None,
             out: Array | None = None, keepdims: bool = False, *, where: Operand = True) -> Array:
     if where is not True:
         return mean(x, axis, dtype, out, keepdims, where=without_nan(x, where))
-    return store(reduce("nanmean", x, axis, keepdims, _accumulator(x, dtype, out)), out)
+    return store(reduce("nanmean", x, axis, keepdims, _mean_accumulator(x, dtype, out)), out)
 
 
 def without_nan(x: Array, where: Operand) -> Array:
@@ -274,7 +281,7 @@ def _numpy_scan(name: str) -> Scan:
     @named(name)
     def function(x: Array, axis: int | None = None, dtype: DTypeLike = None,
                  out: Array | None = None) -> Array:
-        return store(_scan(name, x, axis, _accumulator(x, dtype, out)), out)
+        return store(_scan(name, x, axis, accumulator(x, dtype, out)), out)
 
     return function
 
@@ -287,7 +294,7 @@ def _standard_scan(name: str, x: Array, axis: int | None, dtype: DTypeLike, out:
                    include_initial: bool) -> Array:
     if axis is None and _operands.checked(x).ndim > 1:
         raise InvalidArgumentError(f"an array of shape {x.shape} needs an axis")
-    return store(_scan(name, x, axis, _accumulator(x, dtype, out), include_initial), out)
+    return store(_scan(name, x, axis, accumulator(x, dtype, out), include_initial), out)
 
 
 def cumulative_sum(x: Array, /, *, axis: int | None = None, dtype: DTypeLike = None,

@@ -9,19 +9,27 @@ from numpy.typing import DTypeLike
 
 from .. import _elementwise, _operands, linalg
 from .. import _functions as xp
-from .._dtypes import ShapeLike, as_axis, integers
+from .._dtypes import FLOAT32, ShapeLike, as_axis, integers, promote
 from .._errors import InvalidArgumentError
 from .._operands import Operand, inexact
 from .inputs import along, array, arrays, double, operands
-from .shapes import atleast_1d, sliding_window_view, vander
+from .shapes import atleast_1d, sliding_window_view, trim_zeros, vander
 
 if TYPE_CHECKING:
     from .._array import Array
 
 __all__ = ["allclose", "array_equal", "array_equiv", "convolve", "correlate", "cross", "ediff1d",
-           "geomspace", "gradient", "interp", "isclose", "iscomplex", "isneginf", "isposinf",
-           "isreal", "logspace", "nan_to_num", "polyder", "polyfit", "polyval", "real_if_close",
-           "sinc", "trapezoid", "unwrap"]
+           "geomspace", "gradient", "i0", "interp", "isclose", "iscomplex", "isneginf", "isposinf",
+           "isreal", "logspace", "nan_to_num", "polyadd", "polyder", "polyfit", "polymul",
+           "polysub", "polyval", "real_if_close", "sinc", "trapezoid", "unwrap"]
+
+# `i0` is its power series below this size, and its asymptotic series above. The coefficients are
+# for the argument in units of that size, so that they all fit single precision. The first term
+# that is left out is too small to change a double.
+_I0_SWITCH = 20
+_I0_POWER_SERIES = [((_I0_SWITCH / 2) ** k / math.factorial(k)) ** 2 for k in range(36)]
+_I0_ASYMPTOTIC_SERIES = [math.comb(2 * k, k) ** 2 * math.factorial(k) / (32 * _I0_SWITCH) ** k
+                         for k in range(25)]
 
 
 # Comparing
@@ -100,6 +108,23 @@ def real_if_close(a: Operand, tol: float = 100) -> Array:
 def sinc(x: Operand) -> Array:
     turned = math.pi * inexact(array(x))
     return xp.where(turned == 0, 1, xp.sin(turned) / turned)
+
+
+def _series(coefficients: list[float], x: Array) -> Array:
+    """The lowest power comes first. Unlike in `polyval`, the precision is that of `x`."""
+    total = xp.zeros_like(x)
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
+def i0(x: Operand) -> Array:
+    """The modified Bessel function of the first kind and order 0."""
+    _operands.check_real("i0", given := inexact(array(x)))
+    size = abs(_operands.cast(given, promote(given.dtype, FLOAT32)))
+    near = _series(_I0_POWER_SERIES, (size / _I0_SWITCH) ** 2)
+    far = _series(_I0_ASYMPTOTIC_SERIES, _I0_SWITCH / size) / xp.sqrt(2 * math.pi * size)
+    return _operands.cast(xp.where(size < _I0_SWITCH, near, far * xp.exp(size)), given.dtype)
 
 
 # Ranges, whose ends may be arrays
@@ -280,6 +305,30 @@ def polyval(p: Operand, x: Operand) -> Array:
     for coefficient in coefficients:
         result = result * values + coefficient
     return result
+
+
+def _aligned(a1: Operand, a2: Operand) -> list[Array]:
+    """Two polynomials, the shorter with leading zeros."""
+    both = atleast_1d(a1, a2)
+    if any(each.ndim != 1 for each in both):
+        raise InvalidArgumentError(f"the shapes {both[0].shape} and {both[1].shape} are not both "
+                                   "vectors of coefficients")
+    return [xp.pad(each, (max(map(len, both)) - len(each), 0)) for each in both]
+
+
+def polyadd(a1: Operand, a2: Operand) -> Array:
+    return xp.add(*_aligned(a1, a2))
+
+
+def polysub(a1: Operand, a2: Operand) -> Array:
+    return xp.subtract(*_aligned(a1, a2))
+
+
+def polymul(a1: Operand, a2: Operand) -> Array:
+    """It waits, since leading zeros are dropped from both factors."""
+    factors = [trim_zeros(each, "f") for each in _aligned(a1, a2)]
+    first, second = (each if each.size else xp.pad(each, (0, 1)) for each in factors)
+    return convolve(first, second)
 
 
 def polyder(p: Operand, m: int = 1) -> Array:

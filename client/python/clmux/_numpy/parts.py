@@ -1,6 +1,6 @@
 """The ufuncs that take numbers apart, and `ldexp`, which puts them together again.
 
-The daemon's elementwise operations have one result, and inputs of one kind, so these are composed.
+The daemon has no operation for any of them, so they are composed.
 `frexp` and `ldexp` work on the bits, and are exact."""
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .inputs import array, arrays
 if TYPE_CHECKING:
     from .._array import Array
 
-__all__ = ["frexp", "ldexp", "modf"]
+__all__ = ["bitwise_count", "frexp", "ldexp", "modf", "spacing"]
 
 
 def divmod(x1: Operand, x2: Operand) -> tuple[Array, Array]:
@@ -68,3 +68,27 @@ def ldexp(x1: Operand, x2: Operand, /) -> Array:
     for half in total >> 1, total - (total >> 1):
         result = result * ((half + (info.maxexp - 1)) << info.nmant).view(values.dtype)
     return _operands.cast(result, dtype)
+
+
+def spacing(x: Operand, /) -> Array:
+    """As `numpy.spacing`."""
+    values = _operands.cast(given := array(x), _as_float("spacing", given)[1])
+    # NumPy steps away from zero, but upwards in half precision.
+    is_downwards = (values < 0) & (values.dtype is not FLOAT16)
+    infinity = values.dtype.type(np.inf)
+    step = xp.nextafter(values, xp.where(is_downwards, -infinity, infinity)) - values
+    return xp.where(xp.isinf(values), np.nan, step)
+
+
+def bitwise_count(x: Operand, /) -> Array:
+    """As `numpy.bitwise_count`: the number of ones in the absolute value."""
+    if (given := array(x)).dtype.kind not in "biu":
+        raise TypeMismatchError(f"bitwise_count takes integers, not {given.dtype}")
+    bits, ones = abs(given).astype(f"u{given.itemsize}", copy=False), 256 ** given.itemsize - 1
+    # Neighbouring fields of 1, 2 and 4 bits are added, which leaves each byte with its own count.
+    for width in 1, 2, 4:
+        mask = ones // (2 ** width + 1)
+        bits = (bits & mask) + ((bits >> width) & mask)
+    # This product has the sum of all the bytes in its highest one.
+    total: Array = (bits * (ones // 255)) >> 8 * (given.itemsize - 1)
+    return total.astype(np.uint8, copy=False)

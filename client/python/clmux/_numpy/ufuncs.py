@@ -1,6 +1,7 @@
 """NumPy's ufuncs and their methods on device arrays. They run on the device or raise."""
 from __future__ import annotations
 
+import itertools
 import math
 import sys
 from typing import TYPE_CHECKING, Any
@@ -8,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .. import _elementwise, _indexing, _operands, _products
+from .. import _assignment, _elementwise, _indexing, _operands, _products
 from .. import _functions as xp
 from .._buffer import Buffer
-from .._dtypes import ShapeLike, as_axes, as_axis
-from .._errors import TypeMismatchError, UnsupportedError
+from .._dtypes import INT64, ShapeLike, as_axes, as_axis
+from .._errors import InvalidArgumentError, OutOfRangeError, TypeMismatchError, UnsupportedError
 from . import parts
 from .inputs import along, arrays
 
@@ -25,6 +26,7 @@ NOT_INTO_HOST = ("a result on the device cannot go into a NumPy array; call nump
 # The ufuncs that are not one elementwise operation of the daemon's.
 _COMPOSED: dict[str, Any] = {
     "divmod": parts.divmod, "modf": parts.modf, "frexp": parts.frexp, "ldexp": parts.ldexp,
+    "spacing": parts.spacing, "bitwise_count": parts.bitwise_count,
     "matmul": _products.matmul, "vecdot": _products.vecdot,
     "matvec": lambda a, b: _products.matmul(a, b[..., None])[..., 0],
     "vecmat": lambda a, b: _products.matmul(a.conj()[..., None, :], b)[..., 0, :],
@@ -75,8 +77,24 @@ def _prepared(ufunc: np.ufunc, method: str, x: Array, dtype: DTypeLike) -> Array
     return x.astype(_elementwise.apply(ufunc.__name__, (empty, empty)).dtype)
 
 
+def _as_terms(x: Array, axis: int, dtype: DTypeLike, has_initial: bool = False) -> Array:
+    """What to add up in place of subtracting along an axis: `a - b - c` is `a + -b + -c`."""
+    x = x.connection.asarray(x, dtype)
+    terms, first = -x, along(axis, slice(1))
+    if not has_initial:
+        terms[first] = x[first]
+    return terms
+
+
 def _reduce(ufunc: np.ufunc, x: Array, *, axis: ShapeLike | None = 0, dtype: DTypeLike = None,
             keepdims: bool = False, initial: Any = None, where: Any = True) -> Array:
+    if ufunc is np.subtract:
+        axes = as_axes(axis, x.shape)
+        if len(axes) != 1 or initial is None and (where is not True or not x.shape[axes[0]]):
+            raise InvalidArgumentError("subtract.reduce takes one axis, and needs `initial` with "
+                                       f"`where` or no elements; got axis {axis} of {x.shape}")
+        x = _as_terms(x, axes[0], dtype, initial is not None)
+        ufunc, dtype = np.add, x.dtype
     if (name := ufunc.__name__) in _REDUCTIONS:
         given = {"dtype": dtype} if name in _SCANS else {}
         given |= {} if initial is None else {"initial": initial}
@@ -102,6 +120,9 @@ def _reduce(ufunc: np.ufunc, x: Array, *, axis: ShapeLike | None = 0, dtype: DTy
 
 def _accumulate(ufunc: np.ufunc, x: Array, *, axis: int = 0, dtype: DTypeLike = None) -> Array:
     axis = as_axis(axis, x.shape)
+    if ufunc is np.subtract:
+        x = _as_terms(x, axis, dtype)
+        ufunc, dtype = np.add, x.dtype
     if (name := ufunc.__name__) in _SCANS:
         scanned: Array = getattr(xp, _SCANS[name])(x, axis=axis, dtype=dtype)
         return scanned
@@ -119,28 +140,56 @@ def _outer(ufunc: np.ufunc, a: Any, b: Any, **keywords: Any) -> Any:
     return _call(ufunc, first[(...,) + (None,) * second.ndim], second, **keywords)
 
 
-def _at(ufunc: np.ufunc, x: Any, key: Any, values: Any = None) -> None:
+def _at_in_turns(name: str, x: Array, key: Any, values: tuple[Any, ...]) -> None:
+    """Turn n applies the operation to each element that the key selects more than n times."""
+    connection, flat = x.connection, x.flatten()
+    selected = connection.arange(x.size).reshape(x.shape)[key]
+    places = selected.ravel()
+    operands = [xp.broadcast_to(_assignment.fitted(each, selected.shape), selected.shape).ravel()
+                for each in arrays(x, *values)[1:]]
+    ordered = places[order := xp.argsort(places)]
+    turns = connection.arange(places.size) - xp.searchsorted(ordered, ordered)
+    order = order[xp.argsort(turns)]
+    ends = xp.bincount(turns).cumsum().tolist()
+    for start, end in itertools.pairwise([0, *ends]):
+        inputs = [each[order[start:end]] for each in (places, *operands)]
+        result = _elementwise.apply(name, (xp.take(flat, inputs[0], mode="wrap"), *inputs[1:]))
+        xp.put(flat, inputs[0], result, mode="wrap")
+    x[key] = xp.take(flat, selected, mode="wrap")
+
+
+def _at(ufunc: np.ufunc, x: Any, key: Any, *values: Any) -> None:
     if not isinstance(x, Buffer):
         raise TypeMismatchError(NOT_INTO_HOST)
-    if ufunc.__name__ not in _COMBINERS:
+    if (name := ufunc.__name__) in _COMBINERS:
+        _indexing.combine_at(_operands.checked(x), key, values[0], name)
+    elif _elementwise.knows(x.connection, name):
+        _at_in_turns(name, _operands.checked(x), key, values)
+    else:
         raise _refuse(ufunc, "at")
-    _indexing.combine_at(_operands.checked(x), key, values, ufunc.__name__)
 
 
 def _reduceat(ufunc: np.ufunc, a: Any, indices: Any, *, axis: int = 0,
               dtype: DTypeLike = None) -> Array:
-    """Starts with the first element of each segment, and combines the others into it."""
+    """Starts with the first element of each segment, and combines the others into it.
+
+    A segment ends where the next starts. If that is no later, it has only its first element."""
     x, starts = arrays(a, indices)
-    axis = as_axis(axis, x.shape)
-    if ufunc.__name__ not in _ASSOCIATIVE or ufunc.__name__ not in _COMBINERS:
+    connection, axis = x.connection, as_axis(axis, x.shape)
+    if ufunc.__name__ not in _COMBINERS:
         raise _refuse(ufunc, "reduceat")
-    if (starts[1:] < starts[:-1]).any() | (starts < 0).any():
-        raise UnsupportedError("on the device, reduceat needs indices that rise from 0 or more")
-    x = x.astype(_reduce(ufunc, x.connection.zeros(1, x.dtype), dtype=dtype).dtype, copy=False)
-    result, places = xp.take(x, starts, axis=axis), x.connection.arange(x.shape[axis])
-    segments = xp.searchsorted(starts, places, side="right") - 1
-    others = (segments >= 0) & ~xp.isin(places, starts)
-    _at(ufunc, result, along(axis, segments[others]), x[along(axis, others)])
+    if starts.ndim != 1 or starts.size and starts.dtype.kind not in "iu":
+        raise InvalidArgumentError(f"reduceat takes a vector of integers, not {starts!r}")
+    starts = starts.astype(INT64, copy=False)
+    if ((starts < 0) | (starts >= x.shape[axis])).any():
+        raise OutOfRangeError(f"the indices of reduceat must be from 0 to {x.shape[axis] - 1}")
+    x = x.astype(_reduce(ufunc, connection.zeros(1, x.dtype), dtype=dtype).dtype, copy=False)
+    result = xp.take(x, starts, axis=axis, mode="wrap")
+    # All the other elements in one list, with the segment and the place in `x` of each.
+    counts = xp.maximum(xp.diff(starts, append=x.shape[axis]) - 1, 0)
+    segments = xp.repeat(connection.arange(starts.size), counts)
+    places = connection.arange(1, segments.size + 1) + (starts + counts - counts.cumsum())[segments]
+    _at(ufunc, result, along(axis, segments), xp.take(x, places, axis=axis, mode="wrap"))
     return result
 
 
@@ -165,4 +214,6 @@ def apply_ufunc(ufunc: np.ufunc, method: str, inputs: tuple[Any, ...],
         return _METHODS[method](ufunc, *inputs, **keywords)
     out, = keywords.pop("out", (None,))
     first = _operands.connection_of(*inputs, out, keywords.get("where")).asarray(inputs[0])
-    return _elementwise.store_exactly(_METHODS[method](ufunc, first, *inputs[1:], **keywords), out)
+    if ufunc in (np.add, np.subtract, np.multiply):
+        keywords["dtype"] = xp.reductions.accumulator(first, keywords.get("dtype"), out)
+    return xp.reductions.store(_METHODS[method](ufunc, first, *inputs[1:], **keywords), out)
