@@ -83,6 +83,19 @@ def test_quantiles_that_pick_an_element_keep_all_of_its_bits(gpu):
              np.percentile(host, [0, 40, 100], 1, method=method))
 
 
+def test_a_quantile_beside_an_infinity_is_infinite(gpu):
+    host = np.float64([1, -np.inf, 2])
+    same(clmux.quantile(gpu.asarray(host), 0.4, method="hazen"),
+         np.quantile(host, 0.4, method="hazen"))
+
+
+@exhaustive
+def test_a_quantile_has_the_precision_of_q_too(gpu):
+    x = gpu.asarray(np.float32([1, 2, 4]))
+    for q, dtype in (0.75, "f4"), (np.float64(0.75), "f8"), (np.float32([0.75]), "f4"):
+        same(clmux.quantile(x, q), np.full(np.shape(q), 3, dtype))
+
+
 @exhaustive
 @pytest.mark.parametrize("method", typing.get_args(Method))
 def test_every_method_of_quantiles(gpu, method):
@@ -137,6 +150,95 @@ def test_a_wider_out_sets_the_precision_of_a_sum(gpu):
     same(x.sum(out=gpu.zeros((), "f4")), np.float32(120000))
     same(x.cumsum(out=gpu.zeros(2, "f4")), np.float32([60000, 120000]))
     same(clmux.cumulative_sum(x, out=gpu.zeros(2, "f4")), np.float32([60000, 120000]))
+    same(np.add.reduce(x, out=gpu.zeros((), "f4")), np.float32(120000))
+
+
+@exhaustive
+def test_integers_do_not_wrap_around_on_their_way_to_an_out_of_floats(gpu):
+    host = np.int64([2**62, 2**62, 4])
+    for call in np.sum, np.add.reduce:
+        same(call(gpu.asarray(host), out=gpu.zeros(())), call(host, out=np.zeros(())))
+
+
+def test_a_python_number_widens_a_product_of_integers(gpu):
+    host = np.uint8([200, 3])
+    x = gpu.asarray(host)
+    same(np.dot(x, 2), np.int64([400, 6]))
+    same(clmux.kron(300, x), np.kron([300], host))
+    same(np.dot(gpu.ones(2, "f4"), 2.5), np.float32([2.5, 2.5]))
+
+
+@exhaustive
+def test_an_integer_has_a_negative_power_only_if_that_is_on_the_device(gpu):
+    x = gpu.asarray([2, 1, -1, 0])
+    with pytest.raises(ValueError, match="negative powers"):
+        x ** -1
+    same(x ** gpu.full(4, -1), np.int64([0, 1, -1, 0]))
+
+
+@exhaustive
+def test_subtract_reduces_and_accumulates(gpu):
+    host = random((3, 4), "i8")
+    x = gpu.asarray(host)
+    same(np.subtract.reduce(x), np.subtract.reduce(host))
+    same(np.subtract.reduce(x, initial=5), np.subtract.reduce(host, initial=5))
+    same(np.subtract.reduce(gpu.asarray(np.uint8([1, 3])), out=gpu.zeros((), int)), np.int64(-2))
+    same(np.subtract.accumulate(x[0]), np.subtract.accumulate(host[0]))
+    with pytest.raises(ValueError, match="one axis"):
+        np.subtract.reduce(x, None)
+
+
+def test_at_applies_any_ufunc_in_the_order_of_the_indices(gpu):
+    host = np.int64([100, 200, 300, 400])
+    x = gpu.asarray(host)
+    for each in host, x:
+        np.remainder.at(each, [2, 0, 2, -2], [70, 30, 11, 5])
+        np.negative.at(each, [1, 3, 1])
+    same(x, host)
+
+
+def test_a_value_beyond_the_dtype_does_not_win_at_an_index(gpu):
+    for ufunc, values in (np.maximum, np.int64([-1, 9])), (np.minimum, np.int64([256, 3])):
+        host = np.uint8([5, 5])
+        x = gpu.asarray(host)
+        ufunc.at(host, [0, 1], values)
+        ufunc.at(x, [0, 1], values if ufunc is np.maximum else gpu.asarray(values))
+        same(x, host)
+
+
+def test_reduceat_takes_indices_in_any_order(gpu):
+    host, starts = random(8, "i8"), [0, 4, 1, 5, 5, 7, 2]
+    for ufunc in np.add, np.subtract:
+        same(ufunc.reduceat(gpu.asarray(host), starts), ufunc.reduceat(host, starts))
+    for wrong in -1, 8:
+        with pytest.raises(IndexError, match="from 0 to 7"):
+            np.add.reduceat(gpu.asarray(host), [wrong])
+
+
+@exhaustive
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2"])
+def test_i0_and_spacing(gpu, dtype):
+    info = np.finfo(dtype)
+    host = np.array([0, -0.0, -1, 0.3, 8, 19.9, 20, -21, 80, 700, NAN], dtype)
+    same(clmux.i0(gpu.asarray(host)), np.i0(host.astype(float)).astype(dtype), 16 * float(info.eps))
+    host = np.append(host, np.array([info.max, -info.tiny, np.inf, -np.inf], dtype))
+    same(np.spacing(gpu.asarray(host)), np.spacing(host))
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u8", "i1", "u2", "i4"] if IS_EXHAUSTIVE else ["i8"])
+def test_bitwise_count(gpu, dtype):
+    info = np.iinfo(dtype)
+    host = np.random.default_rng(1).integers(info.min, info.max, 20, dtype)
+    host[:3] = 0, info.min, info.max
+    same(clmux.bitwise_count(gpu.asarray(host)), np.uint8(list(map(int.bit_count, host.tolist()))))
+
+
+@exhaustive
+def test_arithmetic_of_polynomials(gpu):
+    host = np.int64([0, 2, -1, 3])
+    for name in "polyadd", "polysub", "polymul":
+        for other in [4, 5], [0]:
+            same(getattr(clmux, name)(gpu.asarray(host), other), getattr(np, name)(host, other))
 
 
 @pytest.mark.parametrize("function", [clmux.var, clmux.nanstd, clmux.nanmean])
