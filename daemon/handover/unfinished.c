@@ -211,9 +211,13 @@ static bool can_repeat(const Unfinished *unfinished, Inventory *inventory,
     for (size_t i = 0; i < command->touch_count; i++)
         if (!can_repeat_touch(inventory, command, &touches[i]))
             return false;
-    /* The heir could not tell whose text such a kernel prints. */
-    return command->entry->kind != ENTRY_LAUNCH ||
-           !((const JournalLaunch *)command->entry)->kernel->program->prints;
+    if (command->entry->kind != ENTRY_LAUNCH)
+        return true;
+    /* The heir could not tell whose text a kernel prints, and would run it with its program's
+     * variables reset. losses.c sees only the programs that still have an id or a waiting message.
+     */
+    const Program *program = ((const JournalLaunch *)command->entry)->kernel->program;
+    return !program->prints && !program->build.has_variables;
 }
 
 void unfinished_init(Unfinished *unfinished, Inventory *inventory, Queues *queues,

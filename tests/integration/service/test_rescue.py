@@ -9,7 +9,7 @@ import pytest
 
 from harness import eventually, imitation, is_running
 from memory import expect_emptied, info, is_unified, open_name, pattern
-from programs import ENDLESS_ROUNDS, ENDLESS_SOURCE, buffer
+from programs import ENDLESS_ROUNDS, ENDLESS_SOURCE, buffer, build_counter
 from views import Mirror
 from wire import MIB, notification, refused
 
@@ -240,6 +240,24 @@ def test_a_full_queue_does_not_cut_a_dispatch_from_its_write_back(start):
     client.run(*arguments)
     odd[:] = (odd * 3 + 1) * 3 + 1
     mirror.check()
+
+
+def test_a_freed_program_is_not_run_with_its_variables_reset(start):
+    blockade = Blockade(start("--kernel-timeout", 0.7, "--queued-commands", 3))
+    clients = _, delayed = [blockade.neighbour() for _ in range(2)]
+    ids = [(build_counter(client), client.create("i32", 1)) for client in clients]
+    for client, (program, target) in zip(clients, ids):
+        client.run(program, "put", [buffer(target)])
+    blockade.begin()
+    # One launch reaches the driver, and the other waits as a message behind a full queue.
+    for _ in range(3):
+        delayed.notify("buffer.fill", id=ids[1][1], value=1)
+    for client, (program, target) in zip(clients, ids):
+        client.notify("dispatch", program=program, kernel="put", global_=1, args=[buffer(target)])
+        client.notify("free", id=program)
+        client.request("buffer.read", id=target)
+    for client in clients:
+        assert client.receive()[2][0] == "device_error"
 
 
 def test_a_second_endless_kernel_that_had_not_begun_costs_only_its_own_client(start):
