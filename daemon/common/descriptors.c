@@ -1,6 +1,7 @@
 #include "daemon/common/descriptors.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -67,4 +68,14 @@ int descriptor_for_client(int fd)
     close(fd);
     errno = EMFILE;
     return -1;
+}
+
+bool descriptors_are_plentiful(void)
+{
+    int lowest_free = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (lowest_free < 0)
+        return false;
+    close(lowest_free);
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)lowest_free < limit.rlim_cur / 4;
 }

@@ -27,3 +27,7 @@ bool descriptor_is_reserved(int fd, unsigned reserve);
 /* For a new descriptor that a client asked for: closes it and fails with EMFILE unless enough are
  * left for connections and the driver. Passes -1 through. */
 int descriptor_for_client(int fd);
+/* Whether a descriptor can be spent on something that only saves time. Such uses get the first
+ * quarter of the limit, which leaves the rest to clients, here and in a worker that inherits them.
+ */
+bool descriptors_are_plentiful(void);

@@ -52,9 +52,9 @@ Step contents_reserve(Memory *memory, Task *task)
     LIST_EACH (const Storage, storage, &memory->storages.resident, resident_link)
         bytes += lacks_host_copy(storage) ? storage->size : 0;
     TRY(find_room(&memory->storages, task, bytes));
-    /* One that cannot have a copy of its own, for lack of descriptors, goes into the bundle. */
+    /* One that gets no copy of its own goes into the bundle. */
     LIST_EACH (Storage, storage, &memory->storages.resident, resident_link) {
-        if (!lacks_host_copy(storage) || storage->size < STORAGE_SHAREABLE_FROM)
+        if (!lacks_host_copy(storage) || !storage_deserves_descriptor(storage))
             continue;
         /* If it needs no pinning, its page faults would otherwise fall within the pause. */
         if (storage_obtain_host(storage, task, false) == STEP_DONE)
@@ -165,7 +165,7 @@ static Step make_bundle(Contents *contents, Memory *memory, Task *task)
          * host memory, which is either counted already or under no budget. */
         TRY(budget_ensure(budget, task, contents->budgeted_bytes, 0));
         contents->bundle =
-            host_memory_new(budget, &type, contents->bundle_bytes, true, &task->error);
+            host_memory_new_essential(budget, &type, contents->bundle_bytes, &task->error);
         REQUIRE(contents->bundle);
         budget_take(budget, contents->bundle->budgeted = contents->budgeted_bytes);
     }

@@ -2,7 +2,8 @@
  *
  * A large storage is copied to a host copy of its own, which becomes the heir's without another
  * copy. Making and pinning those takes several times as long as filling them, so it is done before
- * the clients are paused. All that is small, or private to this process, goes into one *bundle*.
+ * the clients are paused. All that is small, or private to this process, goes into one *bundle*. So
+ * do the large storages for which no descriptor can be spared.
  *
  * No storage's flags change here, so the donor can simply go on if the hand-over is called off. */
 #pragma once

@@ -99,16 +99,27 @@ static HostMemory *make(Budget *budget, const ObjectType *type, uint64_t size, i
     return give_up(fd, size, error);
 }
 
+/* Returns -1 on failure, with the cause in errno. */
+static int open_memfd(uint64_t size)
+{
+    int fd = memfd_create("clmux", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd >= 0 && (ftruncate(fd, (off_t)size) < 0 || fcntl(fd, F_ADD_SEALS, SIZE_SEALS) < 0))
+        descriptor_close(&fd);
+    return fd;
+}
+
 HostMemory *host_memory_new(Budget *budget, const ObjectType *type, uint64_t size, bool shareable,
                             Error *error)
 {
-    int fd = shareable
-                 ? descriptor_for_client(memfd_create("clmux", MFD_CLOEXEC | MFD_ALLOW_SEALING))
-                 : -1;
-    if (shareable &&
-        (fd < 0 || ftruncate(fd, (off_t)size) < 0 || fcntl(fd, F_ADD_SEALS, SIZE_SEALS) < 0))
-        return give_up(fd, size, error);
-    return make(budget, type, size, fd, error);
+    int fd = shareable ? descriptor_for_client(open_memfd(size)) : -1;
+    return shareable && fd < 0 ? give_up(fd, size, error) : make(budget, type, size, fd, error);
+}
+
+HostMemory *host_memory_new_essential(Budget *budget, const ObjectType *type, uint64_t size,
+                                      Error *error)
+{
+    int fd = open_memfd(size);
+    return fd < 0 ? give_up(fd, size, error) : make(budget, type, size, fd, error);
 }
 
 HostMemory *host_memory_adopt(Budget *budget, const ObjectType *type, int fd, Error *error)

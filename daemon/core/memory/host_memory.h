@@ -39,6 +39,10 @@ extern const ObjectType shm_type, rings_type;
 /* Zeroed, and not yet counted against the budget. NULL on failure. */
 HostMemory *host_memory_new(Budget *budget, const ObjectType *type, uint64_t size, bool shareable,
                             Error *error);
+/* Shareable memory that the worker itself needs, so it may take a descriptor that clients cannot.
+ */
+HostMemory *host_memory_new_essential(Budget *budget, const ObjectType *type, uint64_t size,
+                                      Error *error);
 /* The same for a memfd that another worker has made, with what that holds. Takes over `fd`. */
 HostMemory *host_memory_adopt(Budget *budget, const ObjectType *type, int fd, Error *error);
 /* Counts it against the budget, which has just allowed that much. */

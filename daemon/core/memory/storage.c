@@ -2,7 +2,11 @@
 
 #include <stdlib.h>
 
+#include "daemon/common/descriptors.h"
 #include "proto/checked.h"
+
+/* Smaller host copies can be numerous, and are not worth a descriptor each. */
+#define SHAREABLE_FROM MIB(1)
 
 const ObjectType host_copy_type = {.name = "host copy", .destroy = host_memory_destroy};
 
@@ -194,10 +198,15 @@ static Step replace_host(Storage *storage, Task *task, bool shareable)
     return STEP_DONE;
 }
 
+bool storage_deserves_descriptor(const Storage *storage)
+{
+    return storage->size >= SHAREABLE_FROM && descriptors_are_plentiful();
+}
+
 Step storage_obtain_host(Storage *storage, Task *task, bool mappable)
 {
     if (!storage->host || (mappable && storage->host->fd < 0))
-        TRY(replace_host(storage, task, mappable || storage->size >= STORAGE_SHAREABLE_FROM));
+        TRY(replace_host(storage, task, mappable || storage_deserves_descriptor(storage)));
     storage->is_mappable |= mappable;
     return host_memory_pin(storage->host, task);
 }

@@ -12,10 +12,6 @@
 #include "daemon/core/memory/pool.h"
 #include "daemon/core/queues/queue.h"
 
-/* A large host copy is shareable from the start, so that mapping it later moves nothing. Small ones
- * can be numerous, and are not worth a descriptor each. */
-#define STORAGE_SHAREABLE_FROM MIB(1)
-
 /* The last batches in which one queue touched a storage. */
 typedef struct {
     Queue *queue;
@@ -101,6 +97,10 @@ void storage_attach_host(Storage *storage, HostMemory *host, bool is_current);
 void storage_drop_spare_host(Storage *storage);
 /* Gives the storage a pinned host copy, which need not be current. */
 Step storage_obtain_host(Storage *storage, Task *task, bool mappable);
+/* Whether a host copy that is made now will be shareable even if nobody asks for that. Mapping it
+ * or handing it over then moves nothing. It is so for a large one, while descriptors are plentiful.
+ */
+bool storage_deserves_descriptor(const Storage *storage);
 
 /* Whether storage_update_device() would write to the block. */
 bool storage_needs_device_update(const Storage *storage);

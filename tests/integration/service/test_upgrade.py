@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness import BIN_DIR, CLMUXD, eventually, is_running, process_stat
+from harness import BIN_DIR, CLMUXD, descriptor_count, eventually, is_running, process_stat
 from memory import expect_emptied, info, map_buffer, open_name, pattern, view
 from programs import COMMON, SlowKernel, buffer
 from wire import DEADLINE, KIB, MIB, Refusal, notification, pack, refused, request
@@ -176,6 +176,23 @@ def test_clients_notice_only_a_pause(start_memory_daemon, folder):
     assert (status["daemon"]["pid"], status["health"]) == (outcome["pid"], "ok")
     eventually(lambda: any(map(is_running, workers)), False)
     expect_emptied(daemon)
+
+
+def test_large_buffers_do_not_use_up_the_descriptors(start_daemon, shared_daemon):
+    daemon = start_daemon("--device-memory", "80M", launcher=["prlimit", "--nofile=256"],
+                          cache_dir=shared_daemon.cache_dir)
+    client = daemon.connect()
+    ids = [client.create("u8", MIB, fill=value) for value in range(1, 101)]
+    daemon.upgrade()
+    assert descriptor_count(daemon.worker_pid()) < 90
+    for id in ids:
+        client.call("buffer.fill", id=id, value=0, count=1)
+    # Not even a client that takes all that it may have stands in the way.
+    with refused("out_of_memory", "open files"):
+        for _ in range(256):
+            client.create("u8", 1, mappable=True)
+    daemon.upgrade()
+    assert [client.values(id, count=2) for id in ids] == [[0, value] for value in range(1, 101)]
 
 
 @pytest.fixture
