@@ -119,7 +119,8 @@ static Step save_snapshot(Call *call, NameTurn *turn, SaveMode mode)
 #define PUBLISH_ARGUMENTS(X)                                                                       \
     X(id, WRITTEN_BUFFER, REQUIRED)                                                                \
     X(name, NAME, REQUIRED)                                                                        \
-    X(readonly, FLAG, OPTIONAL) X(persist, FLAG, OPTIONAL) X(durable, FLAG, OPTIONAL)
+    X(readonly, FLAG, OPTIONAL)                                                                    \
+    X(persist, FLAG, OPTIONAL) X(durable, FLAG, OPTIONAL) X(replace, FLAG, OPTIONAL)
 
 METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
 {
@@ -132,11 +133,12 @@ METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
         return save_snapshot(call, turn, SAVE_NEW);
 
     TRY(name_turn_look(turn, call->task));
-    if (find_published(call, turn) || has_file(turn))
+    Name *old = find_published(call, turn);
+    if (has_file(turn) || (old && (old->saved.is_durable || !args->replace.number)))
         return call_fail(call, ERROR_ALREADY_EXISTS,
                          "a %sbuffer named %s exists; unlink it, or choose another name",
                          has_file(turn) ? "durable " : "", text_quote(args->name.text).chars);
-    TRY(prepare_naming(call, &args->id, true));
+    TRY(prepare_naming(call, &args->id, !old));
     if (args->readonly.number)
         TRY(check_freezable(call, storage));
     if (args->durable.number) {
@@ -148,6 +150,8 @@ METHOD(buffer_publish, "buffer.publish", PUBLISH_ARGUMENTS, 0)
         names_add(&call->work->memory->published, args->name.text, buffer, args->persist.number);
     if (!name)
         return task_out_of_memory(call->task);
+    if (old)
+        name_remove(old);
     name->client_pid = client_pid(call->client);
     storage->was_published = true;
     storage->is_readonly |= args->readonly.number;

@@ -123,6 +123,25 @@ static ExitCode write_file(clmux_connection *connection, Result *result)
     return output_file_finish(&result->file);
 }
 
+/* The daemon removes the plain name only once the file is on disk, so a refusal leaves it. */
+static clmux_status replace_with_durable(clmux_connection *connection, const clmux_buffer *buffer,
+                                         const char *name, uint64_t flags)
+{
+    Writer arguments = {0};
+    MapWriter map = map_begin(&arguments);
+    writer_u64(map_key(&map, "id"), clmux_buffer_id(buffer));
+    writer_string(map_key(&map, "name"), name);
+    writer_bool(map_key(&map, "readonly"), flags & CLMUX_READONLY);
+    writer_bool(map_key(&map, "durable"), true);
+    writer_bool(map_key(&map, "replace"), true);
+    if (arguments.failed)
+        cli_need(NULL);
+    clmux_status status =
+        clmux_call(connection, "buffer.publish", arguments.bytes, arguments.length, NULL);
+    writer_deinit(&arguments);
+    return status;
+}
+
 /* A durable name stays durable, and keeps its old contents until the new are safely on disk. */
 static clmux_status replace(clmux_connection *connection, clmux_buffer *buffer, const char *name,
                             uint64_t flags)
@@ -131,6 +150,8 @@ static clmux_status replace(clmux_connection *connection, clmux_buffer *buffer, 
     clmux_status status = clmux_buffer_list(connection, &names);
     bool is_durable = field_flag(list_find(names, text_of(name)), "durable");
     clmux_value_free(names);
+    if (status == CLMUX_OK && !is_durable && (flags & CLMUX_DURABLE))
+        return replace_with_durable(connection, buffer, name, flags);
     if (status == CLMUX_OK && is_durable && (flags & CLMUX_READONLY))
         status = clmux_buffer_freeze(connection, buffer);
     if (status == CLMUX_OK)

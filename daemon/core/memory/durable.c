@@ -157,7 +157,7 @@ static void forget_name(const NameTurn *turn)
 static void adopt_file(const NameTurn *turn)
 {
     Name *name = name_of(turn);
-    if (!name || !name_stands_for(name, turn->buffer)) {
+    if (!name || !name->persists || !name_stands_for(name, turn->buffer)) {
         forget_name(turn);
         name = names_add(turn->disk.durables->published, name_copy_text(&turn->name), turn->buffer,
                          true);

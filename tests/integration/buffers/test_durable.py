@@ -202,6 +202,17 @@ def test_what_save_takes(client):
     assert sorted(listing(client)) == ["plain", "table", "twin"]
 
 
+def test_publish_replaces_only_a_plain_name(client):
+    client.call("buffer.publish", id=client.create("u8", 1, fill=1), name="a", persist=True)
+    second = client.create("u8", 1, fill=2)
+    client.call("buffer.publish", id=second, name="a", replace=True)
+    assert len(client.call("buffer.list")) == 1 and contents(client, "a").tolist() == [2]
+    client.call("buffer.publish", id=second, name="a", replace=True, durable=True)
+    assert listing(client)["a"]["loaded"] and listing(client)["a"]["persist"]
+    with refused("already_exists", "durable"):
+        client.call("buffer.publish", id=second, name="a", replace=True)
+
+
 def test_a_users_workers_follow_each_others_saves(client, daemon):
     other = daemon.connect(isolated=True)
     made = publish(client, "shared", [1])
@@ -301,7 +312,7 @@ def test_a_full_disk_leaves_the_previous_version(start_daemon, folder):
     publish(client, "small", np.ones(300 * KIB, "u1"))
 
 
-def test_the_quota_holds_across_workers(start_daemon):
+def test_the_quota_holds_across_workers(start_daemon, folder):
     daemon = start_daemon("--state-size", "1M")
     clients = [daemon.connect(), daemon.connect(isolated=True)]
     with disk_held_up(daemon):
@@ -319,6 +330,11 @@ def test_the_quota_holds_across_workers(start_daemon):
     clients[winner].call("buffer.save", id=1)
     clients[1 - winner].call("buffer.unlink", name=f"part{winner}")
     clients[1 - winner].call("buffer.publish", id=1, name="next", durable=True)
+
+    shell = Shell(daemon.socket, folder)
+    shell("put plain 1,2,3")
+    shell.fails("put plain zeros:1000000 --force --durable", FAILED, "--state-size")
+    assert contents(clients[0], "plain").tolist() == [1, 2, 3]
 
 
 def test_any_damage_gets_a_clear_error(client, daemon):
