@@ -11,7 +11,7 @@ static MapWriter begin(Saver *saver, const Engine *engine)
     record_put(&record, "version", MANIFEST_VERSION);
     record_put(&record, "uid", engine->runtime.identity.uid);
     record_put_string(&record, "device", engine->runtime.info->name);
-    record_put(&record, "epoch_ns", engine->queues.clock.epoch_ns);
+    record_put(&record, "epoch_ns", event_clock_epoch_for_heir(&engine->queues.clock, uv_hrtime()));
     return record;
 }
 

@@ -49,8 +49,10 @@ void event_read_timestamps(Event *event, Fence *end, EventClock *clock, uint64_t
     if (!event->has_timestamps)
         return;
 
+    /* The command has just ended, however long ago it was queued, so its last timestamp is the one
+     * that stands for now. */
     if (!clock->is_set)
-        clock->origin_ns = times->queued_ns - min_u64(now_ns - clock->epoch_ns, times->queued_ns);
+        clock->origin_ns = max_u64(times->queued_ns, times->ended_ns) - (now_ns - clock->epoch_ns);
     clock->is_set = true;
     /* Drivers take the first two on the host and the others on the device, and the clocks of the
      * two can be slightly apart. The device's are the ones that must stay exact. */
@@ -59,6 +61,14 @@ void event_read_timestamps(Event *event, Fence *end, EventClock *clock, uint64_t
     times->queued_ns = min_u64(times->queued_ns, times->submitted_ns);
     uint64_t *const all[] = {&times->queued_ns, &times->submitted_ns, &times->started_ns,
                              &times->ended_ns};
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        *all[i] -= min_u64(clock->origin_ns, *all[i]);
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        uint64_t moved_ns = *all[i] - clock->origin_ns;
+        *all[i] = moved_ns > INT64_MAX ? 0 : moved_ns;
+    }
+    clock->latest_ns = max_u64(clock->latest_ns, times->ended_ns);
+}
+
+uint64_t event_clock_epoch_for_heir(const EventClock *clock, uint64_t now_ns)
+{
+    return min_u64(clock->epoch_ns, now_ns - min_u64(clock->latest_ns, now_ns));
 }

@@ -19,9 +19,10 @@ typedef struct {
 /* Moves the device's clock, which may count from 1970, so that it counts from about the daemon's
  * start. Its readings then fit the integers of every client's language. */
 typedef struct {
-    uint64_t epoch_ns; /* that start, on the host's clock. An upgrade does not change it. */
+    uint64_t epoch_ns; /* that start, on the host's clock. A hand-over passes it on. */
     bool is_set;
-    uint64_t origin_ns;
+    uint64_t origin_ns; /* the same on the device's clock, modulo 2^64 */
+    uint64_t latest_ns; /* the greatest timestamp that any event has been given */
 } EventClock;
 
 typedef struct {
@@ -44,3 +45,6 @@ extern const ObjectType event_type;
 Event *event_new(bool is_timed);
 /* Takes the timestamps once `end`, the fence behind the command, has passed. */
 void event_read_timestamps(Event *event, Fence *end, EventClock *clock, uint64_t now_ns);
+/* The epoch with which another worker's timestamps come after all of this one's. It is earlier than
+ * this clock's own if the device's clock has gained on the host's. */
+uint64_t event_clock_epoch_for_heir(const EventClock *clock, uint64_t now_ns);

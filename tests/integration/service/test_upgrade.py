@@ -4,6 +4,7 @@ import re
 import signal
 import socket
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -266,6 +267,21 @@ def test_a_running_kernel_is_waited_for_but_not_without_end(start_daemon, shared
             assert client.values(target) == [mark]
     else:
         pytest.fail("no upgrade was refused")
+
+
+def test_timestamps_keep_pace_with_the_host(start_daemon, shared_daemon):
+    """A worker sets its clock by its first timed command, which here is a long one."""
+    daemon = start_daemon(cache_dir=shared_daemon.cache_dir)
+    client = daemon.connect()
+    slow, target = SlowKernel(client, 0.3), client.create("u32", 1)
+    daemon.upgrade()
+    client.call("dispatch", **slow.arguments(target), event=70)
+    first = client.call("event.info", id=70)
+    ended = time.monotonic_ns()
+    daemon.upgrade()
+    passed = time.monotonic_ns() - ended
+    client.call("buffer.fill", id=target, value=1, event=71)
+    assert client.call("event.info", id=71)["started_ns"] - first["ended_ns"] > passed - 1e8
 
 
 def test_the_first_pid_goes_on_standing_for_the_daemon(start_daemon):
