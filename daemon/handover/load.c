@@ -37,6 +37,17 @@ static HostMemory *take_memory(Loader *loader, Record record, const char *key)
     return memory;
 }
 
+/* A donor that has no clients leaves these keys out. */
+static void check_limit(Record record, const char *key, const char *flag, uint64_t own)
+{
+    uint64_t promised = record_number(record, key, UINT64_MAX);
+    if (own < promised && record_is_sound(record))
+        error_format(record.error, ERROR_UNSUPPORTED,
+                     "the new --%s is %" PRIu64 ", but connected clients rely on %" PRIu64
+                     "; lower it when there are none, or with a restart",
+                     flag, own, promised);
+}
+
 static void load_header(Loader *loader, Record record)
 {
     Engine *engine = loader->engine;
@@ -51,6 +62,9 @@ static void load_header(Loader *loader, Record record)
                   record_number(record, "uid", UINT32_MAX) == engine->runtime.identity.uid);
     record_expect(record, "device",
                   text_is(record_bytes(record, "device", UINT64_MAX), engine->runtime.info->name));
+#define X(field, flag) check_limit(record, #field, flag, engine->runtime.settings.field);
+    MANIFEST_PROMISED_LIMITS(X)
+#undef X
     bool is_advance = record_flag(record, "is_advance");
     if (!record_expect(record, "is_advance", !(is_advance && loader->is_advance)))
         return;

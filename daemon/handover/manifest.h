@@ -4,7 +4,7 @@
  * Some records make an object. Objects are numbered from 1 in order, and a record can refer only to
  * earlier ones. The records come in these sections, and a * marks those that make an object:
  *
- *     manifest                        the version, the user and the device
+ *     manifest                        the version, the user, the device and the limits
  *     program*, memory*               all that an advance manifest has
  *     account*, storage*, name        what clients can share
  *     client, and then its own
@@ -34,6 +34,13 @@ bool manifest_read_layout(Record record, const Storage *storage, Layout *layout)
 void manifest_put_format(MapWriter *record, const ImageFormat *format);
 /* One that the device has, or IMAGE_NONE. Returns whether the record is still sound. */
 bool manifest_read_format(Record record, const Device *device, ImageFormat *format);
+
+/* The settings that `hello` reports and that no reload changes, with their flags. A client relies
+ * on them for as long as it is connected, so it cannot go to a worker that has less of any. */
+#define MANIFEST_PROMISED_LIMITS(X)                                                                \
+    X(inline_bytes, "inline-bytes")                                                                \
+    X(message_depth, "message-depth")                                                              \
+    X(unsent_bytes, "unsent-bytes") X(backlog_bytes, "backlog-bytes")
 
 /* The numbers of a Span, each under its own name. */
 #define MANIFEST_SPAN_FIELDS(X)                                                                    \

@@ -12,6 +12,11 @@ static MapWriter begin(Saver *saver, const Engine *engine)
     record_put(&record, "uid", engine->runtime.identity.uid);
     record_put_string(&record, "device", engine->runtime.info->name);
     record_put(&record, "epoch_ns", event_clock_epoch_for_heir(&engine->queues.clock, uv_hrtime()));
+    if (list_is_empty(&engine->clients))
+        return record;
+#define X(field, flag) record_put(&record, #field, engine->runtime.settings.field);
+    MANIFEST_PROMISED_LIMITS(X)
+#undef X
     return record;
 }
 

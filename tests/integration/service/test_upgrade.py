@@ -232,8 +232,10 @@ def test_the_old_daemon_goes_on_and_says_why(start_daemon, shared_daemon, instal
     expect_refusal("cannot start", installed)
     install(installed, "exit 3")
     expect_refusal("exited with status 3")
-    install(installed, f'exec {CLMUXD} "$@" --inline-bytes 64K')
-    expect_refusal("manifest (message) is refused")
+    for flag, lower in (("--inline-bytes", "32M"), ("--message-depth", 15),
+                        ("--unsent-bytes", "2M"), ("--backlog-bytes", "8M")):
+        install(installed, f'exec {CLMUXD} "$@" {flag} {lower}')
+        expect_refusal(flag, "connected clients rely on")
     install(installed, f'exec {CLMUXD} "$@"')
     settings.write_text("colour = blue\n")
     expect_refusal(f"{settings}:1", "colour")
@@ -245,6 +247,12 @@ def test_the_old_daemon_goes_on_and_says_why(start_daemon, shared_daemon, instal
     client.notify("buffer.fill", id=1, value=1)
     assert client.result(waiting) == {"version": 1}
     assert daemon.status()["faults"] == []
+
+    client.close()
+    eventually(daemon.holdings, (0, 0))
+    settings.write_text("inline-bytes = 1M\n")
+    daemon.upgrade()
+    assert daemon.connect().call("hello")["limits"]["inline_bytes"] == MIB
 
 
 def test_a_running_kernel_is_waited_for_but_not_without_end(start_daemon, shared_daemon):
