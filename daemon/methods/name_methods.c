@@ -181,7 +181,7 @@ static Step choose_durable_name(Call *call, const Buffer *buffer, Text *chosen)
 #define SAVE_ARGUMENTS(X) X(id, BUFFER, OPTIONAL) X(name, NAME, OPTIONAL)
 
 /* Takes the snapshot that the arguments ask for. There is none to take of a name that is only on
- * disk, since nobody can have changed that. */
+ * disk, since nobody can have changed that, but success must mean that its file is whole. */
 static Step start_save(Call *call, const Arg *id, bool has_name, NameProgress *progress)
 {
     NameTurn *turn = progress->turn;
@@ -203,6 +203,8 @@ static Step start_save(Call *call, const Arg *id, bool has_name, NameProgress *p
     if (buffer)
         return call_fail(call, ERROR_NOT_FOUND, "the buffer has just lost its name %s",
                          text_quote(text).chars);
+    if (turn->file == FILE_IS_PRESENT)
+        TRY(name_turn_verify(turn, call->task));
     if (turn->file == FILE_IS_UNREADABLE)
         return fail_unreadable(call, turn);
     return turn->file == FILE_IS_PRESENT ? STEP_DONE : fail_missing(call, text);

@@ -177,29 +177,49 @@ static void look_work(Job *job)
                                    &turn->array, &turn->disk.error);
 }
 
-/* A file that cannot be read is no reason to give up the copy in memory, which can mend it. */
-static void look_finish(Job *job)
+static void verify_work(Job *job)
 {
     NameTurn *turn = turn_of(job);
-    const Name *name = name_of(turn);
-    if (name && (turn->file == FILE_IS_ABSENT ||
-                 (turn->file == FILE_IS_PRESENT && turn->array.checksum != name->saved.checksum)))
-        forget_name(turn);
-    disk_job_end(job);
+    turn->file = state_folder_verify(folder_of(turn->disk.durables), name_copy_text(&turn->name),
+                                     &turn->array, &turn->disk.error);
+}
+
+Step name_turn_verify(NameTurn *turn, Task *task)
+{
+    static const JobType type = {.work = verify_work, .finish = disk_job_end};
+    if (!turn->has_verified)
+        disk_job_start(&turn->disk, LANE_NAME_LOAD, &type);
+    turn->has_verified = true;
+    return disk_job_await(&turn->disk, task);
+}
+
+static bool has_found_other_save(const NameTurn *turn, const Name *name)
+{
+    return turn->file == FILE_IS_PRESENT && turn->array.checksum != name->saved.checksum;
 }
 
 Step name_turn_look(NameTurn *turn, Task *task)
 {
-    static const JobType type = {.work = look_work, .finish = look_finish};
-    const Name *name = name_of(turn);
-    if (turn->has_looked)
+    static const JobType type = {.work = look_work, .finish = disk_job_end};
+    Name *name = name_of(turn);
+    bool is_plain = name && !name->saved.is_durable;
+    if (!turn->has_looked) {
+        turn->has_looked = true;
+        turn->file = FILE_IS_ABSENT;
+        if (is_plain || !has_folder(turn->disk.durables))
+            return STEP_DONE;
+        disk_job_start(&turn->disk, LANE_NAME_LOOKUP, &type);
+        return disk_job_await(&turn->disk, task);
+    }
+    if (!name || is_plain)
         return STEP_DONE;
-    turn->has_looked = true;
-    turn->file = FILE_IS_ABSENT;
-    if (!has_folder(turn->disk.durables) || (name && !name->saved.is_durable))
-        return STEP_DONE;
-    disk_job_start(&turn->disk, LANE_NAME_LOOKUP, &type);
-    return disk_job_await(&turn->disk, task);
+    /* Damage can look like another worker's save. It is no reason to give up the copy in memory,
+     * which may have unsaved writes and can mend the file. */
+    if (has_found_other_save(turn, name))
+        TRY(name_turn_verify(turn, task));
+    if (turn->file == FILE_IS_ABSENT || has_found_other_save(turn, name))
+        name_remove(name);
+    return STEP_DONE;
 }
 
 static void load_work(Job *job)

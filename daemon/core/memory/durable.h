@@ -41,7 +41,7 @@ typedef struct {
     List link;
     NameCopy name;
 
-    bool has_looked;
+    bool has_looked, has_verified;
     FileState file;
     SavedArray array; /* as found, loaded or saved */
 
@@ -83,6 +83,8 @@ Step name_turn_await(NameTurn *turn, Task *task);
 /* Sets `file` and `array`, and forgets a durable name that its file has left behind. The disk is
  * not asked about a name that is in memory and not durable. */
 Step name_turn_look(NameTurn *turn, Task *task);
+/* After a look that found a file: reads all of it, and sets `file` and `array` again. */
+Step name_turn_verify(NameTurn *turn, Task *task);
 /* After a look that found a file: publishes its contents, charged to the account. */
 Step name_turn_load(NameTurn *turn, Task *task, Account *account);
 /* Sets `buffer` to this window on the storage, and `bytes` to pinned memory for a copy of it. */

@@ -234,11 +234,14 @@ bool saved_file_read_elements(int fd, const SavedHeader *header, char *elements,
 {
     const SavedArray *array = &header->array;
     uint32_t checksum = header->header_checksum;
-    for (uint64_t at = 0; at < array->bytes; at += PIECE_BYTES) {
-        uint64_t length = min_u64(PIECE_BYTES, array->bytes - at);
-        if (!read_at(fd, elements + at, length, header->header_bytes + at, error))
+    char discarded[KIB(32)];
+    uint64_t step = elements ? PIECE_BYTES : sizeof discarded;
+    for (uint64_t at = 0; at < array->bytes; at += step) {
+        uint64_t length = min_u64(step, array->bytes - at);
+        char *piece = elements ? elements + at : discarded;
+        if (!read_at(fd, piece, length, header->header_bytes + at, error))
             return false;
-        checksum = add_to_checksum(checksum, elements + at, length);
+        checksum = add_to_checksum(checksum, piece, length);
     }
     return checksum == array->checksum ||
            damaged(error, "is damaged: its contents do not match their checksum");

@@ -65,5 +65,5 @@ typedef struct {
 } SavedHeader;
 
 bool saved_file_read_header(int fd, SavedHeader *header, Error *error);
-/* Fails unless the whole file matches its checksum. */
+/* Fails unless the whole file matches its checksum. With NULL for `elements`, it only checks. */
 bool saved_file_read_elements(int fd, const SavedHeader *header, char *elements, Error *error);

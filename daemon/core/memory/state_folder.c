@@ -117,6 +117,20 @@ FileState state_folder_find(const char *folder, Text name, SavedArray *array, Er
     return state;
 }
 
+FileState state_folder_verify(const char *folder, Text name, SavedArray *array, Error *error)
+{
+    int fd;
+    SavedHeader header;
+    FileState state = open_name(folder, name, &fd, &header, error);
+    if (state != FILE_IS_PRESENT)
+        return state;
+    *array = header.array;
+    bool is_whole =
+        saved_file_read_elements(fd, &header, NULL, error) || blame_file(folder, name, error);
+    close(fd);
+    return is_whole ? FILE_IS_PRESENT : FILE_IS_UNREADABLE;
+}
+
 static bool fail_unlinked(Text name, Error *error)
 {
     return error_set(error, ERROR_NOT_FOUND, "there is no durable name %s; publish it as durable",

@@ -18,7 +18,7 @@
 typedef enum {
     FILE_IS_ABSENT,
     FILE_IS_PRESENT,
-    FILE_IS_UNREADABLE, /* there is one, or may be, but its header cannot be had */
+    FILE_IS_UNREADABLE, /* there is one, or may be, but it is damaged or cannot be read */
     FOLDER_IS_GONE,     /* unlike an absent file, this does not mean that anyone unlinked it */
 } FileState;
 
@@ -45,6 +45,8 @@ int state_folder_prepare(Path *folder);
 
 /* `error` is set for FILE_IS_UNREADABLE. */
 FileState state_folder_find(const char *folder, Text name, SavedArray *array, Error *error);
+/* The same, but it reads the whole file and not just its header, and so finds any damage. */
+FileState state_folder_verify(const char *folder, Text name, SavedArray *array, Error *error);
 /* Reads the newest version into `elements`, which has room for what `array` describes, and updates
  * `array`. Fails with busy if the file now has another size, and with not_found if it has gone. */
 bool state_folder_load(const char *folder, SavedArray *array, char *elements, Error *error);

@@ -342,11 +342,15 @@ def test_any_damage_gets_a_clear_error(client, daemon):
     file = files_of(daemon) / "good.npy"
     whole = file.read_bytes()
     other = daemon.connect(isolated=True)
+    client.call("buffer.fill", id=made, value=7)
     flipped = [whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1:] for at in range(len(whole))]
     for damaged in *flipped, b"", whole[:7], whole[:100], whole[:-1], whole + b"\0":
         file.write_bytes(damaged)
         with refused("disk_error", "damaged", file):
             open_name(other, "good")
+        with refused("disk_error", "damaged", file):
+            other.call("buffer.save", name="good")
+        assert contents(client, "good").tolist() == [[7] * 3] * 2
     entry = listing(other)["good"]
     assert "damaged" in entry["damage"] and entry["shape"] == [0]
     np.save(file, np.arange(3))
