@@ -86,6 +86,12 @@ void lock_file_take(int fd, uint64_t key)
         continue;
 }
 
+bool folder_is_deleted(int fd)
+{
+    struct stat info;
+    return fd >= 0 && fstat(fd, &info) == 0 && info.st_nlink == 0;
+}
+
 void descriptor_close(int *fd)
 {
     if (*fd >= 0)

@@ -21,6 +21,8 @@ uint64_t folder_bytes(const char *path);
 /* The bytes that can be written on the disk of this open file or folder. None if it has been
  * deleted, or the disk is read-only or out of inodes. */
 uint64_t folder_room(int fd);
+/* Whether the folder that this descriptor has open has been removed. False for -1. */
+bool folder_is_deleted(int fd);
 /* Opens, and if need be creates, an empty file that holds one lock for each number. */
 int lock_file_open(const char *path);
 /* Waits until no other process or thread has this key, and keeps it until `fd` is closed. On a file

@@ -71,6 +71,8 @@ static void load_header(Loader *loader, Record record)
     loader->is_advance = is_advance;
     loader->awaits_exit = record_flag(record, "awaits_exit");
     loader->epoch_ns = record_number(record, "epoch_ns", UINT64_MAX);
+    loader->has_other_state_folder =
+        record_number(record, "state_folder", UINT64_MAX) != engine->memory.durables.folder_id;
     names_init(&loader->names);
     if (!is_advance)
         loader->bundle = take_memory(loader, record, "bundle");
@@ -200,9 +202,14 @@ static void load_name(Loader *loader, Record record)
         return;
     record_expect(record, "name", !names_find(&loader->engine->memory.published, name_text(name)));
     name->client_pid = (int32_t)record_number(record, "pid", INT32_MAX);
-    name->saved = (NameSave){record_flag(record, "is_durable"),
-                             (uint32_t)record_number(record, "saved_checksum", UINT32_MAX),
-                             record_number(record, "saved_version", UINT64_MAX)};
+    if (!record_flag(record, "is_durable"))
+        return;
+    name->saved =
+        (NameSave){.is_durable = true,
+                   .is_from_other_folder = record_flag(record, "is_from_other_folder") ||
+                                           loader->has_other_state_folder,
+                   .checksum = (uint32_t)record_number(record, "saved_checksum", UINT32_MAX),
+                   .version = record_number(record, "saved_version", UINT64_MAX)};
 }
 
 enum {

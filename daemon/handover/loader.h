@@ -16,7 +16,8 @@ typedef struct {
     uint64_t records; /* read so far */
     unsigned section;
     bool is_advance, awaits_exit;
-    uint64_t epoch_ns; /* of the donor's EventClock */
+    uint64_t epoch_ns;           /* of the donor's EventClock */
+    bool has_other_state_folder; /* the donor's was deleted or moved, or --state-dir has changed */
 
     Table announced; /* the memory of an advance manifest, by serial */
     HostMemory *bundle;

@@ -12,6 +12,7 @@ static MapWriter begin(Saver *saver, const Engine *engine)
     record_put(&record, "uid", engine->runtime.identity.uid);
     record_put_string(&record, "device", engine->runtime.info->name);
     record_put(&record, "epoch_ns", event_clock_epoch_for_heir(&engine->queues.clock, uv_hrtime()));
+    record_put(&record, "state_folder", engine->memory.durables.folder_id);
     if (list_is_empty(&engine->clients))
         return record;
 #define X(field, flag) record_put(&record, #field, engine->runtime.settings.field);
@@ -148,6 +149,7 @@ static void save_name(Saver *saver, const Name *name)
     record_put(&record, "persists", name->persists);
     record_put(&record, "pid", (uint32_t)name->client_pid);
     record_put(&record, "is_durable", name->saved.is_durable);
+    record_put(&record, "is_from_other_folder", name->saved.is_from_other_folder);
     record_put(&record, "saved_checksum", name->saved.checksum);
     record_put(&record, "saved_version", name->saved.version);
 }

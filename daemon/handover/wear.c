@@ -1,7 +1,6 @@
 #include "daemon/handover/wear.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/common/clock.h"
@@ -24,14 +23,7 @@ void wear_init(Wear *wear, Engine *engine)
         (Wear){.engine = engine,
                .started_ns = runtime->now_ns,
                .cache = runtime->settings.cache_size ? open(runtime->user_cache.chars, flags) : -1,
-               .state = open(runtime->user_state.chars, flags),
                .least_scratch_bytes = UINT64_MAX};
-}
-
-static bool is_deleted(int folder)
-{
-    struct stat info;
-    return folder >= 0 && fstat(folder, &info) == 0 && info.st_nlink == 0;
 }
 
 static void measure_work(Job *job)
@@ -69,9 +61,9 @@ static bool has_piled_up_files(Wear *wear)
 const char *wear_find(Wear *wear, bool has_inherited)
 {
     const Engine *engine = wear->engine;
-    if (is_deleted(wear->cache))
+    if (folder_is_deleted(wear->cache))
         return "its cache folder has been deleted";
-    if (is_deleted(wear->state))
+    if (durables_folder_is_deleted(&engine->memory.durables))
         return "its folder of durable names has been deleted";
     Error ignored;
     if (scratch_folder(0) && access(scratch_folder(0), F_OK) < 0 && !scratch_tend(&ignored))

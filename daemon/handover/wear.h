@@ -10,7 +10,7 @@
 typedef struct {
     Engine *engine;
     uint64_t started_ns;
-    int cache, state; /* the folders, or -1 if there were none to begin with */
+    int cache; /* the folder, or -1 if there was none to begin with */
 
     /* Adding up the scratch files can take a while, so a job does it. */
     Job job;

@@ -41,8 +41,11 @@ static void write_name(Call *call, const Name *name, int32_t pid, const ListedFi
     MapWriter map =
         write_entry(call, (Entry){name_text(name), &name->layout, name->storage->is_readonly,
                                   name->persists, name->storage->version, pid});
-    if (name->saved.is_durable)
-        write_durable_keys(call, &map, name_text(name), true, name->saved.version, file);
+    if (!name->saved.is_durable)
+        return;
+    write_durable_keys(call, &map, name_text(name), true, name->saved.version, file);
+    if (!file)
+        writer_string(map_key(&map, "damage"), "its file has gone with its folder; save it again");
 }
 
 static void write_file(Call *call, const ListedFile *file)
@@ -59,34 +62,37 @@ static void write_file(Call *call, const ListedFile *file)
 }
 
 /* False if another worker has saved or unlinked it, so that an open would no longer give it. */
-static bool is_current(const Name *name, const FileList *files)
+static bool is_current(const Durables *durables, const Name *name, const FileList *files)
 {
     if (!name->saved.is_durable || !files->is_complete)
         return true;
     const ListedFile *file = file_list_find(files, name_text(name));
-    return file && (file->damage || file->array.checksum == name->saved.checksum);
+    if (!file)
+        return durables_may_lack_file(durables, name);
+    return file->damage || file->array.checksum == name->saved.checksum;
 }
 
-static bool is_only_on_disk(const ListedFile *file, const Names *names, const FileList *files)
+static bool is_only_on_disk(const Durables *durables, const ListedFile *file, const FileList *files)
 {
-    const Name *name = names_find(names, name_copy_text(&file->array.name));
-    return !name || !is_current(name, files);
+    const Name *name = names_find(durables->published, name_copy_text(&file->array.name));
+    return !name || !is_current(durables, name, files);
 }
 
-static void write_published(Call *call, const Names *names, const FileList *files)
+static void write_published(Call *call, const Durables *durables, const FileList *files)
 {
+    const Names *names = durables->published;
     size_t count = 0;
     LIST_EACH (const Name, name, &names->all, link)
-        count += is_current(name, files);
+        count += is_current(durables, name, files);
     for (size_t i = 0; i < files->count; i++)
-        count += is_only_on_disk(&files->items[i], names, files);
+        count += is_only_on_disk(durables, &files->items[i], files);
 
     writer_array(call->result, count);
     LIST_EACH (const Name, name, &names->all, link)
-        if (is_current(name, files))
+        if (is_current(durables, name, files))
             write_name(call, name, name->client_pid, file_list_find(files, name_text(name)));
     for (size_t i = 0; i < files->count; i++)
-        if (is_only_on_disk(&files->items[i], names, files))
+        if (is_only_on_disk(durables, &files->items[i], files))
             write_file(call, &files->items[i]);
 }
 
@@ -110,6 +116,6 @@ METHOD(buffer_list, "buffer.list", LIST_ARGUMENTS, 0)
     if (!progress->listing)
         TRY(work_keep(call->work, progress->listing = name_listing_new(&memory->durables)));
     TRY(name_listing_await(progress->listing, call->task));
-    write_published(call, &memory->published, &progress->listing->files);
+    write_published(call, &memory->durables, &progress->listing->files);
     return STEP_DONE;
 }

@@ -1,6 +1,8 @@
 #include "daemon/core/memory/durable.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "proto/checked.h"
 
@@ -19,6 +21,10 @@ void durables_init(Durables *durables, Names *published, Storages *storages, Sta
                            .staging = staging};
     list_init(&durables->turns);
     list_init(&durables->snapshot_waiters);
+    struct stat info;
+    durables->folder = open(durables->runtime->user_state.chars, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (durables->folder >= 0 && fstat(durables->folder, &info) == 0)
+        durables->folder_id = ((uint64_t)info.st_dev << 32) ^ info.st_ino;
 }
 
 static const char *folder_of(const Durables *durables)
@@ -31,12 +37,27 @@ static bool has_folder(const Durables *durables)
     return folder_of(durables)[0] && !durables->runtime->user_state_failure;
 }
 
+bool durables_folder_is_deleted(const Durables *durables)
+{
+    return folder_is_deleted(durables->folder);
+}
+
+bool durables_may_lack_file(const Durables *durables, const Name *name)
+{
+    return name->saved.is_from_other_folder || durables_folder_is_deleted(durables);
+}
+
 bool durables_check_folder(const Durables *durables, Error *error)
 {
+    if (durables_folder_is_deleted(durables))
+        return error_set(error, ERROR_DISK_ERROR,
+                         "nothing can be saved, since the folder %s was deleted; try again in a "
+                         "moment, when a new worker has made it again",
+                         folder_of(durables));
     return has_folder(durables) ||
            error_set(error, ERROR_DISK_ERROR,
                      "nothing can be saved, since the folder %s could not be made: %s; mend that "
-                     "and restart the daemon, or set --state-dir",
+                     "and run `clmux upgrade`, or set --state-dir",
                      folder_of(durables), strerror(durables->runtime->user_state_failure));
 }
 
@@ -165,7 +186,8 @@ static void adopt_file(const NameTurn *turn)
             return;
         name->client_pid = turn->client_pid;
     }
-    name->saved = (NameSave){true, turn->array.checksum, turn->array.version};
+    name->saved = (NameSave){
+        .is_durable = true, .checksum = turn->array.checksum, .version = turn->array.version};
     name->storage->was_published = true;
     name->storage->is_readonly |= turn->array.is_readonly;
 }
@@ -217,7 +239,10 @@ Step name_turn_look(NameTurn *turn, Task *task)
      * which may have unsaved writes and can mend the file. */
     if (has_found_other_save(turn, name))
         TRY(name_turn_verify(turn, task));
-    if (turn->file == FILE_IS_ABSENT || has_found_other_save(turn, name))
+    if (turn->file == FILE_IS_PRESENT)
+        name->saved.is_from_other_folder = false;
+    if (has_found_other_save(turn, name) ||
+        (turn->file == FILE_IS_ABSENT && !durables_may_lack_file(turn->disk.durables, name)))
         name_remove(name);
     return STEP_DONE;
 }
@@ -335,7 +360,11 @@ Step name_turn_save(NameTurn *turn, Task *task, SaveMode mode)
         turn->array.dtype = layout->dtype;
         turn->array.shape = layout->shape;
         turn->array.bytes = layout->bytes;
-        turn->mode = mode;
+        const Name *name = name_of(turn);
+        turn->mode =
+            name && durables_may_lack_file(turn->disk.durables, name) && mode == SAVE_REPLACE
+                ? SAVE_ALWAYS
+                : mode;
         turn->quota = task->runtime->settings.state_size;
         turn->has_started = task->must_finish = true;
         disk_job_start(&turn->disk, LANE_NAME_WRITE, &type);

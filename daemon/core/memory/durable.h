@@ -3,7 +3,9 @@
  * The disk decides which durable names exist, since a user's workers share it. A worker loads one
  * when it is first opened, and from then on it is a persistent name that remembers which save it
  * came from. If another worker has since saved or unlinked it, the next look at the disk finds that
- * out and forgets the name here. Those who hold its buffer keep that.
+ * out and forgets the name here. Those who hold its buffer keep that. A file that is damaged, or
+ * has gone with its whole folder, says nothing about the name: that stays, and its next save mends
+ * it.
  *
  * Whoever wants to open, make, save or remove a name first gets a NameTurn. Turns at one name come
  * in the order of asking, so the name cannot change while its turn waits for the disk, and a file
@@ -20,7 +22,9 @@ typedef struct {
     Names *published;
     Storages *storages;
     Staging *staging;
-    List turns; /* oldest first */
+    int folder;         /* the one that was there when the worker started, or -1 */
+    uint64_t folder_id; /* tells it from any other for as long as it is open; 0 if there is none */
+    List turns;         /* oldest first */
     size_t job_count;
     uint64_t snapshot_bytes;
     List snapshot_waiters;
@@ -70,6 +74,9 @@ static inline bool durables_are_idle(const Durables *durables)
 /* Whether the name's present turn only saves the buffer that it has now. Nobody has to wait for
  * that to open it. */
 bool durables_are_saving(const Durables *durables, const Name *name);
+bool durables_folder_is_deleted(const Durables *durables);
+/* Whether it is no sign of an unlink if this durable name has no file. */
+bool durables_may_lack_file(const Durables *durables, const Name *name);
 /* Fails if this worker has no folder to save in. */
 bool durables_check_folder(const Durables *durables, Error *error);
 

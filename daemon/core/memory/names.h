@@ -12,7 +12,8 @@ typedef struct {
 
 /* The save that a durable name was loaded from or last went to; see durable.h. */
 typedef struct {
-    bool is_durable; /* otherwise the rest is zero */
+    bool is_durable;           /* otherwise the rest is zero */
+    bool is_from_other_folder; /* an earlier worker's, so this one need not have a file for it */
     uint32_t checksum;
     uint64_t version; /* of the storage at that time */
 } NameSave;

@@ -160,9 +160,10 @@ static bool fail_change(const char *verb, const char *folder, Text name, Error *
     int cause = errno;
     bool lacks_room = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
     /* The sandbox allows the folder that was there when the worker started, not its name. */
-    const char *remedy = lacks_room        ? "make room on that disk"
-                         : cause == ENOENT ? "the folder was deleted, so restart the daemon"
-                                           : "mend that and restart the daemon, or set --state-dir";
+    const char *remedy = lacks_room ? "make room on that disk"
+                         : cause == ENOENT
+                             ? "try again, after `clmux upgrade` if it still fails"
+                             : "mend that and run `clmux upgrade`, or set --state-dir";
     return error_set(error, lacks_room ? ERROR_OUT_OF_MEMORY : ERROR_DISK_ERROR,
                      "cannot %s %s in %s: %s; %s", verb, text_quote(name).chars, folder,
                      strerror(cause), remedy);
@@ -224,6 +225,8 @@ static bool check_quota(const char *folder, const SavedArray *array, uint64_t qu
 static bool check_mode(const char *folder, int lock, Text name, SaveMode mode, Error *error)
 {
     SavedArray existing;
+    if (mode == SAVE_ALWAYS)
+        return true;
     if (mode == SAVE_REPLACE)
         return state_folder_find(folder, name, &existing, error) != FILE_IS_ABSENT ||
                fail_unlinked(name, error);

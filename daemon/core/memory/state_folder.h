@@ -25,6 +25,7 @@ typedef enum {
 typedef enum {
     SAVE_NEW,     /* fails with already_exists if there is a file */
     SAVE_REPLACE, /* fails with not_found if there is none */
+    SAVE_ALWAYS,
 } SaveMode;
 
 typedef struct {

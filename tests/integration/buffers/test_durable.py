@@ -383,11 +383,23 @@ def test_a_daemon_without_its_folder_still_serves(start_daemon, folder):
 
     daemon = start_daemon()
     client = daemon.connect()
-    publish(client, "a", [1])
-    shutil.rmtree(daemon.state_dir)
-    assert contents(client, "a").tolist() == [1] and list(listing(client)) == ["a"]
-    with refused("disk_error", "deleted"):
-        client.call("buffer.save", name="a")
+    client.call("buffer.fill", id=publish(client, "a", [1]), value=2)
+    worker = daemon.worker_pid()
+    os.kill(daemon.pid, signal.SIGSTOP)  # It would replace the worker.
+    try:
+        shutil.rmtree(daemon.state_dir)
+        with refused("disk_error", "deleted", "try again"):
+            client.call("buffer.save", name="a")
+    finally:
+        os.kill(daemon.pid, signal.SIGCONT)
+    # The name outlasts the new folder, in the old worker and in each later one.
+    eventually(lambda: (contents(client, "a").tolist(), is_running(worker)), ([2], False))
+    daemon.upgrade()
+    assert contents(client, "a").tolist() == [2] and "gone" in listing(client)["a"]["damage"]
+    client.call("buffer.save", name="a")
+    assert np.load(listing(client)["a"]["file"]).tolist() == [2]
+    daemon.connect(isolated=True).call("buffer.unlink", name="a")
+    assert listing(client) == {}
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
