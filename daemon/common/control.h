@@ -141,6 +141,7 @@ typedef enum {
     DIRECTIVE_KILL,
     DIRECTIVE_START_TRACE,
     DIRECTIVE_STOP_TRACE,
+    DIRECTIVE_FLUSH_TRACE, /* send the spans that have been gathered, and go on */
     DIRECTIVE_KIND_COUNT
 } DirectiveKind;
 

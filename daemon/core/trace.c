@@ -67,11 +67,13 @@ Trace *trace_new(TraceCollector *collector, uint32_t span_limit)
     return trace;
 }
 
-Trace *trace_restore(TraceCollector *collector, uint64_t started_ns, bool is_full)
+Trace *trace_restore(TraceCollector *collector, uint64_t started_ns, bool is_full,
+                     bool is_interrupted)
 {
     Trace *trace = allocate(collector, is_full ? 0 : SPANS_MAX);
     if (trace) {
         trace->start->outcome.started_ns = started_ns;
+        trace->is_interrupted = is_interrupted;
         trace->start->is_complete = trace->stop->is_complete = trace->is_stopping = true;
     }
     return trace;

@@ -19,6 +19,7 @@ struct Trace {
     TraceCollector *collector;
     Directive *start, *stop;
     bool is_stopping;
+    bool is_interrupted; /* a hand-over has ended it */
     uint64_t received;
     Writer spans; /* an array of Span, of which the first `taken` have been read */
     size_t taken;
@@ -28,7 +29,8 @@ struct Trace {
 Trace *trace_new(TraceCollector *collector, uint32_t span_limit);
 /* A trace that another worker had collected. It has ended. Spans are to be
  * added to `spans`. NULL if out of memory. */
-Trace *trace_restore(TraceCollector *collector, uint64_t started_ns, bool is_full);
+Trace *trace_restore(TraceCollector *collector, uint64_t started_ns, bool is_full,
+                     bool is_interrupted);
 /* Waits until every worker has sent its last spans. */
 Step trace_stop(Trace *trace, Task *task);
 /* The unread spans, which are valid until some are consumed or more arrive. */

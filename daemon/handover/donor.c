@@ -86,6 +86,8 @@ static void call_off(Donor *donor)
     uv_timer_stop(&donor->timer);
     descriptor_close(&donor->socket);
     table_deinit(&donor->announced);
+    object_unref(donor->trace_flush);
+    donor->trace_flush = NULL;
     if (donor->copy_queue)
         queue_release(donor->copy_queue);
     donor->copy_queue = NULL;
@@ -216,6 +218,23 @@ static Step drain(Donor *donor)
     return runtime->now_ns - donor->since_ns < patience_ns ? STEP_WAIT : STEP_DONE;
 }
 
+/* A trace goes to the heir with the spans that it has, so those that this user's workers are still
+ * holding back are fetched first. The trace itself goes on, in case the hand-over is called off. */
+static Step collect_spans(Donor *donor)
+{
+    Directives *directives = donor->engine->trace_collector.directives;
+    if (!donor->engine->trace_collector.current)
+        return STEP_DONE;
+    if (!donor->trace_flush) {
+        donor->trace_flush =
+            directive_new(directives, (ControlDirective){.kind = DIRECTIVE_FLUSH_TRACE});
+        if (!donor->trace_flush)
+            return STEP_DONE;
+        directive_send(directives, donor->trace_flush);
+    }
+    return directive_await(donor->trace_flush, &donor->task);
+}
+
 /* Gets to an assessment in which nothing is lost. A rescue does so by dropping the clients and
  * names that are lost, and assessing again. Any other hand-over fails at the first loss. */
 static Step settle_losses(Donor *donor)
@@ -283,6 +302,7 @@ static Step deliver(Donor *donor)
     } else {
         if (donor->state == DONOR_DRAINING) {
             TRY(drain(donor));
+            TRY(collect_spans(donor));
             TRY(reserve(donor));
             runtime->is_frozen = true;
             donor->state = DONOR_COPYING;
@@ -293,6 +313,8 @@ static Step deliver(Donor *donor)
     /* If the device has failed during the copy, nothing may be sent. donor_turn() deals with it. */
     if (runtime->failed != donor->has_reported_failure)
         return STEP_WAIT;
+    /* These are for a trace that another worker collects. */
+    tracer_flush(&runtime->tracer);
     channel_send(runtime->supervisor, CONTROL_COUNTERS, &runtime->counters);
     REQUIRE(
         save_all(&donor->losses, &donor->contents, &donor->announced, donor->socket, &task->error));

@@ -52,6 +52,7 @@ typedef struct {
     int socket;
     Table announced; /* the serials of the memory that the advance manifest has passed */
     Queue *copy_queue;
+    Directive *trace_flush; /* NULL until it has been sent */
     bool is_paused;
     uint64_t stamp;           /* the latest unfinished_stamp() */
     uint64_t since_ns;        /* when the present step began, or last made progress */

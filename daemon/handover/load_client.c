@@ -105,9 +105,9 @@ void load_client(Loader *loader, Record record)
     Record trace = record_part(record, "trace");
     if (!trace.map)
         return;
-    client->trace = trace_restore(&loader->engine->trace_collector,
-                                  record_number(trace, "started_ns", UINT64_MAX),
-                                  record_flag(trace, "is_full"));
+    client->trace = trace_restore(
+        &loader->engine->trace_collector, record_number(trace, "started_ns", UINT64_MAX),
+        record_flag(trace, "is_full"), record_flag(trace, "is_interrupted"));
     loader_expect_memory(record, client->trace);
 }
 

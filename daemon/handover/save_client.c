@@ -55,8 +55,9 @@ static void save_header(Saver *saver, Client *client)
     if (client->trace) {
         MapWriter trace = map_begin(map_key(&record, "trace"));
         record_put(&trace, "started_ns", client->trace->start->outcome.started_ns);
-        record_put(&trace, "is_full",
-                   trace_is_full(client->trace) || !client->trace->stop->is_complete);
+        record_put(&trace, "is_full", trace_is_full(client->trace));
+        record_put(&trace, "is_interrupted",
+                   client->trace->is_interrupted || !client->trace->is_stopping);
     }
 }
 

@@ -98,6 +98,8 @@ METHOD(trace_read, "trace.read", NO_ARGUMENTS, TRACE_FLAGS)
         write_span(&spans[i], trace->start->outcome.started_ns, call->result);
     trace_consume(trace, count);
     writer_bool(map_key(&map, "full"), trace_is_full(trace));
+    if (trace->is_interrupted)
+        writer_bool(map_key(&map, "interrupted"), true);
     return STEP_DONE;
 }
 

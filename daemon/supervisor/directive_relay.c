@@ -6,7 +6,8 @@
 
 static bool is_about_trace(const ControlDirective *request)
 {
-    return request->kind == DIRECTIVE_START_TRACE || request->kind == DIRECTIVE_STOP_TRACE;
+    return request->kind == DIRECTIVE_START_TRACE || request->kind == DIRECTIVE_STOP_TRACE ||
+           request->kind == DIRECTIVE_FLUSH_TRACE;
 }
 
 static bool is_reached(const RollCall *roll_call, const Child *child)

@@ -38,6 +38,8 @@ void directive_carry_out(Engine *engine, const ControlDirective *order)
         clients_start_trace(engine, order);
     else if (order->kind == DIRECTIVE_STOP_TRACE)
         clients_stop_trace(engine);
+    else if (order->kind == DIRECTIVE_FLUSH_TRACE)
+        tracer_flush(&engine->runtime.tracer);
     else
         reply.clients = reach_clients(engine, order);
     channel_send(engine->runtime.supervisor, CONTROL_DIRECTIVE_REPLY, &reply);

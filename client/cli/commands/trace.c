@@ -21,7 +21,7 @@ typedef struct {
     uint64_t limit; /* 0 leaves it to the daemon */
     clmux_connection *connection;
     Timeline timeline;
-    bool is_full;
+    bool is_full, was_handed_over;
 } Trace;
 
 static volatile sig_atomic_t is_interrupted;
@@ -86,6 +86,7 @@ static ExitCode fetch(Trace *trace, double deadline)
         for (size_t i = 0; i < count; i++)
             timeline_add(&trace->timeline, clmux_value_at(spans, i));
         trace->is_full = field_flag(answer, "full");
+        trace->was_handed_over = field_flag(answer, "interrupted");
         clmux_value_free(answer);
     } while (count && cli_seconds() < deadline);
     return CLI_OK;
@@ -108,14 +109,16 @@ static ExitCode record(Trace *trace)
     double deadline = cli_seconds() + trace->seconds;
     if (isatty(STDERR_FILENO))
         fprintf(stderr, "Recording for %g s. Ctrl-C ends it sooner.\n", trace->seconds);
-    for (double left;
-         !is_interrupted && !trace->is_full && (left = deadline - cli_seconds()) > 0;) {
+    for (double left; !is_interrupted && !trace->is_full && !trace->was_handed_over &&
+                      (left = deadline - cli_seconds()) > 0;) {
         poll(NULL, 0, (int)ceil(fmin(left, FETCH_INTERVAL_SECONDS) * 1000));
         CLI_TRY(fetch(trace, deadline));
     }
     CLI_TRY(stop(trace));
     if (trace->is_full)
         cli_error(CLI_OK, "the trace ends early, at its limit of %" PRIu64 " spans", trace->limit);
+    else if (trace->was_handed_over)
+        cli_error(CLI_OK, "the trace ends early, since its worker was upgraded or replaced");
     return CLI_OK;
 }
 

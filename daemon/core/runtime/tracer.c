@@ -11,7 +11,7 @@ void tracer_start(Tracer *tracer, Channel *supervisor, const ControlDirective *o
                        .packet.token = order->token};
 }
 
-static void send_packet(Tracer *tracer)
+void tracer_flush(Tracer *tracer)
 {
     if (tracer->packet.count)
         channel_send(tracer->supervisor, CONTROL_SPANS, &tracer->packet);
@@ -20,7 +20,7 @@ static void send_packet(Tracer *tracer)
 
 void tracer_stop(Tracer *tracer)
 {
-    send_packet(tracer);
+    tracer_flush(tracer);
     tracer->is_on = false;
 }
 
@@ -35,5 +35,5 @@ void tracer_add(Tracer *tracer, Span span, Text name)
     if (--tracer->spans_left == 0)
         tracer_stop(tracer);
     else if (tracer->packet.count == CONTROL_SPANS_PER_PACKET)
-        send_packet(tracer);
+        tracer_flush(tracer);
 }

@@ -22,6 +22,8 @@ typedef struct {
 } Tracer;
 
 void tracer_start(Tracer *tracer, Channel *supervisor, const ControlDirective *order);
+/* Sends the spans that do not yet fill a packet. */
+void tracer_flush(Tracer *tracer);
 /* Sends what is left. It may be off already. */
 void tracer_stop(Tracer *tracer);
 /* Leaves out any part of the span that lies before the start. At the limit, it turns itself off. */

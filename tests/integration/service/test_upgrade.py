@@ -146,7 +146,10 @@ def tracing(client):
     yield
     client.call("trace.stop")
     read = client.call("trace.read")
-    assert read["full"] and "transfer" in {span["kind"] for span in read["spans"]}
+    assert read["interrupted"] and not read["full"]
+    assert [span["name"] for span in read["spans"] if span["kind"] == "transfer"].count(
+        "buffer.create") >= 70
+    assert "loner" in {span["name"] for span in read["spans"]}
     yield
 
 
@@ -154,7 +157,7 @@ def test_clients_notice_only_a_pause(start_memory_daemon, folder):
     daemon = start_memory_daemon("--state-dir", folder)
     clients = [daemon.connect(name="holder", priority="high"),
                *(daemon.connect(name="other") for _ in range(3))]
-    clients.append(daemon.connect(isolated=True))
+    clients.append(daemon.connect(isolated=True, name="loner"))
     scenes = [scene(client) for scene, client in
               zip((contents, waiting_messages, halts, tracing, halves), clients)]
     for scene in scenes:
@@ -290,6 +293,20 @@ def test_timestamps_keep_pace_with_the_host(start_daemon, shared_daemon):
     passed = time.monotonic_ns() - ended
     client.call("buffer.fill", id=target, value=1, event=71)
     assert client.call("event.info", id=71)["started_ns"] - first["ended_ns"] > passed - 1e8
+
+
+def test_the_trace_command_says_why_it_ends_early(start_daemon, folder):
+    daemon = start_daemon()
+    command = [BIN_DIR / "clmux", "trace", "--socket", daemon.socket, "--seconds", "20",
+               "-o", folder / "trace.json"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as tracer:
+        # Its first two requests are hello and trace.start.
+        eventually(lambda: any(line["pid"] == tracer.pid and line["commands"] > 2
+                               for line in daemon.status()["clients"]))
+        daemon.connect(name="witness").create("u8", 1, fill=1)
+        daemon.upgrade()
+        assert "upgraded or replaced" in tracer.communicate(timeout=DEADLINE)[1]
+    assert tracer.returncode == 0 and "witness" in (folder / "trace.json").read_text()
 
 
 def test_the_first_pid_goes_on_standing_for_the_daemon(start_daemon):
