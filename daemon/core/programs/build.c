@@ -265,14 +265,25 @@ void build_load(Build *build)
 void build_run(Build *build)
 {
     const Runtime *runtime = build->runtime;
+    const char *folder = runtime->user_cache.chars;
+    uint64_t size_limit = build->is_cacheable ? runtime->settings.cache_size : 0;
+    /* A program that turns out to have variables is not stored, so whoever had waited for its
+     * compile would have waited in vain. One that may have them is locked only to be stored. */
+    bool locks_late = size_limit && build_input_allows_state(&build->input);
     DiskCache cache;
-    disk_cache_open(&cache, runtime->user_cache.chars,
-                    build->is_cacheable ? runtime->settings.cache_size : 0, build->key);
+    if (locks_late)
+        disk_cache_peek(&cache, folder, size_limit);
+    else
+        disk_cache_open(&cache, folder, size_limit, build->key);
     if (scratch_tend(&build->error)) {
         build->came_from_disk = load(build, &cache);
         build->has_succeeded = build->came_from_disk || compile_in_scratch(build);
     }
-    if (build->has_succeeded && !build->came_from_disk && !build->has_variables && cache.is_usable)
-        store(build, &cache);
+    if (build->has_succeeded && !build->came_from_disk && !build->has_variables) {
+        if (locks_late)
+            disk_cache_open(&cache, folder, size_limit, build->key);
+        if (cache.is_usable)
+            store(build, &cache);
+    }
     disk_cache_close(&cache);
 }

@@ -1,4 +1,7 @@
 """Compiling, and the caches in memory and on disk."""
+import fcntl
+import os
+
 import pytest
 
 from harness import eventually
@@ -240,6 +243,14 @@ def test_clients_do_not_share_program_scope_variables(daemon):
     for client in daemon.connect(), daemon.connect():
         program = build_counter(client)
         assert [run_put(client, program) for _ in range(2)] == [3, 4]
+
+
+@pytest.mark.cpu_only
+def test_a_program_with_variables_waits_for_no_other_workers_compile(client, daemon):
+    client.call("status")  # This makes the lock's file, if no build has.
+    with open(daemon.cache_dir / f"{os.getuid()}/programs.lock", "a") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        assert run_put(client, build_counter(client)) == 3
 
 
 @pytest.mark.cpu_only
