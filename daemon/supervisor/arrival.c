@@ -234,6 +234,12 @@ static void read_first_message(Arrival *arrival, size_t length)
     msgpack_zone_destroy(&zone);
 }
 
+/* An upgrade takes no place among --user-connections, and may be what raises that limit. */
+static bool may_only_upgrade(const Arrival *arrival)
+{
+    return arrival->refusal.code == ERROR_QUOTA_EXCEEDED && user_is_privileged(arrival->wanted.uid);
+}
+
 /* Acts on the first message, if it is whole or no more of it can come. */
 static void consider(Arrival *arrival, bool has_ended)
 {
@@ -243,13 +249,19 @@ static void consider(Arrival *arrival, bool has_ended)
     FrameStatus first = frame_scan(&frame, &limits, client->received, client->length);
     if (first == FRAME_INCOMPLETE && !has_ended && client->length < sizeof client->received)
         return;
-    if (arrival->refusal.code) {
-        send_refusal(arrival);
-        return;
-    }
-    if (first == FRAME_COMPLETE)
+    if (first == FRAME_COMPLETE && (!arrival->refusal.code || may_only_upgrade(arrival)))
         read_first_message(arrival, frame.length);
-    route_once_identified(&arrival->deadline);
+    if (!arrival->refusal.code) {
+        route_once_identified(&arrival->deadline);
+    } else if (arrival->wants_upgrade && !arrival->is_answered) {
+        arrival->supervisor->refused_count--;
+        arrival->refusal = (Error){0};
+        list_remove(&arrival->link);
+        stop_waiting(arrival);
+        upgrade_begin(arrival);
+    } else {
+        send_refusal(arrival);
+    }
 }
 
 /* Reading rather than peeking keeps a partial message from waking the loop again and again. */

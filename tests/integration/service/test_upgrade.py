@@ -309,6 +309,14 @@ def test_the_trace_command_says_why_it_ends_early(start_daemon, folder):
     assert tracer.returncode == 0 and "witness" in (folder / "trace.json").read_text()
 
 
+def test_an_upgrade_needs_no_free_connection(start_daemon):
+    daemon = start_daemon("--user-connections", 2)
+    clients = [daemon.connect(name="holder") for _ in range(2)]
+    with refused("quota_exceeded", "--user-connections"):
+        daemon.status()
+    assert daemon.upgrade()["connections"] == len(clients)
+
+
 def test_the_first_pid_goes_on_standing_for_the_daemon(start_daemon):
     daemon = start_daemon()
     first = daemon.upgrade()["pid"]
