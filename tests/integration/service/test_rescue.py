@@ -163,14 +163,13 @@ def test_built_in_operations_that_had_not_begun_run_on_the_right_elements(start)
         a, b, out = x[1, ::-2], np.broadcast_to(x[0, 2:3], (3,)), x[2:, 1:4]
         a, b = (np.broadcast_to(part, out.shape) for part in (a, b))
         out[:] = a + b + out
-        sent = [adder.client.request("op", name="add", in_=[adder.view(a), adder.view(b)], out=9),
-                adder.client.request("op", name="add", in_=[9, adder.view(out)],
-                                     out=adder.view(out))]
+        for inputs, to in (([adder.view(a), adder.view(b)], 9),
+                           ([9, adder.view(out)], adder.view(out))):
+            yield adder, adder.client.request("op", name="add", in_=inputs, out=to)
         # Without a range, it reads the least and the greatest element back halfway.
-        return [(adder, msgid) for msgid in sent] + [
-            (mirror, mirror.client.request("op", name="histogram", in_=[mirror.id], out=9,
-                                           params=dict(bins=3, **params)))
-            for mirror, params in ((ranger, {}), (counter, {"range": [0, 24]}))]
+        for mirror, params in (ranger, {}), (counter, {"range": [0, 24]}):
+            yield mirror, mirror.client.request("op", name="histogram", in_=[mirror.id], out=9,
+                                                params=dict(bins=3, **params))
 
     def check(sent):
         for mirror, msgid in sent:
@@ -178,11 +177,12 @@ def test_built_in_operations_that_had_not_begun_run_on_the_right_elements(start)
         adder.check()
         assert ranger.client.values(9) == counter.client.values(9) == [8, 8, 8]
 
+    # These go one at a time, so that no kernel's short time-out passes during another's compile.
     check(send_all())
     for mirror in mirrors:
         mirror.client.call("buffer.fill", id=9, value=1)
     blockade.begin()
-    check(send_all())
+    check(list(send_all()))
     assert len(blockade.daemon.status()["faults"]) == 1
 
 
