@@ -1,6 +1,6 @@
 /* Built with -DT=dtype. The host has turned the edges into values of that dtype: floors[i] is the
  * least value in bin i or beyond, and floors[bins] is the greatest value that counts at all.
- * Without floors, each element is the number of its bin. */
+ * With -DIS_BINCOUNT there are no floors, and each element is the number of its bin. */
 #include "share.clh"
 
 #define LOCAL_BINS 4096
@@ -38,7 +38,9 @@ KERNEL void histogram(global uint *counts, global const STORED(T) *in,
 {
     local uint tally[LOCAL_BINS];
     uint me = get_local_id(0), local_bins = bins <= LOCAL_BINS ? bins : 0;
-    VALUE(T) least = floors ? floors[0] : 0, greatest = floors ? floors[bins] : HIGHEST(T);
+#ifndef IS_BINCOUNT
+    VALUE(T) least = floors[0], greatest = floors[bins];
+#endif
 
     EACH_TASK (task, divide_up(count, chunk)) {
         for (uint bin = me; bin < local_bins; bin += GROUP)
@@ -46,9 +48,15 @@ KERNEL void histogram(global uint *counts, global const STORED(T) *in,
         barrier(CLK_LOCAL_MEM_FENCE);
         for (ulong at = task * chunk + me; at < min(count, (task + 1) * chunk); at += GROUP) {
             VALUE(T) x = LOAD(T, in, at);
-            if (!(least <= x && x <= greatest) || (!floors && x >= bins))
+#ifdef IS_BINCOUNT
+            if ((ulong)x >= bins)
                 continue;
-            uint bin = floors ? bin_of(x, floors, bins, line) : (uint)x;
+            uint bin = (uint)x;
+#else
+            if (!(least <= x && x <= greatest))
+                continue;
+            uint bin = bin_of(x, floors, bins, line);
+#endif
             if (!local_bins)
                 count_add(counts, bin, 1);
             else if (IS_SERIAL)

@@ -70,8 +70,8 @@ static Step count_elements(Passes *passes)
     uint64_t count = x->layout.count;
     uint64_t chunk = min_u64(round_up(count / TASKS + 1, CHUNK_MIN), CHUNK_MAX);
     _Alignas(8) float unused_line[2] = {0};
-    char options[16];
-    snprintf(options, sizeof options, "-DT=%s", dtype_name(call->dtype));
+    char options[32];
+    snprintf(options, sizeof options, "-DT=%s -DIS_BINCOUNT", dtype_name(call->dtype));
     Argument arguments[] = {passes_write(passes, call->out),
                             passes_read(passes, x),
                             ARGUMENT_BOUND(NULL),
