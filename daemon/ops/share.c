@@ -16,7 +16,7 @@
 
 uint32_t share_device_group_size(const DeviceInfo *info)
 {
-    if (info->type == DEVICE_CPU && info->unified_memory)
+    if (info->type == DEVICE_CPU && info->unified_memory && !device_has_quirk(info, QUIRK_GPU_LIKE))
         return 1;
     return 1U << log2_down(min_u64(OP_GROUP_SIZE, info->max_work_group_size));
 }
