@@ -44,7 +44,7 @@ def test_on_the_device(ops_client, device, row, dtype):
         pytest.skip("needs fp64")
     if not device["fp64"] and row.op == "linspace":
         row = dataclasses.replace(row, ulps_of_largest=4)  # it is then computed in f32
-    if device["platform"] == "rusticl" and row.op == "sigmoid":
+    if device["platform"] == "rusticl" and row.op in ("sigmoid", "nextafter"):
         row = dataclasses.replace(row, ulps_of_largest=1e-30)  # subnormal results are flushed to 0
     check(ops_client, row, dtype)
 

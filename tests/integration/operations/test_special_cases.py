@@ -44,6 +44,9 @@ def test_functions_at_every_magnitude(ops_client, device, name, ulps, dtype):
         with np.errstate(all="ignore"):
             expected = (scipy.special.erf(x.astype(float)) if name == "erf"
                         else getattr(np, name)(x.astype(np.longdouble))).astype(dtype)
+        if device["platform"] == "rusticl":  # it flushes subnormal results to 0
+            is_normal = ~(abs(expected) < limits.tiny)
+            x, expected = x[is_normal], expected[is_normal]
         assert_matches(run(ops_client, name, x), expected, ulps)
 
 
