@@ -110,15 +110,23 @@ static Step move_texels(Work *work, const Image *image, const ImageRegion *regio
     DeviceMemory *middle = layer->storage->block->memory;
     ImageRegion whole = image_whole(&layer->storage->image), row = *region;
     row.extents[1] = 1;
-    for (; row.origin[1] < region->origin[1] + region->extents[1]; row.origin[1]++) {
+    /* If the driver scales offsets, a layer is read to the start and copied on from there. So the
+     * first layer, which stays at the start, has to come last. */
+    bool scales = device_has_quirk(work_device_info(work), QUIRK_SCALED_IMAGE_OFFSET);
+    for (uint64_t i = region->extents[1], bytes = layer->layout.bytes; i-- > 0;) {
+        Texels own = texels;
+        own.device.offset += i * bytes;
+        row.origin[1] = region->origin[1] + i;
         bool is_enqueued =
-            to_image ? stream_move_image(stream, middle, &whole, texels, true, error) &&
+            to_image ? stream_move_image(stream, middle, &whole, own, true, error) &&
                            stream_copy_image(stream, block, row.origin, middle, &whole, error)
                      : stream_copy_image(stream, middle, whole.origin, block, &row, error) &&
-                           stream_move_image(stream, middle, &whole, texels, false, error);
+                           stream_move_image(stream, middle, &whole, scales ? texels : own, false,
+                                             error);
+        if (is_enqueued && !to_image && scales && i)
+            is_enqueued = stream_copy(stream, own.device, texels.device, bytes, error);
         queue_count(work->queue, NULL);
         REQUIRE(is_enqueued);
-        texels.device.offset += layer->layout.bytes;
     }
     return STEP_DONE;
 }
