@@ -49,6 +49,12 @@ def start_discrete(start, device):
     return lambda *flags, env=None: start("--assume-discrete", *flags, env=env)
 
 
+@pytest.fixture
+def exact_fences(device):
+    if "blocking-event-query" in device["quirks"]:
+        pytest.skip("the driver cannot tell that a kernel has not begun")
+
+
 def spin(client, program, to, source, rounds=ENDLESS_ROUNDS, width=WIDE, **more):
     client.notify("dispatch", program=program, kernel="spin", global_=width, local=1,
                   args=[buffer(to), buffer(source), rounds], **more)
@@ -75,6 +81,7 @@ def expect_loss(client, *words):
                           for code, message, *_ in errors for word in words or [""])
 
 
+@pytest.mark.usefixtures("exact_fences")
 def test_neighbours_of_an_endless_kernel_go_on_and_their_commands_run_once(start, device):
     daemon = start("--kernel-timeout", 1.5)
     worker = daemon.worker_pid()
@@ -152,6 +159,7 @@ class Blockade:
             client.notify("free", id=gate)
 
 
+@pytest.mark.usefixtures("exact_fences")
 def test_built_in_operations_that_had_not_begun_run_on_the_right_elements(start):
     blockade = Blockade(start("--kernel-timeout", 1))
     mirrors = [Mirror(blockade.neighbour(), np.arange(24, dtype="i4").reshape(4, 6))
@@ -229,6 +237,7 @@ def test_a_buffer_returns_to_the_device_only_after_its_repeated_download(start_d
     assert client.values(small) == [7, 7]
 
 
+@pytest.mark.usefixtures("exact_fences")
 def test_a_full_queue_does_not_cut_a_dispatch_from_its_write_back(start):
     blockade = Blockade(start("--kernel-timeout", 0.7, "--queued-commands", 3))
     mirror = Mirror(blockade.neighbour(), np.arange(8, dtype="u4"))
@@ -260,6 +269,7 @@ def test_a_freed_program_is_not_run_with_its_variables_reset(start):
         assert client.receive()[2][0] == "device_error"
 
 
+@pytest.mark.usefixtures("exact_fences")
 def test_a_second_endless_kernel_that_had_not_begun_costs_only_its_own_client(start):
     daemon = start("--kernel-timeout", 0.7, "--queued-commands", 2)
     clients = [warmed(daemon, name=name) for name in ("first", "second", "innocent")]
