@@ -135,6 +135,8 @@ def test_every_elementwise_operation_is_a_function_with_the_catalogues_types(gpu
                if entry["elementwise"] and not entry["params"]]
     assert len(entries) > 80 and not hasattr(clmux, "no_such_operation")
     for entry in entries:
+        if entry["name"] == "float_power" and not gpu.device["fp64"]:
+            continue
         for name in entry["name"], *entry["aliases"]:
             result = getattr(clmux, name)(*[gpu.zeros(0, "f4" if "f32" in entry["results"] else
                                                       "i2")] * len(entry["in"]))
