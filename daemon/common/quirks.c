@@ -123,9 +123,9 @@ static const struct {
      * link takes two of them in the opposite order. So each link compiles objects of its own. */
     [QUIRK_LOCKING_LINK] = {"locking-link", RUSTICL},
 
-    /* The CPU device imitates a GPU: it runs several work-items in the lanes of one vector. It takes
-     * minutes to compile the built-in kernels that suit a CPU, whose one item has wide vectors of its
-     * own, and crashes on some. So it gets those that suit a GPU. */
+    /* The CPU device imitates a GPU: it runs several work-items in the lanes of one vector. It
+     * takes minutes to compile the built-in kernels that suit a CPU, whose one item has wide
+     * vectors of its own, and crashes on some. So it gets those that suit a GPU. */
     [QUIRK_GPU_LIKE] = {"gpu-like", RUSTICL},
 
     /* Hides double precision, to try a program as it would run on a device that has none. */
