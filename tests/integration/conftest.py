@@ -27,6 +27,14 @@ def pytest_configure(config):
     config.add_cleanup(lambda: shutil.rmtree(state, ignore_errors=True))
 
 
+def pytest_collection_modifyitems(items):
+    """Beside a run under the sanitizers, this one keeps what that passes over. It also keeps the
+    operations, whose kernels compile much faster here, into a cache that both runs share."""
+    if os.environ.get("CLMUX_TEST_BESIDE_SANITIZERS"):
+        items[:] = [item for item in items if item.get_closest_marker("about_other_tools")
+                    or item.path.parent.name == "operations"]
+
+
 def pytest_runtest_logreport(report):
     DEVICE_NAMES.update(value for key, value in report.user_properties if key == "device")
 

@@ -3,7 +3,12 @@
 #include "tests/unit/simulation.h"
 #include "tests/unit/support.h"
 
+/* The sanitizers make the simulation several times slower, and need few rounds to see all of it. */
+#ifdef __SANITIZE_ADDRESS__
+#define SEEDS 3
+#else
 #define SEEDS 20
+#endif
 #define MS NS_PER_MS
 #define US NS_PER_US
 
